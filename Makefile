@@ -1,0 +1,45 @@
+# `make` writes build/rbpf. Each file in mk/ adds the targets of one job.
+
+BUILD ?= build
+VERSION := 0.1.0
+
+CLANG ?= clang
+BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
+PKG_CONFIG ?= pkg-config
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
+PROJECT_CFLAGS := -std=gnu11 -D_GNU_SOURCE -DRBPF_VERSION='"$(VERSION)"' -DBUILD_DIR='"$(BUILD)"' \
+	-Iuser -Iinclude -Ibpf -isystem $(BUILD)/generated $(WARNINGS)
+
+LIBS += -lbpf
+LIBS += -ldw -lelf -liberty
+LIBS += -lncursesw -ltinfo
+LIBS += -lz -lm
+
+MAIN_SOURCE := user/cmd/main.c
+SOURCES := $(filter-out $(MAIN_SOURCE),$(wildcard user/*/*.c))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+
+.DELETE_ON_ERROR:
+.PHONY: all clean
+all: $(BUILD)/rbpf
+
+include $(sort $(wildcard mk/*.mk))
+
+$(BUILD)/rbpf: $(BUILD)/$(MAIN_SOURCE:.c=.o) $(BUILD)/librbpf.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+$(BUILD)/librbpf.a: $(OBJECTS)
+	$(RM) $@
+	$(AR) rcs $@ $^
+
+# GENERATED lists the files, made by rules in mk/, that sources include.
+$(BUILD)/%.o: %.c | $(GENERATED)
+	@mkdir -p $(@D)
+	$(CC) $(PROJECT_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
+
+clean:
+	$(RM) -r $(BUILD)
+
+-include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d)

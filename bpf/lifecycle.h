@@ -1,0 +1,81 @@
+/* Follows processes through fork, exec and exit, so that a child is sampled from its first tick. */
+#pragma once
+
+#include "hash.h"
+#include "pids.h"
+#include "records.h"
+
+/* Begins a process record, for a program that has just begun to run under `pid`. */
+SEAM_INLINE struct process_record new_program(enum record_kind kind, __u32 pid, __u64 parent)
+{
+    __u64 now = bpf_ktime_get_ns();
+    return (struct process_record){
+        .header = {.kind = kind, .pid = pid, .serial = hash_mix(hash_mix(parent, pid), now) | 1},
+        .time = now,
+        .parent = parent,
+    };
+}
+
+SEAM_INLINE void announce(struct process_record *record, bool urgent)
+{
+    if (!send(record, sizeof(*record), urgent))
+        COUNT(events_lost);
+}
+
+SEC("raw_tp/sched_process_fork")
+int on_fork(struct bpf_raw_tracepoint_args *context)
+{
+    struct task_struct *child = (struct task_struct *)context->args[1];
+    if (BPF_CORE_READ(child, pid) != BPF_CORE_READ(child, tgid))
+        return 0;
+    __u32 parent_pid = current_process_id(), pid = process_id_of(child);
+    const struct followed *parent = bpf_map_lookup_elem(&followed, &parent_pid);
+    if (!parent || !config.follow_children) {
+        /* An earlier owner of the pid may have left an entry. */
+        bpf_map_delete_elem(&followed, &pid);
+        return 0;
+    }
+
+    struct process_record record = new_program(RECORD_FORK, pid, parent->serial);
+    struct followed entry = {.serial = record.header.serial, .since_ns = record.time};
+    if (bpf_map_update_elem(&followed, &pid, &entry, BPF_ANY)) {
+        COUNT(not_followed);
+        return 0;
+    }
+    const struct target *target = bpf_map_lookup_elem(&targets, &record.parent);
+    record.inherited = target && !bpf_map_update_elem(&targets, &entry.serial, target, BPF_ANY);
+    announce(&record, !record.inherited);
+    return 0;
+}
+
+SEC("raw_tp/sched_process_exec")
+int on_exec(__attribute__((unused)) struct bpf_raw_tracepoint_args *context)
+{
+    __u32 pid = current_process_id();
+    struct followed *entry = bpf_map_lookup_elem(&followed, &pid);
+    if (!entry)
+        return 0;
+    struct process_record record = new_program(RECORD_EXEC, pid, entry->serial);
+    entry->serial = record.header.serial;
+    entry->since_ns = record.time;
+    announce(&record, true);
+    return 0;
+}
+
+/* The entry stays for the loader to delete, since a process takes CPU time to come apart. */
+SEC("raw_tp/sched_process_exit")
+int on_exit(__attribute__((unused)) struct bpf_raw_tracepoint_args *context)
+{
+    __u32 pid = current_process_id();
+    struct followed *entry = bpf_map_lookup_elem(&followed, &pid);
+    struct task_struct *task = current_task();
+    if (!entry || entry->exited || BPF_CORE_READ(task, signal, live.counter))
+        return 0;
+    entry->exited = true;
+    struct process_record record = {
+        .header = {.kind = RECORD_EXIT, .pid = pid, .serial = entry->serial},
+        .time = bpf_ktime_get_ns(),
+    };
+    announce(&record, false);
+    return 0;
+}

@@ -1,0 +1,102 @@
+/* The maps and global variables that the BPF programs share with the loader. */
+#pragma once
+
+#include <linux/bpf.h>
+
+#include "config.h"
+#include "seam.h"
+
+const volatile struct sampler_config config = {0};
+
+/* The loader raises this when it wants to forget the stacks that it knows. */
+__u32 generation;
+
+/* When the loader last drained the ring buffer, and whether a new method has been sent since. */
+__u64 drained_ns;
+bool names_wait;
+
+#define SEGMENT_SLOTS 16384
+
+/* The loader sets the sizes that are left out here. */
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+} ring SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, MAX_PROCESSES);
+    __type(key, __u32);
+    __type(value, struct followed);
+} followed SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, MAX_PROCESSES);
+    __type(key, __u64);
+    __type(value, struct target);
+} targets SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, struct sampler_counters);
+} counters SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __type(key, __u32);
+    __type(value, struct id_slot);
+} methods SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, SEGMENT_SLOTS);
+    __type(key, __u32);
+    __type(value, struct id_slot);
+} segments SEC(".maps");
+
+/* The native ids that the loader has been sent. One that is pushed out of its slot is just sent
+ * again. */
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __type(key, __u32);
+    __type(value, __u64);
+} seen SEC(".maps");
+
+SEAM_INLINE struct sampler_counters *own_counters(void)
+{
+    __u32 zero = 0;
+    return bpf_map_lookup_elem(&counters, &zero);
+}
+
+#define COUNT(counter)                                     \
+    do {                                                   \
+        struct sampler_counters *counted = own_counters(); \
+        if (counted)                                       \
+            counted->counter++;                            \
+    } while (0)
+
+/* Waking the loader costs more than a sample, so records wait for its timer unless `urgent`. */
+SEAM_INLINE bool send(void *record, __u64 size, bool urgent)
+{
+    if (urgent || bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) >= config.wake_threshold)
+        return !bpf_ringbuf_output(&ring, record, size, BPF_RB_FORCE_WAKEUP);
+    return !bpf_ringbuf_output(&ring, record, size, BPF_RB_NO_WAKEUP);
+}
+
+/* Sends the record that defines `id`, unless the loader has it. False if the ring is full. */
+SEAM_INLINE bool send_once(__u64 id, void *record, __u64 size)
+{
+    __u32 index = id & config.seen_slot_mask;
+    __u64 *slot = bpf_map_lookup_elem(&seen, &index);
+    if (!slot)
+        return false;
+    if (*slot == id)
+        return true;
+    if (bpf_ringbuf_output(&ring, record, size, BPF_RB_NO_WAKEUP))
+        return false;
+    *slot = id;
+    return true;
+}

@@ -1,0 +1,214 @@
+/* The program behind each CPU's timer: it takes one sample of whatever thread was running. */
+#include "maps.h"
+
+#include "gauge.h"
+#include "host.h"
+#include "lifecycle.h"
+#include "native_sample.h"
+#include "ruby_labels.h"
+#include "ruby_stack.h"
+#include "ruby_state.h"
+#include "ruby_thread.h"
+#include "scheduler.h"
+#include "steal.h"
+#include "task_x86_64.h"
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+/* Working memory. Samples do not nest on a CPU, and a per-CPU map cannot hold this much. */
+struct scratch {
+    struct sample_record sample; /* first, for send_sample() */
+    struct label_value room_for_labels[MAX_LABELS];
+    struct steal_account steal;
+    bool ring_full;
+    __u64 tag;
+    struct thread_search thread_search;
+    struct ruby_walk ruby;
+    struct label_search labels;
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(key_size, sizeof(__u32));
+    __uint(value_size, sizeof(struct scratch));
+} scratches SEC(".maps");
+
+SEAM_INLINE struct scratch *scratch_of(seam_state cpu)
+{
+    return bpf_map_lookup_elem(&scratches, &cpu);
+}
+
+SEAM_INLINE struct ruby_walk *ruby_walk_of(seam_state cpu)
+{
+    struct scratch *scratch = scratch_of(cpu);
+    return scratch ? &scratch->ruby : NULL;
+}
+
+SEAM_INLINE struct ruby_reader *ruby_reader_of(seam_state cpu)
+{
+    struct scratch *scratch = scratch_of(cpu);
+    return scratch ? &scratch->ruby.reader : NULL;
+}
+
+SEAM_INLINE struct thread_search *thread_search_of(seam_state cpu)
+{
+    struct scratch *scratch = scratch_of(cpu);
+    return scratch ? &scratch->thread_search : NULL;
+}
+
+SEAM_INLINE struct label_search *label_search_of(seam_state cpu)
+{
+    struct scratch *scratch = scratch_of(cpu);
+    return scratch ? &scratch->labels : NULL;
+}
+
+SEAM_INLINE struct id_slot *method_slot_of(__u64 key)
+{
+    __u32 index = key & config.method_slot_mask;
+    return bpf_map_lookup_elem(&methods, &index);
+}
+
+SEAM_INLINE struct id_slot *segment_slot_of(__u64 key)
+{
+    __u32 index = key % SEGMENT_SLOTS;
+    return bpf_map_lookup_elem(&segments, &index);
+}
+
+SEAM_INLINE bool ruby_segment_done(struct ruby_walk *walk)
+{
+    struct scratch *scratch =
+        (struct scratch *)((char *)walk - __builtin_offsetof(struct scratch, ruby));
+    __u64 frames = seam_bounded(walk->count - 1, SEGMENT_FRAMES - 1) + 1;
+    __u64 size =
+        __builtin_offsetof(struct segment_record, frames) + frames * sizeof(struct raw_frame);
+    if (!bpf_ringbuf_output(&ring, &walk->segment, size, BPF_RB_NO_WAKEUP))
+        return true;
+    scratch->ring_full = true;
+    return false;
+}
+
+/* Fills in the sample's thread and Ruby stack. Returns an `enum reason_id`. */
+SEAM_FUNCTION int sample_ruby(seam_state cpu, __u64 ec)
+{
+    struct scratch *scratch = scratch_of(cpu);
+    if (!scratch)
+        return REASON_STACK_UNREADABLE;
+    struct sample_record *sample = &scratch->sample;
+    struct ruby_walk *walk = &scratch->ruby;
+    struct ruby_reader *reader = &walk->reader;
+    const struct vm *vm = &reader->vm;
+
+    if (!ruby_load(reader, ec, vm->ec.size))
+        return REASON_NONE;
+    struct vm_stack stack = ruby_vm_stack(reader);
+    scratch->tag = ruby_word(reader, vm->ec.tag);
+    /* A thread that has ended, or a VM that has, leaves a pointer to a freed context. */
+    __u64 thread = ruby_word(reader, vm->ec.thread);
+    if (!ruby_load(reader, thread, vm->thread.size) || !ruby_word(reader, vm->thread.ec))
+        return REASON_NONE;
+    bool is_current = ruby_word(reader, vm->thread.ec) == ec;
+    sample->thread = thread;
+    sample->thread_proc = ruby_word(reader, vm->thread.proc);
+    __u64 ractor = vm->thread.ractor ? ruby_word(reader, vm->thread.ractor) : 0;
+    __u32 gc_flags = ruby_gc_flags(vm);
+    sample->activity = ruby_activity(vm, thread, ractor, gc_flags);
+    sample->thread_name_length = ruby_thread_name(reader, sample->thread_name);
+    if (config.labels.count) {
+        scratch->labels.seed = sample->header.serial;
+        scratch->labels.keys = config.labels;
+        sample->is_excluded = !ruby_read_labels(cpu, ec);
+        if (sample->is_excluded)
+            return REASON_NONE;
+    }
+
+    walk->seed = sample->header.serial;
+    ruby_gc_stamps(reader, gc_flags, walk->seed, sample->time, &walk->stamps);
+    walk->segment.header = sample->header;
+    walk->segment.header.kind = RECORD_RUBY_SEGMENT;
+    __u64 root = stack_root_id(&sample->header);
+    if (!ruby_walk_stack(cpu, walk, &stack, root))
+        return is_current ? REASON_STACK_UNREADABLE : REASON_NONE;
+    sample->ruby_stack = walk->segment.parent;
+    return REASON_NONE;
+}
+
+/*
+ * A new method must be named before it is collected or its process ends. An old one is in no danger
+ * from the next GC, and may wait for a hundredth of the time that its process has been followed.
+ */
+SEAM_INLINE bool names_are_due(const struct ruby_walk *walk, __u64 now, __u64 followed_since)
+{
+    if (walk->met_new_method)
+        names_wait = true;
+    return walk->met_young_method ||
+           (names_wait && 100 * (now - drained_ns) > now - followed_since);
+}
+
+SEAM_INLINE bool send_sample(struct scratch *scratch, bool urgent)
+{
+    __u64 size = sample_size(&scratch->sample);
+    __u32 labels = config.labels.count * sizeof(struct label_value);
+    /* Unlike memcpy(), this takes a size that is not known until the program loads. */
+    if (labels && scratch->sample.thread)
+        bpf_probe_read_kernel((char *)scratch + size, labels, scratch->labels.values);
+    return send(scratch, size + labels, urgent);
+}
+
+SEC("perf_event")
+int on_timer(struct bpf_perf_event_data *context)
+{
+    seam_state cpu = bpf_get_smp_processor_id();
+    struct scratch *scratch = scratch_of(cpu);
+    __u64 now = bpf_ktime_get_ns();
+    if (!scratch || (!config.wall && tick_was_stolen(&scratch->steal, now, config.period_ns)))
+        return 0;
+
+    __u32 pid = current_process_id();
+    const struct followed *process = bpf_map_lookup_elem(&followed, &pid);
+    if (!process)
+        return 0;
+    __u64 serial = process->serial;
+    const struct target *target = bpf_map_lookup_elem(&targets, &serial);
+    if (target && !target->is_ruby)
+        return 0;
+
+    struct sample_record *sample = &scratch->sample;
+    sample->header = (struct record_header){RECORD_SAMPLE, generation, pid, serial};
+    sample->time = now;
+    sample->tid = current_thread_id();
+    sample->ruby_stack = stack_root_id(&sample->header);
+    sample->thread = 0;
+    sample->thread_proc = 0;
+    sample->is_excluded = config.labels.required;
+    sample->thread_name_length = 0;
+    native_sample_clear(&sample->native);
+    if (!target) {
+        sample->failure = REASON_ATTACHING;
+        send_sample(scratch, true);
+        return 0;
+    }
+
+    sample->failure = REASON_NONE;
+    sample->activity = target->vm.gvl_owner ? ACTIVITY_NOGVL : ACTIVITY_RUNNING;
+    scratch->ring_full = false;
+    scratch->ruby.met_new_method = scratch->ruby.met_young_method = false;
+    scratch->ruby.reader.vm = target->vm;
+    scratch->tag = 0;
+    __u64 ec = ruby_find_ec(cpu, &scratch->ruby.reader.vm, task_thread_pointer(current_task()));
+    if (ec)
+        sample->failure = sample_ruby(cpu, ec);
+    if (sample->is_excluded) {
+        if (config.wall)
+            send_sample(scratch, false);
+        return 0;
+    }
+    COUNT(taken);
+    if (config.gauge)
+        gauge_cpu();
+    enum native_outcome native = sample_native(context, cpu, target, scratch->tag, sample);
+    bool urgent =
+        names_are_due(&scratch->ruby, sample->time, process->since_ns) || native == NATIVE_URGENT;
+    if (scratch->ring_full || native == NATIVE_RING_FULL || !send_sample(scratch, urgent))
+        COUNT(ring_full);
+    return 0;
+}

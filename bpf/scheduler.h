@@ -1,0 +1,115 @@
+/*
+ * Wall mode's scheduler hooks. They run for every task on the host, so each only stores a byte:
+ * that costs less than asking whether the task is of interest.
+ */
+#pragma once
+
+#include "lifecycle.h"
+#include "task_states.h"
+
+#define KNOWN_TIDS 4096
+
+/* The loader sets the size. */
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __uint(key_size, sizeof(__u32));
+    __uint(value_size, TASK_SLOTS_PER_PAGE);
+} task_states SEC(".maps");
+
+/* A hash of a task above its tid in the loader's namespace, which takes many reads to find. */
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, KNOWN_TIDS);
+    __type(key, __u32);
+    __type(value, __u64);
+} known_tids SEC(".maps");
+
+/* Zero for the idle task, and for one that the loader cannot see. */
+SEAM_INLINE __u32 tid_of(struct task_struct *task)
+{
+    __u32 tid = task->pid, index = tid % KNOWN_TIDS;
+    if (!config.pid_namespace || !tid)
+        return tid;
+    __u64 *slot = bpf_map_lookup_elem(&known_tids, &index);
+    if (!slot)
+        return 0;
+    __u64 known = *slot, hash = hash_mix(task->start_time, tid) & -(__u64)TASK_SLOTS;
+    if ((known & -(__u64)TASK_SLOTS) != hash) {
+        /* A global function takes only numbers, which the verifier knows a pointer not to be. */
+        __u64 pointer = (__u64)task, address;
+        bpf_probe_read_kernel(&address, sizeof(address), &pointer);
+        *slot = known = hash | (__u32)pid_in_namespace(address);
+    }
+    return known % TASK_SLOTS;
+}
+
+SEAM_INLINE __u8 *task_slot(__u32 tid)
+{
+    __u32 page = tid / TASK_SLOTS_PER_PAGE;
+    __u8 *slots = tid ? bpf_map_lookup_elem(&task_states, &page) : NULL;
+    return slots ? slots + seam_bounded(tid, TASK_SLOTS_PER_PAGE - 1) : NULL;
+}
+
+/* Linux 5.14 renamed the member. Zero is TASK_RUNNING. */
+SEAM_INLINE bool is_runnable(struct task_struct *task)
+{
+    if (bpf_core_field_exists(task->__state))
+        return !task->__state;
+    return !((struct task_struct___5_10 *)task)->state;
+}
+
+/* Set by a loader that is about to sleep through its ticks. The first watched task ends that. */
+__u32 wake_on_watched;
+
+/* Any change wakes the loader, for a kernel may skip a hook, and that may be the task's waking. */
+SEAM_INLINE void change_state(__u8 *slot, enum task_state state)
+{
+    if (*slot & TASK_WATCHED && wake_on_watched) {
+        wake_on_watched = false;
+        struct process_record record = {.header.kind = RECORD_WAKE, .time = bpf_ktime_get_ns()};
+        announce(&record, true);
+    }
+    *slot = state | TASK_STIRRED;
+}
+
+SEAM_INLINE void set_state(__u32 tid, enum task_state state)
+{
+    __u8 *slot = task_slot(tid);
+    if (slot)
+        change_state(slot, state);
+}
+
+/* The task whose CPU the loader has taken. It would be running, were the loader not looking. */
+__u32 displaced;
+
+SEC("tp_btf/sched_switch")
+int on_switch(const __u64 *arguments)
+{
+    bool preempted = arguments[0];
+    struct task_struct *task = (struct task_struct *)arguments[1];
+    __u32 previous = tid_of(task), next = tid_of((struct task_struct *)arguments[2]);
+    __u32 waiting = displaced;
+    if (waiting && (previous == config.loader || next == waiting)) {
+        set_state(waiting, TASK_WAITING);
+        displaced = 0;
+    }
+    set_state(next, TASK_ON_CPU);
+    if (!preempted && !is_runnable(task))
+        set_state(previous, TASK_ASLEEP);
+    else if (next == config.loader)
+        displaced = previous;
+    else
+        set_state(previous, TASK_WAITING);
+    return 0;
+}
+
+/* A task can be woken before it has left its CPU. */
+SEC("tp_btf/sched_wakeup")
+int on_wakeup(const __u64 *arguments)
+{
+    __u8 *slot = task_slot(tid_of((struct task_struct *)arguments[0]));
+    if (slot && (*slot & TASK_STATE_MASK) != TASK_ON_CPU)
+        change_state(slot, TASK_WAITING);
+    return 0;
+}

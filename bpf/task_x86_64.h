@@ -1,0 +1,34 @@
+/* What the sampler reads of a kernel task on x86-64. */
+#pragma once
+
+#include "pids.h"
+
+#include <linux/bpf_perf_event.h>
+
+#define USER_CODE_SEGMENT 0x33
+#define KERNEL_STACK_SIZE 16384
+
+SEAM_INLINE __u64 task_thread_pointer(struct task_struct *task)
+{
+    return BPF_CORE_READ(task, thread.fsbase);
+}
+
+SEAM_INLINE bool task_in_user_mode(const struct pt_regs *registers)
+{
+    return (__u16)registers->cs == USER_CODE_SEGMENT;
+}
+
+/* The registers with which the current task entered the kernel. False if it never left it. */
+SEAM_INLINE bool task_user_registers(struct pt_regs *registers)
+{
+    const struct pt_regs *saved;
+    /* Linux 5.15 added the helper. Before it, nothing lay above them on the kernel stack. */
+    if (bpf_core_enum_value_exists(enum bpf_func_id___probe, BPF_FUNC_task_pt_regs___probe))
+        saved = (const struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf());
+    else
+        saved = (const struct pt_regs *)((char *)BPF_CORE_READ(current_task(), stack) +
+                                         KERNEL_STACK_SIZE) -
+                1;
+    return !bpf_probe_read_kernel(registers, sizeof(*registers), saved) &&
+           task_in_user_mode(registers) && registers->rip;
+}

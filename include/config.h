@@ -1,0 +1,59 @@
+/* What the loader and the BPF programs tell each other through maps and global variables. */
+#pragma once
+
+#include <linux/types.h>
+
+#include "label_values.h"
+#include "vm.h"
+
+/* How many processes can be followed at once, Ruby or not. */
+#define MAX_PROCESSES 16384
+
+/* Fixed before the programs load. */
+struct sampler_config {
+    __u32 pid_namespace; /* the loader's, by inode number; zero for the first */
+    __u32 period_ns;
+    __u32 follow_children;
+    __u32 native;
+    __u32 gauge;
+    __u32 method_slot_mask;
+    __u32 seen_slot_mask;
+    __u32 wake_threshold; /* bytes in the ring buffer at which the loader is woken */
+    __u32 wall;
+    __u32 loader; /* its tid */
+    struct label_keys labels;
+};
+
+/* By pid. BPF keeps these current through forks, execs and exits. */
+struct followed {
+    __u64 serial;
+    __u64 since_ns;
+    __u64 exited;
+};
+
+/*
+ * By serial. The loader writes these and a fork copies them. A process without one is still being
+ * examined: its samples are sent without stacks.
+ */
+struct target {
+    __u32 is_ruby;      /* if not, it is not sampled */
+    __u32 native_space; /* its position in the pool of include/unwind.h */
+    struct vm vm;
+};
+
+/* Kept for each CPU. */
+struct sampler_counters {
+    __u64 taken; /* of processes with a `struct target` that says Ruby */
+    __u64 ring_full;
+    __u64 events_lost;  /* forks, execs and exits that found the ring buffer full */
+    __u64 not_followed; /* children past MAX_PROCESSES */
+    __u64 throttles;    /* counted by the loader, from the timers' news */
+    __u64 gauge_readings;
+    __u64 gauge_speeds; /* their sum, in loops a second */
+};
+
+/* One slot of the tables in which the Ruby walker remembers the ids of methods and segments. */
+struct id_slot {
+    __u64 check;
+    __u64 id;
+};

@@ -1,0 +1,28 @@
+/* Every way in which a sample is lost, cut short or left unnamed. docs/reference.md explains them.
+ */
+#pragma once
+
+// clang-format off
+#define REASONS(X) \
+    X(RING_FULL,        "ring_full") \
+    X(UNKNOWN_PROCESS,  "unknown_process") \
+    X(THROTTLED,        "throttled") \
+    X(TOO_DEEP,         "too_deep") \
+    X(ATTACHING,        "attaching") \
+    X(STACK_UNREADABLE, "stack_unreadable") \
+    X(FRAME_UNREADABLE, "frame_unreadable") \
+    X(METHOD_GONE,      "method_gone") \
+    X(NATIVE_NO_TABLE,  "native_no_table") \
+    X(NATIVE_NO_RULE,   "native_no_rule") \
+    X(NATIVE_UNKNOWN_CODE, "native_unknown_code") \
+    X(NATIVE_BAD_STACK, "native_bad_stack") \
+    X(NATIVE_TOO_DEEP,  "native_too_deep") \
+    X(STACK_FORGOTTEN,  "stack_forgotten")
+// clang-format on
+
+#define X(id, name) REASON_##id,
+enum reason_id {
+    REASON_NONE,
+    REASONS(X) REASON_COUNT
+};
+#undef X

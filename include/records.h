@@ -1,0 +1,99 @@
+/* What BPF sends through the ring buffer. */
+#pragma once
+
+#include <linux/types.h>
+
+#include "hash.h"
+#include "reasons.h"
+#include "unwind.h"
+
+enum record_kind {
+    RECORD_SAMPLE,
+    RECORD_RUBY_SEGMENT,
+    RECORD_NATIVE_STACK,
+    RECORD_FORK,
+    RECORD_EXEC,
+    RECORD_EXIT,
+    RECORD_STIR, /* some process has run exec */
+    RECORD_MOVE, /* some process has changed its cgroup */
+    RECORD_WAKE, /* a watched task has been woken */
+};
+
+struct record_header {
+    __u16 kind;       /* enum record_kind */
+    __u16 generation; /* of the stack ids in this record */
+    __u32 pid;        /* in the loader's PID namespace */
+    __u64 serial;     /* names one program run by one pid, and is never used again */
+};
+
+struct process_record {
+    struct record_header header;
+    __u64 time;
+    __u64 parent;    /* the serial of the process that forked, or of the program before the exec */
+    __u64 inherited; /* whether a fork copied the parent's `struct target` */
+};
+
+/* A program counter is aligned, which leaves its low bits for these. */
+#define RAW_FRAME_FINISH 1 /* the VM was entered anew, from C, to run this frame */
+#define RAW_FRAME_CUT 2    /* no frame, but the place where some were left out */
+#define RAW_FRAME_FLAGS 7
+
+struct raw_frame {
+    __u64 method; /* see bpf/ruby_method.h; zero if the frame could not be read */
+    __u64 pc;
+    __u64 iseq; /* zero for a C method */
+    __u64 cme;  /* zero outside any method */
+};
+
+/*
+ * A Ruby stack travels as a chain of segments, each sent only when its id is new. An id covers all
+ * frames from the root on, so the last segment's id is the stack's.
+ */
+#define SEGMENT_FRAMES 16
+
+/* The id of the empty stack, from which all others of a process and a generation descend. */
+static inline __attribute__((always_inline)) __u64 stack_root_id(const struct record_header *header)
+{
+    return hash_mix(header->serial, header->generation);
+}
+
+struct segment_record {
+    struct record_header header;
+    __u64 id;
+    __u64 parent;
+    struct raw_frame frames[SEGMENT_FRAMES]; /* outermost first; the record ends with the last */
+};
+
+/* The callers of a sample's native code, sent only when their id is new. */
+struct native_stack_record {
+    struct record_header header;
+    __u64 id;
+    __u64 callers[UNWIND_MAX_FRAMES]; /* within each call, nearest first; it ends with the last */
+};
+
+/* The first values of enum thread_state. */
+enum activity {
+    ACTIVITY_RUNNING,
+    ACTIVITY_NOGVL,
+    ACTIVITY_GC_MARK,
+    ACTIVITY_GC_SWEEP,
+    ACTIVITY_GC_COMPACT,
+};
+
+#define THREAD_NAME_SIZE 64
+
+/* A `struct label_value` for each key follows the record. */
+struct sample_record {
+    struct record_header header;
+    __u64 time;
+    __u64 ruby_stack;
+    __u64 thread;      /* its rb_thread_t; zero on a thread that runs no Ruby */
+    __u64 thread_proc; /* the block that the thread was given */
+    __u32 activity;    /* enum activity */
+    __u32 is_excluded; /* by --when; such a sample has no stack, and is sent only in wall mode */
+    __u32 tid;
+    __u16 failure; /* enum reason_id */
+    __u16 thread_name_length;
+    char thread_name[THREAD_NAME_SIZE];
+    struct native_sample native; /* must be last: the record ends with its last kernel frame */
+};

@@ -1,0 +1,122 @@
+/*
+ * The unwind tables that the loader builds and BPF walks by. All of them lie in one array of 64-bit
+ * words, the pool:
+ *
+ *   a table   one row a word, in order: a link-time address above the rule that holds from there on
+ *   a space   a header word, the start of each of a process's regions in order, then their details
+ *
+ * Neither changes once written, so that any number of processes can share them.
+ */
+#pragma once
+
+#include <linux/types.h>
+
+#define UNWIND_INLINE static inline __attribute__((always_inline))
+
+/* A file with more rows, or with code at a higher address, gets no table. */
+#define UNWIND_SEARCH_STEPS 22
+#define UNWIND_MAX_ROWS (1U << UNWIND_SEARCH_STEPS)
+#define UNWIND_MAX_ADDRESS 0x7fffffffU
+
+#define UNWIND_MAX_FRAMES 8192
+
+/* In place of a frame's address: frames are missing here. */
+#define UNWIND_GAP 0
+
+/* The kernel's own default limit, kernel.perf_event_max_stack. */
+#define UNWIND_MAX_KERNEL_FRAMES 127
+
+/* The end of a sample's record, which is cut off after `kernel_count` frames. */
+struct native_sample {
+    __u64 pc;      /* in user space; zero if there is no native stack */
+    __u64 callers; /* their id */
+    __u32 space_id;
+    __u16 failure; /* enum unwind_failure */
+    __u16 kernel_count;
+    __u64 kernel[UNWIND_MAX_KERNEL_FRAMES]; /* the interrupted address, then return addresses */
+};
+
+/* Why a native stack has its first gap. */
+enum unwind_failure {
+    UNWIND_WHOLE,
+    UNWIND_NO_TABLE,     /* code in a file that has no table, or none yet */
+    UNWIND_NO_RULE,      /* code that its file's table does not describe */
+    UNWIND_UNKNOWN_CODE, /* code outside every known file, with no sign of its caller */
+    UNWIND_BAD_STACK,    /* a rule led to memory that cannot be the caller's frame */
+    UNWIND_TOO_DEEP,
+    UNWIND_FAILURE_COUNT,
+};
+
+/* How to find the canonical frame address (CFA), just below which the return address lies. */
+enum unwind_kind {
+    UNWIND_NONE,
+    UNWIND_REGISTER, /* base + offset */
+    UNWIND_LOADED,   /* *(base + offset) + addend */
+    UNWIND_INDEXED, /* *(sp + 8 * base + offset) + addend, in OpenSSL's Montgomery multiplication */
+    UNWIND_SIGNAL,  /* the kernel saved every register in this frame */
+    UNWIND_ROOT,    /* the thread's entry */
+};
+
+/*
+ * A rule is 32 bits: kind 3, base register 4, two save slots of 4, then a signed offset in words.
+ * The kinds that load give the offset's lowest bits to the addend. A slot says how many words below
+ * the CFA the caller's value of a register lies, or is 0 if the register still holds it.
+ */
+#define UNWIND_MAX_SLOT 15
+#define UNWIND_OFFSET_BITS 17
+#define UNWIND_ADDEND_BITS 4
+
+/* Slot 1 is the return address's, so it is free to mean "where the frame pointer points". */
+#define UNWIND_SLOT_AT_FRAME_POINTER 1
+
+UNWIND_INLINE __u32 unwind_rule(enum unwind_kind kind, __u32 base, __s32 offset, __u32 frame_slot,
+                                __u32 spare_slot)
+{
+    return kind | base << 3 | frame_slot << 7 | spare_slot << 11 | (__u32)offset << 15;
+}
+
+UNWIND_INLINE enum unwind_kind unwind_rule_kind(__u32 rule)
+{
+    return rule & 7;
+}
+
+UNWIND_INLINE __u32 unwind_rule_base(__u32 rule)
+{
+    return rule >> 3 & 15;
+}
+
+UNWIND_INLINE __u32 unwind_rule_frame_slot(__u32 rule)
+{
+    return rule >> 7 & 15;
+}
+
+UNWIND_INLINE __u32 unwind_rule_spare_slot(__u32 rule)
+{
+    return rule >> 11 & 15;
+}
+
+UNWIND_INLINE __s64 unwind_rule_offset(__u32 rule)
+{
+    return (__s32)rule >> 15;
+}
+
+UNWIND_INLINE __u64 unwind_row(__u32 address, __u32 rule)
+{
+    return (__u64)address << 32 | rule;
+}
+
+/* An executable mapping of a file. */
+struct unwind_region {
+    __u32 size;
+    __u32 address; /* the link-time address of its start */
+    __u32 first_row;
+    __u32 row_count : 31;
+    __u32 is_vm : 1; /* it holds the Ruby VM, which is what calls JIT code */
+};
+#define UNWIND_REGION_WORDS (sizeof(struct unwind_region) / sizeof(__u64))
+
+/* A space's header. Spaces with the same id are alike, and no id is zero. */
+UNWIND_INLINE __u64 unwind_space_header(__u32 id, __u32 region_count)
+{
+    return (__u64)id << 32 | region_count;
+}

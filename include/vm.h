@@ -1,0 +1,87 @@
+/* What the walkers must know of one process's Ruby VM: where things are, and their offsets. */
+#pragma once
+
+#include <linux/types.h>
+
+/* The walkers copy at most this much of a struct, and of a control frame. */
+#define VM_MAX_STRUCT 1024
+#define VM_MAX_FRAME 64
+
+/* How a thread finds its execution context. */
+enum ec_source {
+    EC_IN_GLOBAL,     /* up to 2.7: `ec_place` is a variable, set by the last holder of the GVL */
+    EC_IN_STATIC_TLS, /* it is an offset from the thread pointer */
+    EC_IN_MODULE_TLS, /* it is an offset in a module's block, found through the DTV */
+};
+
+/* The bits of the collector's flags. */
+#define GC_MODE_MASK 0x03
+#define GC_MODE_MARKING 1
+#define GC_MODE_SWEEPING 2
+#define GC_MODE_COMPACTING 3
+#define GC_RUNNING_BIT 5
+#define GC_COMPACTING_BIT 6
+
+struct vm_gc {
+    __u64 flags;  /* an address; zero when the collector cannot be read */
+    __u64 counts; /* the address of its count of minor runs, which that of major runs follows */
+    __u32 total;  /* from there to GC.count */
+    __u32 compacting_flag;
+};
+
+/* A `size` is how much of the struct holds the members that are listed. */
+struct vm {
+    __u64 ec_place;
+    __u32 ec_source;   /* enum ec_source */
+    __u32 dtv_offset;  /* of the module's entry */
+    __u64 main_thread; /* the address of the pointer to it */
+    __u64 symbols;     /* the address of ruby_global_symbols */
+    __u64 gvl_owner;   /* an offset in a Ractor, or up to 2.7 an address; zero if it is unknown */
+    __u64 lock_owner;  /* the address of the pointer to the Ractor that has the VM's lock */
+    struct vm_gc gc;
+    __u32 old_flags;
+    __u32 string_length_mask; /* zero if an embedded string has a length member */
+    __u32 array_length_mask;
+    __u32 last_operator_id;
+
+    struct {
+        __u16 size, ec, name, node, pthread, ractor,
+            proc; /* `name` is zero if names cannot be read */
+    } thread;
+    struct {
+        __u16 size, stack, stack_size, cfp, thread, tag;
+        __u16 locals, storage; /* `locals` is zero if labels cannot be read */
+    } ec;
+    struct {
+        __u16 size, pc, sp, iseq, ep;
+    } frame;
+    struct {
+        __u16 size, body;
+    } iseq;
+    struct {
+        __u16 size, code, lines, path, label, first_line;
+    } body;
+    struct {
+        __u16 size, def, owner;
+    } cme;
+    struct {
+        __u16 size, code, name, serial; /* `serial` is zero on 2.6 */
+    } def;
+    struct {
+        __u16 size, length, pointer, embedded;
+    } string;
+    struct {
+        __u16 size, length, pointer;
+    } array;
+    struct {
+        __u16 size, start, bound, entries;
+    } st;
+    __u16 nil;
+    __u8 locals_are_st_table;
+    __u8 hashes_are_embedded;
+    __u16 array_embedded;
+    __u16 svar_cme;
+    __u16 tag_jump, tag_previous;
+    __u16 class_ext; /* these two are set on 2.6 only */
+    __u16 ext_serial;
+};

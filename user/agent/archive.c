@@ -1,0 +1,152 @@
+#include "agent/archive.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+#define NAME_FORMAT "%Y-%m-%dT%H-%M-%S."
+#define MS_PER_S 1000
+#define BLOCK_SIZE 4096
+
+static char *name_of(uint64_t id)
+{
+    char start[64];
+    struct tm parts = {0};
+    gmtime_r(&(time_t){(time_t)(id / MS_PER_S)}, &parts);
+    strftime(start, sizeof(start), NAME_FORMAT, &parts);
+    return xasprintf("%s%03uZ.rbpf", start, (unsigned)(id % MS_PER_S));
+}
+
+/* Zero for a name that the agent would not have given. */
+static uint64_t id_of(const char *name)
+{
+    struct tm parts = {0};
+    const char *rest = strptime(name, NAME_FORMAT, &parts);
+    uint64_t id = rest ? (uint64_t)timegm(&parts) * MS_PER_S + strtoul(rest, NULL, 10) : 0;
+    AUTO_FREE char *given = name_of(id);
+    return text_equal(name, given) ? id : 0;
+}
+
+char *archive_path(const char *folder, uint64_t id)
+{
+    AUTO_FREE char *name = name_of(id);
+    return xasprintf("%s/%s", folder, name);
+}
+
+static int is_interval(const struct dirent *entry)
+{
+    return id_of(entry->d_name) != 0;
+}
+
+bool archive_list(const char *folder, interval_list *intervals, struct error *err)
+{
+    struct dirent **entries;
+    int count = scandir(folder, &entries, is_interval, alphasort);
+    if (count < 0)
+        return fail_errno(err, "cannot read %s", folder);
+    for (int i = 0; i < count; i++) {
+        vec_push(intervals, (struct interval){.id = id_of(entries[i]->d_name)});
+        free(entries[i]);
+    }
+    free(entries);
+    return true;
+}
+
+/* Even an interval without samples takes a block of the disk. */
+static void measure(struct archive *archive, struct interval *interval)
+{
+    struct stat status = {0};
+    AUTO_FREE char *name = name_of(interval->id);
+    fstatat(archive->lock, name, &status, AT_SYMLINK_NOFOLLOW);
+    archive->bytes -= interval->bytes;
+    interval->bytes = ((uint64_t)status.st_size + BLOCK_SIZE - 1) / BLOCK_SIZE * BLOCK_SIZE;
+    archive->bytes += interval->bytes;
+}
+
+static void prune(struct archive *archive)
+{
+    interval_list *intervals = &archive->intervals;
+    size_t gone = 0;
+    for (; archive->bytes > archive->limit && gone + 1 < intervals->count; gone++) {
+        AUTO_FREE char *name = name_of(intervals->items[gone].id);
+        if (unlinkat(archive->lock, name, 0) != 0 && errno != ENOENT)
+            message("cannot delete %s/%s: %s", archive->folder, name, strerror(errno));
+        archive->bytes -= intervals->items[gone].bytes;
+    }
+    if (!gone)
+        return;
+    intervals->count -= gone;
+    memmove(intervals->items, intervals->items + gone, intervals->count * sizeof(struct interval));
+}
+
+bool archive_open(struct archive *archive, const char *folder, uint64_t limit, struct error *err)
+{
+    int lock = output_open_folder(folder, 0700, err);
+    if (lock < 0)
+        return fail_within(err, "--dir");
+    *archive = (struct archive){.folder = folder, .limit = limit, .lock = lock};
+    if (flock(lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        return fail(err, "another agent is writing to %s. Stop it, or choose another --dir",
+                    folder);
+    if (!archive_list(folder, &archive->intervals, err))
+        return false;
+    vec_for_each (interval, &archive->intervals)
+        measure(archive, interval);
+    prune(archive);
+    return true;
+}
+
+void archive_close(struct archive *archive)
+{
+    if (!archive->folder)
+        return;
+    archive_end_interval(archive);
+    close(archive->lock);
+    vec_deinit(&archive->intervals);
+    *archive = (struct archive){0};
+}
+
+uint64_t archive_last_id(const struct archive *archive)
+{
+    const interval_list *intervals = &archive->intervals;
+    return intervals->count ? intervals->items[intervals->count - 1].id : 0;
+}
+
+static bool begin_interval(struct archive *archive, uint64_t start_unix_ns, struct error *err)
+{
+    uint64_t id = start_unix_ns / NS_PER_MS, last = archive_last_id(archive);
+    id = id > last ? id : last + 1; /* the clock may have been set back */
+    AUTO_FREE char *path = archive_path(archive->folder, id);
+    if (!output_open(&archive->output, path, err))
+        return false;
+    archive->writer = store_writer_create(fileno(archive->output.file));
+    vec_push(&archive->intervals, (struct interval){.id = id});
+    return true;
+}
+
+bool archive_append(struct archive *archive, struct profile *profile, struct error *err)
+{
+    if (!archive->writer && !begin_interval(archive, profile->start_unix_ns, err))
+        return false;
+    if (!store_flush(archive->writer, profile, err))
+        return fail_within(err, "%s", archive->folder);
+    if (!output_publish(&archive->output, false, err))
+        return false;
+    measure(archive, &archive->intervals.items[archive->intervals.count - 1]);
+    prune(archive);
+    return true;
+}
+
+void archive_end_interval(struct archive *archive)
+{
+    if (archive->output.name) /* it never got a name, so it is not in the folder */
+        archive->intervals.count--;
+    store_writer_destroy(STEAL(archive->writer));
+    output_deinit(&archive->output);
+}

@@ -1,0 +1,26 @@
+/*
+ * The process that talks to the store. Being apart, it cannot stall sampling however slow the store
+ * is, and it reads the network without the capabilities that sampling takes.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "agent/archive.h"
+#include "agent/destination.h"
+
+/* All zeroes is one that does not run, on which the last two functions do nothing. */
+struct pusher {
+    pid_t pid;
+    int socket;
+};
+
+/* Call it before sampling starts. It begins with the intervals that an earlier agent left. */
+bool pusher_start(struct pusher *pusher, const struct archive *archive,
+                  const struct destination *destination, struct error *err);
+
+/* Says that the intervals up to the id `last` are complete. Fails only if the process has died. */
+bool pusher_announce(struct pusher *pusher, uint64_t last, struct error *err);
+
+/* Allows a few seconds for a last push, then ends the process. What is left stays on disk. */
+void pusher_stop(struct pusher *pusher);

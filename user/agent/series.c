@@ -1,0 +1,238 @@
+#include "agent/series.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "export/report.h"
+#include "proc/container.h"
+
+/*
+ * Pyroscope's defaults, which suit Parca too. It allows a profile 4 MiB, but its rate limiter never
+ * lets more than 2 MiB pass at once.
+ */
+#define MAX_PART_BYTES (1536 << 10)
+#define MAX_PART_SAMPLES 16000
+#define MAX_DEPTH 1000
+
+struct cutter {
+    struct profile *profile;
+    const struct destination *destination;
+    part_taker *take;
+    void *context;
+
+    struct strings texts;
+    VEC(series_labels) series;
+    struct map series_index; /* a hash of the labels, to one more than an index */
+    struct view view;
+    uint64_t parts;
+};
+
+static void cutter_deinit(struct cutter *cutter)
+{
+    strings_deinit(&cutter->texts);
+    vec_for_each (labels, &cutter->series)
+        vec_deinit(labels);
+    vec_deinit(&cutter->series);
+    map_deinit(&cutter->series_index);
+    view_deinit(&cutter->view);
+}
+
+/* "puma" of "puma: cluster worker 0", and "job.rb" of "/usr/bin/ruby -w lib/job.rb 7". */
+static char *program_name(const char *title)
+{
+    AUTO_FREE char *words = xstrdup(title ?: "");
+    for (char *rest = words; rest;) {
+        const char *word = strsep(&rest, " :");
+        if (text_equal(word, "-e"))
+            break;
+        const char *name = basename(word);
+        bool is_interpreter =
+            text_starts_with(name, "ruby") && !name[4 + strspn(name + 4, "0123456789.")];
+        if (*name && *word != '-' && !is_interpreter)
+            return xstrdup(name);
+    }
+    return xstrdup("ruby");
+}
+
+static void add_label(struct cutter *cutter, series_labels *labels, const char *name,
+                      const char *value)
+{
+    if (!value || !*value || series_label_value(labels, name))
+        return;
+    AUTO_FREE char *cut = xstrndup(value, MAX_LABEL_BYTES);
+    AUTO_FREE char *printable = text_printable(cut);
+    uint32_t id = strings_intern(&cutter->texts, printable, strlen(printable));
+    vec_push(labels, (struct series_label){name, cutter->texts.texts.items[id]});
+}
+
+/* One more than its index. */
+static uint64_t series_of(struct cutter *cutter, const struct process *process)
+{
+    const struct profile *profile = cutter->profile;
+    struct container container = container_of(process->cgroup);
+    AUTO_FREE char *program = program_name(process->title);
+    series_labels labels = {0};
+    add_label(cutter, &labels, "__name__", profile->mode == MODE_WALL ? "wall" : "process_cpu");
+    vec_for_each (given, &cutter->destination->labels)
+        add_label(cutter, &labels, given->name, given->value);
+    /* Of these three, the first that there is stays. */
+    add_label(cutter, &labels, "service_name", cutter->destination->service);
+    add_label(cutter, &labels, "service_name", container.unit);
+    add_label(cutter, &labels, "service_name", program);
+    add_label(cutter, &labels, "host", profile_fact(profile, "host"));
+    add_label(cutter, &labels, "container", process->container);
+    add_label(cutter, &labels, "pod_uid", process->pod);
+    add_label(cutter, &labels, "ruby_version", process->ruby);
+
+    /* The texts are interned, so equal labels are equal bytes. */
+    uint64_t key = hash_bytes(0, labels.items, labels.count * sizeof(struct series_label));
+    if (map_get_number(&cutter->series_index, key)) {
+        vec_deinit(&labels);
+    } else {
+        vec_push(&cutter->series, labels);
+        map_put_number(&cutter->series_index, key, cutter->series.count);
+    }
+    return map_get_number(&cutter->series_index, key);
+}
+
+/* The labels that the profiled program set, under names that are valid and not the series' own. */
+static uint32_t program_labels(struct profile *profile, uint32_t given, const series_labels *taken)
+{
+    uint32_t labels = 0;
+    for (size_t count = 0; given && count < MAX_PROGRAM_LABELS; count++) {
+        struct label label = profile->labels.items[given];
+        AUTO_FREE char *valid = series_label_name(profile_text(profile, label.key));
+        /* The pprof exporter would set these apart with a dot, which a store does not allow. */
+        AUTO_FREE char *needle = xasprintf(" %s ", valid);
+        bool is_taken = series_label_value(taken, valid) ||
+                        strstr(" pid tid process thread state container pod ", needle);
+        AUTO_FREE char *name = xasprintf("%s%s", is_taken ? "label_" : "", valid);
+        AUTO_FREE char *value = xstrndup(profile_text(profile, label.value), MAX_LABEL_BYTES);
+        if (!profile_label_value(profile, labels, name)) {
+            uint32_t key = profile_string(profile, name);
+            labels = profile_label(profile, labels, key, profile_string(profile, value));
+        }
+        given = label.previous;
+    }
+    return labels;
+}
+
+/* Afterwards a sample's context has no process, and its `thread` is its series. */
+static void merge_contexts(struct cutter *cutter)
+{
+    struct profile *profile = cutter->profile;
+    AUTO_FREE uint32_t *merged = xcalloc(profile->contexts.count, sizeof(*merged));
+    vec_for_each (sample, &profile->samples) {
+        if (!merged[sample->context]) {
+            struct context given = profile->contexts.items[sample->context];
+            uint64_t series = series_of(cutter, &profile->processes.items[given.process]);
+            struct context context = {
+                .thread = series,
+                .labels = program_labels(profile, given.labels, &cutter->series.items[series - 1]),
+            };
+            merged[sample->context] = profile_context(profile, &context);
+        }
+        sample->context = merged[sample->context];
+    }
+}
+
+static uint32_t without_middle(struct profile *profile, uint32_t stack)
+{
+    CLEANUP(id_list_deinit) id_list frames = {0};
+    stacks_unfold(&profile->stacks, stack, &frames);
+    size_t count = 0;
+    vec_for_each (frame, &frames)
+        if (!(profile->frames.items[*frame].flags & FRAME_DISPATCH))
+            frames.items[count++] = *frame;
+
+    uint32_t shorter = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t frame = frames.items[i];
+        if (i == MAX_DEPTH / 2 && count > MAX_DEPTH) {
+            frame = profile_marker(profile, MARKER_TRUNCATED, 0);
+            i += count - MAX_DEPTH;
+        }
+        shorter = stacks_push(&profile->stacks, shorter, frame);
+    }
+    return shorter;
+}
+
+/* A store would cut off a deep stack's leaf, which is the part that matters most. */
+static void shorten_stacks(struct profile *profile)
+{
+    AUTO_FREE uint32_t *depths = xcalloc(profile->stacks.nodes.count, sizeof(*depths));
+    for (size_t i = 1; i < profile->stacks.nodes.count; i++)
+        depths[i] = depths[profile->stacks.nodes.items[i].parent] + 1;
+    vec_for_each (sample, &profile->samples)
+        if (depths[sample->stack] > MAX_DEPTH)
+            sample->stack = without_middle(profile, sample->stack);
+}
+
+static byte_buffer encode(const struct cutter *cutter, struct row *rows, size_t count)
+{
+    /* Pyroscope takes profiles with the same labels and time for replicas, and keeps one. */
+    struct profile head = *cutter->profile;
+    head.start_unix_ns += cutter->parts * NS_PER_MS;
+    head.notes.count = 0;
+    struct view part = cutter->view;
+    part.profile = &head;
+    part.rows.items = rows;
+    part.rows.count = count;
+
+    char *bytes;
+    size_t size;
+    struct error unused;
+    FILE *out = open_memstream(&bytes, &size);
+    if (!out || !export_pprof(&(struct report){.view = &part}, out, &unused) || fclose(out) != 0)
+        out_of_memory();
+    return (byte_buffer){(uint8_t *)bytes, size, size};
+}
+
+static uint32_t size_unzipped(const byte_buffer *gzip)
+{
+    uint32_t size;
+    memcpy(&size, gzip->items + gzip->count - sizeof(size), sizeof(size));
+    return size;
+}
+
+static bool give_in_parts(struct cutter *cutter, const series_labels *labels, struct row *rows,
+                          size_t count)
+{
+    cutter->parts = 0;
+    for (size_t most = MAX_PART_SAMPLES; count;) {
+        size_t tried = count < most ? count : most;
+        CLEANUP(buffer_deinit) byte_buffer pprof = encode(cutter, rows, tried);
+        if (size_unzipped(&pprof) > MAX_PART_BYTES && tried > 1) {
+            most = (tried + 1) / 2;
+            continue;
+        }
+        if (!cutter->take(cutter->context, labels, &pprof))
+            return false;
+        cutter->parts++;
+        rows += tried;
+        count -= tried;
+    }
+    return true;
+}
+
+bool series_cut(struct profile *profile, const struct destination *destination, part_taker *take,
+                void *context)
+{
+    CLEANUP(cutter_deinit) struct cutter cutter = {profile, destination, take, .context = context};
+    strings_init(&cutter.texts);
+    merge_contexts(&cutter);
+    shorten_stacks(profile);
+    static const struct selection everything;
+    struct error unused; /* only patterns can fail */
+    view_init(&cutter.view, profile, &everything, &unused);
+
+    AUTO_FREE struct row *rows = xcalloc(cutter.view.rows.count + 1, sizeof(*rows));
+    for (size_t series = 0; series < cutter.series.count; series++) {
+        size_t count = 0;
+        vec_for_each (row, &cutter.view.rows)
+            if (profile->contexts.items[row->context].thread == series + 1)
+                rows[count++] = *row;
+        if (!give_in_parts(&cutter, &cutter.series.items[series], rows, count))
+            return false;
+    }
+    return true;
+}

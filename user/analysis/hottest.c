@@ -1,0 +1,81 @@
+#include "analysis/hottest.h"
+
+#include <string.h>
+
+void hottest_deinit(struct hottest *hottest)
+{
+    if (hottest->digest.frames.count)
+        profile_deinit(&hottest->digest);
+    map_deinit(&hottest->samples);
+}
+
+/* Zero for a stack with native frames alone. */
+static uint32_t innermost_method(const struct profile *profile, uint32_t stack)
+{
+    for (; stack; stack = profile->stacks.nodes.items[stack].parent) {
+        uint32_t id = profile->stacks.nodes.items[stack].frame;
+        const struct frame *frame = &profile->frames.items[id];
+        if (frame->kind != FRAME_NATIVE && frame->kind != FRAME_KERNEL &&
+            !(frame->flags & FRAME_ABOUT_NATIVE))
+            return id;
+    }
+    return 0;
+}
+
+/* One more than the index of the digest's sample for the method of a frame. */
+static uint64_t entry_for(struct hottest *hottest, const struct profile *profile, uint32_t id)
+{
+    struct profile *digest = &hottest->digest;
+    const struct frame *given = &profile->frames.items[id];
+    const char *name = id ? profile_text(profile, given->name) : MARKER_NO_RUBY;
+    const char *file = given->kind == FRAME_RUBY ? profile_text(profile, given->file) : NULL;
+    uint64_t key = hash_bytes(given->first_line, name, strlen(name));
+    key = file ? hash_bytes(key, file, strlen(file)) : key;
+
+    uint64_t entry = map_get_number(&hottest->samples, key);
+    if (entry)
+        return entry;
+    if (digest->samples.count > HOTTEST_MAX_METHODS)
+        return digest->samples.count;
+    struct frame frame = {.kind = FRAME_MARKER};
+    if (digest->samples.count == HOTTEST_MAX_METHODS) {
+        name = "[other methods]";
+    } else if (id) {
+        frame = (struct frame){.kind = given->kind, .first_line = given->first_line};
+        frame.file = profile_string(digest, file);
+    }
+    frame.name = profile_string(digest, name);
+    uint32_t stack = stacks_push(&digest->stacks, 0, profile_frame(digest, &frame));
+    profile_add_sample(digest, &(struct sample){.stack = stack});
+    map_put_number(&hottest->samples, key, digest->samples.count);
+    return digest->samples.count;
+}
+
+void hottest_add(struct hottest *hottest, const struct profile *profile)
+{
+    if (!hottest->digest.frames.count)
+        profile_init(&hottest->digest);
+    hottest->digest.mode = profile->mode;
+
+    uint32_t last_stack = 0;
+    uint64_t entry = 0;
+    vec_for_each (sample, &profile->samples) {
+        if (!entry || sample->stack != last_stack)
+            entry = entry_for(hottest, profile, innermost_method(profile, sample->stack));
+        last_stack = sample->stack;
+        hottest->digest.samples.items[entry - 1].weight_ns += sample->weight_ns;
+        hottest->digest.samples.items[entry - 1].count += sample->count;
+    }
+}
+
+const char *hottest_name(const struct hottest *hottest)
+{
+    const struct profile *digest = &hottest->digest;
+    const struct sample *most = NULL;
+    vec_for_each (sample, &digest->samples)
+        most = !most || sample->weight_ns > most->weight_ns ? sample : most;
+    if (!most)
+        return NULL;
+    uint32_t frame = digest->stacks.nodes.items[most->stack].frame;
+    return profile_text(digest, digest->frames.items[frame].name);
+}

@@ -1,0 +1,40 @@
+/* The runs of one side of a comparison: one merged profile, and where each run's samples end. */
+#pragma once
+
+#include "base/error.h"
+#include "profile/profile.h"
+
+#define SERIES_MAX_RUNS 5000
+
+enum side {
+    BASE,
+    HEAD,
+    SIDE_COUNT,
+};
+
+struct series_run {
+    size_t end;   /* of its samples */
+    double gauge; /* the CPU's speed, or 0 if it was not measured */
+};
+
+struct series {
+    struct profile profile;
+    VEC(struct series_run) runs;
+};
+
+static inline const char *side_name(enum side side)
+{
+    return side == BASE ? "base" : "head";
+}
+
+void series_init(struct series *series);
+void series_deinit(struct series *series);
+
+/* Adds a file as one run, or each profile of a folder, in the order of their names. */
+bool series_load(struct series *series, const char *path, struct error *err);
+
+/* Adds one run. `name` is for messages. */
+bool series_load_fd(struct series *series, int fd, const char *name, struct error *err);
+
+/* Whether the two were recorded in pairs, each pair after the one before. */
+bool series_are_interleaved(const struct series *base, const struct series *head);

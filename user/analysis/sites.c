@@ -1,0 +1,258 @@
+#include "analysis/sites.h"
+
+#include <string.h>
+
+#include "analysis/origin.h"
+#include "base/text.h"
+
+#define DIGITS "0123456789"
+#define TEMPLATE_HASH_MIN_DIGITS 6
+
+static const char *keep_text(struct sites *sites, const char *text, size_t length)
+{
+    uint32_t id = strings_intern(&sites->strings, text, length);
+    return sites->strings.texts.items[id];
+}
+
+static size_t without_end(const char *text, size_t length, const char *characters)
+{
+    while (length && strchr(characters, text[length - 1]))
+        length--;
+    return length;
+}
+
+/* Rails compiles a template to a method _app_views_NAME__HASH_ID, with other numbers each time. */
+static const char *steady_name(struct sites *sites, const char *name, const char *file)
+{
+    size_t id = without_end(name, strlen(name), DIGITS);
+    size_t hash = id && name[id] && name[id - 1] == '_' ? without_end(name, id - 1, DIGITS) : 0;
+    size_t stem = without_end(name, hash, "_");
+    bool compiled = stem && hash - stem >= 2 && id - hash > TEMPLATE_HASH_MIN_DIGITS;
+    return compiled && !text_ends_with(file, ".rb") ? keep_text(sites, name, stem) : name;
+}
+
+static void classify_ruby(struct sites *sites, struct site *site)
+{
+    site->name = steady_name(sites, site->name, site->file);
+    struct origin origin = origin_of(site->file);
+    site->place = origin.short_path;
+    if (origin.kind == ORIGIN_GEM) {
+        site->category = CATEGORY_GEM;
+        site->owner = keep_text(sites, origin.gem, origin.gem_length);
+    } else if (origin.kind == ORIGIN_APPLICATION) {
+        site->owner = "(application)";
+    } else {
+        site->category = CATEGORY_CORE;
+        site->owner = origin.kind == ORIGIN_CORE ? "(core)" : "(stdlib)";
+    }
+}
+
+static struct site site_of(struct sites *sites, const struct profile *profile,
+                           const struct frame *frame)
+{
+    static const enum category categories[FRAME_KIND_COUNT] = {
+        [FRAME_RUBY] = CATEGORY_APPLICATION, [FRAME_CFUNC] = CATEGORY_CORE,
+        [FRAME_NATIVE] = CATEGORY_NATIVE,    [FRAME_KERNEL] = CATEGORY_KERNEL,
+        [FRAME_MARKER] = CATEGORY_OTHER,
+    };
+    struct site site = {.name = profile_text(profile, frame->name) ?: MARKER_UNKNOWN,
+                        .file = profile_text(profile, frame->file),
+                        .library = profile_text(profile, frame->library),
+                        .build_id = profile_text(profile, frame->build_id),
+                        .address = frame->address,
+                        .line = frame->line,
+                        .first_line = frame->first_line,
+                        .kind = frame->kind,
+                        .category = categories[frame->kind],
+                        .flags = frame->flags};
+    site.exact_name = site.name;
+    if (site.kind == FRAME_RUBY && site.file)
+        classify_ruby(sites, &site);
+    else if (site.kind == FRAME_KERNEL)
+        site.place = "kernel";
+    else if (site.kind == FRAME_NATIVE && site.library)
+        site.place = basename(site.library);
+    return site;
+}
+
+static bool is_application_file(const struct site *site)
+{
+    return site->category == CATEGORY_APPLICATION && site->file && site->file[0] == '/';
+}
+
+/* Launchers such as /usr/local/bin/bundle lie elsewhere, and do not count. */
+static void shorten_application_paths(struct sites *sites)
+{
+    const char *first = NULL;
+    size_t length = 0;
+    vec_for_each (site, &sites->all) {
+        if (!is_application_file(site) ||
+            (strstr(site->file, "/bin/") && !strchr(basename(site->file), '.')))
+            continue;
+        if (!first) {
+            first = site->file;
+            length = strlen(first);
+        }
+        while (strncmp(first, site->file, length) != 0 || first[length - 1] != '/')
+            length--;
+    }
+    if (length <= 1)
+        return;
+    /* People know app/models/user.rb by that name, also when only app/ was sampled. */
+    const char *last = first + length - strlen("/app/");
+    if (length > strlen("/app/") &&
+        (text_starts_with(last, "/app/") || text_starts_with(last, "/lib/")))
+        length -= strlen("app/");
+    sites->root = keep_text(sites, first, length);
+    vec_for_each (site, &sites->all)
+        if (is_application_file(site) && text_starts_with(site->file, sites->root))
+            site->place = site->file + length;
+}
+
+static bool is_bare(const struct site *site)
+{
+    return site->kind == FRAME_RUBY && !site->file;
+}
+
+/* Collapsed stacks have names alone. Merged with a richer file, each joins the method of its name.
+ */
+static void complete_bare_sites(struct sites *sites, const struct profile *profile)
+{
+    CLEANUP(map_deinit) struct map by_name = {0};
+    for (size_t id = 1; id < profile->frames.count; id++)
+        if (!is_bare(&sites->all.items[id]))
+            map_put(&by_name, profile->frames.items[id].name, &sites->all.items[id]);
+    for (size_t id = 1; id < profile->frames.count; id++) {
+        struct site *site = &sites->all.items[id];
+        const struct site *known = map_get(&by_name, profile->frames.items[id].name);
+        if (!known || !is_bare(site))
+            continue;
+        *site = *known;
+        site->line = site->flags = 0;
+        site->address = 0;
+    }
+}
+
+uint32_t sites_add_marker(struct sites *sites, const char *name, enum category category)
+{
+    name = keep_text(sites, name, strlen(name));
+    vec_push(&sites->all,
+             (struct site){
+                 .name = name, .exact_name = name, .kind = FRAME_MARKER, .category = category});
+    return (uint32_t)sites->all.count - 1;
+}
+
+void sites_init(struct sites *sites, const struct profile *profile)
+{
+    static const char *const state_markers[STATE_COUNT] = {
+        [STATE_RUNNING] = "[running]",       [STATE_NOGVL] = "[without the GVL]",
+        [STATE_GC_MARK] = "[GC mark]",       [STATE_GC_SWEEP] = "[GC sweep]",
+        [STATE_GC_COMPACT] = "[GC compact]", [STATE_GVL_WAIT] = "[GVL wait]",
+        [STATE_IO] = "[I/O wait]",           [STATE_SLEEP] = "[sleep]",
+        [STATE_LOCK] = "[lock wait]",        [STATE_CPU_WAIT] = "[CPU wait]",
+    };
+    *sites = (struct sites){0};
+    strings_init(&sites->strings);
+    vec_for_each (frame, &profile->frames)
+        vec_push(&sites->all, site_of(sites, profile, frame));
+    shorten_application_paths(sites);
+    if (profile->files > 1 && profile->untimed)
+        complete_bare_sites(sites, profile);
+
+    sites->no_ruby = sites_add_marker(sites, MARKER_NO_RUBY, CATEGORY_OTHER);
+    sites->states = (uint32_t)sites->all.count;
+    for (enum thread_state state = 0; state < STATE_COUNT; state++) {
+        enum category category = state < STATE_GVL_WAIT ? CATEGORY_OTHER : CATEGORY_WAIT;
+        sites_add_marker(sites, state_markers[state], state_is_gc(state) ? CATEGORY_GC : category);
+    }
+}
+
+void sites_deinit(struct sites *sites)
+{
+    vec_deinit(&sites->all);
+    strings_deinit(&sites->strings);
+}
+
+const char *site_method_name(const struct site *site)
+{
+    const char *in = text_starts_with(site->name, "block ") ? strstr(site->name, " in ") : NULL;
+    return in ? in + strlen(" in ") : site->name;
+}
+
+const char *category_name(enum category category)
+{
+    static const char *const names[CATEGORY_COUNT] = {
+        "application", "gem", "core", "native", "kernel", "GC", "waiting", "other",
+    };
+    return names[category];
+}
+
+static uint64_t hash_text(uint64_t seed, const char *text)
+{
+    return text ? hash_bytes(seed + 1, text, strlen(text)) : seed;
+}
+
+/* A C method's file, where it has one, is its caller's. */
+static uint64_t method_key(const struct site *site)
+{
+    return hash_text(hash_text(site->kind, site->name),
+                     site->kind == FRAME_RUBY ? site->file : site->library);
+}
+
+static bool has_place(const struct site *site, enum grouping grouping)
+{
+    if (grouping < BY_RUBY_METHOD)
+        return true;
+    if (grouping == BY_RUBY_METHOD)
+        return !site_is_native(site);
+    return site->kind == FRAME_RUBY && site->file;
+}
+
+static uint64_t bucket_key(const struct site *site, enum grouping grouping)
+{
+    switch (grouping) {
+    case BY_SITE:
+        return (uintptr_t)site;
+    case BY_NAME:
+        return hash_text(0, site->name);
+    case BY_SPELLING:
+        return site->kind == FRAME_RUBY && site->file ? method_key(site) + site->line
+                                                      : hash_text(0, site->name);
+    case BY_LINE:
+        return method_key(site) + site->line;
+    case BY_DEFINITION:
+    case BY_DEFINITION_LINE:
+        return hash_text(hash_text(0, site_method_name(site)), site->file) +
+               (grouping == BY_DEFINITION ? 0 : site->line);
+    case BY_FILE:
+        return hash_text(0, site->file);
+    case BY_OWNER:
+        return hash_text(0, site->owner);
+    default:
+        return method_key(site);
+    }
+}
+
+void buckets_init(struct buckets *buckets, const struct sites *sites, enum grouping grouping)
+{
+    CLEANUP(map_deinit) struct map index = {0};
+    *buckets = (struct buckets){.of_site = xcalloc(sites->all.count, sizeof(uint32_t))};
+    vec_push(&buckets->sites, sites->no_ruby);
+    for (uint32_t id = 1; id < sites->all.count; id++) {
+        const struct site *site = &sites->all.items[id];
+        if (!has_place(site, grouping))
+            continue;
+        uint64_t key = bucket_key(site, grouping);
+        if (!map_get_number(&index, key)) {
+            map_put_number(&index, key, buckets->sites.count);
+            vec_push(&buckets->sites, id);
+        }
+        buckets->of_site[id] = (uint32_t)map_get_number(&index, key);
+    }
+}
+
+void buckets_deinit(struct buckets *buckets)
+{
+    free(buckets->of_site);
+    vec_deinit(&buckets->sites);
+}

@@ -1,0 +1,83 @@
+/* Frames as reports show them: with their text at hand, a short path and a category. */
+#pragma once
+
+#include "profile/profile.h"
+
+enum category {
+    CATEGORY_APPLICATION,
+    CATEGORY_GEM,
+    CATEGORY_CORE, /* C methods, builtins and the standard library */
+    CATEGORY_NATIVE,
+    CATEGORY_KERNEL,
+    CATEGORY_GC,
+    CATEGORY_WAIT,
+    CATEGORY_OTHER, /* markers */
+    CATEGORY_COUNT,
+};
+
+/* Only the names are never NULL. */
+struct site {
+    const char *name; /* without what differs between processes, as in a Rails template's */
+    const char *exact_name;
+    const char *file;
+    const char *library;
+    const char *build_id;
+    const char *place; /* for a method: its short path, or its library's name */
+    const char *owner; /* for Ruby code: its gem, "(application)", "(stdlib)" or "(core)" */
+    uint64_t address;
+    uint32_t line;
+    uint32_t first_line;
+    enum frame_kind kind;
+    enum category category;
+    uint32_t flags;
+};
+
+/* A frame's id is also that of its site. Markers that reports make up come after those. */
+struct sites {
+    VEC(struct site) all;
+    const char *root; /* what the application's short paths are relative to, or NULL */
+    uint32_t no_ruby; /* the marker that stands in for an empty stack */
+    uint32_t states;  /* the first of STATE_COUNT markers, such as [GC mark] */
+    struct strings strings;
+};
+
+/* The profile must outlive them. */
+void sites_init(struct sites *sites, const struct profile *profile);
+void sites_deinit(struct sites *sites);
+
+uint32_t sites_add_marker(struct sites *sites, const char *name, enum category category);
+
+/* Whether it is part of the native stack, which `--frames ruby` leaves out. */
+static inline bool site_is_native(const struct site *site)
+{
+    return site->kind == FRAME_NATIVE || site->kind == FRAME_KERNEL ||
+           (site->flags & FRAME_ABOUT_NATIVE);
+}
+
+/* Its name without "block in" or "block (2 levels) in": a pointer into `site->name`. */
+const char *site_method_name(const struct site *site);
+
+const char *category_name(enum category category);
+
+/* The ways to put sites together. Those with no place in one are left to their callers. */
+enum grouping {
+    BY_SITE,
+    BY_METHOD,   /* Ruby methods, C methods and native functions */
+    BY_NAME,     /* the same, whatever their file */
+    BY_SPELLING, /* by name, and for Ruby code by file and line */
+    BY_RUBY_METHOD,
+    BY_LINE,       /* of Ruby code, as are all that follow */
+    BY_DEFINITION, /* a method together with its blocks */
+    BY_DEFINITION_LINE,
+    BY_FILE,
+    BY_OWNER,
+};
+
+/* Sites put together. Bucket 0 holds those that have no place. */
+struct buckets {
+    uint32_t *of_site;
+    id_list sites; /* by bucket: its first site */
+};
+
+void buckets_init(struct buckets *buckets, const struct sites *sites, enum grouping grouping);
+void buckets_deinit(struct buckets *buckets);

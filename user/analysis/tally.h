@@ -1,0 +1,54 @@
+/* Self and total time: by method, line, file or gem, and between callers and callees. */
+#pragma once
+
+#include "analysis/view.h"
+
+struct tally_entry {
+    const struct site *site; /* the first of its bucket */
+    uint64_t self;           /* in it, or in what it called that has no bucket of its own */
+    uint64_t total;          /* anywhere on the stack, counted once however it recurs */
+    uint64_t native;         /* the part of `self` that is in native code */
+    uint64_t jit;            /* the part of `self` that is in JIT code */
+    uint64_t self_by_state[STATE_COUNT];
+};
+
+typedef VEC(struct tally_entry) tally;
+
+enum tally_order {
+    BY_SELF,
+    BY_TOTAL
+};
+
+#define ALL_GROUPS UINT32_MAX
+
+static inline void tally_deinit(tally *entries)
+{
+    vec_deinit(entries);
+}
+
+/* One entry for each bucket, in the buckets' order, over the rows of one group or ALL_GROUPS. */
+tally tally_buckets(const struct view *view, const struct buckets *buckets, uint32_t group);
+
+/* Drops the entries that have no time, and puts the largest first. */
+void tally_rank(tally *entries, enum tally_order order);
+
+/*
+ * The time, as `total`, that the bucket `subject` spent called by each other one, or calling it.
+ * Bucket 0 stands for no caller, or for the subject's self time. Of recursive calls, the
+ * outermost gives the caller and the innermost the callee, so each list adds up to its total.
+ */
+tally tally_callers(const struct view *view, const struct buckets *buckets, uint32_t subject);
+tally tally_callees(const struct view *view, const struct buckets *buckets, uint32_t subject);
+
+/* Native time: a function that was running, and the Ruby method that was the last to call out. */
+struct native_entry {
+    const struct site *function;
+    const struct site *method; /* the one behind most of the time */
+    uint64_t self;
+    uint64_t from_method;
+};
+
+typedef VEC(struct native_entry) native_tally;
+
+/* Largest first. */
+native_tally tally_native(const struct view *view);

@@ -1,0 +1,240 @@
+#include "analysis/view.h"
+
+#include <string.h>
+
+#include "analysis/pattern.h"
+#include "hash.h"
+
+/* In a map, whose values cannot be 0, this stands for a stack or a row that is not selected. */
+#define LEFT_OUT UINT64_MAX
+
+/* What is needed only while the rows are made. */
+struct builder {
+    struct view *view;
+    bool *focused; /* by frame */
+    bool *ignored;
+    struct map stand_ins;   /* stack to 1 + the first stack that shows the same frames */
+    struct map appearances; /* hash of the frames shown, to the same */
+    struct map rows;        /* as view.row_index, but by stand-in */
+    struct map groups;      /* marker's name to 1 + group */
+};
+
+static void builder_deinit(struct builder *builder)
+{
+    free(builder->focused);
+    free(builder->ignored);
+    map_deinit(&builder->stand_ins);
+    map_deinit(&builder->appearances);
+    map_deinit(&builder->rows);
+    map_deinit(&builder->groups);
+}
+
+static bool match_all(const struct sites *sites, const text_list *patterns, bool *matched,
+                      struct error *err)
+{
+    vec_for_each (pattern, patterns)
+        if (!pattern_match(sites, *pattern, false, matched, err))
+            return false;
+    return true;
+}
+
+static bool is_shown(const struct site *site, enum frames_shown frames)
+{
+    if (frames == FRAMES_ALL)
+        return true;
+    return !(site->flags & FRAME_DISPATCH) && (frames == FRAMES_MIXED || !site_is_native(site));
+}
+
+static uint64_t find_stand_in(struct builder *builder, uint32_t stack)
+{
+    const struct view *view = builder->view;
+    const struct stack_node *nodes = view->profile->stacks.nodes.items;
+    bool focused = view->selection->focus.count == 0;
+    uint64_t hash = 0;
+    for (uint32_t node = stack; node; node = nodes[node].parent) {
+        uint32_t frame = nodes[node].frame;
+        if (builder->ignored[frame])
+            return LEFT_OUT;
+        focused |= builder->focused[frame];
+        if (view->shown[frame])
+            hash = hash_mix(hash, frame);
+    }
+    if (!focused)
+        return LEFT_OUT;
+    if (!map_get_number(&builder->appearances, hash))
+        map_put_number(&builder->appearances, hash, stack + 1ULL);
+    return map_get_number(&builder->appearances, hash);
+}
+
+static uint32_t group_of(struct builder *builder, const struct sample *sample)
+{
+    struct view *view = builder->view;
+    const struct key *by = &view->selection->by;
+    if (by->kind == KEY_NONE)
+        return 0;
+    struct formatted room;
+    const char *value = key_value(by, view->profile, sample->context, sample->state, &room);
+    struct strings *strings = &view->sites.strings;
+    uint32_t id = value ? strings_intern(strings, value, strlen(value)) : 0;
+    if (!map_get_number(&builder->groups, id)) {
+        AUTO_FREE char *name = xasprintf("[%s=%s]", by->name, value ?: "(none)");
+        uint32_t site = sites_add_marker(&view->sites, name, CATEGORY_OTHER);
+        vec_push(&view->groups, (struct group){.value = strings->texts.items[id], .site = site});
+        map_put_number(&builder->groups, id, view->groups.count);
+    }
+    return (uint32_t)map_get_number(&builder->groups, id) - 1;
+}
+
+static uint64_t row_key(const struct sample *sample, uint64_t stack)
+{
+    return stack << 32 | (sample->context * STATE_COUNT + (uint32_t)sample->state);
+}
+
+/* Returns 1 + the row's index, or LEFT_OUT. */
+static uint64_t make_row(struct builder *builder, const struct sample *sample)
+{
+    struct view *view = builder->view;
+    const struct selection *selection = view->selection;
+    if (!conditions_hold(selection->where.items, selection->where.count, view->profile,
+                         sample->context, sample->state))
+        return LEFT_OUT;
+    if (!map_get_number(&builder->stand_ins, sample->stack))
+        map_put_number(&builder->stand_ins, sample->stack, find_stand_in(builder, sample->stack));
+    uint64_t stand_in = map_get_number(&builder->stand_ins, sample->stack);
+    if (stand_in == LEFT_OUT)
+        return LEFT_OUT;
+
+    uint64_t key = row_key(sample, stand_in - 1);
+    if (!map_get_number(&builder->rows, key)) {
+        vec_push(&view->rows, (struct row){.context = sample->context,
+                                           .stack = (uint32_t)(stand_in - 1),
+                                           .state = sample->state,
+                                           .group = group_of(builder, sample)});
+        map_put_number(&builder->rows, key, view->rows.count);
+    }
+    return map_get_number(&builder->rows, key);
+}
+
+/* A sample from a file without times has its file's start, and lies wholly in or out with it. */
+bool view_clip(const struct view *view, struct sample *sample)
+{
+    uint64_t start = sample->start_ns, end = start + sample->weight_ns;
+    if (view->profile->untimed || (start >= view->since_ns && end <= view->until_ns))
+        return true;
+    start = start > view->since_ns ? start : view->since_ns;
+    end = end < view->until_ns ? end : view->until_ns;
+    if (start >= end)
+        return false;
+    double kept = (double)(end - start) / (double)sample->weight_ns;
+    sample->count = (uint64_t)((double)sample->count * kept + 0.5);
+    sample->start_ns = start;
+    sample->weight_ns = end - start;
+    return sample->count > 0;
+}
+
+static struct amount amount_of(const struct view *view, const struct sample *sample)
+{
+    return (struct amount){.count = sample->count,
+                           .weight_ns = sample->weight_ns,
+                           .value = view->profile->unweighted ? sample->count : sample->weight_ns};
+}
+
+static void add_sample(struct builder *builder, struct sample sample)
+{
+    struct view *view = builder->view;
+    struct amount amount = amount_of(view, &sample);
+    amount_add(&view->unfiltered, &amount);
+    if (!view_clip(view, &sample))
+        return;
+    uint64_t key = row_key(&sample, sample.stack);
+    uint64_t row = map_get_number(&view->row_index, key);
+    if (!row) {
+        row = make_row(builder, &sample);
+        map_put_number(&view->row_index, key, row);
+    }
+    amount = amount_of(view, &sample);
+    if (row != LEFT_OUT)
+        amount_add(&view->rows.items[row - 1].amount, &amount);
+}
+
+static uint64_t since_start(const struct profile *profile, uint64_t unix_ns)
+{
+    return unix_ns > profile->start_unix_ns ? unix_ns - profile->start_unix_ns : 0;
+}
+
+bool view_init(struct view *view, const struct profile *profile, const struct selection *selection,
+               struct error *err)
+{
+    size_t frame_count = profile->frames.count;
+    *view = (struct view){.profile = profile,
+                          .selection = selection,
+                          .shown = xcalloc(frame_count, sizeof(bool)),
+                          .since_ns = since_start(profile, selection->since_unix_ns),
+                          .until_ns = since_start(profile, selection->until_unix_ns ?: UINT64_MAX)};
+    sites_init(&view->sites, profile);
+    for (size_t frame = 0; frame < frame_count; frame++)
+        view->shown[frame] = is_shown(&view->sites.all.items[frame], selection->frames);
+
+    CLEANUP(builder_deinit)
+    struct builder builder = {.view = view,
+                              .focused = xcalloc(frame_count, sizeof(bool)),
+                              .ignored = xcalloc(frame_count, sizeof(bool))};
+    if (!match_all(&view->sites, &selection->focus, builder.focused, err) ||
+        !match_all(&view->sites, &selection->ignore, builder.ignored, err))
+        return false;
+    vec_for_each (sample, &profile->samples)
+        add_sample(&builder, *sample);
+    vec_for_each (row, &view->rows) {
+        amount_add(&view->total, &row->amount);
+        amount_add(&view->by_state[row->state], &row->amount);
+        if (view->groups.count)
+            amount_add(&view->groups.items[row->group].amount, &row->amount);
+    }
+    return true;
+}
+
+void view_deinit(struct view *view)
+{
+    sites_deinit(&view->sites);
+    vec_deinit(&view->rows);
+    vec_deinit(&view->groups);
+    map_deinit(&view->row_index);
+    free(view->shown);
+}
+
+void view_unfold(const struct view *view, uint32_t stack, id_list *sites)
+{
+    stacks_unfold(&view->profile->stacks, stack, sites);
+    size_t kept = 0;
+    vec_for_each (site, sites)
+        if (view->shown[*site])
+            sites->items[kept++] = *site;
+    sites->count = kept;
+}
+
+const struct row *view_find_row(const struct view *view, struct sample *sample)
+{
+    if (!view_clip(view, sample))
+        return NULL;
+    uint64_t row = map_get_number(&view->row_index, row_key(sample, sample->stack));
+    return row && row != LEFT_OUT ? &view->rows.items[row - 1] : NULL;
+}
+
+struct formatted view_format(const struct view *view, uint64_t value)
+{
+    if (!view->profile->unweighted)
+        return format_duration(value);
+    struct formatted text = format_count(value);
+    /* Collapsed stacks may count nanoseconds, which would not fit a column. */
+    if (value >= 1000000)
+        snprintf(text.text, sizeof(text.text), "%.1f %s",
+                 (double)value / (value < 1000000000 ? 1e6 : 1e9), value < 1000000000 ? "M" : "G");
+    return text;
+}
+
+const char *frames_shown_name(enum frames_shown frames)
+{
+    static const char *const names[] = {
+        [FRAMES_MIXED] = "mixed", [FRAMES_RUBY] = "ruby", [FRAMES_ALL] = "all"};
+    return names[frames];
+}

@@ -1,0 +1,92 @@
+/* The part of a profile that a report is about: some of its samples, and some of their frames. */
+#pragma once
+
+#include "analysis/key.h"
+#include "analysis/sites.h"
+
+enum frames_shown {
+    FRAMES_MIXED,
+    FRAMES_RUBY,
+    FRAMES_ALL,
+};
+
+typedef VEC(const char *) text_list;
+
+/* All zeroes selects every sample, with mixed frames. */
+struct selection {
+    enum frames_shown frames;
+    VEC(struct condition) where;
+    text_list focus;        /* patterns, of which a stack must have one */
+    text_list ignore;       /* patterns, of which it must have none */
+    uint64_t since_unix_ns; /* 0 for no bound */
+    uint64_t until_unix_ns;
+    struct key by;
+};
+
+struct amount {
+    uint64_t count;
+    uint64_t weight_ns;
+    uint64_t value; /* what reports rank by: the weight, or the count where that alone is known */
+};
+
+static inline void amount_add(struct amount *to, const struct amount *amount)
+{
+    to->count += amount->count;
+    to->weight_ns += amount->weight_ns;
+    to->value += amount->value;
+}
+
+/* The selected samples that look the same. */
+struct row {
+    struct amount amount;
+    uint32_t context;
+    uint32_t stack; /* one of those that show the same frames */
+    enum thread_state state;
+    uint32_t group;
+};
+
+/* The rows that have one value for the key of --by. */
+struct group {
+    struct amount amount;
+    const char *value; /* NULL for those that have none */
+    uint32_t site;     /* a marker named for it */
+};
+
+struct view {
+    const struct profile *profile;
+    const struct selection *selection;
+    struct sites sites;
+    VEC(struct row) rows;
+    VEC(struct group) groups; /* empty without --by */
+    struct amount total;
+    struct amount unfiltered;
+    struct amount by_state[STATE_COUNT];
+
+    bool *shown; /* by frame */
+    uint64_t since_ns, until_ns;
+    struct map row_index;
+};
+
+/* The profile and the selection must outlive it. Call view_deinit() after a failure too. */
+bool view_init(struct view *view, const struct profile *profile, const struct selection *selection,
+               struct error *err);
+void view_deinit(struct view *view);
+
+/* Replaces `sites` with the frames of `stack` that are shown, from root to leaf. */
+void view_unfold(const struct view *view, uint32_t stack, id_list *sites);
+
+/* Cuts a sample to --since and --until. Returns false if nothing is left of it. */
+bool view_clip(const struct view *view, struct sample *sample);
+
+/* The row of a sample, which it also clips, or NULL if that is not selected. */
+const struct row *view_find_row(const struct view *view, struct sample *sample);
+
+/* A time, or a count for a profile that has no times. */
+struct formatted view_format(const struct view *view, uint64_t value);
+
+static inline double view_percent(const struct view *view, uint64_t value)
+{
+    return view->total.value ? 100.0 * (double)value / (double)view->total.value : 0;
+}
+
+const char *frames_shown_name(enum frames_shown frames);

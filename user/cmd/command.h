@@ -1,0 +1,43 @@
+/* The subcommands. Each takes its own name as argv[0] and returns the exit status. */
+#pragma once
+
+#include <getopt.h>
+
+#include "base/error.h"
+
+enum exit_status {
+    STATUS_OK = 0,
+    STATUS_FAILED = 1,
+    STATUS_USAGE = 2,
+    STATUS_REGRESSION = 3,
+    STATUS_INCONCLUSIVE = 4,
+    STATUS_RBPF_FAILED = 125, /* with a COMMAND, whose own statuses take the others' place */
+};
+
+#define DEFAULT_PROFILE "profile.rbpf"
+
+int cmd_agent(int argc, char **argv);
+int cmd_doctor(int argc, char **argv);
+int cmd_ps(int argc, char **argv);
+int cmd_check(int argc, char **argv);
+int cmd_diff(int argc, char **argv);
+int cmd_record(int argc, char **argv);
+int cmd_annotate(int argc, char **argv);
+int cmd_report(int argc, char **argv);
+int cmd_snapshot(int argc, char **argv);
+int cmd_stat(int argc, char **argv);
+int cmd_top(int argc, char **argv);
+
+/* Prints the message and where to find help on `command`. Returns STATUS_USAGE. */
+__attribute__((format(printf, 2, 3))) int usage_error(const char *command, const char *format, ...);
+
+/*
+ * getopt_long(), which exits after it has printed `help` for -h, or a message for a wrong option.
+ * The short flags are the options whose `val` is a letter. With `in_order`, the first operand ends
+ * the options, as a COMMAND must.
+ */
+int next_option(int argc, char **argv, const struct option *options, const char *help,
+                bool in_order);
+
+/* Prints the error. Returns STATUS_FAILED. */
+int command_failed(const struct error *err);

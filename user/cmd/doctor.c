@@ -1,0 +1,181 @@
+#include <linux/capability.h>
+#include <stdarg.h>
+#include <sys/utsname.h>
+
+#include "base/text.h"
+#include "cmd/sampling.h"
+#include "proc/capabilities.h"
+#include "proc/sysctl.h"
+#include "sampler/requirements.h"
+#include "symbols/kernel.h"
+
+/* The kernel throttles a timer well before it reaches the limit, as it counts by the tick. */
+#define AMPLE_SAMPLE_RATE 2000
+
+static const char help[] =
+    "Usage: rbpf doctor [-p PID[,PID...]]\n"
+    "\n"
+    "Checks what profiling needs, and says how to mend what is missing. Run it the way\n"
+    "you would run 'rbpf record'. The exit status is 1 if recording would fail.\n"
+    "\n"
+    "  -p, --pid PID[,PID...]  also check that these processes can be profiled\n"
+    "      --btf FILE          take the layout of Ruby's structs from this BTF\n"
+    "\n"
+    "Examples:\n"
+    "  sudo rbpf doctor\n"
+    "  sudo rbpf doctor -p 4242\n";
+
+static const struct option flags[] = {
+    {"pid", required_argument, NULL, 'p'},
+    {"btf", required_argument, NULL, OPTION_BTF},
+    {"help", no_argument, NULL, 'h'},
+    {0},
+};
+
+enum health {
+    HEALTH_OK,
+    HEALTH_LIMITED, /* recording works, with less */
+    HEALTH_FAILED,
+};
+
+struct checkup {
+    bool failed;
+    struct profile profile;
+    size_t notes_shown;
+    char subject[32]; /* of what the recorder tells */
+};
+
+__attribute__((format(printf, 4, 5))) static void find(struct checkup *checkup, enum health health,
+                                                       const char *subject, const char *format, ...)
+{
+    static const char *const words[] = {"ok", "limit", "FAIL"};
+    char text[2048];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof(text), format, args);
+    va_end(args);
+    printf("%-5s  %-15s  ", words[health], subject);
+    text_print(stdout, text);
+    putchar('\n');
+    checkup->failed |= health == HEALTH_FAILED;
+}
+
+static void check_requirements(struct checkup *checkup)
+{
+    for (const struct requirement *each = sampler_requirements; each->name; each++) {
+        struct error err;
+        bool met = each->check(&err);
+        find(checkup, met ? HEALTH_OK : HEALTH_FAILED, each->name, "%s",
+             met ? each->met : err.message);
+    }
+}
+
+static void check_reach(struct checkup *checkup)
+{
+    const char *missing = capability_missing_for_other_users();
+    long scope = kernel_setting("yama/ptrace_scope", 0);
+    if (scope >= 3)
+        find(checkup, HEALTH_FAILED, "processes",
+             "kernel.yama.ptrace_scope is 3, so none can be read. Boot with a lower value");
+    else if (scope > 0 && !has_capability(CAP_SYS_PTRACE))
+        find(checkup, scope == 1 ? HEALTH_LIMITED : HEALTH_FAILED, "processes",
+             "%s, as kernel.yama.ptrace_scope is %ld. Grant CAP_SYS_PTRACE",
+             scope == 1 ? "only commands that rbpf starts" : "none can be read", scope);
+    else if (missing)
+        find(checkup, HEALTH_LIMITED, "processes", "only your own. Those of others take %s",
+             missing);
+    else
+        find(checkup, HEALTH_OK, "processes", "those of every user");
+}
+
+static void check_kernel_names(struct checkup *checkup)
+{
+    CLEANUP(kernel_symbols_deinit) struct kernel_symbols symbols = {0};
+    AUTO_FCLOSE FILE *list = fopen("/proc/kallsyms", "re");
+    if (list)
+        kernel_symbols_read(&symbols, list);
+    if (symbols.functions.count)
+        find(checkup, HEALTH_OK, "kernel frames", "named from /proc/kallsyms");
+    else
+        find(checkup, HEALTH_LIMITED, "kernel frames", "they will have no names. %s",
+             kernel_setting("kptr_restrict", 0) >= 2 ? "Set kernel.kptr_restrict to 1"
+             : has_capability(CAP_SYSLOG)            ? "Make /proc/kallsyms readable"
+                                                     : "Grant CAP_SYSLOG");
+}
+
+static void check_sample_rate(struct checkup *checkup)
+{
+    long limit = kernel_setting("perf_event_max_sample_rate", MAX_RATE);
+    bool ample = limit >= AMPLE_SAMPLE_RATE;
+    find(checkup, ample ? HEALTH_OK : HEALTH_LIMITED, "sample rate",
+         "kernel.perf_event_max_sample_rate is %ld%s", limit,
+         ample ? "" : ", and faster timers are throttled. Raise it, or keep --rate well below");
+}
+
+/* What the recorder also keeps as a note is a warning. */
+static void hear(void *context, const char *text)
+{
+    struct checkup *checkup = context;
+    bool is_warning = checkup->profile.notes.count > checkup->notes_shown;
+    checkup->notes_shown = checkup->profile.notes.count;
+    find(checkup, is_warning ? HEALTH_LIMITED : HEALTH_OK, checkup->subject, "%s", text);
+}
+
+/* Without a recorder, all that can be told is whether its memory is within reach. */
+static void check_process(struct checkup *checkup, struct recorder *recorder, pid_t pid)
+{
+    struct error err;
+    CLEANUP(proc_memory_close) struct proc_memory memory = {0};
+    snprintf(checkup->subject, sizeof(checkup->subject), "process %d", pid);
+    if (!sampling_pids_exist(&(struct sampling){.pids = {.items = &pid, .count = 1}}, &err) ||
+        !(recorder ? recorder_attach(recorder, pid, &err) : proc_memory_open(&memory, pid, &err)))
+        find(checkup, HEALTH_FAILED, checkup->subject, "%s", err.message);
+    else if (recorder)
+        find(checkup, HEALTH_OK, checkup->subject, "can be profiled");
+    else
+        find(checkup, HEALTH_LIMITED, checkup->subject, "readable; mend the above to learn more");
+}
+
+/* Only trying tells whether the verifier, seccomp and the limits allow it. */
+static struct recorder *try_to_sample(struct checkup *checkup, struct recorder_options options)
+{
+    struct error err;
+    struct utsname system = {0};
+    uname(&system);
+    options.rate = 1;
+    options.tell = hear;
+    options.context = checkup;
+    struct recorder *recorder = recorder_create(&options, &checkup->profile, &err);
+    find(checkup, recorder ? HEALTH_OK : HEALTH_FAILED, "kernel", "Linux %s: %s", system.release,
+         recorder ? "the programs load and the timers start" : err.message);
+    return recorder;
+}
+
+static int examine_host(const struct sampling *sampling)
+{
+    struct checkup checkup = {.subject = "kernel"};
+    profile_init(&checkup.profile);
+    check_requirements(&checkup);
+    struct recorder *recorder = checkup.failed ? NULL : try_to_sample(&checkup, sampling->recorder);
+    check_reach(&checkup);
+    check_kernel_names(&checkup);
+    check_sample_rate(&checkup);
+    vec_for_each (pid, &sampling->pids)
+        check_process(&checkup, recorder, *pid);
+    recorder_destroy(recorder);
+    profile_deinit(&checkup.profile);
+    return checkup.failed || fflush(stdout) != 0 ? STATUS_FAILED : STATUS_OK;
+}
+
+int cmd_doctor(int argc, char **argv)
+{
+    struct error err;
+    CLEANUP(sampling_deinit) struct sampling sampling = SAMPLING_DEFAULTS;
+    for (int option; (option = next_option(argc, argv, flags, help, false)) != -1;) {
+        if (!sampling_take_option(&sampling, option, optarg, &err))
+            return usage_error(argv[0], "%s", err.message);
+    }
+    if (optind < argc)
+        return usage_error(argv[0], "unexpected '%s'", argv[optind]);
+    return examine_host(&sampling);
+}

@@ -1,0 +1,266 @@
+#include <sys/resource.h>
+
+#include "base/clock.h"
+#include "base/output.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cmd/run.h"
+#include "export/json_writer.h"
+#include "recorder/usage.h"
+
+#define STEP_NS (250 * NS_PER_MS)
+#define MAX_TABLE_BYTES (6 << 20)
+
+static const char help[] =
+    "Usage: rbpf stat -p PID[,PID...] [OPTIONS]\n"
+    "       rbpf stat [OPTIONS] -- COMMAND [ARGUMENTS]\n"
+    "\n"
+    "Sums up where Ruby's time went and what it used, like time(1) with the GVL and GC.\n"
+    "With a COMMAND, the summary goes to stderr.\n"
+    "\n" TARGET_HELP
+    "  -d, --duration TIME     stop after 30, 30s, 500ms or 5m; a COMMAND runs on\n"
+    "      --json              print JSON\n"
+    "  -o, --output FILE       write to FILE\n"
+    "\n"
+    "Examples:\n"
+    "  sudo rbpf stat -- ruby job.rb\n"
+    "  sudo rbpf stat -p 4242 -d 10 --json\n";
+
+enum {
+    OPTION_JSON = SAMPLING_OPTIONS_END
+};
+
+static const struct option flags[] = {
+    TARGET_FLAGS,
+    {"duration", required_argument, NULL, 'd'},
+    {"json", no_argument, NULL, OPTION_JSON},
+    {"output", required_argument, NULL, 'o'},
+    {"help", no_argument, NULL, 'h'},
+    {0},
+};
+
+static const char *const meanings[STATE_COUNT] = {
+    [STATE_RUNNING] = "on a CPU, with the GVL",
+    [STATE_NOGVL] = "on a CPU, without the GVL",
+    [STATE_GC_MARK] = "GC, marking",
+    [STATE_GC_SWEEP] = "GC, sweeping",
+    [STATE_GC_COMPACT] = "GC, compacting",
+    [STATE_GVL_WAIT] = "waiting for the GVL",
+    [STATE_IO] = "waiting for I/O",
+    [STATE_SLEEP] = "asleep",
+    [STATE_LOCK] = "waiting for a lock, a queue or a thread",
+    [STATE_CPU_WAIT] = "waiting for a CPU",
+};
+
+struct summary {
+    struct sampling sampling;
+    uint64_t duration_ns;
+    bool as_json;
+    const char *path; /* or NULL */
+
+    struct output output;
+    struct run run;
+    struct usage usage;
+    uint64_t real_ns;
+    uint64_t state_ns[STATE_COUNT];
+    uint64_t loader_ns;
+};
+
+static void summary_deinit(struct summary *summary)
+{
+    run_deinit(&summary->run);
+    output_deinit(&summary->output);
+    sampling_deinit(&summary->sampling);
+}
+
+static bool take_option(struct summary *summary, int option, struct error *err)
+{
+    switch (option) {
+    case 'd':
+        return parse_duration(optarg, &summary->duration_ns, err) || fail_within(err, "--duration");
+    case 'o':
+        summary->path = optarg;
+        return true;
+    case OPTION_JSON:
+        summary->as_json = true;
+        return true;
+    default:
+        return sampling_take_option(&summary->sampling, option, optarg, err);
+    }
+}
+
+static void add_up_samples(struct summary *summary)
+{
+    struct profile *profile = &summary->run.profile;
+    vec_for_each (sample, &profile->samples)
+        summary->state_ns[sample->state] += sample->weight_ns;
+    profile->samples.count = 0;
+}
+
+static uint64_t nanoseconds(struct timeval time)
+{
+    return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_usec * NS_PER_US;
+}
+
+static struct proc_usage usage_of_children(void)
+{
+    struct rusage used = {0};
+    getrusage(RUSAGE_CHILDREN, &used);
+    return (struct proc_usage){
+        .user_ns = nanoseconds(used.ru_utime),
+        .system_ns = nanoseconds(used.ru_stime),
+        .voluntary_switches = (uint64_t)used.ru_nvcsw,
+        .involuntary_switches = (uint64_t)used.ru_nivcsw,
+        .peak_bytes = (uint64_t)used.ru_maxrss * 1024,
+    };
+}
+
+static bool measure(struct summary *summary, struct error *err)
+{
+    struct run *run = &summary->run;
+    if (!run_start(run, summary->duration_ns, err))
+        return false;
+    uint64_t start = monotonic_ns(), loader_before = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    while (run_until(run, monotonic_ns() + STEP_NS)) {
+        bool restart = profile_table_bytes(&run->profile) > MAX_TABLE_BYTES;
+        if (restart)
+            recorder_release_tables(run->recorder);
+        add_up_samples(summary);
+        if (restart)
+            profile_restart_tables(&run->profile);
+    }
+    summary->real_ns = monotonic_ns() - start;
+    summary->loader_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - loader_before;
+    run_finish(run);
+    add_up_samples(summary);
+    /* For a command that has ended, the kernel's totals are exact, and include what is not Ruby. */
+    if (summary->sampling.command && !run->child_runs)
+        summary->usage.kernel = usage_of_children();
+    if (!run->status.met_ruby)
+        message("no Ruby ran, so there are no states and no GC");
+    return !run->status.refused_ruby || run->status.profiled_ruby ||
+           fail(err, "no Ruby could be profiled");
+}
+
+static void print_count(FILE *out, bool is_known, uint64_t count, const char *what)
+{
+    fprintf(out, "%14s  %s\n", is_known ? format_count(count).text : "unknown", what);
+}
+
+static void print_states(const struct summary *summary, FILE *out)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < STATE_COUNT; i++)
+        total += summary->state_ns[i];
+    if (!total)
+        return;
+    fprintf(out, "\n%14s  in all threads together\n", format_duration(total).text);
+    for (enum thread_state i = 0; i < STATE_COUNT; i++)
+        if (summary->state_ns[i])
+            fprintf(out, "%14s  %5.1f%%  %-10s  %s\n", format_duration(summary->state_ns[i]).text,
+                    100.0 * (double)summary->state_ns[i] / (double)total, state_name(i),
+                    meanings[i]);
+}
+
+static void print_text(const struct summary *summary, FILE *out)
+{
+    const struct usage *usage = &summary->usage;
+    const struct proc_usage *kernel = &usage->kernel;
+    fprintf(out, "\n%14s  real\n", format_duration(summary->real_ns).text);
+    fprintf(out, "%14s  user\n", format_duration(kernel->user_ns).text);
+    fprintf(out, "%14s  system\n", format_duration(kernel->system_ns).text);
+    print_states(summary, out);
+
+    fputc('\n', out);
+    print_count(out, !usage->lacks_gc, usage->gc.minor_runs, "minor GC runs");
+    print_count(out, !usage->lacks_gc, usage->gc.major_runs, "major GC runs");
+    print_count(out, !usage->lacks_allocated, usage->gc.allocated, "objects allocated");
+    print_count(out, true, usage->processes, usage->processes == 1 ? "process" : "processes");
+    print_count(out, true, usage->threads, usage->threads == 1 ? "thread" : "threads");
+    fprintf(out, "%10.1f MiB  peak memory%s\n", (double)kernel->peak_bytes / (1 << 20),
+            usage->processes > 1 ? " of the largest process" : "");
+    print_count(out, true, kernel->voluntary_switches, "voluntary context switches");
+    print_count(out, true, kernel->involuntary_switches, "involuntary context switches");
+
+    const struct profile *profile = &summary->run.profile;
+    uint64_t own = summary->loader_ns + usage->bpf_ns;
+    fprintf(out, "\n%14s  of CPU for rbpf%s at %u Hz, %.1f%% of a core; %s samples lost\n",
+            format_duration(own).text, usage->bpf_ns ? "" : "'s loader", profile->rate,
+            100.0 * (double)own / (double)summary->real_ns,
+            format_count(profile->counters.lost).text);
+}
+
+static void write_count(struct json *json, const char *key, bool is_known, uint64_t count)
+{
+    if (is_known)
+        json_number(json, key, count);
+    else
+        json_literal(json, key, "null");
+}
+
+static void print_json(const struct summary *summary, FILE *out)
+{
+    const struct usage *usage = &summary->usage;
+    struct json json = {.out = out};
+    json_open(&json, NULL, '{');
+    json_number(&json, "version", 1);
+    json_number(&json, "real_ns", summary->real_ns);
+    json_number(&json, "user_ns", usage->kernel.user_ns);
+    json_number(&json, "system_ns", usage->kernel.system_ns);
+    json_open(&json, "states_ns", '{');
+    for (enum thread_state i = 0; i < STATE_COUNT; i++)
+        json_number(&json, state_name(i), summary->state_ns[i]);
+    json_close(&json, '}');
+    write_count(&json, "minor_gc_runs", !usage->lacks_gc, usage->gc.minor_runs);
+    write_count(&json, "major_gc_runs", !usage->lacks_gc, usage->gc.major_runs);
+    write_count(&json, "allocated_objects", !usage->lacks_allocated, usage->gc.allocated);
+    json_number(&json, "processes", usage->processes);
+    json_number(&json, "threads", usage->threads);
+    json_number(&json, "peak_memory_bytes", usage->kernel.peak_bytes);
+    json_number(&json, "voluntary_switches", usage->kernel.voluntary_switches);
+    json_number(&json, "involuntary_switches", usage->kernel.involuntary_switches);
+    json_open(&json, "rbpf", '{');
+    json_number(&json, "rate", summary->run.profile.rate);
+    json_number(&json, "loader_ns", summary->loader_ns);
+    json_known(&json, "bpf_ns", usage->bpf_ns);
+    json_number(&json, "lost", summary->run.profile.counters.lost);
+    json_close(&json, '}');
+    json_close(&json, '}');
+    fputc('\n', out);
+}
+
+static bool summarise(struct summary *summary, struct error *err)
+{
+    bool to_stderr = summary->sampling.command && !summary->path;
+    if (!to_stderr && !output_open(&summary->output, summary->path ? summary->path : "-", err))
+        return false;
+    if (!measure(summary, err))
+        return false;
+    (summary->as_json ? print_json : print_text)(summary,
+                                                 to_stderr ? stderr : summary->output.file);
+    return to_stderr || output_finish(&summary->output, err);
+}
+
+int cmd_stat(int argc, char **argv)
+{
+    CLEANUP(summary_deinit) struct summary summary = {.sampling = SAMPLING_DEFAULTS};
+    struct error err;
+    for (int option; (option = next_option(argc, argv, flags, help, true)) != -1;) {
+        if (!take_option(&summary, option, &err))
+            return usage_error(argv[0], "%s", err.message);
+    }
+    if (!sampling_complete(&summary.sampling, argv + optind, &err))
+        return usage_error(argv[0], "%s", err.message);
+    if (summary.sampling.command && text_equal(summary.path, "-"))
+        return usage_error(argv[0], "with a COMMAND, stdout is that command's: give -o a file");
+
+    struct recorder_options *options = &summary.sampling.recorder;
+    options->wall = true;
+    options->native = false;
+    options->usage = &summary.usage;
+    run_init(&summary.run, &summary.sampling);
+    bool succeeded = summarise(&summary, &err);
+    if (!succeeded)
+        message("%s", err.message);
+    return run_exit_status(&summary.run, succeeded);
+}

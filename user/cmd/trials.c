@@ -1,0 +1,202 @@
+#include "cmd/trials.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "cmd/status_line.h"
+
+#define POLL_NS (10 * NS_PER_MS)
+#define GRACE_NS (2 * NS_PER_S)
+#define SHOWN_OUTPUT_BYTES 32768 /* a backtrace of Rails, with the message at its top */
+
+/* A trap waits for the command, which so stays below the shell, where end_command() looks. */
+static char driver[] = "trap 'exit 1' INT TERM HUP\n"
+                       "while read -r rbpf_side; do\n"
+                       "  if [ \"$rbpf_side\" = base ]; then /bin/sh -c \"$1\"; "
+                       "else /bin/sh -c \"$2\"; fi </dev/null 2>&1\n"
+                       "  echo $? >&0\n"
+                       "done";
+
+bool trials_init(struct trials *trials, struct sampling *sampling,
+                 const char *const commands[SIDE_COUNT], struct error *err)
+{
+    *trials = (struct trials){
+        .commands = {commands[BASE], commands[HEAD]},
+        .argv = {"/bin/sh", "-c", driver, "rbpf", (char *)commands[BASE] ?: "",
+                 (char *)commands[HEAD]},
+        .channel = -1,
+        .log = -1,
+    };
+    sampling->recorder.gauge = true;
+    run_init(&trials->run, sampling);
+    return sampling_complete(sampling, trials->argv, err);
+}
+
+/* The shell inherits our stdin and stdout, so they are exchanged while it starts. */
+static bool start_driver(struct trials *trials, int input, struct error *err)
+{
+    AUTO_CLOSE int own_input = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+    AUTO_CLOSE int own_output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    bool started = dup2(input, STDIN_FILENO) >= 0 && dup2(trials->log, STDOUT_FILENO) >= 0
+                       ? run_start(&trials->run, 0, err)
+                       : fail_errno(err, "cannot start a shell");
+    dup2(own_input, STDIN_FILENO);
+    dup2(own_output, STDOUT_FILENO);
+    return started;
+}
+
+bool trials_start(struct trials *trials, struct error *err)
+{
+    int ends[2];
+    trials->log = memfd_create("output", MFD_CLOEXEC);
+    if (trials->log < 0 || fcntl(trials->log, F_SETFL, O_APPEND) != 0 ||
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return fail_errno(err, "cannot start a shell");
+    trials->channel = ends[0];
+    AUTO_CLOSE int theirs = ends[1];
+    return start_driver(trials, theirs, err);
+}
+
+static off_t log_size(const struct trials *trials)
+{
+    struct stat status;
+    return fstat(trials->log, &status) == 0 ? status.st_size : 0;
+}
+
+/* Only its end is ever shown, so a talkative command need not fill the memory. */
+static void trim_log(const struct trials *trials)
+{
+    off_t size = log_size(trials);
+    if (size > SHOWN_OUTPUT_BYTES)
+        fallocate(trials->log, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
+                  size - SHOWN_OUTPUT_BYTES);
+}
+
+static void show_log(const struct trials *trials)
+{
+    char text[SHOWN_OUTPUT_BYTES + 1] = {0};
+    off_t size = log_size(trials);
+    off_t start = size > SHOWN_OUTPUT_BYTES ? size - SHOWN_OUTPUT_BYTES : 0;
+    if (pread(trials->log, text, SHOWN_OUTPUT_BYTES, start) <= 0)
+        return;
+    status_line_clear();
+    for (char *tab = text; (tab = strchr(tab, '\t'));)
+        *tab = ' ';
+    for (char *rest = text; rest && *rest;) {
+        fputs("> ", stderr);
+        text_print(stderr, strsep(&rest, "\n"));
+        fputc('\n', stderr);
+    }
+}
+
+static enum trial_result await_status(struct trials *trials, uint64_t deadline_ns, long *status,
+                                      struct error *err)
+{
+    char reply[16] = {0};
+    while (recv(trials->channel, reply, sizeof(reply) - 1, MSG_DONTWAIT) <= 0) {
+        if (monotonic_ns() >= deadline_ns)
+            return TRIAL_OUT_OF_TIME;
+        if (!run_until(&trials->run, monotonic_ns() + POLL_NS)) {
+            fail(err, "interrupted, with no verdict");
+            return TRIAL_FAILED;
+        }
+        trim_log(trials);
+    }
+    trials->is_busy = false;
+    *status = strtol(reply, NULL, 10);
+    return TRIAL_DONE;
+}
+
+static bool check_run(const struct trials *trials, enum side side, long status,
+                      const struct profile *profile, struct error *err)
+{
+    if (status) {
+        show_log(trials);
+        return fail(err, "the %s command failed with status %ld: %s", side_name(side), status,
+                    trials->commands[side]);
+    }
+    if (trials->run.status.refused_ruby)
+        return fail(err, "a Ruby that the %s command ran cannot be profiled", side_name(side));
+    return profile->samples.count ||
+           fail(err,
+                "the %s command gave no samples: %s. It must run Ruby for some time, and reach "
+                "the part that --when names, if any",
+                side_name(side), trials->commands[side]);
+}
+
+enum trial_result trials_run(struct trials *trials, enum side side, uint64_t deadline_ns,
+                             struct profile *profile, struct error *err)
+{
+    /* What a lingering process did between the runs belongs to neither. */
+    recorder_next_profile(trials->run.recorder, profile);
+    profile_deinit(profile);
+    if (ftruncate(trials->log, 0) != 0 || dprintf(trials->channel, "%s\n", side_name(side)) < 0) {
+        fail_errno(err, "cannot start the %s command", side_name(side));
+        return TRIAL_FAILED;
+    }
+    trials->is_busy = true;
+    long status;
+    enum trial_result result = await_status(trials, deadline_ns, &status, err);
+    if (result != TRIAL_DONE)
+        return result;
+    recorder_next_profile(trials->run.recorder, profile);
+    profile_set_fact(profile, "command", trials->commands[side]);
+    if (check_run(trials, side, status, profile, err))
+        return TRIAL_DONE;
+    profile_deinit(profile);
+    return TRIAL_FAILED;
+}
+
+static void add_descendants(pid_list *tree)
+{
+    pid_list all = {0};
+    proc_list(&all);
+    AUTO_FREE pid_t *parents = xcalloc(all.count, sizeof(*parents));
+    for (size_t i = 0; i < all.count; i++)
+        parents[i] = proc_parent(all.items[i]);
+    for (size_t known = 0; known < tree->count; known++) {
+        for (size_t i = 0; i < all.count; i++) {
+            if (parents[i] == tree->items[known]) {
+                vec_push(tree, all.items[i]);
+                parents[i] = 0;
+            }
+        }
+    }
+    vec_deinit(&all);
+}
+
+/* Asks the shell and all below it to end, and after a while no longer asks. */
+static void end_command(pid_t shell)
+{
+    pid_list tree = {0};
+    vec_push(&tree, shell);
+    add_descendants(&tree);
+    vec_for_each (pid, &tree)
+        kill(*pid, SIGTERM);
+    uint64_t deadline = monotonic_ns() + GRACE_NS;
+    vec_for_each (pid, &tree) {
+        while (proc_is_alive(*pid) && monotonic_ns() < deadline)
+            usleep(POLL_NS / NS_PER_US);
+        if (proc_is_alive(*pid))
+            kill(*pid, SIGKILL);
+    }
+    vec_deinit(&tree);
+}
+
+void trials_deinit(struct trials *trials)
+{
+    if (!trials->run.sampling)
+        return;
+    cleanup_close(&trials->channel);
+    cleanup_close(&trials->log);
+    if (trials->is_busy && trials->run.child_runs)
+        end_command(trials->run.child.pid);
+    run_exit_status(&trials->run, true);
+    run_deinit(&trials->run);
+    *trials = (struct trials){0};
+}

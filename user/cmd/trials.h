@@ -1,0 +1,42 @@
+/*
+ * Runs shell commands over and over under one recorder, and gives a profile of each run.
+ *
+ * The recorder's COMMAND is a small shell that starts them on request. So the BPF programs load
+ * only once, and every run has the priority, limits and signals that rbpf was started with.
+ */
+#pragma once
+
+#include "analysis/series.h"
+#include "cmd/run.h"
+
+/* It must not move. */
+struct trials {
+    const char *commands[SIDE_COUNT];
+    char *argv[7];
+    struct run run;
+    int channel; /* a side's name goes down it, and an exit status comes back */
+    int log;     /* the stdout and stderr of the latest run */
+    bool is_busy;
+};
+
+enum trial_result {
+    TRIAL_DONE,
+    TRIAL_OUT_OF_TIME,
+    TRIAL_FAILED,
+};
+
+/* Completes `sampling`, which must outlive it. A command may be NULL. Failures are of usage. */
+bool trials_init(struct trials *trials, struct sampling *sampling,
+                 const char *const commands[SIDE_COUNT], struct error *err);
+bool trials_start(struct trials *trials, struct error *err);
+
+/*
+ * Runs a side's command, until the monotonic clock reads `deadline_ns` at the latest. With
+ * TRIAL_DONE, the caller frees `profile`; with the others, there can be no further run. If the
+ * command fails, the end of its output is printed.
+ */
+enum trial_result trials_run(struct trials *trials, enum side side, uint64_t deadline_ns,
+                             struct profile *profile, struct error *err);
+
+/* Ends a run that is under way. Harmless when repeated, and on one that is all zeroes. */
+void trials_deinit(struct trials *trials);

@@ -1,0 +1,345 @@
+#include "elf/file.h"
+
+#include "base/reader.h"
+#include "base/text.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <zlib.h>
+
+#define PAGE_BYTES 4096ULL
+#define MAX_SEGMENTS 256
+#define MAX_SECTION_NAMES (1 << 20)
+#define MAX_NOTES 65536
+
+struct elf_file {
+    int fd;
+    uint64_t size;
+    Elf64_Ehdr header;
+    Elf64_Phdr *segments;
+    size_t segment_count;
+    Elf64_Shdr *sections;
+    size_t section_count;
+    char *names;
+    size_t names_size;
+    bool build_id_sought;
+    char build_id[ELF_BUILD_ID_TEXT];
+    Elf *libelf;
+};
+
+static bool within_file(const struct elf_file *file, uint64_t offset, uint64_t size)
+{
+    return offset <= file->size && size <= file->size - offset;
+}
+
+bool elf_file_read(const struct elf_file *file, uint64_t offset, void *out, size_t size)
+{
+    if (!within_file(file, offset, size))
+        return false;
+    for (size_t done = 0; done < size;) {
+        ssize_t got = pread(file->fd, (char *)out + done, size - done, (off_t)(offset + done));
+        if (got < 0 && errno == EINTR)
+            continue;
+        if (got <= 0)
+            return false;
+        done += (size_t)got;
+    }
+    return true;
+}
+
+void *elf_file_load(const struct elf_file *file, uint64_t offset, uint64_t size)
+{
+    if (size > ELF_MAX_READ || !within_file(file, offset, size))
+        return NULL;
+    AUTO_FREE char *bytes = xmalloc(size + 1);
+    bytes[size] = '\0';
+    return elf_file_read(file, offset, bytes, size) ? STEAL(bytes) : NULL;
+}
+
+static void read_segments(struct elf_file *file)
+{
+    const Elf64_Ehdr *header = &file->header;
+    if (header->e_phentsize != sizeof(Elf64_Phdr) || header->e_phnum > MAX_SEGMENTS)
+        return;
+    file->segments = elf_file_load(file, header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr));
+    file->segment_count = file->segments ? header->e_phnum : 0;
+}
+
+static void read_sections(struct elf_file *file)
+{
+    const Elf64_Ehdr *header = &file->header;
+    if (header->e_shentsize != sizeof(Elf64_Shdr) || header->e_shstrndx >= header->e_shnum)
+        return;
+    file->sections = elf_file_load(file, header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr));
+    if (!file->sections)
+        return;
+    const Elf64_Shdr *names = &file->sections[header->e_shstrndx];
+    if (names->sh_size <= MAX_SECTION_NAMES)
+        file->names = elf_file_load(file, names->sh_offset, names->sh_size);
+    if (file->names) {
+        file->names_size = names->sh_size;
+        file->section_count = header->e_shnum;
+    }
+}
+
+struct elf_file *elf_file_create(int fd, struct error *err)
+{
+    AUTO_ELF_FILE struct elf_file *file = xcalloc(1, sizeof(*file));
+    file->fd = fd;
+    struct stat status;
+    if (fstat(fd, &status) != 0) {
+        fail_errno(err, "cannot examine the file");
+        return NULL;
+    }
+    if (!S_ISREG(status.st_mode)) {
+        fail(err, "not a regular file");
+        return NULL;
+    }
+    file->size = (uint64_t)status.st_size;
+    const unsigned char *ident = file->header.e_ident;
+    if (!elf_file_read(file, 0, &file->header, sizeof(file->header)) ||
+        memcmp(ident, ELFMAG, SELFMAG) != 0) {
+        fail(err, "not an ELF file");
+        return NULL;
+    }
+    if (ident[EI_CLASS] != ELFCLASS64 || ident[EI_DATA] != ELFDATA2LSB) {
+        fail(err, "not a 64-bit little-endian ELF file");
+        return NULL;
+    }
+    read_segments(file);
+    read_sections(file);
+    return STEAL(file);
+}
+
+struct elf_file *elf_file_create_from_bytes(const void *bytes, size_t size, struct error *err)
+{
+    int fd = memfd_create("elf", MFD_CLOEXEC);
+    if (fd >= 0 && write(fd, bytes, size) == (ssize_t)size)
+        return elf_file_create(fd, err);
+    fail_errno(err, "cannot copy an ELF image");
+    cleanup_close(&fd);
+    return NULL;
+}
+
+void elf_file_destroy(struct elf_file *file)
+{
+    if (!file)
+        return;
+    elf_end(file->libelf);
+    cleanup_close(&file->fd);
+    free(file->segments);
+    free(file->sections);
+    free(file->names);
+    free(file);
+}
+
+const Elf64_Ehdr *elf_file_header(const struct elf_file *file)
+{
+    return &file->header;
+}
+
+uint64_t elf_file_size(const struct elf_file *file)
+{
+    return file->size;
+}
+
+const Elf64_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type)
+{
+    for (size_t i = 0; i < file->segment_count; i++)
+        if (file->segments[i].p_type == type)
+            return &file->segments[i];
+    return NULL;
+}
+
+const Elf64_Phdr *elf_file_segment_at(const struct elf_file *file, uint64_t address)
+{
+    for (size_t i = 0; i < file->segment_count; i++) {
+        const Elf64_Phdr *segment = &file->segments[i];
+        if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz)
+            return segment;
+    }
+    return NULL;
+}
+
+bool elf_file_read_address(const struct elf_file *file, uint64_t address, void *out, size_t size)
+{
+    const Elf64_Phdr *segment = elf_file_segment_at(file, address);
+    if (!segment)
+        return false;
+    uint64_t skipped = address - segment->p_vaddr;
+    return size <= segment->p_filesz - skipped &&
+           elf_file_read(file, segment->p_offset + skipped, out, size);
+}
+
+bool elf_file_load_bias(const struct elf_file *file, uint64_t start, uint64_t offset,
+                        bool executable, uint64_t *bias)
+{
+    for (size_t i = 0; i < file->segment_count; i++) {
+        const Elf64_Phdr *segment = &file->segments[i];
+        if (segment->p_type != PT_LOAD || (executable && !(segment->p_flags & PF_X)))
+            continue;
+        uint64_t first_page = segment->p_offset & ~(PAGE_BYTES - 1);
+        if (offset >= first_page && offset < segment->p_offset + segment->p_filesz) {
+            *bias = start - offset + segment->p_offset - segment->p_vaddr;
+            return true;
+        }
+    }
+    return false;
+}
+
+const Elf64_Shdr *elf_file_section_at_index(const struct elf_file *file, size_t index)
+{
+    if (index >= file->section_count)
+        return NULL;
+    const Elf64_Shdr *section = &file->sections[index];
+    bool has_bytes = section->sh_type != SHT_NULL && section->sh_type != SHT_NOBITS;
+    return has_bytes && within_file(file, section->sh_offset, section->sh_size) ? section : NULL;
+}
+
+static const char *section_name(const struct elf_file *file, const Elf64_Shdr *section)
+{
+    return section->sh_name < file->names_size ? file->names + section->sh_name : "";
+}
+
+const Elf64_Shdr *elf_file_section(const struct elf_file *file, const char *name)
+{
+    for (size_t i = 0; i < file->section_count; i++)
+        if (strcmp(section_name(file, &file->sections[i]), name) == 0)
+            return elf_file_section_at_index(file, i);
+    return NULL;
+}
+
+const Elf64_Shdr *elf_file_section_of_type(const struct elf_file *file, uint32_t type)
+{
+    for (size_t i = 0; i < file->section_count; i++)
+        if (file->sections[i].sh_type == type)
+            return elf_file_section_at_index(file, i);
+    return NULL;
+}
+
+static void *decompress(const uint8_t *bytes, size_t *size)
+{
+    struct reader reader = reader_of(bytes, *size);
+    uint64_t type = reader_uint(&reader, 4);
+    reader_seek(&reader, offsetof(Elf64_Chdr, ch_size));
+    uLongf full_size = reader_uint(&reader, 8);
+    reader_seek(&reader, sizeof(Elf64_Chdr));
+    if (reader.failed || type != ELFCOMPRESS_ZLIB || full_size > ELF_MAX_READ)
+        return NULL;
+    AUTO_FREE uint8_t *full = xcalloc(full_size + 1, 1);
+    if (uncompress(full, &full_size, bytes + reader.position, reader_left(&reader)) != Z_OK)
+        return NULL;
+    *size = full_size;
+    return STEAL(full);
+}
+
+void *elf_file_load_section(const struct elf_file *file, const char *name, size_t *size)
+{
+    const Elf64_Shdr *section = elf_file_section(file, name);
+    if (!section)
+        return NULL;
+    *size = section->sh_size;
+    AUTO_FREE uint8_t *bytes = elf_file_load(file, section->sh_offset, section->sh_size);
+    return bytes && (section->sh_flags & SHF_COMPRESSED) ? decompress(bytes, size) : STEAL(bytes);
+}
+
+void elf_format_build_id(char text[ELF_BUILD_ID_TEXT], const uint8_t *id, size_t size)
+{
+    text[0] = '\0';
+    for (size_t i = 0; i < size && size <= ELF_BUILD_ID_TEXT / 2; i++)
+        snprintf(text + 2 * i, 3, "%02x", id[i]);
+}
+
+static void find_build_id(struct elf_file *file, uint64_t offset, uint64_t size)
+{
+    AUTO_FREE void *notes = size <= MAX_NOTES ? elf_file_load(file, offset, size) : NULL;
+    struct reader reader = reader_of(notes, notes ? size : 0);
+    while (reader_left(&reader)) {
+        uint64_t name_size = reader_uint(&reader, 4);
+        uint64_t id_size = reader_uint(&reader, 4);
+        uint64_t type = reader_uint(&reader, 4);
+        const uint8_t *name = reader_bytes(&reader, (name_size + 3) & ~3ULL);
+        const uint8_t *id = reader_bytes(&reader, (id_size + 3) & ~3ULL);
+        if (!name || !id || type != NT_GNU_BUILD_ID || name_size != sizeof(ELF_NOTE_GNU) ||
+            memcmp(name, ELF_NOTE_GNU, name_size) != 0)
+            continue;
+        elf_format_build_id(file->build_id, id, id_size);
+        return;
+    }
+}
+
+const char *elf_file_build_id(struct elf_file *file)
+{
+    if (!file->build_id_sought) {
+        file->build_id_sought = true;
+        /* The section first: a separate debug file's segments describe the file it came from. */
+        const Elf64_Shdr *section = elf_file_section(file, ".note.gnu.build-id");
+        if (section)
+            find_build_id(file, section->sh_offset, section->sh_size);
+        for (size_t i = 0; i < file->segment_count && !file->build_id[0]; i++)
+            if (file->segments[i].p_type == PT_NOTE)
+                find_build_id(file, file->segments[i].p_offset, file->segments[i].p_filesz);
+    }
+    return file->build_id[0] ? file->build_id : NULL;
+}
+
+static uint64_t decompressed_size(const struct elf_file *file, const Elf64_Shdr *section)
+{
+    Elf64_Chdr header;
+    if ((section->sh_flags & SHF_COMPRESSED) &&
+        elf_file_read(file, section->sh_offset, &header, sizeof(header)))
+        return header.ch_size;
+    /* The older GNU form: "ZLIB", then the size in big-endian. */
+    uint64_t size;
+    if (text_starts_with(section_name(file, section), ".zdebug") &&
+        elf_file_read(file, section->sh_offset + 4, &size, sizeof(size)))
+        return be64toh(size);
+    return 0;
+}
+
+static bool fits_libelf(const struct elf_file *file)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < file->section_count && total <= ELF_MAX_LIBELF; i++) {
+        const Elf64_Shdr *section = elf_file_section_at_index(file, i);
+        if (!section)
+            continue;
+        uint64_t decompressed = decompressed_size(file, section);
+        if (decompressed > ELF_MAX_LIBELF)
+            return false;
+        total += section->sh_size + decompressed;
+    }
+    return total <= ELF_MAX_LIBELF;
+}
+
+static bool is_hidden(const char *name)
+{
+    return strstr(name, "debug_loc") || strstr(name, "debug_mac") || strstr(name, "debug_frame") ||
+           strstr(name, "debug_pub") || strstr(name, "debugaltlink") || strstr(name, "debug_sup");
+}
+
+/* Changes only libelf's copy of the headers. libdw passes over a section that has no bytes. */
+static void hide_sections(Elf *elf)
+{
+    size_t names;
+    if (elf_getshdrstrndx(elf, &names) != 0)
+        return;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        Elf64_Shdr *header = elf64_getshdr(section);
+        const char *name = header ? elf_strptr(elf, names, header->sh_name) : NULL;
+        if (name && is_hidden(name))
+            header->sh_type = SHT_NOBITS;
+    }
+}
+
+Elf *elf_file_libelf(struct elf_file *file)
+{
+    if (!file->libelf && file->section_count && fits_libelf(file) &&
+        elf_version(EV_CURRENT) != EV_NONE) {
+        file->libelf = elf_begin(file->fd, ELF_C_READ, NULL);
+        hide_sections(file->libelf);
+    }
+    return file->libelf;
+}

@@ -1,0 +1,36 @@
+/* An ELF file's symbol tables, read into memory for as long as they are needed. */
+#pragma once
+
+#include "elf/file.h"
+
+struct elf_symtab {
+    Elf64_Sym *symbols;
+    size_t count;
+    char *names;
+    size_t names_size;
+};
+
+/* `type` is SHT_SYMTAB or SHT_DYNSYM. A table that is missing or damaged comes out empty. */
+void elf_symtab_init(struct elf_symtab *table, const struct elf_file *file, uint32_t type);
+void elf_symtab_deinit(struct elf_symtab *table);
+
+/* Empty if the symbol's name lies outside the table. */
+const char *elf_symtab_name(const struct elf_symtab *table, const Elf64_Sym *symbol);
+
+/* Both of a file's tables, for looking up by name. .symtab is read only once a name needs it. */
+struct elf_symbols {
+    const struct elf_file *file;
+    struct elf_symtab dynamic;
+    struct elf_symtab full;
+    bool full_read;
+};
+
+/* `file` must outlive `symbols`. */
+void elf_symbols_init(struct elf_symbols *symbols, const struct elf_file *file);
+void elf_symbols_deinit(struct elf_symbols *symbols);
+
+/* A symbol that the file defines, from .dynsym or else .symtab; NULL if there is none. */
+const Elf64_Sym *elf_symbols_find(struct elf_symbols *symbols, const char *name);
+
+/* The same from .dynsym alone, which is cheap. */
+const Elf64_Sym *elf_symbols_find_exported(const struct elf_symbols *symbols, const char *name);

@@ -1,0 +1,265 @@
+#include "export/annotate.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "analysis/pattern.h"
+#include "analysis/source.h"
+#include "base/compare.h"
+#include "base/text.h"
+#include "export/describe.h"
+#include "export/text.h"
+
+#define CONTEXT_LINES 2
+#define WHOLE_METHOD_LINES 40 /* a longer one is shown only around its sampled lines */
+#define LINE_MAX_BYTES 300
+
+struct annotator {
+    const struct view *view;
+    const struct annotate_options *options;
+    struct buckets definitions;
+    tally lines; /* of all methods, by number */
+    FILE *out;
+};
+
+/* One method with its blocks. Lines are numbered as they were when it was recorded. */
+struct listing {
+    const char *name;
+    const struct site *site;
+    uint32_t first_line; /* of the method itself; 0 if only its blocks were seen */
+    VEC(const struct tally_entry *) lines;
+    struct source_file source;
+    int64_t shift; /* how far down it has moved since */
+};
+
+static void listing_deinit(struct listing *listing)
+{
+    vec_deinit(&listing->lines);
+    source_file_deinit(&listing->source);
+}
+
+static uint32_t definition_of(const struct annotator *annotator, const struct site *site)
+{
+    return annotator->definitions.of_site[site - annotator->view->sites.all.items];
+}
+
+static void gather(const struct annotator *annotator, const struct site *method,
+                   struct listing *listing)
+{
+    uint32_t definition = definition_of(annotator, method);
+    *listing = (struct listing){.name = site_method_name(method), .site = method};
+    vec_for_each (line, &annotator->lines)
+        if (line->site->line && definition_of(annotator, line->site) == definition)
+            vec_push(&listing->lines, line);
+    vec_for_each (site, &annotator->view->sites.all)
+        if (!listing->first_line && definition_of(annotator, site) == definition &&
+            site_method_name(site) == site->name)
+            listing->first_line = site->first_line;
+}
+
+static void print_remark(FILE *out, const char *remark)
+{
+    fputs("  (", out);
+    text_print(out, remark);
+    fputs(")\n", out);
+}
+
+/* Profiles hold no source, so a change shows only in where `def` stands, and in the file's date. */
+static void check_source(const struct annotator *annotator, struct listing *listing)
+{
+    const struct profile *profile = annotator->view->profile;
+    const struct source_file *source = &listing->source;
+    uint32_t first = listing->first_line;
+    uint32_t found = source_find_definition(source, listing->name, first);
+    bool in_place = strcmp(source->path, listing->site->file) == 0;
+    bool newer = profile->start_unix_ns &&
+                 source->modified_unix_ns > profile->start_unix_ns + profile->span_ns;
+    AUTO_FREE char *origin = xasprintf("read from %s", source->path);
+    if (!in_place)
+        print_remark(annotator->out, origin);
+
+    /* A method that was not made by `def` may share its name with one that was. */
+    if (first && found && found != first && (newer || !in_place || !profile->start_unix_ns)) {
+        listing->shift = (int64_t)found - first;
+        fprintf(annotator->out,
+                "  (the file has changed: the method moved from line %u to line %u, "
+                "and its times are shown there)\n",
+                first, found);
+    } else if (listing->lines.items[listing->lines.count - 1]->site->line > source->lines.count) {
+        print_remark(annotator->out,
+                     "the file has changed: it is shorter than when it was recorded");
+    } else if (newer && (in_place || (first > 1 && !found && strpbrk(listing->name, "#.")))) {
+        print_remark(annotator->out,
+                     "the file may have changed since the recording, so lines may not match");
+    }
+}
+
+static void print_source(FILE *out, const char *text)
+{
+    AUTO_FREE char *rest = xstrndup(text, LINE_MAX_BYTES);
+    for (char *next = rest, *part; (part = strsep(&next, "\t"));) {
+        text_print(out, part);
+        fputs(next ? "    " : "", out);
+    }
+    fputs(strlen(text) > LINE_MAX_BYTES ? "..." : "", out);
+}
+
+static void print_line(const struct annotator *annotator, const struct listing *listing,
+                       int64_t line, const struct tally_entry *time)
+{
+    FILE *out = annotator->out;
+    int64_t now = line + listing->shift;
+    bool exists = now >= 1 && now <= (int64_t)listing->source.lines.count;
+    if (!exists && !time)
+        return;
+    text_amount(out, annotator->view, time ? time->self : 0);
+    text_amount(out, annotator->view, time ? time->total : 0);
+    fprintf(out, "%5lld%c| ", (long long)now, time && time->jit ? '~' : ' ');
+    if (exists)
+        print_source(out, listing->source.lines.items[now - 1]);
+    putc('\n', out);
+}
+
+/* The lines of the whole method, or none, if it is too long or its ends cannot be found. */
+static void find_extent(const struct listing *listing, int64_t *first, int64_t *last)
+{
+    int64_t now = listing->first_line + listing->shift;
+    *first = 1;
+    *last = 0;
+    if (!listing->first_line || !listing->source.lines.count ||
+        source_find_definition(&listing->source, listing->name, (uint32_t)now) != now)
+        return;
+    int64_t end = source_find_end(&listing->source, (uint32_t)now);
+    *first = listing->first_line;
+    *last = end && end - now < WHOLE_METHOD_LINES ? end - listing->shift : *first;
+}
+
+static void print_range(const struct annotator *annotator, const struct listing *listing,
+                        int64_t first, int64_t last, int64_t *printed, size_t *next)
+{
+    if (*printed && first > *printed + 1 && first <= last && listing->source.text)
+        fprintf(annotator->out, "%39s\n", "...");
+    for (int64_t line = first > *printed ? first : *printed + 1; line <= last; line++) {
+        bool timed =
+            *next < listing->lines.count && listing->lines.items[*next]->site->line == line;
+        print_line(annotator, listing, line, timed ? listing->lines.items[(*next)++] : NULL);
+        *printed = line;
+    }
+}
+
+static void print_lines(const struct annotator *annotator, const struct listing *listing)
+{
+    int64_t first, last, printed = 0;
+    find_extent(listing, &first, &last);
+    text_heading(annotator->out, "Self");
+    text_heading(annotator->out, "Total");
+    fputs(" Line\n", annotator->out);
+    for (size_t next = 0; next < listing->lines.count;) {
+        int64_t line = listing->lines.items[next]->site->line;
+        if (line >= first && printed < last)
+            print_range(annotator, listing, first, last, &printed, &next);
+        else
+            print_range(annotator, listing, line - CONTEXT_LINES, line + CONTEXT_LINES, &printed,
+                        &next);
+    }
+}
+
+static void print_method(const struct annotator *annotator, const struct tally_entry *method)
+{
+    const struct view *view = annotator->view;
+    FILE *out = annotator->out;
+    CLEANUP(listing_deinit) struct listing listing;
+    gather(annotator, method->site, &listing);
+    struct site heading = *method->site;
+    heading.name = listing.name;
+    putc('\n', out);
+    text_site(out, &heading, 0, listing.first_line);
+    fprintf(out, "  self %.1f%% (%s), total %.1f%% (%s)\n", view_percent(view, method->self),
+            view_format(view, method->self).text, view_percent(view, method->total),
+            view_format(view, method->total).text);
+    if (!listing.lines.count) {
+        print_remark(out, "the profile has no line numbers for it");
+        return;
+    }
+
+    struct error err;
+    if (source_file_open(&listing.source, method->site->file, &annotator->options->source_folders,
+                         &err)) {
+        check_source(annotator, &listing);
+    } else {
+        if (err.code == ENOENT)
+            fail_advise(&err, "If the source has moved, give --source-dir");
+        fail_within(&err, "no source");
+        print_remark(out, err.message);
+    }
+    print_lines(annotator, &listing);
+}
+
+static int compare_lines(const void *first, const void *second)
+{
+    return compare_numbers(((const struct tally_entry *)first)->site->line,
+                           ((const struct tally_entry *)second)->site->line);
+}
+
+/* Keeps the Ruby methods that the pattern stands for, or all of them. */
+static bool choose_methods(const struct annotator *annotator, tally *methods, struct error *err)
+{
+    const struct sites *sites = &annotator->view->sites;
+    const char *pattern = annotator->options->method;
+    AUTO_FREE bool *matched = xcalloc(sites->all.count, sizeof(bool));
+    AUTO_FREE bool *chosen = xcalloc(methods->count, sizeof(bool));
+    if (pattern && !pattern_match(sites, pattern, true, matched, err))
+        return false;
+    for (size_t site = 0; site < sites->all.count; site++)
+        chosen[annotator->definitions.of_site[site]] |= matched[site] || !pattern;
+    for (size_t i = 0; i < methods->count; i++)
+        if (i == 0 || !chosen[i])
+            methods->items[i].total = 0;
+    tally_rank(methods, annotator->options->order);
+    if (methods->count || (!pattern && !annotator->view->rows.count))
+        return true;
+    if (pattern)
+        return fail(
+            err, "no sampled method with Ruby source matches '%s'. 'rbpf report' lists the methods",
+            pattern);
+    return fail(err, "the profile names no Ruby source file. 'rbpf report' shows what it has");
+}
+
+static void print_methods(const struct annotator *annotator, const tally *methods)
+{
+    size_t limit = annotator->options->limit ?: ANNOTATE_DEFAULT_LIMIT;
+    AUTO_FREE char *total = describe_total(annotator->view);
+    fprintf(annotator->out, "%s. Self time includes the C methods that a line called itself.\n",
+            total);
+    bool jit = false;
+    for (size_t i = 0; i < methods->count && i < limit; i++) {
+        print_method(annotator, &methods->items[i]);
+        jit |= methods->items[i].jit > 0;
+    }
+    if (jit)
+        fputs("\n~ marks a line that was sampled in JIT code, where lines are approximate.\n",
+              annotator->out);
+    if (methods->count > limit)
+        fprintf(annotator->out, "\n%s more methods: see --method and --limit.\n",
+                format_count(methods->count - limit).text);
+}
+
+bool annotate(const struct view *view, const struct annotate_options *options, FILE *out,
+              struct error *err)
+{
+    struct annotator annotator = {.view = view, .options = options, .out = out};
+    CLEANUP(buckets_deinit) struct buckets lines;
+    buckets_init(&lines, &view->sites, BY_DEFINITION_LINE);
+    annotator.lines = tally_buckets(view, &lines, ALL_GROUPS);
+    tally_rank(&annotator.lines, BY_SELF);
+    vec_sort(&annotator.lines, compare_lines);
+
+    buckets_init(&annotator.definitions, &view->sites, BY_DEFINITION);
+    CLEANUP(tally_deinit) tally methods = tally_buckets(view, &annotator.definitions, ALL_GROUPS);
+    bool ok = choose_methods(&annotator, &methods, err);
+    if (ok)
+        print_methods(&annotator, &methods);
+    buckets_deinit(&annotator.definitions);
+    tally_deinit(&annotator.lines);
+    return ok;
+}

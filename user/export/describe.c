@@ -1,0 +1,204 @@
+#include "export/describe.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+#define PROCESSES_LISTED 8
+
+static void begin_line(description *lines, const char *name)
+{
+    struct fact line = {.name = text_printable(name), .value = xstrdup("")};
+    line.name[0] = (char)toupper((unsigned char)line.name[0]);
+    vec_push(lines, line);
+}
+
+/* Adds to the last line. */
+__attribute__((format(printf, 2, 3))) static void say(description *lines, const char *format, ...)
+{
+    char text[4096];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof(text), format, args);
+    va_end(args);
+    AUTO_FREE char *printable = text_printable(text);
+    struct fact *line = &lines->items[lines->count - 1];
+    AUTO_FREE char *before = line->value;
+    line->value = xasprintf("%s%s", before, printable);
+}
+
+static void say_time(description *lines, const char *before, uint64_t unix_ns)
+{
+    time_t seconds = (time_t)(unix_ns / NS_PER_S);
+    struct tm parts;
+    char text[64];
+    if (unix_ns && localtime_r(&seconds, &parts) &&
+        strftime(text, sizeof(text), "%F %T %Z", &parts))
+        say(lines, "%s%s", before, text);
+}
+
+static void describe_times(description *lines, const struct profile *profile)
+{
+    if (!profile->duration_ns && !profile->rate && profile->files <= 1)
+        return;
+    begin_line(lines, "recorded");
+    if (profile->files > 1)
+        say(lines, "%u files%s", profile->files, profile->duration_ns ? ", " : "");
+    if (profile->duration_ns)
+        say(lines, "%s", format_duration(profile->duration_ns).text);
+    if (profile->rate)
+        say(lines, "%sat %u Hz", profile->duration_ns || profile->files > 1 ? " " : "",
+            profile->rate);
+    say_time(lines, ", from ", profile->start_unix_ns);
+}
+
+char *describe_process(const struct process *process)
+{
+    if (!process->pid)
+        return xstrdup("unknown process");
+    return xasprintf("%u%s%.200s", process->pid, process->title ? " " : "", process->title ?: "");
+}
+
+char *describe_subject(const struct profile *profile)
+{
+    const char *subject = profile_fact(profile, "command");
+    if (!subject && profile->processes.count > 1)
+        subject = profile->processes.items[1].title;
+    return xasprintf("%.200s", subject ?: "Ruby profile");
+}
+
+/* Lists the busiest. */
+static void describe_processes(description *lines, const struct view *view)
+{
+    const struct profile *profile = view->profile;
+    AUTO_FREE uint64_t *values = xcalloc(profile->processes.count, sizeof(*values));
+    vec_for_each (row, &view->rows)
+        values[profile->contexts.items[row->context].process] += row->amount.value;
+    values[0] = 0;
+    size_t active = 0;
+    for (size_t id = 0; id < profile->processes.count; id++)
+        active += values[id] > 0;
+
+    for (size_t listed = 0; listed < active && listed < PROCESSES_LISTED; listed++) {
+        size_t busiest = 0;
+        for (size_t id = 0; id < profile->processes.count; id++)
+            busiest = values[id] > values[busiest] ? id : busiest;
+        const struct process *process = &profile->processes.items[busiest];
+        AUTO_FREE char *title = describe_process(process);
+        begin_line(lines, listed ? "" : active == 1 ? "process" : "processes");
+        say(lines, "%s", title);
+        if (process->ruby)
+            say(lines, ", Ruby %s", process->ruby);
+        if (process->container)
+            say(lines, ", container %.12s", process->container);
+        if (active > 1)
+            say(lines, ": %.1f%%", view_percent(view, values[busiest]));
+        values[busiest] = 0;
+    }
+    if (active > PROCESSES_LISTED) {
+        begin_line(lines, "");
+        say(lines, "and %s more", format_count(active - PROCESSES_LISTED).text);
+    }
+}
+
+static void describe_selection(description *lines, const struct view *view)
+{
+    const struct selection *selection = view->selection;
+    if (!selection->where.count && !selection->focus.count && !selection->ignore.count &&
+        !selection->since_unix_ns && !selection->until_unix_ns)
+        return;
+    begin_line(lines, "selected");
+    say(lines, "%.1f%% of %s",
+        100.0 * (double)view->total.value / (double)(view->unfiltered.value ?: 1),
+        view_format(view, view->unfiltered.value).text);
+    vec_for_each (condition, &selection->where)
+        say(lines, ", %s%s=%s", condition->key.name, condition->negated ? "!" : "",
+            condition->value);
+    vec_for_each (pattern, &selection->focus)
+        say(lines, ", with '%s'", *pattern);
+    vec_for_each (pattern, &selection->ignore)
+        say(lines, ", without '%s'", *pattern);
+    say_time(lines, ", since ", selection->since_unix_ns);
+    say_time(lines, ", until ", selection->until_unix_ns);
+}
+
+static void describe_states(description *lines, const struct view *view)
+{
+    if (view->by_state[STATE_RUNNING].value == view->total.value)
+        return;
+    begin_line(lines, "states");
+    const char *joint = "";
+    for (enum thread_state state = 0; state < STATE_COUNT; state++) {
+        if (!view->by_state[state].value)
+            continue;
+        say(lines, "%s%s %.1f%%", joint, state_name(state),
+            view_percent(view, view->by_state[state].value));
+        joint = ", ";
+    }
+}
+
+description describe_recording(const struct view *view)
+{
+    description lines = {0};
+    describe_times(&lines, view->profile);
+    vec_for_each (fact, &view->profile->facts) {
+        begin_line(&lines, fact->name);
+        say(&lines, "%s", fact->value);
+    }
+    describe_processes(&lines, view);
+    if (view->sites.root) {
+        begin_line(&lines, "paths from");
+        say(&lines, "%s", view->sites.root);
+    }
+    describe_selection(&lines, view);
+    describe_states(&lines, view);
+    return lines;
+}
+
+description describe_counters(const struct profile *profile)
+{
+    const struct counters *counters = &profile->counters;
+    description lines = {0};
+    begin_line(&lines, "samples");
+    say(&lines, "%s taken, %s recorded, %s lost, %s truncated, %s unresolved",
+        format_count(counters->taken).text, format_count(counters->samples).text,
+        format_count(counters->lost).text, format_count(counters->truncated).text,
+        format_count(counters->unresolved).text);
+    size_t listed = 0;
+    vec_for_each (reason, &counters->reasons) {
+        if (reason->count && !listed)
+            begin_line(&lines, "reasons");
+        if (reason->count)
+            say(&lines, "%s%s %s", listed++ ? ", " : "", reason->name,
+                format_count(reason->count).text);
+    }
+    vec_for_each (note, &profile->notes) {
+        begin_line(&lines, "note");
+        say(&lines, "%s", *note);
+    }
+    return lines;
+}
+
+void description_deinit(description *lines)
+{
+    vec_for_each (line, lines) {
+        free(line->name);
+        free(line->value);
+    }
+    vec_deinit(lines);
+}
+
+char *describe_total(const struct view *view)
+{
+    static const char *const kinds[MODE_COUNT] = {
+        [MODE_UNKNOWN] = "", [MODE_CPU] = " of CPU time", [MODE_WALL] = " of wall time"};
+    struct formatted count = format_count(view->total.count);
+    const char *plural = view->total.count == 1 ? "" : "s";
+    if (view->profile->unweighted)
+        return xasprintf("%s count%s in all", count.text, plural);
+    return xasprintf("%s%s in %s sample%s", format_duration(view->total.weight_ns).text,
+                     kinds[view->profile->mode], count.text, plural);
+}

@@ -1,0 +1,31 @@
+/* The formats in which a profile can be written. A new one is a file and a row in export.c. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/error.h"
+#include "profile/profile.h"
+
+struct report;
+struct report_options;
+
+struct export_format {
+    const char *name;
+    const char *suffix;
+    bool binary;          /* not for a terminal */
+    bool switches_frames; /* it holds every frame, and `--frames` only chooses what it opens with */
+    bool (*write)(const struct report *report, FILE *out, struct error *err);
+};
+
+/* Each fails with a message that lists the choices. rbpf's own format is named "rbpf". */
+const struct export_format *export_format_by_name(const char *name, struct error *err);
+const struct export_format *export_format_by_path(const char *path, struct error *err);
+
+/* Writes and flushes. NULL `options` are those of a plain `rbpf report`. */
+bool export_profile(const struct profile *profile, const struct export_format *format,
+                    const struct report_options *options, FILE *out, struct error *err);
+
+/* The few lines that end a recording: the `limit` hottest methods of `digest` (see
+ * analysis/hottest.h), and the counters and notes of `profile`. */
+void export_summary(const struct profile *profile, const struct profile *digest, size_t limit,
+                    FILE *out);

@@ -1,0 +1,35 @@
+/* Shared by firefox.c, which writes the tables, and firefox_thread.c. */
+#pragma once
+
+#include "analysis/paths.h"
+#include "analysis/timeline.h"
+#include "export/json_writer.h"
+#include "export/report.h"
+
+#define FIREFOX_MARKER_DATA "{\"type\":\"State\"}"
+#define FIREFOX_MARKER_SCHEMA                                                                     \
+    "[{\"name\":\"State\",\"display\":[\"marker-chart\",\"marker-table\",\"timeline-overview\"]," \
+    "\"description\":\"Inferred from samples\",\"fields\":[]}]"
+
+struct firefox {
+    struct json json;
+    struct paths paths;
+    struct timeline timeline;
+    struct strings strings;
+    id_list stack_of_path;
+    uint32_t marker_names[STATE_COUNT]; /* strings */
+    uint64_t interval_ns;
+    struct map pids; /* to 1 + the first process that had it */
+    struct map tids; /* those that a thread has had */
+};
+
+uint32_t firefox_string(struct firefox *firefox, const char *text);
+
+/* A column with the same value in every row. */
+void firefox_repeat(struct json *json, const char *key, const char *literal, size_t count);
+void firefox_end_table(struct json *json, size_t length);
+
+/* NULL for a state that gets no marker. */
+const char *firefox_marker_name(enum thread_state state);
+
+void firefox_write_thread(struct firefox *firefox, const struct lane *lane);

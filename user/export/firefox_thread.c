@@ -1,0 +1,175 @@
+#include <string.h>
+
+#include "export/firefox.h"
+
+#define NO_STACK UINT32_MAX
+
+/* A row of the table of samples. */
+struct point {
+    uint64_t start_ns;
+    uint64_t cpu_ns; /* used since the point before */
+    uint64_t count;
+    uint32_t stack;
+};
+
+/* Samples in a row that have the same state. */
+struct marker {
+    uint64_t start_ns;
+    uint64_t end_ns;
+    enum thread_state state;
+};
+
+struct thread {
+    VEC(struct point) points;
+    VEC(struct marker) markers;
+    uint64_t end_ns; /* of the samples so far */
+    uint64_t cpu_ns; /* of the last */
+};
+
+const char *firefox_marker_name(enum thread_state state)
+{
+    static const char *const names[STATE_COUNT] = {
+        [STATE_NOGVL] = "GVL released", [STATE_GC_MARK] = "GC mark",
+        [STATE_GC_SWEEP] = "GC sweep",  [STATE_GC_COMPACT] = "GC compact",
+        [STATE_GVL_WAIT] = "GVL wait",  [STATE_IO] = "I/O wait",
+        [STATE_SLEEP] = "Sleep",        [STATE_LOCK] = "Lock wait",
+        [STATE_CPU_WAIT] = "CPU wait",
+    };
+    return names[state];
+}
+
+static void add_point(struct thread *thread, uint64_t start_ns, uint64_t count, uint32_t stack)
+{
+    vec_push(&thread->points, (struct point){start_ns, thread->cpu_ns, count, stack});
+    thread->cpu_ns = 0;
+}
+
+/* The profiler draws a sample up to the next, so a pause needs one with no stack and no weight. */
+static void add_sample(struct thread *thread, const struct sample *sample, uint32_t stack,
+                       uint64_t interval_ns)
+{
+    bool follows = sample->start_ns < thread->end_ns + interval_ns / 2;
+    if (!follows && thread->points.count)
+        add_point(thread, thread->end_ns, 0, NO_STACK);
+    add_point(thread, sample->start_ns, sample->count, stack);
+    thread->cpu_ns = sample->state < STATE_GVL_WAIT ? sample->weight_ns : 0;
+
+    struct marker *last =
+        thread->markers.count ? &thread->markers.items[thread->markers.count - 1] : NULL;
+    uint64_t end_ns = sample->start_ns + sample->weight_ns;
+    if (follows && last && last->state == sample->state && last->end_ns == thread->end_ns)
+        last->end_ns = end_ns;
+    else if (firefox_marker_name(sample->state))
+        vec_push(&thread->markers, (struct marker){sample->start_ns, end_ns, sample->state});
+    thread->end_ns = end_ns;
+}
+
+/* Samples that have no time are laid end to end. */
+static struct thread gather(const struct firefox *firefox, const struct lane *lane)
+{
+    struct thread thread = {0};
+    for (const struct event *event = lane->events; event < lane->events + lane->event_count;
+         event++) {
+        struct sample sample = timeline_sample(&firefox->timeline, event);
+        if (firefox->timeline.view->profile->untimed)
+            sample.start_ns = thread.end_ns;
+        add_sample(&thread, &sample,
+                   firefox->stack_of_path.items[firefox->paths.of_row[event->row]],
+                   firefox->interval_ns);
+    }
+    add_point(&thread, thread.end_ns, 0, NO_STACK);
+    return thread;
+}
+
+static void write_samples(struct json *json, const struct thread *thread)
+{
+    json_open(json, "samples", '{');
+    json_text(json, "weightType", "samples");
+    json_open(json, "stack", '[');
+    vec_for_each (point, &thread->points) {
+        if (point->stack == NO_STACK)
+            json_literal(json, NULL, "null");
+        else
+            json_number(json, NULL, point->stack);
+    }
+    json_close(json, ']');
+    json_open(json, "time", '[');
+    vec_for_each (point, &thread->points)
+        json_milliseconds(json, NULL, point->start_ns);
+    json_close(json, ']');
+    json_open(json, "weight", '[');
+    vec_for_each (point, &thread->points)
+        json_number(json, NULL, point->count);
+    json_close(json, ']');
+    json_open(json, "threadCPUDelta", '[');
+    vec_for_each (point, &thread->points)
+        json_number(json, NULL, point->cpu_ns);
+    json_close(json, ']');
+    firefox_end_table(json, thread->points.count);
+}
+
+static void write_markers(struct firefox *firefox, const struct thread *thread)
+{
+    const char *interval_phase = "1";
+    const struct sites *sites = &firefox->timeline.view->sites;
+    struct json *json = &firefox->json;
+    json_open(json, "markers", '{');
+    json_open(json, "name", '[');
+    vec_for_each (marker, &thread->markers)
+        json_number(json, NULL, firefox->marker_names[marker->state]);
+    json_close(json, ']');
+    json_open(json, "category", '[');
+    vec_for_each (marker, &thread->markers)
+        json_number(json, NULL, sites->all.items[sites->states + marker->state].category);
+    json_close(json, ']');
+    json_open(json, "startTime", '[');
+    vec_for_each (marker, &thread->markers)
+        json_milliseconds(json, NULL, marker->start_ns);
+    json_close(json, ']');
+    json_open(json, "endTime", '[');
+    vec_for_each (marker, &thread->markers)
+        json_milliseconds(json, NULL, marker->end_ns);
+    json_close(json, ']');
+    firefox_repeat(json, "phase", interval_phase, thread->markers.count);
+    firefox_repeat(json, "data", FIREFOX_MARKER_DATA, thread->markers.count);
+    firefox_end_table(json, thread->markers.count);
+}
+
+void firefox_write_thread(struct firefox *firefox, const struct lane *lane)
+{
+    struct json *json = &firefox->json;
+    const struct profile *profile = firefox->timeline.view->profile;
+    const struct context *context = lane->context;
+    const struct process *process = &profile->processes.items[context->process];
+    struct formatted room;
+    /* Both must be unique, although an exec keeps its pid and M:N threads share their tids. */
+    AUTO_FREE char *pid = xasprintf("%u.%u", process->pid, context->process);
+    AUTO_FREE char *tid = xasprintf("%u.%td", context->tid, lane - firefox->timeline.lanes.items);
+    if (!map_get_number(&firefox->pids, process->pid))
+        map_put_number(&firefox->pids, process->pid, context->process + 1ULL);
+    if (map_get_number(&firefox->pids, process->pid) == context->process + 1ULL)
+        pid[strcspn(pid, ".")] = '\0';
+    if (context->tid && !map_get_number(&firefox->tids, context->tid))
+        tid[strcspn(tid, ".")] = '\0';
+    map_put_number(&firefox->tids, context->tid, 1);
+
+    json_open(json, NULL, '{');
+    json_text(json, "name", thread_title(profile, context, &room) ?: "all threads");
+    json_text(json, "processName", process->title ?: "ruby");
+    json_text(json, "processType", "default");
+    json_text(json, "pid", pid);
+    json_text(json, "tid", tid);
+    json_literal(json, "isMainThread", context->tid == process->pid ? "true" : "false");
+    json_number(json, "processStartupTime", 0);
+    json_literal(json, "processShutdownTime", "null");
+    json_number(json, "registerTime", 0);
+    json_literal(json, "unregisterTime", "null");
+    json_literal(json, "pausedRanges", "[]");
+    struct thread thread = gather(firefox, lane);
+    write_samples(json, &thread);
+    write_markers(firefox, &thread);
+    json_literal(json, "showMarkersInTimeline", "true");
+    json_close(json, '}');
+    vec_deinit(&thread.points);
+    vec_deinit(&thread.markers);
+}

@@ -1,0 +1,175 @@
+#include "export/json_writer.h"
+#include "export/report.h"
+
+#define JSON_VERSION 1
+
+static void write_counters(struct json *json, const struct counters *counters)
+{
+    json_open(json, "counters", '{');
+    json_number(json, "taken", counters->taken);
+    json_number(json, "samples", counters->samples);
+    json_number(json, "lost", counters->lost);
+    json_number(json, "truncated", counters->truncated);
+    json_number(json, "unresolved", counters->unresolved);
+    json_open(json, "reasons", '{');
+    vec_for_each (reason, &counters->reasons)
+        if (reason->count)
+            json_number(json, reason->name, reason->count);
+    json_close(json, '}');
+    json_close(json, '}');
+}
+
+static void write_process(struct json *json, const struct process *process)
+{
+    json_break(json);
+    json_open(json, NULL, '{');
+    json_known(json, "pid", process->pid);
+    json_text(json, "title", process->title);
+    json_text(json, "ruby", process->ruby);
+    json_text(json, "cgroup", process->cgroup);
+    json_text(json, "container", process->container);
+    if (process->pod)
+        json_text(json, "pod", process->pod);
+    json_close(json, '}');
+}
+
+/* The unknown process, number 0 in the profile, is listed last, and only if it has samples. */
+static void write_processes(struct json *json, const struct view *view)
+{
+    const struct profile *profile = view->profile;
+    bool unknown_used = false;
+    vec_for_each (row, &view->rows)
+        unknown_used |= !profile->contexts.items[row->context].process;
+    json_open(json, "processes", '[');
+    for (size_t id = 1; id < profile->processes.count + unknown_used; id++)
+        write_process(json, &profile->processes.items[id % profile->processes.count]);
+    json_close(json, ']');
+}
+
+static void write_frame(struct json *json, const struct site *site)
+{
+    json_break(json);
+    json_open(json, NULL, '{');
+    json_text(json, "name", site->exact_name);
+    json_text(json, "kind", frame_kind_name(site->kind));
+    json_text(json, "file", site->file);
+    json_known(json, "line", site->line);
+    if (site->kind == FRAME_NATIVE || site->kind == FRAME_KERNEL) {
+        json_text(json, "library", site->library);
+        json_text(json, "build_id", site->build_id);
+    }
+    if (site->flags & FRAME_JIT)
+        json_literal(json, "jit", "true");
+    if (site->flags & FRAME_INLINED)
+        json_literal(json, "inlined", "true");
+    json_close(json, '}');
+}
+
+/* Writes the frames in use, and returns 1 + the index of each. */
+static uint32_t *write_frames(struct json *json, const struct view *view)
+{
+    uint32_t *numbers = xcalloc(view->sites.all.count, sizeof(*numbers));
+    uint32_t count = 0;
+    CLEANUP(id_list_deinit) id_list stack = {0};
+    json_open(json, "frames", '[');
+    vec_for_each (row, &view->rows) {
+        view_unfold(view, row->stack, &stack);
+        vec_for_each (site, &stack) {
+            if (!numbers[*site]) {
+                numbers[*site] = ++count;
+                write_frame(json, &view->sites.all.items[*site]);
+            }
+        }
+    }
+    json_close(json, ']');
+    return numbers;
+}
+
+static void write_context(struct json *json, const struct profile *profile, const struct row *row)
+{
+    const struct context *context = &profile->contexts.items[row->context];
+    json_number(json, "process", (context->process ?: profile->processes.count) - 1);
+    json_known(json, "tid", context->tid);
+    json_text(json, "thread", profile_text(profile, context->thread_name));
+    json_text(json, "state", state_name(row->state));
+    json_open(json, "labels", '{');
+    for (uint32_t id = context->labels; id; id = profile->labels.items[id].previous) {
+        const struct label *label = &profile->labels.items[id];
+        json_text(json, profile_text(profile, label->key), profile_text(profile, label->value));
+    }
+    json_close(json, '}');
+}
+
+static void write_amount(struct json *json, const struct amount *amount)
+{
+    json_number(json, "samples", amount->count);
+    json_number(json, "weight_ns", amount->weight_ns);
+}
+
+static void write_stacks(struct json *json, const struct view *view, const uint32_t *frame_numbers)
+{
+    CLEANUP(id_list_deinit) id_list stack = {0};
+    json_open(json, "stacks", '[');
+    vec_for_each (row, &view->rows) {
+        json_break(json);
+        json_open(json, NULL, '{');
+        write_context(json, view->profile, row);
+        write_amount(json, &row->amount);
+        json_open(json, "frames", '[');
+        view_unfold(view, row->stack, &stack);
+        vec_for_each (site, &stack)
+            json_number(json, NULL, frame_numbers[*site] - 1);
+        json_close(json, ']');
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void write_extras(struct json *json, const struct view *view)
+{
+    if (view->selection->by.kind != KEY_NONE) {
+        json_break(json);
+        json_open(json, "groups", '[');
+        vec_for_each (group, &view->groups) {
+            json_open(json, NULL, '{');
+            json_text(json, "value", group->value);
+            write_amount(json, &group->amount);
+            json_close(json, '}');
+        }
+        json_close(json, ']');
+    }
+    if (view->profile->notes.count) {
+        json_break(json);
+        json_open(json, "notes", '[');
+        vec_for_each (note, &view->profile->notes)
+            json_text(json, NULL, *note);
+        json_close(json, ']');
+    }
+}
+
+bool export_json(const struct report *report, FILE *out, struct error *err)
+{
+    (void)err;
+    const struct view *view = report->view;
+    const struct profile *profile = view->profile;
+    struct json json = {.out = out};
+    json_open(&json, NULL, '{');
+    json_number(&json, "version", JSON_VERSION);
+    json_text(&json, "mode", mode_name(profile->mode));
+    json_known(&json, "rate", profile->rate);
+    json_text(&json, "host", profile_fact(profile, "host"));
+    json_known(&json, "start_unix_ns", profile->start_unix_ns);
+    (profile->untimed ? json_known : json_number)(&json, "duration_ns", profile->duration_ns);
+    json_break(&json);
+    write_counters(&json, &profile->counters);
+    json_break(&json);
+    write_processes(&json, view);
+    json_break(&json);
+    AUTO_FREE uint32_t *frame_numbers = write_frames(&json, view);
+    json_break(&json);
+    write_stacks(&json, view, frame_numbers);
+    write_extras(&json, view);
+    json_close(&json, '}');
+    putc('\n', out);
+    return true;
+}

@@ -1,0 +1,256 @@
+#include "store/pprof.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "export/deflater.h"
+#include "export/report.h"
+
+struct mapping {
+    uint32_t file; /* string */
+    uint32_t build_id;
+    uint64_t limit;
+};
+
+/* Every id is given out in sequence from 1, as some stores demand. */
+struct encoder {
+    const struct view *view;
+    struct deflater deflater;
+    struct strings strings; /* pprof's string 0 is the empty one */
+    id_list locations;      /* the sites in use */
+    uint32_t *location_of_site;
+    VEC(struct mapping) mappings;
+    struct map mapping_index;
+    struct map function_index;
+    byte_buffer message;
+    byte_buffer part;
+};
+
+static void put_number(byte_buffer *to, unsigned field, uint64_t number)
+{
+    if (!number)
+        return;
+    buffer_varint(to, field << 3 | WIRE_VARINT);
+    buffer_varint(to, number);
+}
+
+static void put_bytes(byte_buffer *to, unsigned field, const void *bytes, size_t size)
+{
+    buffer_varint(to, field << 3 | WIRE_SIZED);
+    buffer_sized(to, bytes, size);
+}
+
+/* Moves `part` into `message`, and `message` into the file. */
+static void end_part(struct encoder *encoder, unsigned field)
+{
+    put_bytes(&encoder->message, field, encoder->part.items, encoder->part.count);
+    encoder->part.count = 0;
+}
+
+static void end_message(struct encoder *encoder, enum pprof_profile_field field)
+{
+    put_bytes(&encoder->deflater.input, field, encoder->message.items, encoder->message.count);
+    encoder->message.count = 0;
+    deflater_drain(&encoder->deflater);
+}
+
+static uint32_t string_of(struct encoder *encoder, const char *text)
+{
+    return text && *text ? strings_intern(&encoder->strings, text, strlen(text)) : 0;
+}
+
+static void put_value_type(struct encoder *encoder, enum pprof_profile_field field,
+                           const char *type, const char *unit)
+{
+    put_number(&encoder->message, VALUE_TYPE, string_of(encoder, type));
+    put_number(&encoder->message, VALUE_UNIT, string_of(encoder, unit));
+    end_message(encoder, field);
+}
+
+static void put_head(struct encoder *encoder)
+{
+    const struct profile *profile = encoder->view->profile;
+    const char *time = mode_name(profile->mode) ?: "time";
+    byte_buffer *file = &encoder->deflater.input;
+    put_value_type(encoder, PPROF_SAMPLE_TYPE, "samples", "count");
+    if (!profile->unweighted) {
+        put_value_type(encoder, PPROF_SAMPLE_TYPE, time, "nanoseconds");
+        put_value_type(encoder, PPROF_PERIOD_TYPE, time, "nanoseconds");
+        put_number(file, PPROF_PERIOD, profile->rate ? NS_PER_S / profile->rate : 0);
+    }
+    put_number(file, PPROF_TIME, profile->start_unix_ns);
+    put_number(file, PPROF_DURATION, profile->duration_ns);
+    vec_for_each (note, &profile->notes)
+        put_number(file, PPROF_COMMENT, string_of(encoder, *note));
+}
+
+static void put_label(struct encoder *encoder, const char *key, const char *text, uint64_t number)
+{
+    if (!number && !(text && *text))
+        return;
+    put_number(&encoder->part, LABEL_KEY, string_of(encoder, key));
+    put_number(&encoder->part, LABEL_TEXT, string_of(encoder, text));
+    put_number(&encoder->part, LABEL_NUMBER, number);
+    end_part(encoder, SAMPLE_LABEL);
+}
+
+static void put_program_label(struct encoder *encoder, const char *key, const char *value)
+{
+    static const char *const own_keys[] = {"pid",   "tid",       "process", "thread",
+                                           "state", "container", "pod"};
+    bool taken = text_starts_with(key, PPROF_LABEL_PREFIX);
+    for (size_t i = 0; i < ARRAY_SIZE(own_keys); i++)
+        taken |= strcmp(key, own_keys[i]) == 0;
+    AUTO_FREE char *prefixed = taken ? xasprintf(PPROF_LABEL_PREFIX "%s", key) : NULL;
+    put_label(encoder, prefixed ?: key, value, 0);
+}
+
+static void put_labels(struct encoder *encoder, const struct row *row)
+{
+    const struct profile *profile = encoder->view->profile;
+    const struct context *context = &profile->contexts.items[row->context];
+    const struct process *process = &profile->processes.items[context->process];
+    put_label(encoder, "pid", NULL, process->pid);
+    put_label(encoder, "tid", NULL, context->tid);
+    put_label(encoder, "process", process->title, 0);
+    put_label(encoder, "container", process->container, 0);
+    put_label(encoder, "pod", process->pod, 0);
+    put_label(encoder, "thread", profile_text(profile, context->thread_name), 0);
+    put_label(encoder, "state", state_name(row->state), 0);
+    for (uint32_t id = context->labels; id; id = profile->labels.items[id].previous) {
+        const struct label *label = &profile->labels.items[id];
+        put_program_label(encoder, profile_text(profile, label->key),
+                          profile_text(profile, label->value));
+    }
+}
+
+static void put_sample(struct encoder *encoder, const struct row *row, id_list *stack)
+{
+    view_unfold(encoder->view, row->stack, stack);
+    if (!stack->count)
+        vec_push(stack, encoder->view->sites.no_ruby);
+    for (size_t depth = stack->count; depth > 0; depth--) {
+        uint32_t site = stack->items[depth - 1];
+        if (!encoder->location_of_site[site]) {
+            vec_push(&encoder->locations, site);
+            encoder->location_of_site[site] = (uint32_t)encoder->locations.count;
+        }
+        buffer_varint(&encoder->part, encoder->location_of_site[site]);
+    }
+    end_part(encoder, SAMPLE_LOCATION);
+    buffer_varint(&encoder->part, row->amount.count);
+    if (!encoder->view->profile->unweighted)
+        buffer_varint(&encoder->part, row->amount.weight_ns);
+    end_part(encoder, SAMPLE_VALUE);
+    put_labels(encoder, row);
+    end_message(encoder, PPROF_SAMPLE);
+}
+
+static uint64_t mapping_of(struct encoder *encoder, const struct site *site)
+{
+    const char *library = site->kind == FRAME_NATIVE ? site->library : NULL;
+    struct mapping mapping = {.file =
+                                  string_of(encoder, library ?: PPROF_KIND_MAPPINGS[site->kind]),
+                              .build_id = string_of(encoder, site->build_id)};
+    uint64_t key = (uint64_t)mapping.file << 32 | mapping.build_id;
+    if (!map_get_number(&encoder->mapping_index, key)) {
+        vec_push(&encoder->mappings, mapping);
+        map_put_number(&encoder->mapping_index, key, encoder->mappings.count);
+    }
+    uint64_t id = map_get_number(&encoder->mapping_index, key);
+    if (site->address >= encoder->mappings.items[id - 1].limit)
+        encoder->mappings.items[id - 1].limit = site->address + 1;
+    return id;
+}
+
+/* With a system name equal to its name, pprof would strip <main> as if it were a C++ template. */
+static uint64_t function_of(struct encoder *encoder, const struct site *site)
+{
+    uint32_t fields[] = {string_of(encoder, site->name),
+                         string_of(encoder, site->kind == FRAME_CFUNC ? NULL : site->file),
+                         site->first_line};
+    uint64_t key = hash_bytes(0, fields, sizeof(fields));
+    uint64_t id = map_get_number(&encoder->function_index, key);
+    if (id)
+        return id;
+    id = encoder->function_index.count + 1;
+    map_put_number(&encoder->function_index, key, id);
+    put_number(&encoder->message, FUNCTION_ID, id);
+    put_number(&encoder->message, FUNCTION_NAME, fields[0]);
+    put_number(&encoder->message, FUNCTION_FILE, fields[1]);
+    put_number(&encoder->message, FUNCTION_FIRST_LINE, fields[2]);
+    end_message(encoder, PPROF_FUNCTION);
+    return id;
+}
+
+static void put_location(struct encoder *encoder, uint32_t site_id)
+{
+    const struct site *site = &encoder->view->sites.all.items[site_id];
+    put_number(&encoder->part, LINE_FUNCTION, function_of(encoder, site));
+    put_number(&encoder->part, LINE_NUMBER, site->kind == FRAME_CFUNC ? 0 : site->line);
+    put_number(&encoder->message, LOCATION_ID, encoder->location_of_site[site_id]);
+    put_number(&encoder->message, LOCATION_MAPPING, mapping_of(encoder, site));
+    put_number(&encoder->message, LOCATION_ADDRESS, site->address);
+    end_part(encoder, LOCATION_LINE);
+    end_message(encoder, PPROF_LOCATION);
+}
+
+static void put_mappings(struct encoder *encoder)
+{
+    uint64_t id = 0;
+    vec_for_each (mapping, &encoder->mappings) {
+        put_number(&encoder->message, MAPPING_ID, ++id);
+        put_number(&encoder->message, MAPPING_LIMIT, mapping->limit);
+        put_number(&encoder->message, MAPPING_FILE, mapping->file);
+        put_number(&encoder->message, MAPPING_BUILD_ID, mapping->build_id);
+        /* These keep pprof from looking for the binary to symbolize it again. */
+        for (unsigned field = MAPPING_HAS_FUNCTIONS; field <= MAPPING_HAS_INLINES; field++)
+            put_number(&encoder->message, field, true);
+        end_message(encoder, PPROF_MAPPING);
+    }
+}
+
+static void put_strings(struct encoder *encoder)
+{
+    vec_for_each (text, &encoder->strings.texts) {
+        AUTO_FREE char *printable = text_printable(*text ?: "");
+        buffer_bytes(&encoder->message, printable, strlen(printable));
+        end_message(encoder, PPROF_STRING);
+    }
+}
+
+static void write_block(void *out, const uint8_t *bytes, size_t size)
+{
+    fwrite(bytes, 1, size, out);
+}
+
+bool export_pprof(const struct report *report, FILE *out, struct error *err)
+{
+    (void)err;
+    const struct view *view = report->view;
+    struct encoder encoder = {.view = view,
+                              .location_of_site = xcalloc(view->sites.all.count, sizeof(uint32_t))};
+    strings_init(&encoder.strings);
+    deflater_init(&encoder.deflater, write_block, out);
+
+    put_head(&encoder);
+    CLEANUP(id_list_deinit) id_list stack = {0};
+    vec_for_each (row, &view->rows)
+        put_sample(&encoder, row, &stack);
+    /* pprof takes the first mapping for the program's. */
+    mapping_of(&encoder, &(struct site){.kind = FRAME_RUBY});
+    vec_for_each (site, &encoder.locations)
+        put_location(&encoder, *site);
+    put_mappings(&encoder);
+    put_strings(&encoder);
+
+    deflater_finish(&encoder.deflater);
+    strings_deinit(&encoder.strings);
+    vec_deinit(&encoder.locations);
+    free(encoder.location_of_site);
+    vec_deinit(&encoder.mappings);
+    map_deinit(&encoder.mapping_index);
+    map_deinit(&encoder.function_index);
+    vec_deinit(&encoder.message);
+    vec_deinit(&encoder.part);
+    return true;
+}

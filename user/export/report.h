@@ -1,0 +1,47 @@
+/* What an exporter is given, and the exporters. */
+#pragma once
+
+#include <stdio.h>
+
+#include "analysis/tally.h"
+
+enum text_layout {
+    TEXT_METHODS,
+    TEXT_LINES,
+    TEXT_FILES,
+    TEXT_GEMS,
+    TEXT_TREE,
+    TEXT_CALLS,
+};
+
+/* All zeroes is a plain `rbpf report`. */
+struct report_options {
+    struct selection selection;
+    enum text_layout layout;
+    const char *callers; /* patterns, for TEXT_CALLS */
+    const char *callees;
+    enum tally_order order;
+    size_t limit;       /* rows of a table; 0 for the default */
+    double min_percent; /* of a call tree's nodes; 0 for the default */
+    bool no_fold;       /* keeps runs of library frames in trees and flame graphs */
+};
+
+struct report {
+    const struct view *view;
+    const struct report_options *options;
+
+    /* For a differential flame graph, of a profile from analysis/overlay.h; otherwise NULL. */
+    const char *difference;      /* the totals and the verdict */
+    const struct view *baseline; /* for the SVG, whose `view` is of the head alone */
+};
+
+/* They leave errors of the stream to their caller. */
+bool export_collapsed(const struct report *report, FILE *out, struct error *err);
+bool export_firefox(const struct report *report, FILE *out, struct error *err);
+bool export_html(const struct report *report, FILE *out, struct error *err);
+bool export_json(const struct report *report, FILE *out, struct error *err);
+bool export_pprof(const struct report *report, FILE *out, struct error *err);
+bool export_rbpf(const struct report *report, FILE *out, struct error *err);
+bool export_speedscope(const struct report *report, FILE *out, struct error *err);
+bool export_svg(const struct report *report, FILE *out, struct error *err);
+bool export_text(const struct report *report, FILE *out, struct error *err);

@@ -1,0 +1,287 @@
+#include "export/text.h"
+
+#include <string.h>
+
+#include "base/compare.h"
+#include "base/text.h"
+#include "export/describe.h"
+
+#define NAME_MAX_WIDTH 60
+#define METHODS_PER_GROUP 5
+#define NATIVE_ROWS_DIVISOR 2
+#define NATIVE_MIN_PERCENT 0.05
+
+void text_amount(FILE *out, const struct view *view, uint64_t value)
+{
+    if (value)
+        fprintf(out, "%5.1f%% %8s  ", view_percent(view, value), view_format(view, value).text);
+    else
+        text_heading(out, "");
+}
+
+void text_heading(FILE *out, const char *title)
+{
+    fprintf(out, "%15s  ", title);
+}
+
+static size_t widen(size_t width, const char *name)
+{
+    AUTO_FREE char *printable = text_printable(name);
+    size_t wanted = text_width(printable);
+    return wanted > width && wanted <= NAME_MAX_WIDTH ? wanted : width;
+}
+
+static void print_padded(FILE *out, const char *name, size_t width)
+{
+    AUTO_FREE char *printable = text_printable(name);
+    size_t used = text_width(printable);
+    fprintf(out, "%s%*s", printable, 2 + (int)(used < width ? width - used : 0), "");
+}
+
+void text_site(FILE *out, const struct site *site, size_t width, uint32_t line)
+{
+    if (site->place)
+        print_padded(out, site->name, width);
+    text_print(out, site->place ?: site->name);
+    if (site->place && site->kind == FRAME_RUBY && line)
+        fprintf(out, ":%u", line);
+    putc('\n', out);
+}
+
+static void print_description(FILE *out, description lines)
+{
+    vec_for_each (line, &lines)
+        fprintf(out, "%-11s %s\n", line->name, line->value);
+    description_deinit(&lines);
+}
+
+static enum grouping grouping_of(enum text_layout layout)
+{
+    static const enum grouping groupings[] = {[TEXT_METHODS] = BY_RUBY_METHOD,
+                                              [TEXT_LINES] = BY_LINE,
+                                              [TEXT_FILES] = BY_FILE,
+                                              [TEXT_GEMS] = BY_OWNER};
+    return groupings[layout];
+}
+
+static void print_subject(FILE *out, enum text_layout layout, const struct tally_entry *entry,
+                          size_t width)
+{
+    const struct site *site = entry->site;
+    if (layout == TEXT_FILES || layout == TEXT_GEMS) {
+        text_print(out, (layout == TEXT_GEMS ? site->owner : site->place) ?: site->name);
+        putc('\n', out);
+    } else {
+        text_site(out, site, width, layout == TEXT_LINES ? site->line : site->first_line);
+    }
+}
+
+/* What share of `self` is `part`, unless that rounds to nothing. */
+static void print_part(FILE *out, uint64_t part, uint64_t self)
+{
+    if (part > self / 200)
+        fprintf(out, "%5.0f%%  ", 100.0 * (double)part / (double)self);
+    else
+        fprintf(out, "%6s  ", "");
+}
+
+/* The state in which most of the self time was spent. */
+static void print_main_state(FILE *out, const struct tally_entry *entry)
+{
+    enum thread_state most = 0;
+    for (enum thread_state state = 0; state < STATE_COUNT; state++)
+        most = entry->self_by_state[state] > entry->self_by_state[most] ? state : most;
+    fprintf(out, "%-10s  ", entry->self ? state_name(most) : "");
+}
+
+/* Which of the columns that need a word of explanation have been shown. */
+struct columns {
+    bool native;
+    bool jit;
+    bool no_total; /* set by the caller, when stacks have only their leaves */
+};
+
+/* Returns how many rows it left out. */
+static size_t print_table(const struct report *report, uint32_t group, size_t limit,
+                          struct columns *columns, FILE *out)
+{
+    static const char *const subjects[] = {[TEXT_METHODS] = "Method",
+                                           [TEXT_LINES] = "Method and line",
+                                           [TEXT_FILES] = "File",
+                                           [TEXT_GEMS] = "Gem"};
+    const struct view *view = report->view;
+    enum text_layout layout = report->options->layout;
+    CLEANUP(buckets_deinit) struct buckets buckets;
+    buckets_init(&buckets, &view->sites, grouping_of(layout));
+    CLEANUP(tally_deinit) tally entries = tally_buckets(view, &buckets, group);
+    tally_rank(&entries, report->options->order);
+    size_t left_out = entries.count > limit ? entries.count - limit : 0;
+    entries.count -= left_out;
+
+    size_t width = 0;
+    vec_for_each (entry, &entries) {
+        width = widen(width, entry->site->name);
+        columns->native |= entry->native > entry->self / 200;
+        columns->jit |= entry->jit > entry->self / 200;
+    }
+    text_heading(out, "Self");
+    if (!columns->no_total)
+        text_heading(out, "Total");
+    bool states = view->profile->mode == MODE_WALL && !columns->no_total &&
+                  view->by_state[STATE_RUNNING].value < view->total.value;
+    fprintf(out, "%s%s%s%s\n", columns->native ? "Native  " : "", columns->jit ? "   JIT  " : "",
+            states ? "Mostly      " : "", subjects[layout]);
+    vec_for_each (entry, &entries) {
+        text_amount(out, view, entry->self);
+        if (!columns->no_total)
+            text_amount(out, view, entry->total);
+        if (columns->native)
+            print_part(out, entry->native, entry->self);
+        if (columns->jit)
+            print_part(out, entry->jit, entry->self);
+        if (states)
+            print_main_state(out, entry);
+        print_subject(out, layout, entry, width);
+    }
+    return left_out;
+}
+
+static void print_native(const struct view *view, size_t limit, FILE *out)
+{
+    native_tally entries = tally_native(view);
+    entries.count = entries.count < limit ? entries.count : limit;
+    while (entries.count &&
+           view_percent(view, entries.items[entries.count - 1].self) < NATIVE_MIN_PERCENT)
+        entries.count--;
+    size_t name_width = strlen("Native function"), place_width = strlen("In");
+    vec_for_each (entry, &entries) {
+        name_width = widen(name_width, entry->function->name);
+        place_width = widen(place_width, entry->function->place ?: "");
+    }
+    if (entries.count) {
+        putc('\n', out);
+        text_heading(out, "Self");
+        print_padded(out, "Native function", name_width);
+        print_padded(out, "In", place_width);
+        fputs("Mostly under\n", out);
+    }
+    vec_for_each (entry, &entries) {
+        text_amount(out, view, entry->self);
+        print_padded(out, entry->function->name, name_width);
+        print_padded(out, entry->function->place ?: "", place_width);
+        text_print(out, entry->method->name);
+        fprintf(out, " (%.0f%%)\n", 100.0 * (double)entry->from_method / (double)entry->self);
+    }
+    vec_deinit(&entries);
+}
+
+static void print_legend(const struct report *report, struct columns columns, FILE *out)
+{
+    if (columns.native || columns.jit || report->options->layout != TEXT_METHODS)
+        putc('\n', out);
+    if (report->options->layout != TEXT_METHODS)
+        fputs("Self time includes the C methods that the Ruby code called itself.\n", out);
+    if (columns.native)
+        fputs("Native: the share of self time in the C and kernel frames that --frames shows.\n",
+              out);
+    if (columns.jit)
+        fputs("JIT: the share of self time that was in JIT code, where lines are approximate.\n",
+              out);
+}
+
+void text_left_out(FILE *out, size_t count)
+{
+    if (count)
+        fprintf(out, "%15s  and %s more; --limit sets how many are shown\n", "",
+                format_count(count).text);
+}
+
+static int compare_groups(const void *first, const void *second)
+{
+    const struct group *a = *(const struct group *const *)first;
+    const struct group *b = *(const struct group *const *)second;
+    return compare_numbers(b->amount.value, a->amount.value)
+               ?: strcmp(a->value ?: "", b->value ?: "");
+}
+
+static void print_groups(const struct report *report, size_t limit, FILE *out)
+{
+    const struct view *view = report->view;
+    AUTO_FREE char *key = text_printable(view->selection->by.name);
+    VEC(const struct group *) groups = {0};
+    vec_for_each (group, &view->groups)
+        vec_push(&groups, group);
+    vec_sort(&groups, compare_groups);
+    groups.count = groups.count < limit ? groups.count : limit;
+
+    text_heading(out, "Total");
+    fprintf(out, "%9s  %s\n", "Samples", key);
+    vec_for_each (group, &groups) {
+        text_amount(out, view, (*group)->amount.value);
+        fprintf(out, "%9s  ", format_count((*group)->amount.count).text);
+        text_print(out, (*group)->value ?: "(none)");
+        putc('\n', out);
+    }
+    text_left_out(out, view->groups.count - groups.count);
+
+    struct columns columns = {0};
+    vec_for_each (group, &groups) {
+        fprintf(out, "\n%s=", key);
+        text_print(out, (*group)->value ?: "(none)");
+        putc('\n', out);
+        print_table(report, (uint32_t)(*group - view->groups.items),
+                    report->options->limit ?: METHODS_PER_GROUP, &columns, out);
+    }
+    print_legend(report, columns, out);
+    vec_deinit(&groups);
+}
+
+static void print_tables(const struct report *report, FILE *out)
+{
+    size_t limit = report->options->limit ?: TEXT_DEFAULT_LIMIT;
+    if (report->view->groups.count) {
+        print_groups(report, limit, out);
+        return;
+    }
+    struct columns columns = {0};
+    text_left_out(out, print_table(report, ALL_GROUPS, limit, &columns, out));
+    if (report->options->layout == TEXT_METHODS)
+        print_native(report->view, report->options->limit ?: limit / NATIVE_ROWS_DIVISOR, out);
+    print_legend(report, columns, out);
+}
+
+static void print_total(const struct view *view, FILE *out)
+{
+    AUTO_FREE char *total = describe_total(view);
+    fprintf(out, "%s\n", view->rows.count ? total : "No samples");
+}
+
+bool export_text(const struct report *report, FILE *out, struct error *err)
+{
+    const struct view *view = report->view;
+    enum text_layout layout = report->options->layout;
+    print_total(view, out);
+    print_description(out, describe_recording(view));
+    print_description(out, describe_counters(view->profile));
+    if (!view->rows.count)
+        return true;
+    if (layout == TEXT_CALLS)
+        return text_calls(report, out, err);
+    putc('\n', out);
+    if (layout == TEXT_TREE)
+        text_tree(report, out);
+    else
+        print_tables(report, out);
+    return true;
+}
+
+void text_summary(const struct report *report, const struct profile *recorded, FILE *out)
+{
+    print_total(report->view, out);
+    if (report->view->rows.count) {
+        print_table(report, ALL_GROUPS, report->options->limit, &(struct columns){.no_total = true},
+                    out);
+        putc('\n', out);
+    }
+    print_description(out, describe_counters(recorded));
+}

@@ -1,0 +1,24 @@
+/* Runs a COMMAND, holding it back until it is being followed. Under sudo, it runs as the user. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+
+struct spawn {
+    pid_t pid;
+    int channel; /* the word to go on travels down it, and the news of a failure back */
+    const char *program;
+};
+
+/* Forks. Call it early: the child keeps the signal mask, limits and priority of this moment. */
+bool spawn_prepare(struct spawn *spawn, char *const *argv, struct error *err);
+
+/* Lets the child exec. If it could not, it has been reaped and `err->code` says why. */
+bool spawn_release(struct spawn *spawn, struct error *err);
+
+/* Ends and reaps a child that was never released. */
+void spawn_abandon(struct spawn *spawn);
+
+/* Whether the child has ended, and if so its status as a shell gives it: 128+N for a signal. */
+bool spawn_reap(struct spawn *spawn, bool block, int *status);

@@ -1,0 +1,25 @@
+/* The threads of a process, as /proc shows them. */
+#pragma once
+
+#include "base/map.h"
+#include "proc/proc.h"
+
+/* Appends the tid of each. */
+void proc_list_tasks(pid_t pid, pid_list *tids);
+
+/* 'R', 'S', 'D' and so on, as in ps(1); zero if it is gone. */
+char proc_task_state(pid_t pid, pid_t tid);
+
+/* Translates tids from the PID namespace of a process to ours. */
+struct proc_tasks {
+    pid_t pid;
+    bool is_nested;
+    struct map outer; /* by the inner tid */
+    struct map inner; /* and back */
+};
+
+void proc_tasks_init(struct proc_tasks *tasks, pid_t pid);
+void proc_tasks_deinit(struct proc_tasks *tasks);
+
+/* Zero if the process has no such thread. */
+pid_t proc_tasks_find(struct proc_tasks *tasks, uint32_t inner_tid);

@@ -1,0 +1,264 @@
+#include "profile/profile.h"
+
+#include <stdarg.h>
+#include <string.h>
+
+_Static_assert(sizeof(struct frame) == 40, "interned by its bytes, so it may have no padding");
+_Static_assert(sizeof(struct context) == 24, "interned by its bytes, so it may have no padding");
+
+static void init_tables(struct profile *profile)
+{
+    strings_init(&profile->strings);
+    stacks_init(&profile->stacks);
+    vec_push(&profile->frames, (struct frame){.kind = FRAME_MARKER});
+    vec_push(&profile->labels, (struct label){0});
+    vec_push(&profile->contexts, (struct context){0});
+}
+
+static void deinit_tables(struct profile *profile)
+{
+    strings_deinit(&profile->strings);
+    stacks_deinit(&profile->stacks);
+    vec_deinit(&profile->frames);
+    vec_deinit(&profile->labels);
+    vec_deinit(&profile->contexts);
+    vec_deinit(&profile->samples);
+    map_deinit(&profile->frame_index);
+    map_deinit(&profile->label_index);
+    map_deinit(&profile->context_index);
+}
+
+static char *copy_or_null(const char *text)
+{
+    return text ? xstrndup(text, STRING_MAX_SIZE) : NULL;
+}
+
+static struct process copy_process(const struct process *process)
+{
+    struct process copy = *process;
+    copy.title = copy_or_null(process->title);
+    copy.ruby = copy_or_null(process->ruby);
+    copy.cgroup = copy_or_null(process->cgroup);
+    copy.container = copy_or_null(process->container);
+    copy.pod = copy_or_null(process->pod);
+    return copy;
+}
+
+static void free_process(const struct process *process)
+{
+    free((char *)process->title);
+    free((char *)process->ruby);
+    free((char *)process->cgroup);
+    free((char *)process->container);
+    free((char *)process->pod);
+}
+
+void profile_init(struct profile *profile)
+{
+    *profile = (struct profile){0};
+    vec_push(&profile->processes, (struct process){0});
+    init_tables(profile);
+}
+
+void profile_deinit(struct profile *profile)
+{
+    deinit_tables(profile);
+    vec_for_each (process, &profile->processes)
+        free_process(process);
+    vec_deinit(&profile->processes);
+    vec_deinit(&profile->changed_processes);
+    map_deinit(&profile->process_index);
+    vec_for_each (reason, &profile->counters.reasons)
+        free(reason->name);
+    vec_deinit(&profile->counters.reasons);
+    vec_for_each (fact, &profile->facts) {
+        free(fact->name);
+        free(fact->value);
+    }
+    vec_deinit(&profile->facts);
+    vec_for_each (note, &profile->notes)
+        free(*note);
+    vec_deinit(&profile->notes);
+}
+
+void profile_restart_tables(struct profile *profile)
+{
+    deinit_tables(profile);
+    init_tables(profile);
+    profile->generation++;
+}
+
+size_t profile_table_bytes(const struct profile *profile)
+{
+    const size_t string_overhead = sizeof(char *) + 16;
+    size_t slots = profile->strings.index.capacity + profile->stacks.branches.capacity +
+                   profile->frame_index.capacity + profile->label_index.capacity +
+                   profile->context_index.capacity;
+    return slots * sizeof(struct map_slot) + profile->strings.bytes +
+           profile->strings.texts.count * string_overhead +
+           profile->frames.count * sizeof(struct frame) +
+           profile->stacks.nodes.count * sizeof(struct stack_node) +
+           profile->labels.count * sizeof(struct label) +
+           profile->contexts.count * sizeof(struct context);
+}
+
+uint32_t profile_string(struct profile *profile, const char *text)
+{
+    return text ? profile_bytes(profile, text, strlen(text)) : 0;
+}
+
+uint32_t profile_bytes(struct profile *profile, const void *bytes, size_t size)
+{
+    return strings_intern(&profile->strings, bytes, size);
+}
+
+uint32_t profile_frame(struct profile *profile, const struct frame *frame)
+{
+    struct frame named = *frame;
+    if (!named.name)
+        named.name = profile_string(profile, MARKER_UNKNOWN);
+    return vec_intern(&profile->frames, &profile->frame_index, &named);
+}
+
+uint32_t profile_marker(struct profile *profile, const char *name, uint32_t flags)
+{
+    struct frame marker = {
+        .name = profile_string(profile, name), .kind = FRAME_MARKER, .flags = flags};
+    return profile_frame(profile, &marker);
+}
+
+uint32_t profile_context(struct profile *profile, const struct context *context)
+{
+    return vec_intern(&profile->contexts, &profile->context_index, context);
+}
+
+uint32_t profile_label(struct profile *profile, uint32_t labels, uint32_t key, uint32_t value)
+{
+    if (!key || !value)
+        return labels;
+    struct label label = {.previous = labels, .key = key, .value = value};
+    return vec_intern(&profile->labels, &profile->label_index, &label);
+}
+
+size_t profile_label_count(const struct profile *profile, uint32_t labels)
+{
+    size_t count = 0;
+    for (; labels; labels = profile->labels.items[labels].previous)
+        count++;
+    return count;
+}
+
+const char *profile_label_value(const struct profile *profile, uint32_t labels, const char *key)
+{
+    while (labels) {
+        const struct label *label = &profile->labels.items[labels];
+        if (strcmp(profile_text(profile, label->key), key) == 0)
+            return profile_text(profile, label->value);
+        labels = label->previous;
+    }
+    return NULL;
+}
+
+uint32_t profile_add_process(struct profile *profile, const struct process *process)
+{
+    vec_push(&profile->processes, copy_process(process));
+    return (uint32_t)profile->processes.count - 1;
+}
+
+void profile_update_process(struct profile *profile, uint32_t id, const struct process *process)
+{
+    struct process copy = copy_process(process);
+    free_process(&profile->processes.items[id]);
+    profile->processes.items[id] = copy;
+    vec_push(&profile->changed_processes, id);
+}
+
+uint64_t *profile_reason(struct profile *profile, const char *name)
+{
+    vec_for_each (reason, &profile->counters.reasons)
+        if (strcmp(reason->name, name) == 0)
+            return &reason->count;
+    vec_push(&profile->counters.reasons, (struct reason){.name = xstrdup(name)});
+    return &profile->counters.reasons.items[profile->counters.reasons.count - 1].count;
+}
+
+static struct fact *find_fact(const struct profile *profile, const char *name)
+{
+    vec_for_each (fact, &profile->facts)
+        if (strcmp(fact->name, name) == 0)
+            return fact;
+    return NULL;
+}
+
+void profile_set_fact(struct profile *profile, const char *name, const char *value)
+{
+    char *copy = xstrndup(value, STRING_MAX_SIZE);
+    struct fact *fact = find_fact(profile, name);
+    if (fact) {
+        free(fact->value);
+        fact->value = copy;
+    } else {
+        vec_push(&profile->facts, (struct fact){.name = xstrdup(name), .value = copy});
+    }
+}
+
+const char *profile_fact(const struct profile *profile, const char *name)
+{
+    const struct fact *fact = find_fact(profile, name);
+    return fact ? fact->value : NULL;
+}
+
+void profile_note(struct profile *profile, const char *format, ...)
+{
+    if (profile->notes.count >= PROFILE_MAX_NOTES)
+        return;
+    char text[2048];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof(text), format, args);
+    va_end(args);
+    vec_for_each (note, &profile->notes)
+        if (strcmp(*note, text) == 0)
+            return;
+    vec_push(&profile->notes, xstrdup(text));
+}
+
+const char *mode_name(enum profile_mode mode)
+{
+    static const char *const names[MODE_COUNT] = {[MODE_CPU] = "cpu", [MODE_WALL] = "wall"};
+    return names[mode];
+}
+
+const char *state_name(enum thread_state state)
+{
+    static const char *const names[STATE_COUNT] = {
+        [STATE_RUNNING] = "running",
+        [STATE_NOGVL] = "nogvl",
+        [STATE_GC_MARK] = "gc_mark",
+        [STATE_GC_SWEEP] = "gc_sweep",
+        [STATE_GC_COMPACT] = "gc_compact",
+        [STATE_GVL_WAIT] = "gvl_wait",
+        [STATE_IO] = "io",
+        [STATE_SLEEP] = "sleep",
+        [STATE_LOCK] = "lock",
+        [STATE_CPU_WAIT] = "cpu_wait",
+    };
+    return names[state];
+}
+
+bool state_by_name(const char *name, enum thread_state *state)
+{
+    for (*state = 0; *state < STATE_COUNT; (*state)++)
+        if (strcmp(name, state_name(*state)) == 0)
+            return true;
+    return false;
+}
+
+const char *frame_kind_name(enum frame_kind kind)
+{
+    static const char *const names[FRAME_KIND_COUNT] = {
+        [FRAME_RUBY] = "ruby",     [FRAME_CFUNC] = "cfunc",   [FRAME_NATIVE] = "native",
+        [FRAME_KERNEL] = "kernel", [FRAME_MARKER] = "marker",
+    };
+    return names[kind];
+}

@@ -1,0 +1,223 @@
+/*
+ * A profile in memory: what the recorder fills, the store writes and reads, and reports show.
+ *
+ * Strings, frames, stacks, labels, contexts and processes are named by ids, which index their
+ * tables. Id 0 is a blank entry that means "none" or "unknown". Text is kept as the bytes that
+ * came, and is made valid and harmless only on output.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "profile/intern.h"
+#include "profile/stacks.h"
+
+/* The numbers of these four enums are part of the file format. */
+enum profile_mode {
+    MODE_UNKNOWN, /* another profiler's file that does not say */
+    MODE_CPU,
+    MODE_WALL,
+    MODE_COUNT,
+};
+
+enum thread_state {
+    STATE_RUNNING,
+    STATE_NOGVL,
+    STATE_GC_MARK,
+    STATE_GC_SWEEP,
+    STATE_GC_COMPACT,
+    STATE_GVL_WAIT,
+    STATE_IO,
+    STATE_SLEEP,
+    STATE_LOCK,
+    STATE_CPU_WAIT,
+    STATE_COUNT,
+};
+
+enum frame_kind {
+    FRAME_RUBY,
+    FRAME_CFUNC,
+    FRAME_NATIVE,
+    FRAME_KERNEL,
+    FRAME_MARKER,
+    FRAME_KIND_COUNT,
+};
+
+enum frame_flag {
+    FRAME_JIT = 1 << 0,          /* sampled in JIT code, so its line is approximate */
+    FRAME_DISPATCH = 1 << 1,     /* the VM's own dispatch: only `--frames all` shows it */
+    FRAME_ABOUT_NATIVE = 1 << 2, /* a marker in the native stack: `--frames ruby` hides it */
+    FRAME_INLINED = 1 << 3,      /* a native function inlined into the frame before it */
+};
+
+#define MARKER_TRUNCATED "[truncated]"
+#define MARKER_NO_RUBY "[no Ruby frames]"
+#define MARKER_UNKNOWN "[unknown]"
+
+/* Zero is "unknown" in every member but `kind`. */
+struct frame {
+    uint64_t address;    /* native: the virtual address in the library's ELF file */
+    uint32_t name;       /* string */
+    uint32_t file;       /* string */
+    uint32_t library;    /* string: its path */
+    uint32_t build_id;   /* string: in hexadecimal */
+    uint32_t line;       /* the one being executed */
+    uint32_t first_line; /* where the method or block begins */
+    uint32_t kind;       /* enum frame_kind */
+    uint32_t flags;      /* enum frame_flag */
+};
+
+/* A set of labels is the id of its last one. */
+struct label {
+    uint32_t previous; /* label */
+    uint32_t key;      /* string */
+    uint32_t value;    /* string */
+};
+
+/* Who was sampled. */
+struct context {
+    uint64_t thread;      /* any number that tells this thread from the others of its process */
+    uint32_t process;     /* process */
+    uint32_t tid;         /* 0 when it has no kernel task */
+    uint32_t thread_name; /* string */
+    uint32_t labels;      /* label */
+};
+
+/* One program run by one pid: an exec starts another. NULL and 0 are "unknown". */
+struct process {
+    uint32_t pid;
+    uint64_t identity; /* if not 0, merged files' processes are one when this and the pid agree */
+    const char *title;
+    const char *ruby;
+    const char *cgroup;
+    const char *container;
+    const char *pod;
+};
+
+/* Samples may come in any order. */
+struct sample {
+    uint64_t start_ns; /* since the profile's start */
+    uint64_t weight_ns;
+    uint64_t count : 56; /* the timer periods that it stands for: a long wait is one record */
+    uint64_t state : 8;  /* enum thread_state */
+    uint32_t context;
+    uint32_t stack;
+};
+
+struct reason {
+    char *name;
+    uint64_t count;
+};
+
+/* Whoever fills the profile keeps all of these: adding a sample changes none. */
+struct counters {
+    uint64_t taken;
+    uint64_t samples;
+    uint64_t lost;
+    uint64_t truncated;
+    uint64_t unresolved;
+    VEC(struct reason) reasons;
+};
+
+struct fact {
+    char *name;
+    char *value;
+};
+
+struct profile {
+    enum profile_mode mode;
+    uint32_t rate;          /* in Hz; 0 when unknown */
+    uint64_t start_unix_ns; /* 0 when unknown */
+    uint64_t duration_ns;
+    bool untimed;     /* its samples have no start, as in pprof and collapsed files */
+    bool unweighted;  /* only counts are known, as in collapsed files; weights are nominal */
+    uint32_t files;   /* how many were loaded into it */
+    uint64_t span_ns; /* of loaded files: from the earliest start to the latest end */
+    struct counters counters;
+    VEC(struct fact) facts;
+    VEC(char *) notes;
+    VEC(struct process) processes;
+    id_list changed_processes; /* since the store last wrote them */
+
+    uint32_t generation; /* how often the tables below have been restarted */
+    struct strings strings;
+    VEC(struct frame) frames;
+    struct stacks stacks; /* add to it with stacks_push() */
+    VEC(struct label) labels;
+    VEC(struct context) contexts;
+    VEC(struct sample) samples;
+
+    struct map frame_index;
+    struct map label_index;
+    struct map context_index;
+    struct map process_index; /* of loaded files: pid and identity to process */
+};
+
+void profile_init(struct profile *profile);
+void profile_deinit(struct profile *profile);
+
+/* Each returns the same id for the same value. A NULL `text` gives 0. */
+uint32_t profile_string(struct profile *profile, const char *text);
+uint32_t profile_bytes(struct profile *profile, const void *bytes, size_t size);
+uint32_t profile_frame(struct profile *profile, const struct frame *frame);
+uint32_t profile_marker(struct profile *profile, const char *name, uint32_t flags);
+uint32_t profile_context(struct profile *profile, const struct context *context);
+
+/* The set `labels` with one more. Add keys in a fixed order, for equal sets to get equal ids. */
+uint32_t profile_label(struct profile *profile, uint32_t labels, uint32_t key, uint32_t value);
+
+/* Each copies the strings, which may be those of the process that is being replaced. */
+uint32_t profile_add_process(struct profile *profile, const struct process *process);
+void profile_update_process(struct profile *profile, uint32_t id, const struct process *process);
+
+static inline void profile_add_sample(struct profile *profile, const struct sample *sample)
+{
+    vec_push(&profile->samples, *sample);
+}
+
+/* The counter of a reason such as "ring_full", to set or add to at once. It starts at zero. */
+uint64_t *profile_reason(struct profile *profile, const char *name);
+
+/* Facts about the recording, shown as they are: "host", "command", "kernel" and any other. */
+void profile_set_fact(struct profile *profile, const char *name, const char *value);
+const char *profile_fact(const struct profile *profile, const char *name);
+
+/* The fact that says how fast the CPUs were while they were sampled: a number, then its unit. */
+#define FACT_GAUGE "gauge"
+
+/* A sentence for whoever reads the profile. Repeats, and notes past the limit, are dropped. */
+#define PROFILE_MAX_NOTES 1000
+__attribute__((format(printf, 2, 3))) void profile_note(struct profile *profile, const char *format,
+                                                        ...);
+
+/* About how many bytes profile_restart_tables() would free. */
+size_t profile_table_bytes(const struct profile *profile);
+
+/*
+ * Bounds the memory of a long recording; call it straight after store_flush(). It empties every
+ * table but that of processes, and bumps `generation`: all other ids become invalid.
+ */
+void profile_restart_tables(struct profile *profile);
+
+/* NULL for string 0. Valid until the tables are restarted. */
+static inline const char *profile_text(const struct profile *profile, uint32_t string)
+{
+    return profile->strings.texts.items[string];
+}
+
+size_t profile_label_count(const struct profile *profile, uint32_t labels);
+
+/* The value that the set `labels` has for `key`, or NULL. */
+const char *profile_label_value(const struct profile *profile, uint32_t labels, const char *key);
+
+/* The names that commands and JSON use. That of MODE_UNKNOWN is NULL. */
+const char *mode_name(enum profile_mode mode);
+const char *state_name(enum thread_state state);
+const char *frame_kind_name(enum frame_kind kind);
+bool state_by_name(const char *name, enum thread_state *state);
+
+static inline bool state_is_gc(enum thread_state state)
+{
+    return state == STATE_GC_MARK || state == STATE_GC_SWEEP || state == STATE_GC_COMPACT;
+}

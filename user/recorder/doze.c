@@ -1,0 +1,61 @@
+#include "recorder/doze.h"
+
+#include "recorder/roster.h"
+#include "recorder/state.h"
+#include "task_states.h"
+
+/* Being woken costs one more wake-up, which so many ticks of sleep should make up for. */
+#define QUIET_LOOKS 4
+
+/* Returns whether it was watched already. A runnable task gets its CPU without being woken. */
+static bool watch_task(uint8_t *task) /* NOLINT(readability-non-const-parameter) */
+{
+    uint8_t state = __atomic_load_n(task, __ATOMIC_SEQ_CST);
+    if (state == TASK_UNSEEN || state == TASK_ASLEEP)
+        __atomic_compare_exchange_n(task, &state, state | TASK_WATCHED, false, __ATOMIC_SEQ_CST,
+                                    __ATOMIC_SEQ_CST);
+    return state & TASK_WATCHED;
+}
+
+/* M:N threads run on tasks that are in no roster. */
+static bool watch_roster(uint8_t *tasks, const struct roster *roster)
+{
+    bool was_watched = !roster->has_coroutines;
+    vec_for_each (thread, &roster->threads)
+        was_watched &= watch_task(&tasks[thread->tid]);
+    return was_watched;
+}
+
+/* A wake-up that races with a mark may miss it, so only marks that have lasted a look count. */
+void doze_consider(struct recorder *recorder, bool was_quiet)
+{
+    struct doze *doze = &recorder->wall.doze;
+    doze->quiet_looks = was_quiet ? doze->quiet_looks + 1 : 0;
+    doze->is_on = doze->quiet_looks >= QUIET_LOOKS && sampler_wake_on_watched(recorder->sampler);
+    if (doze->quiet_looks < QUIET_LOOKS)
+        return;
+    map_for_each (slot, &recorder->tracked.by_serial) {
+        const struct tracked *tracked = slot->pointer;
+        if (tracked->roster)
+            doze->is_on &= watch_roster(recorder->wall.tasks, tracked->roster);
+    }
+}
+
+/* Counts the ticks up to `time` as looked at, but for the `spared` last ones. */
+static void skip_ticks(struct recorder *recorder, uint64_t time, unsigned spared)
+{
+    struct wall *wall = &recorder->wall;
+    if (wall->doze.is_on && wall_tick_at(recorder, time) > wall->tick)
+        wall->tick = wall_tick_at(recorder, time) - spared;
+}
+
+void doze_pass(struct recorder *recorder, uint64_t time)
+{
+    skip_ticks(recorder, time, 1);
+}
+
+void doze_end(struct recorder *recorder, uint64_t time)
+{
+    skip_ticks(recorder, time, 0);
+    recorder->wall.doze = (struct doze){0};
+}

@@ -1,0 +1,78 @@
+/* Follows processes, and turns what the sampler sends into a profile. */
+#pragma once
+
+#include <signal.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "label_values.h"
+#include "profile/profile.h"
+
+struct recorder;
+struct usage;
+
+struct recorder_options {
+    uint32_t rate;
+    bool wall;
+    bool follow_children;
+    bool whole_host; /* recorder_watch_host() will be called */
+    bool native;
+    bool gauge;           /* measure the CPU's speed at each sample, for FACT_GAUGE */
+    const char *btf_path; /* or NULL */
+
+    /* Fiber-local variables: those that samples carry, and one without which none is taken. */
+    const char *labels[MAX_LABELS - 1];
+    size_t label_count;
+    const char *when; /* or NULL */
+
+    struct usage *usage; /* or NULL; all zeroes until recorder_finish() has filled it */
+
+    /* Hears what the user should know at once: which Ruby was found, and what went wrong. */
+    void (*tell)(void *context, const char *text);
+    void *context;
+};
+
+/* Sampling starts at once, of no process yet. `profile` is fresh, and outlives the recorder. */
+struct recorder *recorder_create(const struct recorder_options *options, struct profile *profile,
+                                 struct error *err);
+void recorder_destroy(struct recorder *recorder);
+
+/* Follows a running process and its descendants. Fails unless a Ruby among them can be profiled. */
+bool recorder_attach(struct recorder *recorder, pid_t pid, struct error *err);
+
+/* Follows every Ruby, now and later: on the host, or in `cgroup` and below if that is not NULL. */
+bool recorder_watch_host(struct recorder *recorder, const char *cgroup, struct error *err);
+
+/* Follows a child of ours from its next exec on. */
+bool recorder_await_exec(struct recorder *recorder, pid_t pid, struct error *err);
+
+/*
+ * Sleeps for at most `timeout_ns`, with the signal mask `mask`, then adds what has come to the
+ * profile. Call it in a loop: it returns early whenever there is something urgent.
+ */
+void recorder_step(struct recorder *recorder, uint64_t timeout_ns, const sigset_t *mask);
+
+/* Brings the profile's counters and duration up to date. */
+void recorder_update_totals(struct recorder *recorder);
+
+/*
+ * Makes the recorder let go of every id in the profile's tables. It adds the samples that were
+ * still on their way; the caller can then flush the profile and restart its tables.
+ */
+void recorder_release_tables(struct recorder *recorder);
+
+/* Completes the profile, moves it to `finished` for the caller to free, and begins another. */
+void recorder_next_profile(struct recorder *recorder, struct profile *finished);
+
+/* Stops sampling, and completes the profile. */
+void recorder_finish(struct recorder *recorder);
+
+struct recorder_status {
+    size_t rubies;  /* being profiled now */
+    bool has_ended; /* every process that was asked for has, and every Ruby below them */
+    bool met_ruby;
+    bool profiled_ruby;
+    bool refused_ruby;
+};
+
+struct recorder_status recorder_status(const struct recorder *recorder);

@@ -1,0 +1,43 @@
+/* The recorder's insides, which the files of this folder share. */
+#pragma once
+
+#include "recorder/examine.h"
+#include "recorder/host.h"
+#include "recorder/labels.h"
+#include "recorder/native.h"
+#include "recorder/recorder.h"
+#include "recorder/samples.h"
+#include "recorder/thread_names.h"
+#include "recorder/usage.h"
+#include "recorder/wall.h"
+#include "sampler/sampler.h"
+
+struct recorder {
+    struct recorder_options options;
+    struct profile *profile;
+    struct sampler *sampler;
+    struct btf *given_btf;
+
+    uint64_t period_ns;
+    uint64_t start_ns;
+    uint64_t now; /* when this step began */
+    uint64_t tidied_ns;
+    uint64_t events_lost;            /* as far as they have been made up for */
+    struct sampler_counters earlier; /* what belongs to the profiles before this one */
+
+    struct tracked_table tracked;
+    struct examiner examiner;
+    struct host host;
+    struct ruby_stacks ruby_stacks;
+    struct sample_builder samples;
+    struct labeller labeller;
+    struct thread_names thread_names;
+    struct wall wall;
+    struct native native;
+};
+
+/* Each speaks to the user at once. A warning also stays in the profile, as a note. */
+__attribute__((format(printf, 2, 3))) void recorder_tell(struct recorder *recorder,
+                                                         const char *format, ...);
+__attribute__((format(printf, 2, 3))) void recorder_warn(struct recorder *recorder,
+                                                         const char *format, ...);

@@ -1,0 +1,152 @@
+#include "ruby/attach.h"
+
+#include "base/memory_cache.h"
+#include "cruby.h"
+#include "ruby/check.h"
+#include "ruby/check_features.h"
+#include "ruby/code.h"
+#include "ruby/offsets.h"
+#include "ruby/private.h"
+#include "tls_x86_64.h"
+
+struct anchors {
+    const struct ruby_image *image;
+    const struct memory *memory;
+};
+
+static uint64_t address_of(const struct anchors *anchors, enum anchor anchor)
+{
+    return anchors->image->bias + anchors->image->binary->anchors[anchor];
+}
+
+/* Where the function loads from, `from_end` loads before its last. */
+static uint64_t place_read_by(const struct anchors *anchors, enum anchor function,
+                              unsigned from_end)
+{
+    struct trail trail;
+    return code_trace(anchors->memory, address_of(anchors, function), from_end + 1, &trail)
+               ? trail_address(anchors->memory, &trail, from_end)
+               : 0;
+}
+
+/* rb_errinfo() returns a member of the current execution context. */
+static bool locate_ec(struct vm *vm, const struct anchors *anchors)
+{
+    struct trail trail;
+    if (!code_trace(anchors->memory, address_of(anchors, ANCHOR_rb_errinfo), 2, &trail))
+        return false;
+    if (trail.root == TRAIL_ABSOLUTE) {
+        vm->ec_source = EC_IN_GLOBAL;
+        vm->ec_place = trail_address(anchors->memory, &trail, 1);
+        return vm->ec_place && vm->thread.pthread;
+    }
+    unsigned stride =
+        anchors->image->binary->uses_glibc ? TLS_DTV_STRIDE_GLIBC : TLS_DTV_STRIDE_MUSL;
+    vm->ec_source = trail.root == TRAIL_STATIC_TLS ? EC_IN_STATIC_TLS : EC_IN_MODULE_TLS;
+    vm->ec_place = trail.offsets[0];
+    vm->dtv_offset = (uint32_t)trail.module * stride;
+    return trail.loads == 2;
+}
+
+/* With another collector than the default, these functions are not simple, and `gc` stays zero. */
+static void locate_gc(struct ruby_vm *vm, const struct anchors *anchors)
+{
+    struct trail running, count;
+    const struct memory *memory = anchors->memory;
+    if (!code_trace(memory, address_of(anchors, ANCHOR_rb_during_gc), 3, &running) ||
+        !code_trace(memory, address_of(anchors, ANCHOR_rb_gc_count), 3, &count) ||
+        running.shift != GC_RUNNING_BIT ||
+        trail_address(memory, &running, 1) != trail_address(memory, &count, 1) ||
+        trail_address(memory, &count, 1) - vm->address >= LAYOUT_MAX_STRUCT)
+        return;
+    uint32_t distance = gc_counts_distance(vm->layout.version);
+    bool compacts = ruby_version_at_least(vm->layout.version, 2, 7);
+    vm->walker.gc = (struct vm_gc){
+        .flags = trail_address(memory, &running, 0),
+        .counts = trail_address(memory, &count, 0) - distance,
+        .total = distance,
+        .compacting_flag = compacts ? 1 << GC_COMPACTING_BIT : 0,
+    };
+}
+
+static bool locate(struct ruby_vm *vm, const struct anchors *anchors, struct error *err)
+{
+    vm->walker.symbols = place_read_by(anchors, ANCHOR_rb_sym_immortal_count, 0);
+    vm->address = memory_word(anchors->memory, place_read_by(anchors, ANCHOR_rb_get_coverages, 1));
+    if (!vm->walker.symbols)
+        return fail(err, "the code of rb_sym_immortal_count does not lead to the symbol table");
+    if (!vm->address)
+        return fail(err, "the code of rb_get_coverages does not lead to the VM");
+    if (!locate_ec(&vm->walker, anchors))
+        return fail(err, "the code of rb_errinfo does not lead to the execution context");
+    locate_gc(vm, anchors);
+    return true;
+}
+
+/* Until ld.so has mapped all of a library, its variables show other bytes of the file. */
+static bool holds_class(const struct memory *memory, uint64_t variable)
+{
+    uint64_t class = memory_word(memory, variable);
+    return class && !(class % sizeof(uint64_t)) &&
+           (memory_word(memory, class) & CRUBY_TYPE_MASK) == CRUBY_T_CLASS;
+}
+
+static bool fail_self_check(struct error *err, const struct ruby_vm *vm)
+{
+    fail_within(err, "its layout (%s) fails the self-check", vm->layout.source);
+    return fail_advise(err, "Install its debug symbols, or describe it with --btf");
+}
+
+enum attach_outcome ruby_attach(struct ruby_vm *vm, const struct ruby_image *image,
+                                const struct memory *memory, struct error *err)
+{
+    const struct ruby_binary *binary = image->binary;
+    if (!binary->usable) {
+        *err = binary->refusal;
+        return ATTACH_REFUSED;
+    }
+    /* Complex is defined after the VM, its main thread and Rational. */
+    const struct anchors live = {image, memory};
+    uint64_t last_class = address_of(&live, ANCHOR_rb_cComplex);
+    if (!holds_class(memory, last_class))
+        return ATTACH_TOO_EARLY;
+
+    struct memory_cache cache;
+    memory_cache_init(&cache, memory);
+    const struct anchors cached = {image, &cache.memory};
+    *vm = (struct ruby_vm){.layout = binary->layout};
+    const struct known_class classes[] = {
+        {"Rational", address_of(&live, ANCHOR_rb_cRational)},
+        {"Complex", last_class},
+    };
+    if (walker_offsets_from(&vm->layout, &vm->walker, err) && locate(vm, &cached, err) &&
+        ruby_check(vm, memory, classes, ARRAY_SIZE(classes), err)) {
+        ruby_check_features(vm, memory);
+        return ATTACH_DONE;
+    }
+    if (!holds_class(memory, last_class))
+        return ATTACH_TOO_EARLY;
+    fail_self_check(err, vm);
+    return ATTACH_REFUSED;
+}
+
+bool ruby_recheck(const struct ruby_vm *vm, const struct memory *memory, struct error *err)
+{
+    return vm->frames_checked || ruby_check_frames(vm, memory, err) ||
+           !memory_word(memory, vm->walker.main_thread) || fail_self_check(err, vm);
+}
+
+void ruby_vm_shortcomings(const struct ruby_vm *vm, void (*report)(void *context, const char *text),
+                          void *context)
+{
+    if (!vm->walker.thread.name)
+        report(context, "thread names fail the self-check, and are left out");
+    if (!vm->walker.gc.flags)
+        report(context, "the garbage collector cannot be read, so there are no GC states, and "
+                        "sampling is dearer");
+    if (!vm->walker.gvl_owner)
+        report(context, "thread states fail the self-check: all time on a CPU counts as running, "
+                        "and waiting is left out");
+    if (!vm->walker.ec.locals)
+        report(context, "fiber-local variables fail the self-check, so no label is ever set");
+}

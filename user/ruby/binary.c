@@ -1,0 +1,151 @@
+#include "ruby/binary.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+#include "elf/symtab.h"
+#include "proc/proc.h"
+
+/* Past these, what was learnt is forgotten and learnt again when needed. */
+#define MAX_RUBIES 256
+#define MAX_OTHERS 16384
+
+#define X(name) #name,
+static const char *const anchor_names[ANCHOR_COUNT] = {RUBY_ANCHORS(X)};
+#undef X
+
+void ruby_binaries_deinit(struct ruby_binaries *binaries)
+{
+    map_deinit_and_free(&binaries->rubies);
+    map_deinit(&binaries->others);
+}
+
+static bool find_anchors(struct ruby_binary *binary, struct elf_symbols *symbols, struct error *err)
+{
+    for (size_t i = 0; i < ANCHOR_COUNT; i++) {
+        const Elf64_Sym *symbol = elf_symbols_find(symbols, anchor_names[i]);
+        if (!symbol)
+            return fail(err, "its binary lacks the symbol %s", anchor_names[i]);
+        binary->anchors[i] = symbol->st_value;
+    }
+    return true;
+}
+
+static bool examine(struct ruby_binary *binary, struct elf_symbols *symbols,
+                    const struct layout_sources *sources, struct error *err)
+{
+    const Elf64_Sym *symbol = elf_symbols_find(symbols, "ruby_version");
+    size_t size = symbol && symbol->st_size < sizeof(binary->version) ? symbol->st_size : 0;
+    struct ruby_version version;
+    if (!size || !elf_file_read_address(sources->binary, symbol->st_value, binary->version, size) ||
+        !ruby_version_parse(binary->version, &version)) {
+        strcpy(binary->version, "?");
+        return fail(err, "its binary gives no version");
+    }
+    if (elf_file_header(sources->binary)->e_machine != EM_X86_64)
+        return fail(err, "it is not built for x86-64");
+
+    static const char glibc[] = "libc.so.6";
+    binary->uses_glibc =
+        symbols->dynamic.names &&
+        memmem(symbols->dynamic.names, symbols->dynamic.names_size, glibc, sizeof(glibc));
+    return layout_init(&binary->layout, version, sources, err) &&
+           find_anchors(binary, symbols, err);
+}
+
+/*
+ * A program that only links against libruby may hold a copy of ruby_version, but not the VM's
+ * functions. One that embeds a static Ruby may export nothing, so .symtab counts too.
+ */
+static struct ruby_binary *recognise(const struct ruby_binaries *binaries, int fd,
+                                     const struct mapping *mapping, pid_t pid)
+{
+    struct error ignored;
+    AUTO_ELF_FILE struct elf_file *file = elf_file_create(fd, &ignored);
+    if (!file)
+        return NULL;
+    CLEANUP(elf_symbols_deinit) struct elf_symbols symbols;
+    elf_symbols_init(&symbols, file);
+    const char *telltale = anchor_names[ANCHOR_rb_sym_immortal_count];
+    const Elf64_Sym *function =
+        elf_file_segment(file, PT_INTERP) || !elf_file_segment(file, PT_DYNAMIC)
+            ? elf_symbols_find(&symbols, telltale)
+            : elf_symbols_find_exported(&symbols, telltale);
+    const Elf64_Phdr *code = function ? elf_file_segment_at(file, function->st_value) : NULL;
+    if (!code)
+        return NULL;
+
+    struct ruby_binary *binary = xcalloc(1, sizeof(*binary));
+    binary->code_offset = code->p_offset;
+    binary->code_address = code->p_vaddr;
+    AUTO_CLOSE int root = proc_open(pid, "root", O_PATH | O_DIRECTORY);
+    struct layout_sources sources = {binaries->given, file, root, mapping->path};
+    binary->usable = examine(binary, &symbols, &sources, &binary->refusal);
+    return binary;
+}
+
+/* Takes over `fd`. */
+static struct ruby_binary *binary_in(struct ruby_binaries *binaries, int fd,
+                                     const struct mapping *mapping, pid_t pid)
+{
+    uint64_t fingerprint = file_fingerprint(fd);
+    struct ruby_binary *binary = map_get(&binaries->rubies, fingerprint);
+    if (binary || map_get_number(&binaries->others, fingerprint)) {
+        close(fd);
+        return binary;
+    }
+    if (binaries->rubies.count >= MAX_RUBIES || binaries->others.count >= MAX_OTHERS)
+        ruby_binaries_deinit(binaries);
+    binary = recognise(binaries, fd, mapping, pid);
+    if (binary)
+        map_put(&binaries->rubies, fingerprint, binary);
+    else
+        map_put_number(&binaries->others, fingerprint, true);
+    return binary;
+}
+
+bool ruby_may_be_in(struct ruby_binaries *binaries, pid_t pid, const struct mapping *mapping)
+{
+    int fd = mapping_open(mapping, pid);
+    return fd < 0 || binary_in(binaries, fd, mapping, pid);
+}
+
+/* For a mapping that could not be opened. Only a file with Ruby's name is worth a complaint. */
+static bool may_pass_over(const struct mapping *mapping, pid_t pid, struct error *err)
+{
+    if (!mapping->inode)
+        return true;
+    AUTO_CLOSE int root = proc_open(pid, "root", O_PATH | O_DIRECTORY);
+    if (root < 0)
+        return proc_fail(err, pid, "files");
+    return !strstr(mapping->path, "libruby") || !proc_is_alive(pid) ||
+           fail(err,
+                "cannot open %s of process %d. If it was deleted or replaced, that takes "
+                "CAP_CHECKPOINT_RESTORE or CAP_SYS_ADMIN",
+                mapping->path, pid);
+}
+
+bool ruby_find_image(struct ruby_binaries *binaries, pid_t pid, struct ruby_image *image,
+                     struct error *err)
+{
+    *image = (struct ruby_image){0};
+    CLEANUP(mappings_deinit) struct mappings mappings;
+    if (!mappings_init(&mappings, pid, err))
+        return false;
+
+    bool complete = true;
+    vec_for_each (mapping, &mappings.list) {
+        int fd = mapping->inode ? mapping_open(mapping, pid) : -1;
+        if (fd < 0) {
+            complete = complete && may_pass_over(mapping, pid, err);
+            continue;
+        }
+        image->binary = binary_in(binaries, fd, mapping, pid);
+        if (image->binary) {
+            image->bias = mapping->start - mapping->offset + image->binary->code_offset -
+                          image->binary->code_address;
+            return true;
+        }
+    }
+    return complete;
+}

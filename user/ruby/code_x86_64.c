@@ -1,0 +1,395 @@
+/*
+ * Follows a function through the few instructions that compilers use for it, optimising or not.
+ * Registers hold trails instead of numbers. Any other instruction ends the attempt.
+ */
+#include "ruby/code.h"
+
+#include "base/alloc.h"
+#include "base/reader.h"
+
+#define MAX_STEPS 200
+#define MAX_MODULE 4096
+
+enum {
+    RAX = 0,
+    RSP = 4,
+    RBP = 5,
+    RDI = 7
+};
+
+enum {
+    REX_B = 1,
+    REX_R = 4,
+    REX_W = 8
+};
+
+struct machine {
+    const struct memory *memory;
+    uint64_t ip;
+    bool take_branches;
+    bool returned;
+    bool rdi_is_fresh; /* the last instruction loaded an address into it */
+    struct trail registers[16];
+    struct trail stack[64];
+    unsigned depth;
+    uint64_t returns[8];
+};
+
+struct instruction {
+    struct reader code;
+    uint64_t address;
+    bool fs;
+    unsigned rex;
+    unsigned opcode; /* 0x0fNN for two bytes */
+    unsigned reg;    /* ModRM's register, or the rest of the opcode */
+    bool in_memory;  /* the other operand is at `place`, not in the register `rm` */
+    unsigned rm;
+    struct trail place;
+    uint64_t immediate;
+};
+
+static struct trail absolute(uint64_t value)
+{
+    return (struct trail){.root = TRAIL_ABSOLUTE, .offsets = {value}};
+}
+
+static struct trail plus(struct trail trail, uint64_t offset)
+{
+    trail.offsets[trail.loads] += offset;
+    return trail;
+}
+
+static uint64_t follow(const struct memory *memory, const struct trail *trail, unsigned loads)
+{
+    uint64_t value = trail->root == TRAIL_ABSOLUTE ? trail->offsets[0] : 0;
+    for (unsigned i = 1; value && i <= loads; i++) {
+        value = memory_word(memory, value);
+        value += value ? trail->offsets[i] : 0;
+    }
+    return value;
+}
+
+static uint64_t number(const struct machine *machine, struct trail trail)
+{
+    return follow(machine->memory, &trail, trail.loads);
+}
+
+static struct trail *stack_slot(struct machine *machine, const struct trail *place)
+{
+    uint64_t index = -place->offsets[0] / 8;
+    bool ours = place->root == TRAIL_STACK && !place->loads && index < ARRAY_SIZE(machine->stack);
+    return ours ? &machine->stack[index] : NULL;
+}
+
+static struct trail load(struct machine *machine, struct trail place)
+{
+    const struct trail *slot = stack_slot(machine, &place);
+    if (slot)
+        return *slot;
+    /* The thread pointer points at itself. */
+    if (place.root == TRAIL_STATIC_TLS && !place.loads && !place.offsets[0])
+        return place;
+    if (place.loads == TRAIL_MAX_LOADS)
+        return (struct trail){0};
+    place.offsets[++place.loads] = 0;
+    return place;
+}
+
+static void store(struct machine *machine, struct trail place, struct trail value)
+{
+    struct trail *slot = stack_slot(machine, &place);
+    if (slot)
+        *slot = value;
+}
+
+static struct trail pop(struct machine *machine)
+{
+    struct trail value = load(machine, machine->registers[RSP]);
+    machine->registers[RSP] = plus(machine->registers[RSP], 8);
+    return value;
+}
+
+static void push(struct machine *machine, struct trail value)
+{
+    machine->registers[RSP] = plus(machine->registers[RSP], -8ULL);
+    store(machine, machine->registers[RSP], value);
+}
+
+static uint64_t read_signed(struct reader *code, size_t size)
+{
+    uint64_t sign = size ? 1ULL << (8 * size - 1) : 0;
+    return (reader_uint(code, size) ^ sign) - sign;
+}
+
+/* Reads ModRM and what follows it, up to and including an immediate of the given size. */
+static void decode_operands(const struct machine *machine, struct instruction *in, size_t immediate)
+{
+    unsigned modrm = (unsigned)reader_uint(&in->code, 1), mod = modrm >> 6;
+    unsigned base = modrm & 7;
+    in->reg = (modrm >> 3 & 7) | (in->rex & REX_R ? 8 : 0);
+    in->in_memory = mod != 3;
+    bool has_sib = in->in_memory && base == RSP, indexed = false;
+    if (has_sib) {
+        unsigned sib = (unsigned)reader_uint(&in->code, 1);
+        base = sib & 7;
+        indexed = (sib >> 3 & 7) != RSP;
+    }
+    in->rm = base | (in->rex & REX_B ? 8 : 0);
+    bool baseless = mod == 0 && base == RBP;
+    uint64_t displacement = read_signed(&in->code, mod == 1 ? 1 : mod == 2 || baseless ? 4 : 0);
+    in->immediate = read_signed(&in->code, immediate);
+
+    struct trail from = !baseless ? machine->registers[in->rm]
+                                  : absolute(has_sib ? 0 : in->address + in->code.position);
+    in->place = indexed ? (struct trail){0} : plus(from, displacement);
+    if (in->fs)
+        in->place =
+            (struct trail){.root = TRAIL_STATIC_TLS, .offsets = {number(machine, in->place)}};
+}
+
+static struct trail operand(struct machine *machine, const struct instruction *in)
+{
+    return in->in_memory ? load(machine, in->place) : machine->registers[in->rm];
+}
+
+static void set_operand(struct machine *machine, const struct instruction *in, struct trail value)
+{
+    if (in->in_memory)
+        store(machine, in->place, value);
+    else
+        machine->registers[in->rm] = value;
+}
+
+static struct trail sum(const struct machine *machine, struct trail a, struct trail b)
+{
+    return a.root == TRAIL_ABSOLUTE ? plus(b, number(machine, a)) : plus(a, number(machine, b));
+}
+
+/* __tls_get_addr() takes the address of a module's number and an offset, which ld.so filled in. */
+static bool call_for_tls(struct machine *machine)
+{
+    uint64_t pair[2];
+    if (!machine->rdi_is_fresh ||
+        !memory_read(machine->memory, number(machine, machine->registers[RDI]), pair,
+                     sizeof(pair)) ||
+        !pair[0] || pair[0] > MAX_MODULE)
+        return false;
+    machine->registers[RAX] =
+        (struct trail){.root = TRAIL_MODULE_TLS, .module = pair[0], .offsets = {pair[1]}};
+    return true;
+}
+
+static bool call(struct machine *machine, uint64_t function)
+{
+    if (call_for_tls(machine))
+        return true;
+    if (machine->depth == ARRAY_SIZE(machine->returns))
+        return false;
+    push(machine, (struct trail){0});
+    machine->returns[machine->depth++] = machine->ip;
+    machine->ip = function;
+    return true;
+}
+
+/* `call *(%rax)` goes through a TLS descriptor, whose second word is a static block's offset. */
+static bool call_indirectly(struct machine *machine, const struct instruction *in)
+{
+    if (!in->in_memory || in->rm != RAX || in->place.loads)
+        return call(machine, number(machine, operand(machine, in)));
+    uint64_t offset = memory_word(machine->memory, number(machine, in->place) + 8);
+    machine->registers[RAX] = absolute(offset);
+    return (int64_t)offset < 0;
+}
+
+static void leave_function(struct machine *machine)
+{
+    pop(machine);
+    machine->returned = !machine->depth;
+    if (machine->depth)
+        machine->ip = machine->returns[--machine->depth];
+}
+
+/* The size of the immediate after an opcode's ModRM byte, or -1 if it has no such byte. */
+static int immediate_after_modrm(unsigned opcode)
+{
+    switch (opcode) {
+    case 0x01:
+    case 0x03:
+    case 0x2b:
+    case 0x31:
+    case 0x33:
+    case 0x39:
+    case 0x3b:
+    case 0x63:
+    case 0x84:
+    case 0x85:
+    case 0x88:
+    case 0x89:
+    case 0x8a:
+    case 0x8b:
+    case 0x8d:
+    case 0xff:
+    case 0x0f1e:
+    case 0x0f1f:
+    case 0x0f94:
+    case 0x0f95:
+    case 0x0fb6:
+    case 0x0fb7:
+        return 0;
+    case 0x80:
+    case 0x83:
+    case 0xc0:
+    case 0xc1:
+    case 0xc6:
+        return 1;
+    case 0x81:
+    case 0xc7:
+        return 4;
+    default:
+        return -1;
+    }
+}
+
+static bool execute_with_modrm(struct machine *machine, const struct instruction *in)
+{
+    struct trail *reg = &machine->registers[in->reg];
+    struct trail value = operand(machine, in);
+    unsigned operation = in->reg & 7;
+    switch (in->opcode) {
+    case 0x63:
+    case 0x8a:
+    case 0x8b:
+    case 0x0fb6:
+    case 0x0fb7: /* mov and its widening kin */
+        *reg = value;
+        break;
+    case 0x88:
+    case 0x89:
+        set_operand(machine, in, *reg);
+        break;
+    case 0xc6:
+    case 0xc7:
+        set_operand(machine, in, absolute(in->immediate));
+        break;
+    case 0x8d: /* lea */
+        *reg = in->place;
+        break;
+    case 0x01: /* add */
+        set_operand(machine, in, sum(machine, value, *reg));
+        break;
+    case 0x03:
+        *reg = sum(machine, *reg, value);
+        break;
+    case 0x2b:
+    case 0x31:
+    case 0x33: /* sub and xor, to clear a register or to check a canary */
+        *reg = (struct trail){0};
+        break;
+    case 0x81:
+    case 0x83: /* of these, only a 64-bit add or sub moves a pointer */
+        if (in->rex & REX_W && (operation == 0 || operation == 5))
+            set_operand(machine, in, plus(value, operation ? -in->immediate : in->immediate));
+        break;
+    case 0xc0:
+    case 0xc1: /* shr */
+        value.shift += (unsigned)in->immediate;
+        set_operand(machine, in, value);
+        return operation == 5;
+    case 0xff: /* inc, dec, call, jmp */
+        if (operation == 2)
+            return call_indirectly(machine, in);
+        if (operation == 4)
+            machine->ip = number(machine, value);
+        return operation <= 1 || operation == 4;
+    default: /* comparisons and no-ops */
+        break;
+    }
+    return true;
+}
+
+static uint64_t last_operand(struct machine *machine, struct instruction *in, size_t size)
+{
+    uint64_t value = read_signed(&in->code, size);
+    machine->ip = in->address + in->code.position;
+    return value;
+}
+
+static bool execute_without_modrm(struct machine *machine, struct instruction *in)
+{
+    unsigned opcode = in->opcode;
+    struct trail *reg = &machine->registers[(opcode & 7) | (in->rex & REX_B ? 8 : 0)];
+    bool is_branch = opcode >> 4 == 0x7 || opcode >> 4 == 0x0f8;
+    if (is_branch || opcode == 0xe9 || opcode == 0xeb) {
+        uint64_t distance = last_operand(machine, in, opcode == 0xeb || opcode < 0x80 ? 1 : 4);
+        machine->ip += !is_branch || machine->take_branches ? distance : 0;
+    } else if (opcode == 0xe8) {
+        uint64_t distance = last_operand(machine, in, 4);
+        return call(machine, machine->ip + distance);
+    } else if (opcode >> 3 == 0x50 >> 3) {
+        push(machine, *reg);
+    } else if (opcode >> 3 == 0x58 >> 3) {
+        *reg = pop(machine);
+    } else if (opcode >> 3 == 0xb8 >> 3) {
+        *reg = absolute(last_operand(machine, in, in->rex & REX_W ? 8 : 4));
+    } else if (opcode == 0x24 || opcode == 0x25) { /* and */
+        last_operand(machine, in, opcode == 0x24 ? 1 : 4);
+    } else if (opcode == 0xc9) { /* leave */
+        machine->registers[RSP] = machine->registers[RBP];
+        machine->registers[RBP] = pop(machine);
+    } else if (opcode == 0xc3) {
+        leave_function(machine);
+    } else {
+        return opcode == 0x90 || opcode == 0x98; /* nop, cltq */
+    }
+    return true;
+}
+
+static bool step(struct machine *machine)
+{
+    uint8_t bytes[16];
+    if (!memory_read(machine->memory, machine->ip, bytes, sizeof(bytes)))
+        return false;
+    struct instruction in = {.code = reader_of(bytes, sizeof(bytes)), .address = machine->ip};
+    for (;;) {
+        in.opcode = (unsigned)reader_uint(&in.code, 1);
+        if (in.opcode >> 4 == 0x4)
+            in.rex = in.opcode;
+        else if (in.opcode == 0x64)
+            in.fs = true;
+        else if (!in.opcode || !strchr("\x2e\x3e\x66\x67\xf2\xf3", (char)in.opcode))
+            break;
+    }
+    if (in.opcode == 0x0f)
+        in.opcode = 0x0f00 | (unsigned)reader_uint(&in.code, 1);
+
+    int immediate = immediate_after_modrm(in.opcode);
+    if (immediate >= 0)
+        decode_operands(machine, &in, (size_t)immediate);
+    machine->ip = in.address + in.code.position;
+    bool known =
+        immediate >= 0 ? execute_with_modrm(machine, &in) : execute_without_modrm(machine, &in);
+    machine->rdi_is_fresh = in.opcode == 0x8d && in.reg == RDI;
+    return known && !in.code.failed;
+}
+
+bool code_trace(const struct memory *memory, uint64_t function, unsigned loads,
+                struct trail *result)
+{
+    /* A branch only guards against a VM that is not there yet, and either way may be the guard. */
+    for (int take_branches = 0; take_branches <= 1; take_branches++) {
+        struct machine machine = {.memory = memory, .ip = function, .take_branches = take_branches};
+        machine.registers[RSP].root = TRAIL_STACK;
+        for (int steps = 0; steps < MAX_STEPS && !machine.returned && step(&machine);)
+            steps++;
+        *result = machine.registers[RAX];
+        if (machine.returned && result->root != TRAIL_UNKNOWN && result->root != TRAIL_STACK &&
+            result->loads >= loads)
+            return true;
+    }
+    return false;
+}
+
+uint64_t trail_address(const struct memory *memory, const struct trail *trail, unsigned from_end)
+{
+    return from_end < trail->loads ? follow(memory, trail, trail->loads - 1 - from_end) : 0;
+}

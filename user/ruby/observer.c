@@ -1,0 +1,117 @@
+#include "ruby/observer.h"
+
+#include "base/memory_cache.h"
+#include "ruby/objects.h"
+#include "ruby_labels.h"
+#include "ruby_stack.h"
+
+#define SEGMENT_SLOTS 8192
+
+struct ruby_observer {
+    struct ruby_walk walk;
+    struct label_search labels;
+    struct ruby_observer_options options;
+    uint64_t stamped_at;
+    struct id_slot segments[SEGMENT_SLOTS]; /* one in BPF's table may still be in the ring buffer */
+};
+
+/* The walkers ask for their tables without saying who is walking. */
+static struct ruby_observer *current;
+
+SEAM_INLINE struct ruby_walk *ruby_walk_of(seam_state state)
+{
+    return &((struct ruby_observer *)state)->walk;
+}
+
+SEAM_INLINE struct ruby_reader *ruby_reader_of(seam_state state)
+{
+    return &ruby_walk_of(state)->reader;
+}
+
+SEAM_INLINE struct label_search *label_search_of(seam_state state)
+{
+    return &((struct ruby_observer *)state)->labels;
+}
+
+SEAM_INLINE struct id_slot *method_slot_of(__u64 key)
+{
+    return &current->options.methods[key & current->options.method_slot_mask];
+}
+
+SEAM_INLINE struct id_slot *segment_slot_of(__u64 key)
+{
+    return &current->segments[key % SEGMENT_SLOTS];
+}
+
+SEAM_INLINE bool ruby_segment_done(struct ruby_walk *walk)
+{
+    current->options.segment(current->options.context, &walk->segment,
+                             offsetof(struct segment_record, frames) +
+                                 walk->count * sizeof(struct raw_frame));
+    return true;
+}
+
+struct ruby_observer *ruby_observer_create(const struct ruby_observer_options *options)
+{
+    struct ruby_observer *observer = xcalloc(1, sizeof(*observer));
+    observer->options = *options;
+    observer->labels.keys = options->labels;
+    return observer;
+}
+
+void ruby_observer_destroy(struct ruby_observer *observer)
+{
+    free(observer);
+}
+
+static void copy_name(const struct ruby *ruby, const struct ruby_thread *thread,
+                      struct sample_record *sample)
+{
+    AUTO_FREE char *name = ruby_is_object(thread->name) ? ruby_string(ruby, thread->name) : NULL;
+    sample->thread_name_length = name ? (__u16)strnlen(name, THREAD_NAME_SIZE - 1) : 0;
+    if (name)
+        memcpy(sample->thread_name, name, sample->thread_name_length);
+}
+
+static bool walk_stack(struct ruby_observer *observer, uint64_t ec, struct sample_record *sample)
+{
+    struct ruby_walk *walk = &observer->walk;
+    if (!ruby_load(&walk->reader, ec, walk->reader.vm.ec.size))
+        return false;
+    struct vm_stack stack = ruby_vm_stack(&walk->reader);
+    /* The threads of a process are seen one after another, within a tick. */
+    if (walk->seed != sample->header.serial || observer->stamped_at != sample->time) {
+        walk->seed = sample->header.serial;
+        observer->stamped_at = sample->time;
+        ruby_gc_stamps(&walk->reader, ruby_gc_flags(&walk->reader.vm), walk->seed, sample->time,
+                       &walk->stamps);
+    }
+    walk->segment.header = sample->header;
+    if (!ruby_walk_stack(observer, walk, &stack, stack_root_id(&sample->header)))
+        return false;
+    sample->ruby_stack = walk->segment.parent;
+    return true;
+}
+
+const struct label_value *ruby_observe(struct ruby_observer *observer, const struct ruby *ruby,
+                                       const struct ruby_thread *thread,
+                                       struct sample_record *sample)
+{
+    struct memory_cache cache;
+    memory_cache_init(&cache, ruby->memory);
+    seam_bind(&cache.memory);
+    current = observer;
+    observer->walk.reader.vm = ruby->vm->walker;
+    observer->labels.seed = sample->header.serial;
+
+    sample->thread = thread->address;
+    sample->thread_proc = thread->proc;
+    sample->is_excluded = observer->labels.keys.count && !ruby_read_labels(observer, thread->ec);
+    if (!sample->is_excluded) {
+        sample->failure =
+            walk_stack(observer, thread->ec, sample) ? REASON_NONE : REASON_STACK_UNREADABLE;
+        copy_name(&(struct ruby){ruby->vm, &cache.memory}, thread, sample);
+    }
+    seam_bind(NULL); /* the cache ends here */
+    return observer->labels.values;
+}

@@ -1,0 +1,26 @@
+/* A running Ruby, as far as rbpf has made it out. */
+#pragma once
+
+#include "base/memory.h"
+#include "layout/layout.h"
+#include "vm.h"
+
+/* Found at attach, and true of the process's forks too. */
+struct ruby_vm {
+    struct layout layout; /* with whatever the self-check corrected */
+    struct vm walker;     /* the part that the walkers need */
+    uint64_t address;     /* of the rb_vm_t */
+
+    /* Up to 3.2, a class keeps its name and its attached object in hidden instance variables. */
+    uint64_t classpath_id;
+    uint64_t attached_id;
+
+    /* A VM that is starting has no frame to check yet. Its first sampled one is checked instead. */
+    bool frames_checked;
+};
+
+/* A VM, and the memory of one of the processes that run it. */
+struct ruby {
+    const struct ruby_vm *vm;
+    const struct memory *memory;
+};

@@ -1,0 +1,63 @@
+#include "ruby/state.h"
+
+#include "base/text.h"
+#include "ruby_gc.h"
+#include "ruby_state.h"
+
+/*
+ * The VM stops a thread in the same way for a sleep, a timed wait on a lock and, up to 3.2, a child
+ * process. These are the beginnings of the methods' names that tell which it is.
+ */
+static const struct {
+    const char *prefix;
+    enum thread_state state;
+} waits[] = {
+    {"Kernel#sleep", STATE_SLEEP}, {"Kernel.sleep", STATE_SLEEP},
+    {"Thread.stop", STATE_SLEEP},  {"Thread::", STATE_LOCK},
+    {"Thread#", STATE_LOCK},       {"Mutex#", STATE_LOCK},
+    {"Monitor", STATE_LOCK},       {"Ractor", STATE_LOCK},
+    {"Process", STATE_IO},         {"IO", STATE_IO},
+    {"Kernel#system", STATE_IO},   {"Kernel.system", STATE_IO},
+    {"Kernel#`", STATE_IO},        {"Kernel#select", STATE_IO},
+};
+
+enum thread_state ruby_state_of_runnable(const struct ruby_thread *thread,
+                                         const struct ruby_gvl *gvl)
+{
+    bool is_behind = thread->is_queued && gvl->owner && gvl->owner != thread->address;
+    return is_behind ? STATE_GVL_WAIT : STATE_CPU_WAIT;
+}
+
+static enum thread_state state_of_sleeping_owner(const struct ruby *ruby,
+                                                 const struct ruby_thread *thread)
+{
+    /* Its Ractor waits for one of the native threads that M:N threads share. */
+    if (!thread->native)
+        return STATE_CPU_WAIT;
+    uint64_t lock_owner = ruby->vm->walker.lock_owner;
+    uint64_t ractor = lock_owner ? memory_word(ruby->memory, lock_owner) : 0;
+    return ractor && ractor != thread->holder ? STATE_GVL_WAIT : STATE_IO;
+}
+
+enum thread_state ruby_state_of_sleeper(const struct ruby *ruby, const struct ruby_thread *thread,
+                                        const struct ruby_gvl *gvl, const char *leaf)
+{
+    if (gvl->owner == thread->address)
+        return state_of_sleeping_owner(ruby, thread);
+    /* One that is not stopped is handing the GVL over, and will queue for it next. */
+    if (thread->is_queued || !thread->is_stopped)
+        return STATE_GVL_WAIT;
+    for (size_t i = 0; leaf && i < ARRAY_SIZE(waits); i++)
+        if (text_starts_with(leaf, waits[i].prefix))
+            return waits[i].state;
+    if (thread->is_blocking || thread->awaits_io)
+        return STATE_IO;
+    return thread->mutex || thread->is_untimed ? STATE_LOCK : STATE_SLEEP;
+}
+
+enum thread_state ruby_state_of_owner(const struct ruby *ruby, const struct ruby_thread *thread)
+{
+    const struct vm *vm = &ruby->vm->walker;
+    seam_bind(ruby->memory);
+    return (enum thread_state)owner_activity(vm, thread->holder, ruby_gc_flags(vm));
+}

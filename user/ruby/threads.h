@@ -1,0 +1,74 @@
+/* Lists a VM's threads, and reads what the VM knows of each. Nothing is stopped meanwhile. */
+#pragma once
+
+#include "base/vec.h"
+#include "proc/tasks.h"
+#include "ruby/ruby.h"
+
+/* Of one process. Any others are left out. */
+#define RUBY_MAX_THREADS 65536
+
+/* The VM's lists are rings, which include their head. A node points at the next, then here: */
+#define LIST_PREVIOUS 8
+
+/* Whether all that follows can be used: see ruby_check_features(). */
+static inline bool ruby_knows_states(const struct ruby_vm *vm)
+{
+    return vm->walker.gvl_owner;
+}
+
+/* What has the GVL that a thread needs: its Ractor, or up to 2.7 the VM. */
+uint64_t ruby_gvl_holder_of(const struct ruby *ruby, uint64_t thread);
+
+typedef VEC(uint64_t) address_list;
+
+/*
+ * Each replaces the contents of a list. False if it changed while it was read, or is gone. The main
+ * Ractor comes first, and its main thread.
+ */
+bool ruby_list_gvl_holders(const struct ruby *ruby, address_list *holders);
+bool ruby_list_threads(const struct ruby *ruby, uint64_t holder, address_list *threads);
+
+struct ruby_gvl {
+    uint64_t owner;       /* a thread, or zero */
+    uint64_t last_waiter; /* the same */
+    uint64_t roster;      /* changes when a thread of this holder begins or ends */
+};
+
+bool ruby_read_gvl(const struct ruby *ruby, uint64_t holder, struct ruby_gvl *gvl);
+
+/* The same as a `roster`, of Ractors. */
+uint64_t ruby_ractor_roster(const struct ruby *ruby);
+
+struct ruby_thread {
+    uint64_t address;
+    uint64_t holder; /* of its GVL */
+    uint64_t ec;
+    uint64_t name;     /* a String or nil */
+    uint64_t proc;     /* the block that it was given */
+    uint64_t native;   /* changes with the native thread that runs it; zero if there is none */
+    uint64_t mutex;    /* the one that it waits for */
+    uint64_t ahead;    /* the thread before it in the GVL's queue, or zero */
+    bool is_queued;    /* for the GVL */
+    bool is_stopped;   /* it has given up the GVL, to wait or to work without it */
+    bool is_untimed;   /* it waits for another thread, for however long */
+    bool is_blocking;  /* in a system call or C function that runs without the GVL */
+    bool awaits_io;    /* an M:N thread does, with no system call of its own */
+    bool is_coroutine; /* an M:N thread, which moves between native ones */
+};
+
+/* False if it has ended. */
+bool ruby_read_thread(const struct ruby *ruby, uint64_t address, struct ruby_thread *thread);
+
+/* The id of its native thread, or zero if that is not among the process's `tasks`. */
+pid_t ruby_thread_tid(const struct ruby *ruby, const struct ruby_thread *thread,
+                      struct proc_tasks *tasks);
+
+/* "worker.rb:12", where the block that a thread was given begins; to free(), or NULL. */
+char *ruby_thread_birthplace(const struct ruby *ruby, uint64_t proc);
+
+/* The address of the fiber that a thread runs now. */
+uint64_t ruby_thread_fiber(const struct ruby *ruby, const struct ruby_thread *thread);
+
+/* The address of the thread or the fiber that holds a Mutex, depending on the release; or zero. */
+uint64_t ruby_mutex_holder(const struct ruby *ruby, uint64_t mutex);

@@ -1,0 +1,27 @@
+/* Reads the BPF ring buffer. Unlike libbpf's reader, it can look at a record and leave it there. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "records.h"
+
+/* All zeroes is a closed one. */
+struct ring {
+    size_t size;
+    uint64_t *consumed;
+    const uint64_t *produced; /* the records follow, a page later, twice over so that none wraps */
+    uint64_t position;
+    uint64_t limit;
+};
+
+bool ring_open(struct ring *ring, int map, size_t size, struct error *err);
+void ring_close(struct ring *ring);
+
+/* Takes in what has been produced so far. Later records wait, so that reading always ends. */
+void ring_begin(struct ring *ring);
+
+/* The next record, or NULL. It stays the next one until ring_advance(). */
+const struct record_header *ring_peek(struct ring *ring, size_t *size);
+void ring_advance(struct ring *ring, size_t size);

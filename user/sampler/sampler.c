@@ -1,0 +1,395 @@
+#include "sampler/sampler.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/mman.h>
+
+#include "base/clock.h"
+#include "base/map.h"
+#include "proc/proc.h"
+#include "sampler/requirements.h"
+#include "sampler/ring.h"
+#include "sampler/timers.h"
+#include "task_states.h"
+
+#include "sample.skel.h"
+
+#define FIRST_PID_NAMESPACE 0xeffffffc
+#define RESTING_PERIOD_NS (3600 * NS_PER_S)
+#define VERIFIER_STATISTICS 4
+#define METHOD_SLOTS 65536
+#define HOST_METHOD_SLOTS 262144 /* a method takes a slot for each process that runs it */
+#define SEEN_SLOTS 16384
+
+/* The ring holds about 100 ms of samples whose stacks are all new and as deep as Rails's. */
+#define BYTES_PER_SAMPLE 8192
+#define MIN_RING_SIZE (1UL << 20)
+#define MAX_RING_SIZE (4UL << 20)
+
+/* The kernel allocates all of the pool at once. A Rails process fills about half of the smaller. */
+#define UNWIND_POOL_WORDS (1U << 20)
+#define HOST_UNWIND_POOL_WORDS (3U << 20)
+
+struct sampler {
+    struct sampler_options options;
+    struct sampler_listener listener;
+    struct sample_bpf *bpf;
+    struct ring ring;
+    struct timers timers;
+    struct sampler_tables tables;
+    bool resting;
+    int epoll;
+    int timing; /* while this is open, the kernel times BPF programs */
+};
+
+__attribute__((format(printf, 2, 0))) static int print_libbpf(enum libbpf_print_level level,
+                                                              const char *format, va_list args)
+{
+    (void)level;
+    return vfprintf(stderr, format, args);
+}
+
+static uint32_t ring_size_for(uint32_t rate)
+{
+    uint64_t wanted = (uint64_t)rate / 10 * BYTES_PER_SAMPLE * (uint64_t)libbpf_num_possible_cpus();
+    uint32_t size = MIN_RING_SIZE;
+    while (size < wanted && size < MAX_RING_SIZE)
+        size *= 2;
+    return size;
+}
+
+static void configure(struct sampler *sampler, uint32_t pid_namespace)
+{
+    struct sample_bpf *bpf = sampler->bpf;
+    uint32_t ring_size = ring_size_for(sampler->options.rate);
+    uint32_t method_slots = sampler->options.whole_host ? HOST_METHOD_SLOTS : METHOD_SLOTS;
+    bpf->rodata->config = (struct sampler_config){
+        .pid_namespace = pid_namespace == FIRST_PID_NAMESPACE ? 0 : pid_namespace,
+        .period_ns = (uint32_t)(NS_PER_S / sampler->options.rate),
+        .follow_children = sampler->options.follow_children,
+        .native = sampler->options.native,
+        .gauge = sampler->options.gauge,
+        .method_slot_mask = method_slots - 1,
+        .seen_slot_mask = SEEN_SLOTS - 1,
+        .wake_threshold = ring_size / 4,
+        .wall = sampler->options.wall,
+        .loader = (uint32_t)gettid(),
+        .labels = sampler->options.labels,
+    };
+    bpf_program__set_autoload(bpf->progs.on_any_exec, sampler->options.whole_host);
+    bpf_program__set_autoload(bpf->progs.on_cgroup_move, sampler->options.whole_host);
+    bool wall = sampler->options.wall;
+    bpf_program__set_autoload(bpf->progs.on_switch, wall);
+    bpf_program__set_autoload(bpf->progs.on_wakeup, wall);
+    bpf_map__set_max_entries(bpf->maps.task_states, wall ? TASK_SLOTS / TASK_SLOTS_PER_PAGE : 1);
+    bpf_map__set_max_entries(bpf->maps.ring, ring_size);
+    bpf_map__set_max_entries(bpf->maps.methods, method_slots);
+    bpf_map__set_max_entries(bpf->maps.seen, SEEN_SLOTS);
+    bpf_map__set_max_entries(bpf->maps.scratches, (uint32_t)libbpf_num_possible_cpus());
+    bool native = sampler->options.native;
+    bpf_map__set_max_entries(bpf->maps.native_scratches,
+                             native ? (uint32_t)libbpf_num_possible_cpus() : 1);
+    uint32_t pool = sampler->options.whole_host ? HOST_UNWIND_POOL_WORDS : UNWIND_POOL_WORDS;
+    bpf_map__set_max_entries(bpf->maps.native_pool, native ? pool : 1);
+}
+
+static bool load(struct sampler *sampler, struct error *err)
+{
+    uint32_t pid_namespace;
+    if (!sampler_requirements_met(err) || !proc_own_namespace(&pid_namespace, err))
+        return false;
+    sampler_raise_memory_limit();
+    bool debug = getenv("RBPF_DEBUG");
+    libbpf_set_print(debug ? print_libbpf : NULL);
+    LIBBPF_OPTS(bpf_object_open_opts, opening, .kernel_log_level = debug ? VERIFIER_STATISTICS : 0);
+    sampler->bpf = sample_bpf__open_opts(&opening);
+    if (!sampler->bpf)
+        return fail_errno(err, "cannot open the BPF object");
+    configure(sampler, pid_namespace);
+    if (sample_bpf__load(sampler->bpf) == 0 && sample_bpf__attach(sampler->bpf) == 0)
+        return true;
+    fail_errno(err, "the kernel refused the BPF programs");
+    return sampler_explain_refusal(err);
+}
+
+static bool open_ring(struct sampler *sampler, struct error *err)
+{
+    const struct bpf_map *map = sampler->bpf->maps.ring;
+    struct epoll_event event = {.events = EPOLLIN | EPOLLET};
+    sampler->epoll = epoll_create1(EPOLL_CLOEXEC);
+    if (sampler->epoll < 0 || epoll_ctl(sampler->epoll, EPOLL_CTL_ADD, bpf_map__fd(map), &event))
+        return fail_errno(err, "cannot wait on the ring buffer");
+    return ring_open(&sampler->ring, bpf_map__fd(map), bpf_map__max_entries(map), err);
+}
+
+static size_t size_of(const struct bpf_map *map)
+{
+    return (size_t)bpf_map__max_entries(map) * bpf_map__value_size(map);
+}
+
+static void *share(const struct bpf_map *map)
+{
+    void *table = mmap(NULL, size_of(map), PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
+    return table == MAP_FAILED ? NULL : table;
+}
+
+static bool share_tables(struct sampler *sampler, struct error *err)
+{
+    if (!sampler->options.wall)
+        return true;
+    sampler->tables = (struct sampler_tables){
+        .tasks = share(sampler->bpf->maps.task_states),
+        .methods = share(sampler->bpf->maps.methods),
+        .method_slot_mask = sampler->bpf->rodata->config.method_slot_mask,
+    };
+    return (sampler->tables.tasks && sampler->tables.methods) ||
+           fail_errno(err, "cannot map BPF's tables");
+}
+
+struct sampler *sampler_create(const struct sampler_options *options,
+                               const struct sampler_listener *listener, struct error *err)
+{
+    struct sampler *sampler = xmalloc(sizeof(*sampler));
+    *sampler = (struct sampler){.options = *options, .listener = *listener, .epoll = -1};
+    sampler->timing = options->timed ? bpf_enable_stats(BPF_STATS_RUN_TIME) : -1;
+    if (load(sampler, err) && open_ring(sampler, err) && share_tables(sampler, err))
+        return sampler;
+    sampler_destroy(sampler);
+    return NULL;
+}
+
+void sampler_destroy(struct sampler *sampler)
+{
+    if (!sampler)
+        return;
+    timers_stop(&sampler->timers);
+    ring_close(&sampler->ring);
+    cleanup_close(&sampler->epoll);
+    cleanup_close(&sampler->timing);
+    if (sampler->tables.tasks)
+        munmap(sampler->tables.tasks, size_of(sampler->bpf->maps.task_states));
+    if (sampler->tables.methods)
+        munmap(sampler->tables.methods, size_of(sampler->bpf->maps.methods));
+    sample_bpf__destroy(sampler->bpf);
+    free(sampler);
+}
+
+bool sampler_start(struct sampler *sampler, struct error *err)
+{
+    return timers_start(&sampler->timers, &sampler->options,
+                        bpf_program__fd(sampler->bpf->progs.on_timer), sampler->epoll, err);
+}
+
+void sampler_stop(struct sampler *sampler)
+{
+    timers_stop(&sampler->timers);
+}
+
+bool sampler_cover_cpus(struct sampler *sampler, bool *added, struct error *err)
+{
+    bool covered = timers_cover_cpus(&sampler->timers, added, err);
+    if (*added) /* what was mapped on that CPU meanwhile went unheard */
+        sampler->listener.mapped(sampler->listener.context, 0, NULL);
+    return covered;
+}
+
+void sampler_rest(struct sampler *sampler, bool resting)
+{
+    if (resting != sampler->resting)
+        timers_set_period(&sampler->timers,
+                          resting ? RESTING_PERIOD_NS : NS_PER_S / sampler->options.rate);
+    sampler->resting = resting;
+}
+
+static int followed_map(const struct sampler *sampler)
+{
+    return bpf_map__fd(sampler->bpf->maps.followed);
+}
+
+static int targets_map(const struct sampler *sampler)
+{
+    return bpf_map__fd(sampler->bpf->maps.targets);
+}
+
+static bool fail_to_add(struct error *err)
+{
+    return errno == E2BIG ? fail(err, "rbpf follows at most %d processes at once", MAX_PROCESSES)
+                          : fail_errno(err, "cannot write to a BPF map");
+}
+
+bool sampler_follow(struct sampler *sampler, pid_t pid, uint64_t serial, struct error *err)
+{
+    struct followed entry = {.serial = serial, .since_ns = monotonic_ns()};
+    return bpf_map_update_elem(followed_map(sampler), &pid, &entry, BPF_NOEXIST) == 0 ||
+           fail_to_add(err);
+}
+
+struct followed sampler_followed(const struct sampler *sampler, pid_t pid)
+{
+    struct followed entry = {0};
+    bpf_map_lookup_elem(followed_map(sampler), &pid, &entry);
+    return entry;
+}
+
+bool sampler_set_target(struct sampler *sampler, uint64_t serial, const struct target *target,
+                        struct error *err)
+{
+    if (target)
+        return bpf_map_update_elem(targets_map(sampler), &serial, target, BPF_ANY) == 0 ||
+               fail_to_add(err);
+    bpf_map_delete_elem(targets_map(sampler), &serial);
+    return true;
+}
+
+void sampler_set_native_space(struct sampler *sampler, uint64_t serial, uint32_t space)
+{
+    struct target target;
+    if (bpf_map_lookup_elem(targets_map(sampler), &serial, &target) || target.native_space == space)
+        return;
+    target.native_space = space;
+    bpf_map_update_elem(targets_map(sampler), &serial, &target, BPF_EXIST);
+}
+
+uint32_t sampler_unwind_pool_size(const struct sampler *sampler)
+{
+    return bpf_map__max_entries(sampler->bpf->maps.native_pool);
+}
+
+/* Mapping the pool for good would make all of it count towards our resident size. */
+bool sampler_write_unwind_pool(struct sampler *sampler, uint32_t first, const uint64_t *words,
+                               uint32_t count)
+{
+    size_t offset = first * sizeof(*words), size = count * sizeof(*words);
+    size_t skipped = offset % (size_t)getpagesize();
+    char *pages = mmap(NULL, skipped + size, PROT_READ | PROT_WRITE, MAP_SHARED,
+                       bpf_map__fd(sampler->bpf->maps.native_pool), (off_t)(offset - skipped));
+    if (pages == MAP_FAILED)
+        return false;
+    memcpy(pages + skipped, words, size);
+    munmap(pages, skipped + size);
+    return true;
+}
+
+void sampler_forget(struct sampler *sampler, pid_t pid, uint64_t serial)
+{
+    if (sampler_followed(sampler, pid).serial == serial)
+        bpf_map_delete_elem(followed_map(sampler), &pid);
+    bpf_map_delete_elem(targets_map(sampler), &serial);
+}
+
+void sampler_forget_unknown(struct sampler *sampler, bool (*known)(void *context, uint64_t serial),
+                            void *context)
+{
+    struct map live = {0};
+    pid_list ended = {0};
+    for (pid_t pid = 0; bpf_map_get_next_key(followed_map(sampler), &pid, &pid) == 0;) {
+        struct followed entry = sampler_followed(sampler, pid);
+        if (entry.exited && !known(context, entry.serial))
+            vec_push(&ended, pid);
+        else
+            map_put_number(&live, entry.serial, true);
+    }
+    vec_for_each (pid, &ended)
+        bpf_map_delete_elem(followed_map(sampler), pid);
+    vec_deinit(&ended);
+
+    VEC(uint64_t) orphans = {0};
+    for (uint64_t serial = 0; bpf_map_get_next_key(targets_map(sampler), &serial, &serial) == 0;)
+        if (!map_get_number(&live, serial) && !known(context, serial))
+            vec_push(&orphans, serial);
+    vec_for_each (serial, &orphans)
+        bpf_map_delete_elem(targets_map(sampler), serial);
+    vec_deinit(&orphans);
+    map_deinit(&live);
+}
+
+void sampler_wait(struct sampler *sampler, uint64_t timeout_ns, const sigset_t *mask)
+{
+    struct epoll_event events[16];
+    /* Before Linux 5.11, epoll counts whole milliseconds, which is too coarse for wall mode. */
+    struct timespec timeout = {(time_t)(timeout_ns / NS_PER_S), (long)(timeout_ns % NS_PER_S)};
+    if (ppoll(&(struct pollfd){.fd = sampler->epoll, .events = POLLIN}, 1, &timeout, mask) > 0)
+        epoll_wait(sampler->epoll, events, ARRAY_SIZE(events), 0);
+}
+
+struct sampler_tables sampler_tables(const struct sampler *sampler)
+{
+    return sampler->tables;
+}
+
+uint16_t sampler_generation(const struct sampler *sampler)
+{
+    return (uint16_t)sampler->bpf->bss->generation;
+}
+
+void sampler_wake_on_exec(struct sampler *sampler, bool wanted)
+{
+    sampler->bpf->bss->wake_on_exec = wanted;
+}
+
+bool sampler_wake_on_watched(struct sampler *sampler)
+{
+    return __atomic_exchange_n(&sampler->bpf->bss->wake_on_watched, true, __ATOMIC_SEQ_CST);
+}
+
+static void drain(struct sampler *sampler, bool only_earlier_generations)
+{
+    sampler->bpf->bss->names_wait = false;
+    sampler->bpf->bss->drained_ns = monotonic_ns();
+    ring_begin(&sampler->ring);
+    timers_read_mappings(&sampler->timers, &sampler->listener);
+    size_t size;
+    for (const struct record_header *record; (record = ring_peek(&sampler->ring, &size));) {
+        if (only_earlier_generations && record->generation == sampler_generation(sampler))
+            return;
+        sampler->listener.record(sampler->listener.context, record, size);
+        ring_advance(&sampler->ring, size);
+    }
+}
+
+void sampler_drain(struct sampler *sampler)
+{
+    drain(sampler, false);
+}
+
+void sampler_next_generation(struct sampler *sampler)
+{
+    __atomic_add_fetch(&sampler->bpf->bss->generation, 1, __ATOMIC_SEQ_CST);
+    drain(sampler, true);
+    /* A sample that was being taken meanwhile has had time to arrive. */
+    drain(sampler, true);
+}
+
+uint64_t sampler_run_time_ns(const struct sampler *sampler)
+{
+    uint64_t sum = 0;
+    struct bpf_program *program;
+    bpf_object__for_each_program(program, sampler->bpf->obj)
+    {
+        struct bpf_prog_info info = {0};
+        uint32_t size = sizeof(info);
+        if (bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0)
+            sum += info.run_time_ns;
+    }
+    return sum;
+}
+
+struct sampler_counters sampler_counters(const struct sampler *sampler)
+{
+    size_t cpus = (size_t)libbpf_num_possible_cpus();
+    AUTO_FREE struct sampler_counters *each = xcalloc(cpus, sizeof(*each));
+    struct sampler_counters sum = {.throttles = sampler->timers.throttles};
+    uint32_t zero = 0;
+    bpf_map_lookup_elem(bpf_map__fd(sampler->bpf->maps.counters), &zero, each);
+    for (size_t cpu = 0; cpu < cpus; cpu++) {
+        sum.taken += each[cpu].taken;
+        sum.ring_full += each[cpu].ring_full;
+        sum.events_lost += each[cpu].events_lost;
+        sum.not_followed += each[cpu].not_followed;
+        sum.gauge_readings += each[cpu].gauge_readings;
+        sum.gauge_speeds += each[cpu].gauge_speeds;
+    }
+    return sum;
+}

@@ -1,0 +1,224 @@
+#include "sampler/timers.h"
+
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <limits.h>
+#include <linux/perf_event.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+
+#include "base/clock.h"
+
+#define PAGE 4096UL
+#define NEWS_SIZE (16 * PAGE)
+
+struct mapping_news {
+    struct perf_event_header header;
+    uint32_t pid, tid;
+    uint64_t start, length, offset;
+    uint32_t major, minor;
+    uint64_t inode, inode_generation;
+    uint32_t protection, flags;
+    char path[PATH_MAX + 16]; /* then padding, and the time as the record's last word */
+};
+
+struct task_news {
+    struct perf_event_header header;
+    uint32_t pid, parent_pid, tid, parent_tid;
+};
+
+/*
+ * Timers in step would have the loader, woken by one CPU's tick, on another CPU at that one's tick
+ * far more often than by chance, in place of the thread that it interrupts. So each period is up to
+ * 0.2% longer, by multiples of the golden ratio, which sets any two CPUs apart.
+ */
+static uint64_t period_on(const struct timers *timers, int cpu)
+{
+    uint64_t thousandths = timers->in_step ? 0 : (uint64_t)cpu * 619 % 1000;
+    return timers->period_ns + timers->period_ns * thousandths / 1000 / 500;
+}
+
+static int open_timer(uint64_t period_ns, int cpu)
+{
+    struct perf_event_attr attributes = {
+        .type = PERF_TYPE_SOFTWARE,
+        .size = sizeof(attributes),
+        .config = PERF_COUNT_SW_CPU_CLOCK,
+        .sample_period = period_ns,
+        .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
+        .disabled = true,
+        .exclude_idle = true,
+        .mmap = true,
+        .mmap2 = true,
+        .task = true,
+        .sample_type = PERF_SAMPLE_TIME,
+        .sample_id_all = true,
+        .use_clockid = true,
+        .clockid = CLOCK_MONOTONIC,
+        .watermark = true,
+        .wakeup_watermark = NEWS_SIZE / 2,
+    };
+    return (int)syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+static bool arm(struct timer *timer, int program, int epoll)
+{
+    void *buffer = mmap(NULL, PAGE + NEWS_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, timer->fd, 0);
+    if (buffer == MAP_FAILED)
+        return false;
+    timer->buffer = buffer;
+    struct epoll_event event = {.events = EPOLLIN | EPOLLET};
+    return epoll_ctl(epoll, EPOLL_CTL_ADD, timer->fd, &event) == 0 &&
+           ioctl(timer->fd, PERF_EVENT_IOC_SET_BPF, program) == 0 &&
+           ioctl(timer->fd, PERF_EVENT_IOC_ENABLE, 0) == 0;
+}
+
+static void disarm(struct timer *timer)
+{
+    /* This returns only when the CPU has left the program. */
+    ioctl(timer->fd, PERF_EVENT_IOC_DISABLE, 0);
+    if (timer->buffer)
+        munmap(timer->buffer, PAGE + NEWS_SIZE);
+    close(timer->fd);
+}
+
+static bool has_timer(const struct timers *timers, int cpu)
+{
+    vec_for_each (timer, &timers->list)
+        if (timer->cpu == cpu)
+            return true;
+    return false;
+}
+
+static bool start_missing(struct timers *timers, struct error *err)
+{
+    for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
+        if (has_timer(timers, cpu))
+            continue;
+        struct timer timer = {.cpu = cpu, .fd = open_timer(period_on(timers, cpu), cpu)};
+        if (timer.fd < 0 && errno == ENODEV) /* it is offline */
+            continue;
+        if (timer.fd < 0 || !arm(&timer, timers->program, timers->epoll)) {
+            fail_errno(err, "cannot start a timer on CPU %d", cpu);
+            if (err->code == EACCES || err->code == EPERM)
+                fail_advise(err, "That takes CAP_PERFMON, or CAP_SYS_ADMIN where "
+                                 "kernel.perf_event_paranoid is above 2");
+            if (timer.fd >= 0)
+                disarm(&timer);
+            return false;
+        }
+        vec_push(&timers->list, timer);
+    }
+    return true;
+}
+
+bool timers_start(struct timers *timers, const struct sampler_options *options, int program,
+                  int epoll, struct error *err)
+{
+    *timers = (struct timers){
+        .period_ns = NS_PER_S / options->rate,
+        .in_step = options->wall,
+        .program = program,
+        .epoll = epoll,
+    };
+    if (start_missing(timers, err))
+        return true;
+    timers_stop(timers);
+    return false;
+}
+
+void timers_stop(struct timers *timers)
+{
+    vec_for_each (timer, &timers->list)
+        disarm(timer);
+    vec_deinit(&timers->list);
+    timers->period_ns = 0;
+}
+
+/* A CPU that goes offline turns its events off for good, and all that shows it is their clock. */
+static bool still_runs(struct timer *timer)
+{
+    struct {
+        uint64_t count, enabled_ns;
+    } reading;
+    if (read(timer->fd, &reading, sizeof(reading)) != sizeof(reading) ||
+        reading.enabled_ns == timer->enabled_ns)
+        return false;
+    timer->enabled_ns = reading.enabled_ns;
+    return true;
+}
+
+bool timers_cover_cpus(struct timers *timers, bool *added, struct error *err)
+{
+    size_t kept = 0;
+    vec_for_each (timer, &timers->list) {
+        if (still_runs(timer))
+            timers->list.items[kept++] = *timer;
+        else
+            disarm(timer);
+    }
+    timers->list.count = kept;
+    bool covered = !timers->period_ns || start_missing(timers, err);
+    *added = timers->list.count > kept;
+    return covered;
+}
+
+void timers_set_period(struct timers *timers, uint64_t period_ns)
+{
+    timers->period_ns = period_ns;
+    vec_for_each (timer, &timers->list)
+        ioctl(timer->fd, PERF_EVENT_IOC_PERIOD, &(uint64_t){period_on(timers, timer->cpu)});
+}
+
+static void copy_wrapped(void *into, const uint8_t *data, uint64_t position, size_t size)
+{
+    size_t offset = position % NEWS_SIZE;
+    size_t first = size < NEWS_SIZE - offset ? size : NEWS_SIZE - offset;
+    memcpy(into, data + offset, first);
+    memcpy((uint8_t *)into + first, data, size - first);
+}
+
+static void deliver(const struct mapping_news *news, const struct sampler_listener *listener)
+{
+    struct mapping mapping = {
+        .start = news->start,
+        .end = news->start + news->length,
+        .offset = news->offset,
+        .device = makedev(news->major, news->minor),
+        .inode = news->inode,
+        .path = strcmp(news->path, "//anon") == 0 ? "" : news->path,
+    };
+    memcpy(&mapping.time, (const char *)news + news->header.size - sizeof(mapping.time),
+           sizeof(mapping.time));
+    listener->mapped(listener->context, (pid_t)news->pid, &mapping);
+}
+
+void timers_read_mappings(struct timers *timers, const struct sampler_listener *listener)
+{
+    vec_for_each (timer, &timers->list) {
+        struct perf_event_mmap_page *control = timer->buffer;
+        const uint8_t *data = (const uint8_t *)timer->buffer + PAGE;
+        uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
+        struct mapping_news news;
+        for (uint64_t tail = control->data_tail; tail != head; tail += news.header.size) {
+            copy_wrapped(&news.header, data, tail, sizeof(news.header));
+            if (news.header.type == PERF_RECORD_LOST) {
+                listener->mapped(listener->context, 0, NULL);
+            } else if (news.header.type == PERF_RECORD_MMAP2 && news.header.size <= sizeof(news)) {
+                copy_wrapped(&news, data, tail, news.header.size);
+                deliver(&news, listener);
+            } else if (news.header.type == PERF_RECORD_THROTTLE) {
+                timers->throttles++;
+            } else if (news.header.type == PERF_RECORD_FORK) {
+                struct task_news task;
+                copy_wrapped(&task, data, tail, sizeof(task));
+                if (task.pid == task.tid)
+                    listener->forked(listener->context, (pid_t)task.parent_pid, (pid_t)task.pid);
+            }
+        }
+        __atomic_store_n(&control->data_tail, head, __ATOMIC_RELEASE);
+    }
+}

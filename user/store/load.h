@@ -1,0 +1,18 @@
+/* Reads profile files: rbpf's own, pprof and collapsed stacks, told apart by their content. */
+#pragma once
+
+#include "base/error.h"
+#include "profile/profile.h"
+
+/*
+ * Each adds the file to `profile`, which is either fresh from profile_init() or holds the files
+ * loaded before. A file that is cut off or damaged part way gives what comes before that point,
+ * and a note. After a failure, `profile` is good only for profile_deinit().
+ */
+bool store_load(struct profile *profile, const char *path, struct error *err);
+
+/* Reads from the start of `fd`, if it can seek. `name` is for messages. */
+bool store_load_fd(struct profile *profile, int fd, const char *name, struct error *err);
+
+/* When the file's recording began and ended, as Unix times. Both are 0 if it does not say. */
+bool store_read_times(const char *path, uint64_t *start_ns, uint64_t *end_ns, struct error *err);

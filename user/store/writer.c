@@ -1,0 +1,339 @@
+#include "store/writer.h"
+
+#include <errno.h>
+#include <zlib.h>
+
+#include "base/buffer.h"
+#include "store/format.h"
+
+/* A flush larger than this is split into several chunks. */
+#define CHUNK_TARGET_SIZE (1U << 20)
+#define RUN_MAX_LENGTH 65536
+
+/* How many entries of each table are in the file already, the blank one included. */
+struct written_tables {
+    size_t strings;
+    size_t frames;
+    size_t labels;
+    size_t contexts;
+    size_t nodes;
+};
+
+static const struct written_tables NOTHING_WRITTEN = {1, 1, 1, 1, 1};
+
+struct store_writer {
+    int fd;
+    z_stream deflater;
+    enum section_kind section_kind;
+    byte_buffer section;
+    byte_buffer chunk;
+    byte_buffer pending; /* whole chunks that the file does not have yet */
+
+    uint32_t generation;
+    struct written_tables written;
+    size_t written_notes;
+    size_t written_processes;
+    uint64_t written_facts; /* a hash */
+    id_list callees;        /* by frame: the one that last followed it */
+};
+
+struct store_writer *store_writer_create(int fd)
+{
+    struct store_writer *writer = xmalloc(sizeof(*writer));
+    *writer = (struct store_writer){.fd = fd, .written = NOTHING_WRITTEN, .written_processes = 1};
+    /* Small tables, since they are cleared for each chunk, and most chunks are a few kilobytes. */
+    const int raw_window_bits = -14, memory_level = 5;
+    if (deflateInit2(&writer->deflater, Z_BEST_SPEED, Z_DEFLATED, raw_window_bits, memory_level,
+                     Z_DEFAULT_STRATEGY) != Z_OK)
+        out_of_memory();
+    uint32_t version = STORE_VERSION;
+    buffer_bytes(&writer->pending, STORE_MAGIC, STORE_MAGIC_SIZE);
+    buffer_bytes(&writer->pending, &version, sizeof(version));
+    return writer;
+}
+
+void store_writer_destroy(struct store_writer *writer)
+{
+    if (!writer)
+        return;
+    deflateEnd(&writer->deflater);
+    vec_deinit(&writer->section);
+    vec_deinit(&writer->chunk);
+    vec_deinit(&writer->pending);
+    vec_deinit(&writer->callees);
+    free(writer);
+}
+
+static uint32_t deflate_chunk(struct store_writer *writer, int strategy, uint8_t *to, size_t room)
+{
+    z_stream *deflater = &writer->deflater;
+    deflateReset(deflater);
+    deflater->next_out = to;
+    deflater->avail_out = (uInt)room;
+    deflateParams(deflater, Z_BEST_SPEED, strategy);
+    deflater->next_in = writer->chunk.items;
+    deflater->avail_in = (uInt)writer->chunk.count;
+    deflate(deflater, Z_FINISH);
+    return (uint32_t)deflater->total_out;
+}
+
+static void end_chunk(struct store_writer *writer)
+{
+    if (!writer->chunk.count)
+        return;
+    struct chunk_header header = {.kind = CHUNK_DATA, .size = (uint32_t)writer->chunk.count};
+    size_t room = deflateBound(&writer->deflater, header.size);
+    vec_reserve(&writer->pending, writer->pending.count + sizeof(header) + room);
+    uint8_t *stored = writer->pending.items + writer->pending.count + sizeof(header);
+
+    header.stored_size = deflate_chunk(writer, Z_DEFAULT_STRATEGY, stored, room);
+    /* Readers take such a ratio for a bomb. Huffman codes alone cannot pass 8 to 1. */
+    if (header.size > (uint64_t)header.stored_size * CHUNK_MAX_RATIO)
+        header.stored_size = deflate_chunk(writer, Z_HUFFMAN_ONLY, stored, room);
+    header.stored_crc = (uint32_t)crc32(0, stored, header.stored_size);
+    header.header_crc =
+        (uint32_t)crc32(0, (const Bytef *)&header, offsetof(struct chunk_header, header_crc));
+    buffer_bytes(&writer->pending, &header, sizeof(header));
+    writer->pending.count += header.stored_size;
+    writer->chunk.count = 0;
+}
+
+static void end_section(struct store_writer *writer)
+{
+    if (!writer->section.count)
+        return;
+    buffer_varint(&writer->chunk, writer->section_kind);
+    buffer_sized(&writer->chunk, writer->section.items, writer->section.count);
+    writer->section.count = 0;
+    if (writer->chunk.count >= CHUNK_TARGET_SIZE)
+        end_chunk(writer);
+}
+
+/* Returns whether the record is the first of its section. */
+static inline bool begin_record(struct store_writer *writer, enum section_kind kind)
+{
+    if (kind != writer->section_kind || writer->section.count >= CHUNK_TARGET_SIZE)
+        end_section(writer);
+    writer->section_kind = kind;
+    return writer->section.count == 0;
+}
+
+static inline void put(struct store_writer *writer, uint64_t number)
+{
+    buffer_varint(&writer->section, number);
+}
+
+static void put_text(struct store_writer *writer, const char *text)
+{
+    size_t size = text ? strlen(text) : 0;
+    put(writer, text ? size + 1 : 0);
+    buffer_bytes(&writer->section, text, size);
+}
+
+static void put_status(struct store_writer *writer, const struct profile *profile)
+{
+    const struct counters *counters = &profile->counters;
+    begin_record(writer, SECTION_STATUS);
+    put(writer, profile->mode);
+    put(writer, profile->rate);
+    put(writer,
+        (profile->untimed ? STATUS_UNTIMED : 0) | (profile->unweighted ? STATUS_UNWEIGHTED : 0));
+    put(writer, profile->start_unix_ns);
+    put(writer, profile->duration_ns);
+    put(writer, counters->taken);
+    put(writer, counters->samples);
+    put(writer, counters->lost);
+    put(writer, counters->truncated);
+    put(writer, counters->unresolved);
+    put(writer, counters->reasons.count);
+    vec_for_each (reason, &counters->reasons) {
+        put_text(writer, reason->name);
+        put(writer, reason->count);
+    }
+}
+
+static void put_facts_and_notes(struct store_writer *writer, const struct profile *profile)
+{
+    uint64_t hash = 0;
+    vec_for_each (fact, &profile->facts)
+        hash = hash_bytes(hash + 1, fact->value, strlen(fact->value));
+    for (size_t i = 0; hash != writer->written_facts && i < profile->facts.count; i++) {
+        begin_record(writer, SECTION_FACTS);
+        put_text(writer, profile->facts.items[i].name);
+        put_text(writer, profile->facts.items[i].value);
+    }
+    writer->written_facts = hash;
+
+    while (writer->written_notes < profile->notes.count) {
+        begin_record(writer, SECTION_NOTES);
+        put_text(writer, profile->notes.items[writer->written_notes++]);
+    }
+}
+
+static void put_process(struct store_writer *writer, const struct profile *profile, size_t id)
+{
+    const struct process *process = &profile->processes.items[id];
+    const char *texts[] = {process->title, process->ruby, process->cgroup, process->container,
+                           process->pod};
+    begin_record(writer, SECTION_PROCESSES);
+    put(writer, id);
+    put(writer, process->pid);
+    put(writer, process->identity);
+    put(writer, ARRAY_SIZE(texts));
+    for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+        put_text(writer, texts[i]);
+}
+
+static void put_processes(struct store_writer *writer, const struct profile *profile)
+{
+    vec_for_each (id, &profile->changed_processes)
+        if (*id < writer->written_processes)
+            put_process(writer, profile, *id);
+    while (writer->written_processes < profile->processes.count)
+        put_process(writer, profile, writer->written_processes++);
+}
+
+static void put_frame(struct store_writer *writer, const struct frame *frame)
+{
+    begin_record(writer, SECTION_FRAMES);
+    put(writer, frame->kind);
+    put(writer, frame->flags);
+    put(writer, frame->name);
+    put(writer, frame->file);
+    put(writer, frame->line);
+    put(writer, frame->first_line);
+    put(writer, frame->library);
+    put(writer, frame->build_id);
+    put(writer, frame->address);
+}
+
+static void put_tables(struct store_writer *writer, const struct profile *profile)
+{
+    struct written_tables *written = &writer->written;
+    if (writer->generation != profile->generation) {
+        writer->generation = profile->generation;
+        *written = NOTHING_WRITTEN;
+        writer->callees.count = 0;
+        begin_record(writer, SECTION_RESTART);
+        put(writer, profile->generation);
+    }
+    while (written->strings < profile->strings.texts.count) {
+        begin_record(writer, SECTION_STRINGS);
+        put_text(writer, profile->strings.texts.items[written->strings++]);
+    }
+    while (written->frames < profile->frames.count)
+        put_frame(writer, &profile->frames.items[written->frames++]);
+    while (written->labels < profile->labels.count) {
+        const struct label *label = &profile->labels.items[written->labels++];
+        begin_record(writer, SECTION_LABELS);
+        put(writer, label->previous);
+        put(writer, label->key);
+        put(writer, label->value);
+    }
+    while (written->contexts < profile->contexts.count) {
+        const struct context *context = &profile->contexts.items[written->contexts++];
+        begin_record(writer, SECTION_CONTEXTS);
+        put(writer, context->process);
+        put(writer, context->thread);
+        put(writer, context->tid);
+        put(writer, context->thread_name);
+        put(writer, context->labels);
+    }
+}
+
+/* A line mostly calls what it called last time. Zero says so, and deflates to almost nothing. */
+static void put_stacks(struct store_writer *writer, const struct profile *profile)
+{
+    const struct stack_node *nodes = profile->stacks.nodes.items;
+    size_t count = profile->stacks.nodes.count;
+    while (writer->callees.count < profile->frames.count)
+        vec_push(&writer->callees, 0);
+
+    for (size_t first = writer->written.nodes, end; first < count; first = end) {
+        end = first + 1;
+        while (end < count && nodes[end].parent == end - 1 && end - first < RUN_MAX_LENGTH)
+            end++;
+        begin_record(writer, SECTION_STACKS);
+        put(writer, nodes[first].parent);
+        put(writer, end - first);
+        put(writer, nodes[first].frame);
+        for (size_t i = first + 1; i < end; i++) {
+            uint32_t *callee = &writer->callees.items[nodes[i - 1].frame];
+            put(writer, nodes[i].frame == *callee ? 0 : nodes[i].frame);
+            *callee = nodes[i].frame;
+        }
+    }
+    writer->written.nodes = count;
+}
+
+static void put_samples(struct store_writer *writer, const struct profile *profile)
+{
+    struct sample previous = {0};
+    vec_for_each (sample, &profile->samples) {
+        if (begin_record(writer, SECTION_SAMPLES))
+            previous = (struct sample){0};
+        put(writer, zigzag(sample->start_ns - previous.start_ns));
+        put(writer, zigzag(sample->weight_ns - previous.weight_ns));
+        put(writer, sample->count);
+        put(writer, sample->state);
+        put(writer, sample->context);
+        put(writer, zigzag((uint64_t)sample->stack - previous.stack));
+        previous = *sample;
+    }
+}
+
+/* Takes back the `size` bytes just written. Returns false where it cannot, as in a pipe. */
+static bool take_back(int fd, size_t size)
+{
+    off_t start = lseek(fd, 0, SEEK_CUR) - (off_t)size;
+    return start >= 0 && ftruncate(fd, start) == 0 && lseek(fd, start, SEEK_SET) == start;
+}
+
+static bool write_pending(struct store_writer *writer, struct error *err)
+{
+    byte_buffer *pending = &writer->pending;
+    for (size_t done = 0; done < pending->count;) {
+        ssize_t size = write(writer->fd, pending->items + done, pending->count - done);
+        if (size >= 0) {
+            done += (size_t)size;
+        } else if (errno != EINTR) {
+            fail_errno(err, "cannot write the profile");
+            if (!take_back(writer->fd, done)) {
+                pending->count -= done;
+                memmove(pending->items, pending->items + done, pending->count);
+            }
+            return false;
+        }
+    }
+    pending->count = 0;
+    return true;
+}
+
+static bool append(struct store_writer *writer, const struct profile *profile, struct error *err)
+{
+    put_status(writer, profile);
+    put_facts_and_notes(writer, profile);
+    put_processes(writer, profile);
+    put_tables(writer, profile);
+    put_stacks(writer, profile);
+    put_samples(writer, profile);
+    end_section(writer);
+    end_chunk(writer);
+    return write_pending(writer, err);
+}
+
+bool store_flush(struct store_writer *writer, struct profile *profile, struct error *err)
+{
+    bool ok = append(writer, profile, err);
+    profile->samples.count = 0;
+    profile->changed_processes.count = 0;
+    return ok;
+}
+
+bool store_write(int fd, const struct profile *profile, struct error *err)
+{
+    struct store_writer *writer = store_writer_create(fd);
+    bool ok = append(writer, profile, err);
+    store_writer_destroy(writer);
+    return ok;
+}

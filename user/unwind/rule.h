@@ -1,0 +1,22 @@
+/* From call frame information to the walker's rules. This is where architectures differ. */
+#pragma once
+
+#include "unwind/cfi.h"
+
+#define PLT_ENTRY_SIZE 16
+#define ENTRY_POINT_SIZE 48
+
+/* The rule that says the same as `state`, or 0 if none can. */
+uint32_t rule_for_state(const struct cfi_state *state);
+
+/* The rule at a function's first instruction, with `pushed` words on the stack since. */
+uint32_t rule_at_entry(int pushed);
+
+/*
+ * Each entry of a lazily bound PLT pushes a word partway through. If `state` is the expression that
+ * linkers write for that, gives how many bytes into an entry the push has happened.
+ */
+bool rule_is_plt(const struct cfi_state *state, uint64_t *pushed_at);
+
+/* The same number for a PLT that its linker left without such an expression. */
+uint64_t rule_plt_pushed_at(const struct elf_file *file);

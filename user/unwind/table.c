@@ -1,0 +1,167 @@
+#include "unwind/table.h"
+
+#include "unwind.h"
+#include "unwind/rule.h"
+
+/* One function's rows. Files list functions nearly in order, so sorting these is cheap. */
+struct run {
+    uint32_t start;
+    uint32_t end;
+    uint32_t first_row;
+    uint32_t row_count;
+};
+
+struct builder {
+    unwind_words rows;
+    VEC(struct run) runs;
+};
+
+static bool is_full(const struct builder *builder)
+{
+    return builder->rows.count + builder->runs.count >= UNWIND_MAX_ROWS;
+}
+
+static void add_row(struct builder *builder, uint64_t address, uint32_t rule)
+{
+    vec_push(&builder->rows, unwind_row((uint32_t)address, rule));
+}
+
+static void add_plt_rows(struct builder *builder, uint64_t start, uint64_t end, uint64_t pushed_at)
+{
+    for (uint64_t entry = start; entry < end && !is_full(builder); entry += PLT_ENTRY_SIZE) {
+        add_row(builder, entry, rule_at_entry(0));
+        if (entry + pushed_at < end)
+            add_row(builder, entry + pushed_at, rule_at_entry(1));
+    }
+}
+
+/* Makes a run of the rows from `first_row` on. */
+static void add_run(struct builder *builder, size_t first_row, uint64_t start, uint64_t end)
+{
+    if (builder->rows.count > first_row)
+        vec_push(&builder->runs, (struct run){(uint32_t)start, (uint32_t)end, (uint32_t)first_row,
+                                              (uint32_t)(builder->rows.count - first_row)});
+}
+
+static bool is_addressable(uint64_t start, uint64_t size)
+{
+    return start <= UNWIND_MAX_ADDRESS && size <= UNWIND_MAX_ADDRESS - start;
+}
+
+static void add_function(struct builder *builder, const struct eh_function *function)
+{
+    size_t first_row = builder->rows.count;
+    uint64_t end = function->start;
+    if (function->common->is_signal_frame) {
+        add_row(builder, function->start, unwind_rule(UNWIND_SIGNAL, 0, 0, 0, 0));
+        end += function->size;
+    } else {
+        struct cfi cfi;
+        for (cfi_init(&cfi, function); !is_full(builder) && cfi_next(&cfi); end = cfi.end) {
+            uint64_t pushed_at;
+            if (rule_is_plt(&cfi.state, &pushed_at))
+                add_plt_rows(builder, cfi.start, cfi.end, pushed_at);
+            else
+                add_row(builder, cfi.start, rule_for_state(&cfi.state));
+        }
+    }
+    add_run(builder, first_row, function->start, end);
+}
+
+static void add_functions(struct builder *builder, struct eh_frame *frames)
+{
+    vec_reserve(&builder->rows, frames->section.size / 4);
+    struct eh_function function;
+    while (!is_full(builder) && eh_frame_next(frames, &function))
+        if (is_addressable(function.start, function.size))
+            add_function(builder, &function);
+}
+
+/* lld and mold describe no PLT. Where a linker did, its rows come first and these are dropped. */
+static void add_plt_section(struct builder *builder, const struct elf_file *file, const char *name,
+                            bool is_lazy)
+{
+    const Elf64_Shdr *section = elf_file_section(file, name);
+    if (!section || !section->sh_size || !is_addressable(section->sh_addr, section->sh_size))
+        return;
+    size_t first_row = builder->rows.count;
+    uint64_t end = section->sh_addr + section->sh_size;
+    /* A lazy PLT's first entry is the binder's, and unlike the others. */
+    add_row(builder, section->sh_addr, is_lazy ? 0 : rule_at_entry(0));
+    if (is_lazy)
+        add_plt_rows(builder, section->sh_addr + PLT_ENTRY_SIZE, end, rule_plt_pushed_at(file));
+    add_run(builder, first_row, section->sh_addr, end);
+}
+
+/* A program linked against an older glibc has no rules for _start. */
+static void add_entry_point(struct builder *builder, const struct elf_file *file)
+{
+    uint64_t start = elf_file_header(file)->e_entry;
+    if (!elf_file_segment(file, PT_INTERP) || !is_addressable(start, ENTRY_POINT_SIZE))
+        return;
+    uint64_t end = start + ENTRY_POINT_SIZE;
+    vec_for_each (run, &builder->runs)
+        if (run->start > start && run->start < end)
+            end = run->start;
+    add_row(builder, start, unwind_rule(UNWIND_ROOT, 0, 0, 0, 0));
+    add_run(builder, builder->rows.count - 1, start, end);
+}
+
+static int compare_runs(const void *left, const void *right)
+{
+    const struct run *a = left;
+    const struct run *b = right;
+    if (a->start != b->start)
+        return a->start < b->start ? -1 : 1;
+    return a->first_row < b->first_row ? -1 : 1;
+}
+
+/* Appends a row unless it says nothing new. It takes the place of one at the same address. */
+static void append_row(unwind_words *rows, uint64_t row)
+{
+    if (rows->count && rows->items[rows->count - 1] >> 32 == row >> 32)
+        rows->count--;
+    if (!rows->count || (uint32_t)rows->items[rows->count - 1] != (uint32_t)row)
+        vec_push(rows, row);
+}
+
+static void finish(struct builder *builder, unwind_words *rows)
+{
+    if (builder->runs.count && !is_full(builder)) {
+        qsort(builder->runs.items, builder->runs.count, sizeof(struct run), compare_runs);
+        vec_reserve(rows, builder->rows.count + builder->runs.count + 1);
+        append_row(rows, unwind_row(0, 0));
+        uint32_t end = 0;
+        vec_for_each (run, &builder->runs) {
+            if (run->start < end)
+                continue;
+            for (size_t i = 0; i < run->row_count; i++)
+                append_row(rows, builder->rows.items[run->first_row + i]);
+            end = run->end;
+            append_row(rows, unwind_row(end, 0));
+        }
+    }
+    vec_deinit(&builder->rows);
+    vec_deinit(&builder->runs);
+}
+
+void unwind_table_build_from_frames(unwind_words *rows, struct eh_frame *frames)
+{
+    struct builder builder = {0};
+    add_functions(&builder, frames);
+    finish(&builder, rows);
+}
+
+void unwind_table_build(unwind_words *rows, const struct elf_file *file)
+{
+    struct builder builder = {0};
+    struct eh_frame frames;
+    eh_frame_init(&frames, file);
+    add_functions(&builder, &frames);
+    eh_frame_deinit(&frames);
+    add_entry_point(&builder, file);
+    add_plt_section(&builder, file, ".plt", true);
+    add_plt_section(&builder, file, ".plt.sec", false);
+    add_plt_section(&builder, file, ".plt.got", false);
+    finish(&builder, rows);
+}

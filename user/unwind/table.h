@@ -1,0 +1,14 @@
+/* A file's unwind table: its .eh_frame as rows in the form of include/unwind.h. */
+#pragma once
+
+#include "base/vec.h"
+#include "elf/eh_frame.h"
+
+typedef VEC(uint64_t) unwind_words;
+
+/*
+ * Each fills the empty `rows`. They start at address 0, and code that nothing describes has rule 0.
+ * They stay empty if no code is described, or if there would be more than UNWIND_MAX_ROWS.
+ */
+void unwind_table_build(unwind_words *rows, const struct elf_file *file);
+void unwind_table_build_from_frames(unwind_words *rows, struct eh_frame *frames);

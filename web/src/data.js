@@ -1,0 +1,129 @@
+// Reads the profile that user/export/html.c put into the page.
+import { byId } from "./dom.js";
+
+/**
+ * @typedef {object} Method
+ * @property {string} name
+ * @property {string} kind a frame's, or "added" for the marker of a state or a group
+ * @property {string | null} place
+ * @property {string | null} owner
+ * @property {number} line
+ * @property {number} category
+ * @property {number} colour
+ * @property {boolean} native
+ *
+ * @typedef {object} Head
+ * @property {string} title
+ * @property {string | null} mode
+ * @property {string | null} difference on a differential page, the totals and the verdict
+ * @property {string} frames
+ * @property {boolean} fold
+ * @property {boolean} timed
+ * @property {boolean} weighted
+ * @property {number} lost
+ * @property {number} notes
+ * @property {[string, string][]} facts
+ * @property {[string, string][]} counters
+ * @property {string[]} states
+ * @property {{name: string, colour: number}[]} categories
+ * @property {Method[]} methods
+ * @property {string[]} processes
+ * @property {{name: string, process: number, pid: number, events: number}[]} threads
+ * @property {{previous: number, key: string, value: string}[]} labels each with those before it
+ *
+ * @typedef {{starts: Uint32Array, steps: Uint32Array}} Paths
+ *   Path N is the sites from steps[starts[N]], its root, up to steps[starts[N + 1]].
+ * @typedef {() => number} NextNumber
+ * @typedef {Awaited<ReturnType<typeof loadProfile>>} Profile
+ */
+
+export const SITE_JIT = 1;
+export const SITE_DISPATCH = 2;
+
+/** @param {string} base64 */
+async function gunzip(base64) {
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+  return new Uint8Array(await new Response(stream).arrayBuffer());
+}
+
+/** @param {Uint8Array} bytes */
+function varints(bytes) {
+  let position = 0;
+  return () => {
+    let byte = bytes[position++];
+    let value = byte & 127;
+    for (let scale = 128; byte > 127; scale *= 128) {
+      byte = bytes[position++];
+      value += (byte & 127) * scale;
+    }
+    return value;
+  };
+}
+
+/**
+ * Reads a count, and then that many records of `width` numbers, into one array for each field.
+ * @param {NextNumber} next
+ * @param {number} width
+ */
+function readColumns(next, width) {
+  const count = next();
+  const columns = Array.from({ length: width }, () => new Uint32Array(count));
+  for (let i = 0; i < count; i++) for (const column of columns) column[i] = next();
+  return columns;
+}
+
+/**
+ * @param {NextNumber} next
+ * @returns {Paths}
+ */
+function readPaths(next) {
+  const starts = new Uint32Array(next() + 1);
+  const steps = new Uint32Array(next());
+  for (let path = 0; path + 1 < starts.length; path++) {
+    const start = starts[path];
+    const shared = next();
+    const end = (starts[path + 1] = start + next());
+    if (shared) steps.copyWithin(start, starts[path - 1], starts[path - 1] + shared);
+    for (let step = start + shared; step < end; step++) steps[step] = next();
+  }
+  return { starts, steps };
+}
+
+/**
+ * The samples, thread by thread and in order of time, in nanoseconds.
+ * @param {NextNumber} next
+ * @param {Head} head
+ */
+function readEvents(next, head) {
+  const total = head.threads.reduce((sum, thread) => sum + thread.events, 0);
+  const row = new Uint32Array(total);
+  const [start, weight, count] = [0, 1, 2].map(() => new Float64Array(total));
+  let [first, last, i] = [Infinity, 0, 0];
+  for (const thread of head.threads) {
+    let [time, length] = [0, 0];
+    for (const end = i + thread.events; i < end; i++) {
+      row[i] = next();
+      start[i] = time += next() * 1000;
+      const zigzag = next();
+      weight[i] = length += zigzag % 2 ? -(zigzag + 1) / 2 : zigzag / 2;
+      count[i] = next();
+      first = Math.min(first, time);
+      last = Math.max(last, time + length);
+    }
+  }
+  return { row, start, weight, count, first: Math.min(first, last), last };
+}
+
+export async function loadProfile() {
+  /** @type {Head} */
+  const head = JSON.parse(byId("profile-head").textContent ?? "");
+  const next = varints(await gunzip(byId("profile-numbers").textContent ?? ""));
+  const [method, line, flags] = readColumns(next, 3);
+  const sites = { method, line, flags, noRuby: next() };
+  const paths = readPaths(next);
+  const [path, thread, labels, state] = readColumns(next, 4);
+  return { ...head, sites, paths, rows: { path, thread, labels, state }, events: readEvents(next, head) };
+}

@@ -1,0 +1,242 @@
+// The sums behind the page. A slice is the profile as the filters and the choice of frames leave it.
+import { SITE_DISPATCH, SITE_JIT } from "./data.js";
+import { formatCount, formatDuration } from "./format.js";
+
+/**
+ * @typedef {import("./data.js").Profile} Profile
+ * @typedef {import("./data.js").Paths} Paths
+ * @typedef {ReturnType<typeof weighPaths> & Paths & {profile: Profile}} Slice
+ * @typedef {{self: number, total: number, jit: boolean}} LineTime
+ */
+
+/**
+ * The paths without the frames that `frames` hides.
+ * @param {Profile} profile
+ * @param {string} frames
+ * @returns {Paths}
+ */
+export function hideFrames({ paths, sites, methods }, frames) {
+  const hidden = Uint8Array.from(sites.method, (method, site) => {
+    const dispatch = (sites.flags[site] & SITE_DISPATCH) !== 0;
+    return Number(frames !== "all" && (dispatch || (frames === "ruby" && methods[method].native)));
+  });
+  if (!hidden.includes(1)) return paths;
+  const starts = new Uint32Array(paths.starts.length);
+  const steps = new Uint32Array(paths.steps.length);
+  let count = 0;
+  for (let path = 0; path + 1 < starts.length; path++) {
+    for (let step = paths.starts[path]; step < paths.starts[path + 1]; step++) {
+      if (!hidden[paths.steps[step]]) steps[count++] = paths.steps[step];
+    }
+    if (count === starts[path]) steps[count++] = sites.noRuby;
+    starts[path + 1] = count;
+  }
+  return { starts, steps };
+}
+
+/**
+ * A row's value for a filter's key: process, thread, state or label.KEY. It is "" if it has none.
+ * @param {Profile} profile
+ * @param {string} key
+ * @returns {(row: number) => string}
+ */
+export function valueOfRow({ rows, threads, states, labels }, key) {
+  if (key === "process") return (row) => String(threads[rows.thread[row]].process);
+  if (key === "thread") return (row) => String(rows.thread[row]);
+  if (key === "state") return (row) => states[rows.state[row]];
+  /** @type {string[]} */
+  const values = [];
+  for (const label of labels) values.push(`label.${label.key}` === key ? label.value : (values[label.previous] ?? ""));
+  return (row) => values[rows.labels[row]];
+}
+
+/**
+ * @param {Profile} profile
+ * @param {Record<string, string>} where
+ */
+export function selectRows(profile, where) {
+  const selected = new Uint8Array(profile.rows.path.length).fill(1);
+  for (const [key, wanted] of Object.entries(where)) {
+    const valueOf = valueOfRow(profile, key);
+    for (let row = 0; row < selected.length; row++) if (valueOf(row) !== wanted) selected[row] = 0;
+  }
+  return selected;
+}
+
+/**
+ * A sample that crosses an end of the span counts by the part that lies inside.
+ * @param {Profile} profile
+ * @param {Uint8Array} selected by row
+ * @param {number[]} span from and to, or empty
+ */
+export function weighPaths({ events, rows, paths, weighted }, selected, span) {
+  const [from = -Infinity, to = Infinity] = span;
+  const weights = new Float64Array(paths.starts.length - 1);
+  const rowWeights = new Float64Array(selected.length);
+  let [total, samples] = [0, 0];
+  for (let i = 0; i < events.row.length; i++) {
+    const row = events.row[i];
+    const start = events.start[i];
+    const weight = events.weight[i];
+    if (!selected[row] || start >= to || start + weight < from) continue;
+    const whole = start >= from && start + weight <= to;
+    const part = whole ? 1 : (Math.min(start + weight, to) - Math.max(start, from)) / weight;
+    rowWeights[row] += part * (weighted ? weight : events.count[i]);
+    samples += part * events.count[i];
+  }
+  rowWeights.forEach((weight, row) => {
+    weights[rows.path[row]] += weight;
+    total += weight;
+  });
+  return { weights, rowWeights, total, samples };
+}
+
+/**
+ * @param {Slice} slice
+ * @param {number} value
+ */
+export function formatValue({ profile }, value) {
+  return profile.weighted ? formatDuration(value) : formatCount(value);
+}
+
+/**
+ * @param {Slice} slice
+ * @param {(first: number, end: number, weight: number) => void} visit gets each path's steps
+ */
+function eachPath({ weights, starts }, visit) {
+  for (let path = 0; path < weights.length; path++) {
+    if (weights[path]) visit(starts[path], starts[path + 1], weights[path]);
+  }
+}
+
+/**
+ * The first step from `step` on whose site is wanted, or else `end`.
+ * @param {Uint32Array} steps
+ * @param {number} step
+ * @param {number} end
+ * @param {Uint8Array} wanted by site
+ */
+function findStep(steps, step, end, wanted) {
+  while (step < end && wanted[steps[step]] === 0) step++;
+  return step;
+}
+
+/**
+ * As in the text report, a Ruby method's self time includes the native code that it called, and a
+ * native function has its own besides.
+ * @param {Slice} slice
+ */
+export function timeMethods(slice) {
+  const {
+    steps,
+    profile: { methods, sites },
+  } = slice;
+  const methodOf = sites.method;
+  const [self, total] = [0, 1].map(() => new Float64Array(methods.length));
+  const isRuby = methods.map(({ native, kind }) => !native && kind !== "added");
+  const countedFor = new Int32Array(methods.length).fill(-1);
+  eachPath(slice, (first, end, weight) => {
+    for (let step = first; step < end; step++) {
+      const method = methodOf[steps[step]];
+      if (countedFor[method] !== first) total[method] += weight;
+      countedFor[method] = first;
+    }
+    let step = end - 1;
+    if (methods[methodOf[steps[step]]].native) self[methodOf[steps[step]]] += weight;
+    while (step >= first && !isRuby[methodOf[steps[step]]]) step--;
+    const owner = methodOf[step < first ? sites.noRuby : steps[step]];
+    self[owner] += weight;
+    if (countedFor[owner] !== first) total[owner] += weight;
+  });
+  return { self, total };
+}
+
+/**
+ * @template Key
+ * @param {Map<Key, number>} sums
+ * @param {Key} key
+ * @param {number} weight
+ */
+export function addTo(sums, key, weight) {
+  sums.set(key, (sums.get(key) ?? 0) + weight);
+}
+
+/**
+ * A method's callers, callees and lines. Of recursive calls, the outermost gives the caller and
+ * the innermost the callee. A line's self time includes the C methods that it called.
+ * @param {Slice} slice
+ * @param {number} subject
+ */
+export function inspectMethod(slice, subject) {
+  const {
+    steps,
+    profile: { methods, sites },
+  } = slice;
+  const methodOf = sites.method;
+  /** @type {Map<number, number>[]} */
+  const [callers, callees] = [new Map(), new Map()];
+  /** @type {Map<number, LineTime & {countedFor: number}>} */
+  const lines = new Map();
+  const wanted = Uint8Array.from(methodOf, (method) => Number(method === subject));
+  eachPath(slice, (first, end, weight) => {
+    const outermost = findStep(steps, first, end, wanted);
+    let innermost = outermost;
+    let line;
+    for (let step = outermost; step < end; step = findStep(steps, step + 1, end, wanted)) {
+      innermost = step;
+      line = lines.get(sites.line[steps[step]]) ?? { self: 0, total: 0, jit: false, countedFor: -1 };
+      lines.set(sites.line[steps[step]], line);
+      if (line.countedFor !== first) line.total += weight;
+      line.countedFor = first;
+      line.jit ||= Boolean(sites.flags[steps[step]] & SITE_JIT);
+    }
+    if (!line) return;
+    let caller = outermost - 1;
+    while (caller >= first && !methods[subject].native && methods[methodOf[steps[caller]]].native) caller--;
+    if (caller >= first) addTo(callers, methodOf[steps[caller]], weight);
+    if (innermost + 1 < end) addTo(callees, methodOf[steps[innermost + 1]], weight);
+    let last = end - 1;
+    while (last > innermost && methods[methodOf[steps[last]]].kind !== "ruby") last--;
+    if (last === innermost) line.self += weight;
+  });
+  return { callers, callees, lines };
+}
+
+/**
+ * Which methods a search finds: by part of a name or a path, or else as a regular expression.
+ * It minds case only if the search has a capital letter.
+ * @param {Profile} profile
+ * @param {string} search
+ */
+export function matchMethods({ methods }, search) {
+  const flags = search === search.toLowerCase() ? "i" : "";
+  const matching = (/** @type {RegExp} */ pattern) =>
+    Uint8Array.from(methods, ({ name, place }) =>
+      Number(pattern.test(name) || (place !== null && pattern.test(place))),
+    );
+  const literal = matching(new RegExp(search.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), flags));
+  if (literal.includes(1)) return literal;
+  try {
+    return matching(new RegExp(search, flags));
+  } catch {
+    return literal; // Half typed.
+  }
+}
+
+/**
+ * The time with a matched method anywhere on the stack.
+ * @param {Slice} slice
+ * @param {Uint8Array} matched
+ */
+export function timeMatched(slice, matched) {
+  const {
+    steps,
+    profile: { sites },
+  } = slice;
+  const hits = Uint8Array.from(sites.method, (method) => matched[method]);
+  let sum = 0;
+  eachPath(slice, (first, end, weight) => {
+    if (findStep(steps, first, end, hits) < end) sum += weight;
+  });
+  return sum;
+}

@@ -1,0 +1,107 @@
+// The call tree, grown only where it is looked at. A node is a range of `order`, a list of paths,
+// and finding its children sorts just that range.
+
+/**
+ * @typedef {object} TreeNode
+ * @property {number} method -1 for the root
+ * @property {number} depth 0 for the root
+ * @property {number} total
+ * @property {number} first
+ * @property {number} end
+ * @property {TreeNode | null} parent
+ * @property {TreeNode[]} [children]
+ * @property {boolean} [unfolded]
+ */
+
+export class CallTree {
+  /**
+   * @param {import("./model.js").Slice} slice
+   * @param {boolean} inverted
+   */
+  constructor(slice, inverted) {
+    this.slice = slice;
+    this.inverted = inverted;
+    this.order = Uint32Array.from(slice.weights.keys()).filter((path) => slice.weights[path] > 0);
+    this.keys = new Int32Array(this.order.length);
+    this.places = new Uint32Array(slice.profile.methods.length);
+    this.totals = new Float64Array(slice.profile.methods.length);
+    /** @type {TreeNode} */
+    this.root = { method: -1, depth: 0, total: slice.total, first: 0, end: this.order.length, parent: null };
+  }
+
+  /**
+   * Notes in `keys` the method that each path goes on to, or -1, and sums them up by method.
+   * @param {TreeNode} node
+   */
+  #countCallees({ first, end, depth }) {
+    const {
+      order,
+      keys,
+      places,
+      totals,
+      inverted,
+      slice: { starts, steps, weights },
+    } = this;
+    const methodOf = this.slice.profile.sites.method;
+    const found = [];
+    for (let i = first; i < end; i++) {
+      const path = order[i];
+      const ends = starts[path] + depth >= starts[path + 1];
+      const method = ends ? -1 : methodOf[steps[inverted ? starts[path + 1] - 1 - depth : starts[path] + depth]];
+      keys[i] = method;
+      if (ends) continue;
+      if (places[method]++ === 0) found.push(method);
+      totals[method] += weights[path];
+    }
+    return found;
+  }
+
+  /**
+   * Widest first.
+   * @param {TreeNode} node
+   */
+  childrenOf(node) {
+    if (node.children) return node.children;
+    const { order, keys, places, totals } = this;
+    const methods = this.#countCallees(node).sort((a, b) => totals[b] - totals[a] || a - b);
+    let next = node.first;
+    node.children = methods.map((method) => {
+      const first = next;
+      next += places[method];
+      places[method] = first;
+      return { method, depth: node.depth + 1, total: totals[method], first, end: next, parent: node };
+    });
+    if (methods.length > 1 || next < node.end) {
+      order.slice(node.first, node.end).forEach((path, i) => {
+        const method = keys[node.first + i];
+        order[method < 0 ? next++ : places[method]++] = path;
+      });
+    }
+    for (const method of methods) places[method] = totals[method] = 0;
+    return node.children;
+  }
+
+  /**
+   * Follows methods from the root, as far as this tree has them.
+   * @param {number[]} methods
+   */
+  find(methods) {
+    let node = this.root;
+    for (const method of methods) {
+      const child = this.childrenOf(node).find((candidate) => candidate.method === method);
+      if (!child) break;
+      node = child;
+    }
+    return node;
+  }
+}
+
+/**
+ * The nodes from the root's child down to `node`.
+ * @param {TreeNode} node
+ */
+export function lineage(node) {
+  const nodes = [];
+  for (let at = node; at.parent; at = at.parent) nodes.push(at);
+  return nodes.reverse();
+}
