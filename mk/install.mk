@@ -1,0 +1,46 @@
+# Installing and packaging. docs/install.md describes it.
+
+PREFIX ?= /usr/local
+INSTALL ?= install
+
+INSTALLED_PROGRAM := bin/rbpf
+INSTALLED_man := share/man/man1/rbpf.1
+INSTALLED_bash := share/bash-completion/completions/rbpf
+ZSH_FUNCTIONS ?= share/zsh/site-functions
+INSTALLED_zsh := $(ZSH_FUNCTIONS)/_rbpf
+MANUALS := man bash zsh
+
+installed = "$(DESTDIR)$(PREFIX)/$(INSTALLED_$1)"
+
+.PHONY: install uninstall deb static $(MANUALS:%=install-%)
+install: $(BUILD)/rbpf $(MANUALS:%=install-%)
+	$(INSTALL) -D -m 755 $< $(call installed,PROGRAM)
+
+# They are not kept in $(BUILD), where `sudo make install` would leave files of root's.
+$(MANUALS:%=install-%): install-%: $(BUILD)/rbpf
+	text=$$(packaging/manual/generate $< $*) && \
+		printf '%s\n' "$$text" | $(INSTALL) -D -m 644 /dev/stdin $(call installed,$*)
+
+uninstall:
+	$(RM) $(foreach file,PROGRAM $(MANUALS),$(call installed,$(file)))
+
+DEB_FOLDER ?= $(BUILD)
+deb: $(BUILD)/rbpf
+	MAKE="$(MAKE)" packaging/make-deb $(VERSION) "$(DEB_FOLDER)"
+
+# The objects of the ordinary build serve, but for the one that loads libcurl. It comes before the
+# archive, and so takes its namesake's place.
+STATIC_OBJECTS := $(BUILD)/$(MAIN_SOURCE:.c=.o) $(BUILD)/static/http.o $(BUILD)/packaging/static.o
+
+STATIC ?= $(BUILD)/rbpf-static
+static: $(STATIC)
+	@echo "$< has no 'agent --push', which needs the system's libcurl and TLS library."
+
+$(BUILD)/static/http.o: user/agent/http.c
+	@mkdir -p $(@D)
+	$(CC) $(PROJECT_CFLAGS) $(CPPFLAGS) $(CFLAGS) -DWITHOUT_PUSH -MD -MP -c -o $@ $<
+
+$(STATIC): $(STATIC_OBJECTS) $(BUILD)/librbpf.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -static -o $@ $^ $(LIBS) $$($(PKG_CONFIG) --static --libs libdw)
+
+E2E_NEEDS += $(STATIC_OBJECTS)
