@@ -1,0 +1,10 @@
+# Criterion unit tests: every tests/unit/*.c, linked against the product's own objects.
+
+UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
+
+$(BUILD)/unit-tests: $(UNIT_OBJECTS) $(BUILD)/librbpf.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcriterion
+
+.PHONY: test-unit
+test-unit: $(BUILD)/unit-tests
+	$(BUILD)/unit-tests $(UNIT_FLAGS)

@@ -1,0 +1,109 @@
+# frozen_string_literal: true
+
+require_relative "../support/e2e"
+require_relative "../support/profile_file"
+
+class AnnotateTest < E2ETest
+  SOURCE = <<~RUBY
+    class Cart
+      def total
+        items = load
+        items.sum { |item| item.price }
+      end
+
+      def load
+        read_items
+      end
+    end
+  RUBY
+
+  def test_hottest_method_first_with_its_blocks
+    profile_of(write("app/cart.rb", SOURCE))
+
+    assert_equal ["Cart#total app/cart.rb:2", "self 70.0% (70.0 ms), total 100.0% (100 ms)", "Self Total Line",
+                  "2 | def total", "30.0% 30.0 ms 3 | items = load",
+                  "70.0% 70.0 ms 70.0% 70.0 ms 4~| items.sum { |item| item.price }", "5 | end", "",
+                  "Cart#load app/cart.rb:7"], annotate[2, 9]
+    assert_empty annotate("--method", "load").grep(/Cart#total/)
+    assert_match(/no sampled method/, rbpf("annotate", "--method", "absent").stderr)
+  end
+
+  def test_a_real_recording
+    script = write("hot.rb", "def work\n  a = 1\n  a += 1 while a < 20_000_000\n  a\nend\nwork\n")
+    record("--", Rubies.default.command(script))
+    share = annotate("--method", "work").grep(/ 3 \| a \+= 1 while/).first
+
+    assert_operator Float(share[/[\d.]+/]), :>, 30
+  end
+
+  def test_missing_and_moved_source
+    profile_of("/nowhere/releases/7/app/cart.rb")
+    write("checkout/app/cart.rb", SOURCE.gsub("\n", "\r\n"))
+    write("checkout/cart.rb", "# another file of that name\n" * 9)
+
+    assert_includes annotate, "30.0% 30.0 ms 3 |"
+    assert_match(/No such file.*--source-dir/, annotate.join)
+    assert_includes annotate("--source-dir", "checkout"), "30.0% 30.0 ms 3 | items = load"
+    assert_equal 1, rbpf("annotate", "--source-dir", "absent").status
+  end
+
+  def test_changed_source
+    path = write("app/cart.rb", SOURCE)
+    profile_of(path, start: Time.now.to_i - 60)
+
+    assert_match(/may have changed/, annotate.join)
+    File.write(path, "# two more\n# lines\n#{SOURCE}")
+
+    assert_match(/moved from line 2 to line 4/, annotate.join)
+    assert_includes annotate, "30.0% 30.0 ms 5 | items = load"
+    File.write(path, "\n")
+
+    assert_match(/it is shorter/, annotate.join)
+  end
+
+  def test_collapsed_stacks_with_lines
+    write("stacks", "total - #{write('cart.rb', SOURCE)}:3 7\n")
+
+    assert_includes annotate("stacks"), "100.0% 7 100.0% 7 3 | items = load"
+    assert_match(/names no Ruby source file/, rbpf("annotate", write("bare", "a;b 1\n")).stderr)
+  end
+
+  def test_source_stays_text_and_only_regular_files_are_read
+    profile_of(write("cart.rb", SOURCE.sub("= load", "= \e[2J\xFF".b)))
+
+    assert_includes annotate, '30.0% 30.0 ms 3 | items = \x1B[2J\xFF'
+    File.mkfifo(tmp("pipe.rb"))
+    profile_of(tmp("pipe.rb"))
+
+    assert_match(/not a regular file/, annotate.join)
+  end
+
+  def test_under_sudo_only_what_the_user_may_read
+    need_root
+    File.chmod(0o755, tmp)
+    path = write("cart.rb", SOURCE)
+    File.chmod(0o600, profile_of(path))
+    sudo = { env: { "SUDO_UID" => "65534", "SUDO_GID" => "65534" } }
+
+    assert_match(/items = load/, annotate(**sudo).join)
+    File.chmod(0o640, path)
+    output = annotate(**sudo).join
+
+    refute_match(/items/, output)
+    assert_match(/Permission denied/, output)
+  end
+
+  private
+
+  def profile_of(file, start: Time.now.to_i + 60)
+    total = { name: "Cart#total", file:, first_line: 2 }
+    block = { name: "block in Cart#total", file:, first_line: 4, line: 4, flag: :jit }
+    ProfileFile.new(start:)
+               .sample([{ **total, line: 4 }, { name: "Array#sum", kind: "cfunc", file:, line: 4 }, block], count: 5)
+               .sample([{ **total, line: 4 }, { name: "Array#sum", kind: "cfunc", file:, line: 4 }], count: 2)
+               .sample([{ **total, line: 3 }, { name: "Cart#load", file:, first_line: 7, line: 8 }], count: 3)
+               .save(tmp("profile.rbpf"))
+  end
+
+  def annotate(...) = rbpf!("annotate", ...).stdout.lines.map { |line| line.split.join(" ") }
+end

@@ -1,0 +1,46 @@
+# frozen_string_literal: true
+
+require "shellwords"
+
+require_relative "../support/e2e"
+require_relative "../support/backtraces"
+
+# Older kernels have stricter verifiers. They run under QEMU, some twenty times slower.
+class KernelsTest < E2ETest
+  include Backtraces
+
+  # One of each way to find a thread's context, and a JIT.
+  def rubies = [Rubies["2.7"], Rubies["source-static"], Rubies["3.4"].with_jit(:yjit)].map { |ruby| need_ruby(ruby) }
+
+  # Under emulation, attaching can take longer than the script's first scenes, and naming than its last.
+  # The shared stderr is a file.
+  def patience
+    write("patience.rb", <<~'RUBY')
+      sleep 0.2 until File.binread("/proc/self/fd/2").include?("(pid #{$$},")
+      at_exit { sleep 1 }
+    RUBY
+  end
+
+  # So that a kernel which explores a few more states still accepts the programs.
+  def assert_verifier_has_room(log)
+    counts = log.scan(/prog '(\w+)': -- BEGIN PROG LOAD LOG --.*?^processed (\d+) insns \(limit (\d+)\)/m)
+    assert_includes counts.map(&:first), "on_timer"
+    counts.each { |program, used, limit| assert_operator Integer(used), :<=, Integer(limit) * 0.7, program }
+  end
+
+  %w[5.10 6.1 6.12].each do |kernel|
+    define_method("test_stacks_equal_caller_locations_on_linux_#{kernel}") do
+      chosen = kernel == "5.10" ? rubies : rubies.last(1)
+      commands = chosen.map do |ruby|
+        [Paths::RBPF, "record", "-r", "299", "-o", "#{ruby}.rbpf", "--",
+         *ruby.command("--disable-gems", "-r", patience, FRAMES_SCRIPT, tmp(ruby.to_s))].shelljoin
+      end
+      commands << [Paths::RBPF, "record", "-m", "wall", "-o", "wall.rbpf", "--",
+                   *chosen.last.command("--disable-gems", "-r", patience, "-e", "def nap = sleep(2); nap")].shelljoin
+      machine = execute_on_kernel(kernel, "export SPIN=0.03 RBPF_DEBUG=1; #{commands.join(' && ')}").check
+      assert_verifier_has_room machine.stderr
+      chosen.each { |ruby| assert_backtraces(ruby, report("#{ruby}.rbpf"), tmp(ruby.to_s)) }
+      assert_operator report("wall.rbpf").samples("Object#nap") { |stack| stack.state == "sleep" }, :>, 0
+    end
+  end
+end

@@ -1,0 +1,100 @@
+# frozen_string_literal: true
+
+require "zlib"
+
+require_relative "../support/native_test"
+
+# Native frames from libraries of every kind and state.
+class NativeLibrariesTest < NativeTest
+  each_ruby("json zlib and openssl unwind", Rubies.named("system", "3.4") + [Rubies["3.4"].with_jit(:yjit)]) do |ruby|
+    profile = record_native(start_workload(ruby, "native/libraries.rb"), seconds: 1.5)
+
+    assert_unwound profile
+    { "Object#json" => %r{json/ext/parser}, "Object#zlib" => /libz\./, "Object#openssl" => /libcrypto/ }.each do |caller, library|
+      refute_empty(profile.where(caller) { |stack| stack.frames.any? { library.match?(_1[:library]) } }, library.inspect)
+    end
+    refute_empty profile.where("deflate")
+  end
+
+  %w[debug split].each do |kind|
+    define_method("test_lines_and_inlined_functions_come_from_a_#{kind}_library") do
+      profile = record_native(start_scenes(Rubies.default, "nest", extension: chain(kind)), seconds: 0.2)
+      frames = profile.where("chain_burn").first.frames.drop_while { _1.name != "chain_middle" }.first(3)
+
+      assert_equal %w[chain_middle chain_inner chain_inlined], frames.map(&:name)
+      assert_equal ["chain_inner(value);", "chain_inlined(value);", "rb_yield(value);"],
+                   (frames.map { |frame| File.readlines(frame.file)[frame.line - 1].split.last })
+    end
+  end
+
+  def test_functions_without_symbols_go_by_their_start_and_keep_the_build_id
+    profile = record_native(start_scenes(Rubies.default, "nest", extension: chain("stripped")), seconds: 0.2)
+    starts = execute("nm", chain).check.stdout.scan(/^0*(\h+) t (chain_\w+)$/).to_h { |start, name| [name, "chain.so+0x#{start}"] }
+    build_id = execute("readelf", "--notes", chain).check.stdout[/Build ID: (\h+)/, 1]
+
+    assert_chain ["Object#scene_nest", *nest(3).map { |name| starts.fetch(name, name) }], profile
+    assert_equal [build_id], profile.frames.select { _1[:library] == chain("stripped") }.map(&:build_id).uniq
+    rbpf!("report", "-o", "profile.pb.gz")
+
+    assert_includes Zlib.gunzip(File.binread(tmp("profile.pb.gz"))), build_id
+  end
+
+  def test_a_library_loaded_where_another_was_has_its_own_frames
+    plugins = { "first" => 8, "second" => 512 }.map do |name, padding|
+      execute("cc", "-O2", "-fomit-frame-pointer", "-fPIC", "-shared", "-DNAME=#{name}_plugin", "-DPADDING=#{padding}",
+              "-o", "#{name}.so", Paths.workload("native/plugin.c")).check
+      tmp("#{name}.so")
+    end
+    _, child = record("--", workload(Rubies["system"], "native/plugins.rb", *plugins))
+    profile = report(frames: "mixed")
+
+    assert child.stdout.lines.each_cons(2).any? { |a, b| a == b }, "the libraries were to share an address"
+    %w[first second].each do |name|
+      assert_empty profile.where("#{name}_plugin") { |stack| !stack.include?("Object##{name}") }
+      whole = profile.samples("#{name}_plugin") { |stack| stack.names.join(";").match?(/Function#call;.*ffi_call.*;run;/) }
+
+      assert_operator whole, :>, 0.5 * profile.samples("Object##{name}")
+    end
+  end
+
+  def test_a_library_cut_off_after_its_segments_is_still_unwound
+    bytes = File.binread(chain)
+    profile = record_native(start_scenes(Rubies.default, "nest", extension: write("chain.so", bytes[0, section(".comment").first])))
+
+    assert_unwound profile
+    assert_equal 11, profile.stacks.max_by(&:samples).names.grep(/^chain\.so\+0x/).size - 1
+  end
+
+  def test_a_library_with_a_scrambled_eh_frame_costs_only_its_own_frames
+    bytes = File.binread(chain)
+    offset, size = section(".eh_frame")
+    bytes[offset, size] = Random.new(1).bytes(size)
+    profile = record_native(start_scenes(Rubies.default, "nest", extension: write("chain.so", bytes)))
+    level = ["Object#nest", "Chain.outer", GAP, "chain_inner", "block in Object#nest"]
+
+    assert_chain ["Object#scene_nest", *(level * 3), "Object#nest", "Chain.relay", "Chain.spin", GAP, "chain_burn"], profile
+    assert_equal ["_start"], report(frames: "all").where("chain_burn").map { _1.names.first }.uniq
+    assert_operator profile.counters.reasons.fetch("native_no_rule"), :>=, profile.samples("chain_burn")
+  end
+
+  def test_forked_children_are_unwound_from_their_first_sample
+    parent = start_workload(Rubies.default, write("forks.rb", <<~RUBY))
+      require #{chain.inspect}
+      puts "ready"
+      $stdout.flush
+      loop { Process.wait(fork { Chain.relay(3_000_000) and exit! }) }
+    RUBY
+    profile = record_native(parent, seconds: 0.03)
+
+    assert_operator profile.where("chain_burn").map { _1.process.pid }.uniq.size, :>, 3
+    assert_chain %w[Chain.relay chain_relay Chain.spin chain_spin chain_burn], profile
+    assert_unwound profile
+  end
+
+  private
+
+  # The offset and size of one of the extension's sections.
+  def section(name)
+    execute("readelf", "-SW", chain).check.stdout.match(/ #{name} +\w+ +\h+ (\h+) (\h+)/).captures.map(&:hex)
+  end
+end

@@ -1,0 +1,96 @@
+# frozen_string_literal: true
+
+require_relative "../support/e2e"
+require_relative "../support/scripts"
+
+class StatTest < E2ETest
+  include Scripts
+
+  WORK = <<~RUBY
+    def work
+      300_000.times { "x" * 100 }
+      GC.start
+      Array.new(2) { Thread.new { sleep 0.2 } }.each(&:join)
+    end
+    def totals
+      [*GC.stat.values_at(:minor_gc_count, :major_gc_count, :total_allocated_objects),
+       Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID)]
+    end
+  RUBY
+
+  each_ruby "a command's totals agree with Ruby's", Rubies.packaged + Rubies.named("source-musl", "3.4-stripped") do |ruby|
+    need_root
+    child = rbpf!("stat", "--json", "-o", "stat.json", "--", running(ruby, <<~RUBY))
+      #{WORK}
+      work
+      GC.disable
+      puts totals, File.read("/proc/self/status")[/VmHWM:\\s*(\\d+)/, 1]
+      sleep 0.1
+    RUBY
+    stat = JSON.parse(File.read(tmp("stat.json")))
+    *totals, kilobytes = child.stdout.split.map(&:to_f)
+
+    assert_totals totals, stat
+    assert_in_epsilon kilobytes * 1024, stat["peak_memory_bytes"], 0.2
+    assert_in_delta 0.5, stat["states_ns"]["sleep"] / 1e9, 0.1
+    assert_operator stat["real_ns"] / 1e9, :>, 0.3 + totals.last - 0.05
+  end
+
+  def test_a_running_process_counts_from_the_moment_of_attaching
+    need_root
+    child = start_script(Rubies.default, <<~RUBY)
+      #{WORK}
+      work
+      puts "ready"
+      $stdin.gets
+      before = totals
+      work
+      puts "grew \#{totals.zip(before).map { |a, b| a - b }.join(' ')}"
+      sleep
+    RUBY
+    stat = start_rbpf("stat", "--json", "-p", child.pid)
+    stat.wait_for(/profiling Ruby/, stream: :stderr)
+    child.stdin.puts
+    totals = child.wait_for(/^grew (.*)\n/)[1].split.map(&:to_f)
+
+    assert_totals totals, JSON.parse(stat.stop("INT").check.stdout)
+  end
+
+  each_ruby "threads that begin, sleep and end count once, as asleep", Rubies.named("system", "3.4") do |ruby|
+    need_root
+    child = rbpf!("stat", "--json", "-o", "stat.json", "--", running(ruby, <<~RUBY))
+      GC.disable
+      40.times { Array.new(3) { Thread.new { sleep 0.06 } }.each(&:join) }
+    RUBY
+    stat = JSON.parse(File.read(tmp("stat.json")))
+
+    assert_includes 115..121, stat["threads"], child.stderr
+    assert_operator stat["states_ns"]["io"] / 1e9, :<, 0.05
+    assert_in_epsilon 120 * 0.06, stat["states_ns"]["sleep"] / 1e9, 0.05
+  end
+
+  def test_text_goes_to_stderr_and_the_status_is_the_commands
+    need_root
+    child = rbpf("stat", "--", running(Rubies.default, "puts 'mine'; spin(0.05); sleep 0.05; exit 7"))
+
+    assert_equal [7, "mine\n"], [child.status, child.stdout]
+    ["real", "user", "system", "running", "sleep", "minor GC runs", "objects allocated", "1  thread", "peak memory",
+     "voluntary context switches", "of CPU for rbpf"].each { |words| assert_includes child.stderr, words }
+  end
+
+  def test_mistakes_are_explained
+    [[], %w[-d x -p 1], %w[-o - -- true]].each { |arguments| assert_equal 2, rbpf("stat", *arguments).status }
+    assert_equal 125, rbpf("stat", "-o", "no/such/file", "--", "touch", "ran").status
+    refute_path_exists tmp("ran")
+  end
+
+  private
+
+  def assert_totals((minor, major, allocated, cpu), stat)
+    assert_equal [minor, major, 1, 3], stat.values_at("minor_gc_runs", "major_gc_runs", "processes", "threads")
+    assert_in_epsilon allocated, stat["allocated_objects"], 0.01
+    assert_in_delta cpu, (stat["user_ns"] + stat["system_ns"]) / 1e9, 0.05
+    assert_operator stat["voluntary_switches"], :>, 0
+    assert_operator stat["rbpf"]["loader_ns"], :>, 0
+  end
+end

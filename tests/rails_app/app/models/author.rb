@@ -1,0 +1,5 @@
+# frozen_string_literal: true
+
+class Author < ActiveRecord::Base
+  has_many :posts
+end

@@ -1,0 +1,6 @@
+# frozen_string_literal: true
+
+require_relative "application"
+
+Rails.application.initialize!
+require_relative "../db/seeds"

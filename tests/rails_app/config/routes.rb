@@ -1,0 +1,7 @@
+# frozen_string_literal: true
+
+Rails.application.routes.draw do
+  get "fast" => "posts#fast"
+  get "slow" => "posts#slow"
+  resources :posts, only: %i[index show]
+end

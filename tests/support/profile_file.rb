@@ -1,0 +1,100 @@
+# frozen_string_literal: true
+
+require "zlib"
+
+# Writes profile files by docs/format.md alone, with none of rbpf's code.
+class ProfileFile
+  MAGIC = "\x89RBPF\r\n\x1a".b
+  MODES = [nil, "cpu", "wall"].freeze
+  STATES = %w[running nogvl gc_mark gc_sweep gc_compact gvl_wait io sleep lock cpu_wait].freeze
+  KINDS = %w[ruby cfunc native kernel marker].freeze
+  FLAGS = { jit: 1, dispatch: 2, about_native: 4 }.freeze
+  SECTIONS = %i[none status facts notes processes restart strings frames labels contexts stacks samples].freeze
+  START = 1_700_000_000
+  PERIOD_NS = 10_000_000
+
+  class << self
+    def varint(number) = number.digits(128).then { |digits| [*digits[..-2].map { _1 | 128 }, digits.last].pack("C*") }
+
+    # Numbers become varints, and strings and nil become texts.
+    def pack(*fields)
+      fields.map { |field| field.is_a?(Integer) ? varint(field) : varint(field ? field.bytesize + 1 : 0) + field.to_s.b }.join
+    end
+
+    def section(kind, body) = varint(SECTIONS.index(kind) || kind) + varint(body.bytesize) + body
+
+    def chunk(content, kind: "DATA", strategy: Zlib::HUFFMAN_ONLY)
+      stored = Zlib::Deflate.new(6, -Zlib::MAX_WBITS, 8, strategy).deflate(content, Zlib::FINISH)
+      header = [kind, stored.bytesize, content.bytesize, Zlib.crc32(stored)].pack("a4V3")
+      header + [Zlib.crc32(header)].pack("V") + stored
+    end
+  end
+
+  attr_reader :bytes
+
+  # `start` is in Unix seconds. Times elsewhere are in milliseconds.
+  def initialize(mode: "cpu", start: START, host: "web-1", lost: 0)
+    @status = [MODES.index(mode), 100, 0, start * 1_000_000_000]
+    @lost = lost
+    @bytes = MAGIC + [1].pack("V")
+    @pending = "".b
+    @tables = {}
+    @processes = {}
+    @count = @now_ns = @end_ns = 0
+    record(:facts, "host", host)
+  end
+
+  def process(pid, title: "ruby", container: nil, identity: pid)
+    record(:processes, @processes[pid] ||= @processes.size + 1, pid, identity, 5, title, "3.4.1", "/app", container, nil)
+  end
+
+  def note(text) = record(:notes, text)
+
+  # A frame is a name, or a hash with :name and any of the keywords of #frame.
+  # Without `at`, a sample follows the one before.
+  def sample(frames, count: 1, at: nil, state: "running", **context)
+    start = at ? at * 1_000_000 : @now_ns
+    stack = frames.reduce(0) { |parent, one| intern(:stacks, parent, 1, frame(**(one.is_a?(Hash) ? one : { name: one }))) }
+    record(:samples, 2 * start, 2 * count * PERIOD_NS, count, STATES.index(state), context(**context), 2 * stack)
+    @count += count
+    @end_ns = [@end_ns, @now_ns = start + (count * PERIOD_NS)].max
+    self
+  end
+
+  def restart
+    @tables.clear
+    record(:restart, 1)
+  end
+
+  # Ends a chunk.
+  def flush
+    reasons = @lost.zero? ? [0] : [1, "ring_full", @lost]
+    status = self.class.pack(*@status, @end_ns, @count + @lost, @count, @lost, 0, 0, *reasons)
+    @bytes << self.class.chunk(self.class.section(:status, status) + @pending)
+    @pending.clear
+    self
+  end
+
+  def save(path) = path.tap { File.binwrite(path, flush.bytes) }
+
+  private
+
+  def record(kind, *fields) = tap { @pending << self.class.section(kind, self.class.pack(*fields)) }
+  def string(text) = text ? intern(:strings, text.b) : 0
+
+  def intern(kind, *fields)
+    table = @tables[kind] ||= {}
+    table[fields] ||= record(kind, *fields) && (table.size + 1)
+  end
+
+  def frame(name:, kind: "ruby", file: nil, line: 0, first_line: 0, flag: nil, library: nil, build_id: nil, address: 0)
+    intern(:frames, KINDS.index(kind), FLAGS.fetch(flag, 0), string(name), string(file), line, first_line,
+           string(library), string(build_id), address)
+  end
+
+  def context(pid: 100, tid: pid, thread: nil, labels: {})
+    process(pid) unless @processes.key?(pid)
+    set = labels.reduce(0) { |previous, (key, value)| intern(:labels, previous, string(key.to_s), string(value)) }
+    intern(:contexts, @processes[pid], tid, tid, string(thread), set)
+  end
+end

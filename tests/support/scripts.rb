@@ -1,0 +1,53 @@
+# frozen_string_literal: true
+
+# Small programs that a test writes for itself. They can use what workloads/spin.rb defines.
+module Scripts
+  def script(source, name: "script.rb") = write(name, source)
+
+  # The command that runs `source`. It starts quickly, without RubyGems.
+  def running(ruby, source, name: "script.rb")
+    need_ruby(ruby).command("--disable-gems", "-W0", "-r", Paths.workload("spin.rb"), script(source, name:))
+  end
+
+  def record_script(ruby, source, *flags, **options) = record(*flags, "--", running(ruby, source), **options)
+
+  # Starts `source` and waits until it prints "ready".
+  def start_script(ruby, source, **options)
+    start(running(ruby, source), **options).tap { |child| child.wait_for(/^ready/) }
+  end
+
+  # Starts to record, and waits until rbpf has attached to a Ruby.
+  def start_recording(*arguments, **options)
+    need_root
+    start_rbpf("record", *arguments, **options).tap { |child| child.wait_for(/profiling Ruby/, stream: :stderr) }
+  end
+
+  # Waits until the growing profile has a stack with that frame.
+  def wait_for_frame(recorder, name)
+    recorder.wait_until("it recorded #{name}") { File.exist?(tmp("profile.rbpf")) && report.samples(name).positive? }
+  end
+
+  # The seconds that `measure` printed, summed by name.
+  def measured(child)
+    child.stdout.scan(/^took (\S+) (\S+)$/).each_with_object(Hash.new(0)) { |(name, time), all| all[name] += Float(time) }
+  end
+
+  BUSY = <<~RUBY
+    class Busy
+      def work
+        loop { [1].each { spin(0.01) } }
+      end
+    end
+    puts "ready \#{$$}"
+    Busy.new.work
+  RUBY
+
+  # Checks a profile of BUSY, C methods included.
+  def assert_busy(profile)
+    stacks = profile.where("Object#spin")
+    refute_empty stacks, profile
+    expected = ["<main>", "Busy#work", "Kernel#loop", "block in Busy#work", "Array#each",
+                "block (2 levels) in Busy#work", "Object#spin"]
+    stacks.each { |stack| assert_equal expected, stack.names.first(expected.size) }
+  end
+end

@@ -1,0 +1,162 @@
+/* The Ruby walker and the namer over made-up memory, in each built-in layout. */
+#include "ruby/stack.h"
+
+#include <criterion/criterion.h>
+
+#include "cruby.h"
+#include "ruby/method.h"
+#include "ruby/offsets.h"
+
+/* Places in the memory, which begins at BASE. */
+enum {
+    BASE = 0x10000,
+    EC = BASE,
+    CME = BASE + 0x100,
+    DEF = BASE + 0x200,
+    ISEQ = BASE + 0x300,
+    BODY = BASE + 0x400,
+    SVAR = BASE + 0x600,
+    HEAP_ENV = BASE + 0x700,
+    STACK = BASE + 0x1000,
+    END = BASE + 0x9000,
+};
+
+struct world {
+    struct ruby_vm vm;
+    uint64_t words[(END - BASE) / 8];
+    uint64_t cfp;
+    uint64_t sp;
+};
+
+static bool read_world(void *context, uint64_t address, void *into, size_t size)
+{
+    const struct world *world = context;
+    if (address < BASE || address > END || size > END - address)
+        return false;
+    memcpy(into, (const uint8_t *)world->words + (address - BASE), size);
+    return true;
+}
+
+static void put(struct world *world, uint64_t address, uint64_t value)
+{
+    world->words[(address - BASE) / 8] = value;
+}
+
+static void put_env(struct world *world, uint64_t ep, uint64_t flags, uint64_t me,
+                    uint64_t previous)
+{
+    put(world, ep - 16, me);
+    put(world, ep - 8, previous | 1);
+    put(world, ep, flags);
+}
+
+/* Returns the frame's ep. */
+static uint64_t push(struct world *world, uint64_t flags, uint64_t me, uint64_t previous)
+{
+    const struct vm *vm = &world->vm.walker;
+    uint64_t ep = flags & CRUBY_ENV_ESCAPED ? HEAP_ENV : world->sp + 16;
+    put_env(world, ep, flags, me, previous);
+    world->sp += 32;
+    world->cfp -= vm->frame.size;
+    put(world, world->cfp + vm->frame.pc, world->sp);
+    put(world, world->cfp + vm->frame.sp, world->sp);
+    put(world, world->cfp + vm->frame.iseq,
+        (flags & CRUBY_FRAME_MASK) == CRUBY_FRAME_CFUNC ? 0 : ISEQ);
+    put(world, world->cfp + vm->frame.ep, ep);
+    put(world, EC + vm->ec.cfp, world->cfp);
+    return ep;
+}
+
+static const struct ruby_version versions[] = {{2, 6, 0}, {2, 7, 8}, {3, 0, 7}, {3, 1, 0},
+                                               {3, 2, 0}, {3, 3, 9}, {3, 4, 0}, {4, 0, 6}};
+
+static struct world *world_create(struct ruby_version version)
+{
+    struct error err;
+    struct world *world = xcalloc(1, sizeof(*world));
+    const struct vm *vm = &world->vm.walker;
+    cr_assert(layout_init(&world->vm.layout, version, &(struct layout_sources){0}, &err));
+    cr_assert(walker_offsets_from(&world->vm.layout, &world->vm.walker, &err));
+    world->cfp = END;
+    world->sp = STACK;
+    put(world, EC + vm->ec.stack, STACK);
+    put(world, EC + vm->ec.stack_size, (END - STACK) / 8);
+    put(world, CME, CRUBY_IMEMO_CME);
+    put(world, CME + vm->cme.def, DEF);
+    put(world, DEF + vm->def.code, ISEQ);
+    put(world, ISEQ, CRUBY_IMEMO_ISEQ);
+    put(world, ISEQ + vm->iseq.body, BODY);
+    put(world, SVAR, CRUBY_IMEMO_SVAR);
+    put(world, SVAR + vm->svar_cme, CME);
+    push(world, CRUBY_FRAME_DUMMY | CRUBY_ENV_LOCAL, 0, 0);
+    return world;
+}
+
+static bool walk(struct world *world, raw_frames *frames)
+{
+    return ruby_read_stack(&(struct ruby){&world->vm, &(struct memory){read_world, world}}, EC, 0,
+                           frames);
+}
+
+Test(ruby_stack, blocks_find_their_method_through_any_nesting_svar_or_heap)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(versions); i++) {
+        AUTO_FREE struct world *world = world_create(versions[i]);
+        uint64_t ep = push(
+            world, CRUBY_FRAME_METHOD | CRUBY_ENV_LOCAL | CRUBY_ENV_ESCAPED | CRUBY_FRAME_FINISH,
+            SVAR, 0);
+        for (int level = 0; level < 100; level++) {
+            push(world, CRUBY_FRAME_CFUNC | CRUBY_ENV_LOCAL, CME, 0);
+            push(world, CRUBY_FRAME_IFUNC, 0, ep);
+            ep = push(world, CRUBY_FRAME_BLOCK, 0, ep);
+        }
+        raw_frames frames = {0};
+        cr_assert(walk(world, &frames));
+        cr_assert_eq(frames.count, 201);
+        for (size_t depth = 0; depth < frames.count; depth++) {
+            const struct raw_frame *frame = &frames.items[depth];
+            cr_assert_neq(frame->method, 0);
+            cr_assert_eq(frame->cme, CME);
+            cr_assert_eq(frame->iseq, depth % 2 ? 0 : ISEQ);
+            cr_assert_eq(frame->pc & RAW_FRAME_FINISH, depth == 0);
+        }
+        vec_deinit(&frames);
+    }
+}
+
+Test(ruby_stack, a_circle_of_environments_is_unknown_and_a_half_written_top_frame_is_left_out)
+{
+    AUTO_FREE struct world *world = world_create(versions[3]);
+    push(world, CRUBY_FRAME_BLOCK | CRUBY_ENV_ESCAPED, 0, HEAP_ENV);
+    push(world, CRUBY_FRAME_METHOD | CRUBY_ENV_LOCAL, CME, 0);
+    push(world, 0, CME, 0);
+    raw_frames frames = {0};
+    cr_assert(walk(world, &frames));
+    cr_assert_eq(frames.count, 2);
+    cr_assert_eq(frames.items[0].method, 0);
+    cr_assert_neq(frames.items[1].method, 0);
+    vec_deinit(&frames);
+}
+
+Test(ruby_stack, corrupt_memory_gives_no_names_and_no_more_frames_than_there_are)
+{
+    unsigned short seed[3] = {1, 1, 2};
+    raw_frames frames = {0};
+    for (size_t round = 0; round < 400; round++) {
+        AUTO_FREE struct world *world = world_create(versions[round % ARRAY_SIZE(versions)]);
+        for (uint64_t ep = 0, depth = 0; depth < 150; depth++)
+            ep = push(world, depth % 3 ? CRUBY_FRAME_BLOCK : CRUBY_FRAME_METHOD | CRUBY_ENV_LOCAL,
+                      depth % 3 ? 0 : CME, ep);
+        for (int damage = 0; damage < 200; damage++) {
+            uint64_t pointer = BASE + 8 * ((uint64_t)nrand48(seed) % ARRAY_SIZE(world->words));
+            world->words[(size_t)nrand48(seed) % ARRAY_SIZE(world->words)] =
+                damage % 2 ? pointer : (uint64_t)jrand48(seed);
+        }
+        walk(world, &frames);
+        cr_assert_leq(frames.count, (END - STACK) / world->vm.walker.frame.size);
+        const struct ruby ruby = {&world->vm, &(struct memory){read_world, world}};
+        vec_for_each (frame, &frames)
+            cr_assert_null(ruby_method_create(&ruby, frame));
+    }
+    vec_deinit(&frames);
+}
