@@ -1,0 +1,24 @@
+#include "fuzz.h"
+
+#include <sys/mman.h>
+
+#include "base/alloc.h"
+#include "export/export.h"
+#include "store/load.h"
+
+void fuzz_profile(const void *bytes, size_t size)
+{
+    static const char *const formats[] = {"text",       "html",    "svg",  "pprof", "collapsed",
+                                          "speedscope", "firefox", "json", "rbpf"};
+    AUTO_CLOSE int fd = memfd_create("input", MFD_CLOEXEC);
+    AUTO_FCLOSE FILE *out = fopen("/dev/null", "we");
+    if (!out || write(fd, bytes, size) != (ssize_t)size)
+        abort();
+
+    struct error err;
+    CLEANUP(profile_deinit) struct profile profile;
+    profile_init(&profile);
+    if (store_load_fd(&profile, fd, "input", &err))
+        export_profile(&profile, export_format_by_name(formats[size % ARRAY_SIZE(formats)], &err),
+                       NULL, out, &err);
+}

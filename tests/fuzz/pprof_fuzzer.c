@@ -1,0 +1,9 @@
+#include "fuzz.h"
+#include "store/source.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    if (size && looks_like_pprof(data, size))
+        fuzz_profile(data, size);
+    return 0;
+}
