@@ -1,0 +1,21 @@
+# `make bench` runs every file of tests/bench/parts, `make bench-NAME` one of them.
+# docs/testing.md lists the variables that shorten a run.
+
+BENCH_PARTS := $(patsubst tests/bench/parts/%.rb,%,$(wildcard tests/bench/parts/*.rb))
+export BENCH_PROBE := $(abspath $(BUILD)/bench-probe)
+
+$(BUILD)/bench-probe: $(BUILD)/tests/bench/probe.o
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lbpf
+
+.PHONY: bench bench-needs $(BENCH_PARTS:%=bench-%)
+bench-needs: $(BUILD)/rbpf $(BUILD)/bench-probe
+	@packages/install build test
+	@tests/provision/rails
+	@tests/provision/peers
+
+# One at a time, even under --jobs.
+bench: bench-needs
+	@for part in $(BENCH_PARTS); do $(AS_ROOT) $(RUBY) tests/bench/parts/$$part.rb || exit; done
+
+$(BENCH_PARTS:%=bench-%): bench-%: bench-needs
+	@$(AS_ROOT) $(RUBY) tests/bench/parts/$*.rb

@@ -1,0 +1,23 @@
+# frozen_string_literal: true
+
+require "etc"
+require "rbconfig"
+
+require_relative "../support/paths"
+
+# The workload and the conditions under which it runs.
+module Setting
+  CONDITIONS = %w[quiet loaded].freeze
+
+  def self.now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
+  def self.command(variant) = [RbConfig.ruby, "#{__dir__}/shop.rb", variant]
+
+  # "loaded" has one rival for each CPU, or as many as RIVALS says.
+  def self.under(condition)
+    count = CONDITIONS.index(condition) * Integer(ENV.fetch("RIVALS", Etc.nprocessors))
+    rivals = Array.new(count) { spawn(RbConfig.ruby, "#{__dir__}/rival.rb") }
+    yield
+  ensure
+    rivals&.each { |pid| Process.kill(:KILL, pid) && Process.wait(pid) }
+  end
+end
