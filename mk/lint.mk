@@ -1,0 +1,45 @@
+# `make lint` runs every check, `make format` mends what clang-format objects to. Other files in
+# mk/ add a check with `lint: lint-NAME`.
+
+CLANG_FORMAT ?= clang-format
+CLANG_TIDY ?= clang-tidy
+
+C_FILES = $(shell find $(wildcard bpf include packaging tests tools user vmlinux) -name '*.[ch]' -not -path '*/node_modules/*')
+SHELL_FILES = $(shell git grep -lIE --untracked '^(#!.*(/| )(ba)?sh$$|# shellcheck shell=)' -- ':!*.md')
+
+.PHONY: lint lint-format lint-tidy lint-shell lint-ruby lint-layers format
+lint: lint-format lint-tidy lint-shell lint-ruby lint-layers
+
+lint-format:
+	@$(CLANG_FORMAT) --dry-run --Werror $(C_FILES)
+
+format:
+	@$(CLANG_FORMAT) -i $(C_FILES)
+
+lint-shell:
+	@shellcheck --external-sources $(SHELL_FILES)
+
+lint-ruby:
+	@rubocop --lint --format emacs
+
+lint-layers:
+	@$(RUBY) tests/layering.rb
+
+# A stamp for each source, so that only what changed is checked again.
+# tools/headers/ compiles only against Ruby's private headers.
+TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out tools/headers/%,$(filter %.c,$(C_FILES))))
+TIDY_CFLAGS = $(PROJECT_CFLAGS) $(CPPFLAGS)
+$(BUILD)/tidy/%.bpf.c.ok: TIDY_CFLAGS = $(BPF_CFLAGS)
+$(BUILD)/tidy/tests/workloads/%: TIDY_CFLAGS = -D_GNU_SOURCE \
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags ruby))
+
+lint-tidy: $(TIDY_STAMPS)
+
+.SECONDEXPANSION:
+$(BUILD)/tidy/%.ok: % .clang-tidy | $$(GENERATED)
+	@mkdir -p $(@D)
+	@$(CLANG_TIDY) --quiet $< -- $(TIDY_CFLAGS) -fno-caret-diagnostics
+	@$(CLANG) $(TIDY_CFLAGS) -w -MM -MP -MT $@ -MF $@.deps $<
+	@touch $@
+
+-include $(TIDY_STAMPS:=.deps)
