@@ -2,14 +2,13 @@
 
 #include <sys/mman.h>
 
+#include "../support/profile_bytes.h"
 #include "base/alloc.h"
 #include "export/export.h"
 #include "store/load.h"
 
 void fuzz_profile(const void *bytes, size_t size)
 {
-    static const char *const formats[] = {"text",       "html",    "svg",  "pprof", "collapsed",
-                                          "speedscope", "firefox", "json", "rbpf"};
     AUTO_CLOSE int fd = memfd_create("input", MFD_CLOEXEC);
     AUTO_FCLOSE FILE *out = fopen("/dev/null", "we");
     if (!out || write(fd, bytes, size) != (ssize_t)size)
@@ -19,6 +18,7 @@ void fuzz_profile(const void *bytes, size_t size)
     CLEANUP(profile_deinit) struct profile profile;
     profile_init(&profile);
     if (store_load_fd(&profile, fd, "input", &err))
-        export_profile(&profile, export_format_by_name(formats[size % ARRAY_SIZE(formats)], &err),
+        export_profile(&profile,
+                       export_format_by_name(all_formats[size % ARRAY_SIZE(all_formats)], &err),
                        NULL, out, &err);
 }

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <zlib.h>
 
+#include "../support/profile_bytes.h"
 #include "base/buffer.h"
 #include "export/export.h"
 #include "store/format.h"
@@ -186,8 +187,6 @@ Test(store, a_failed_flush_leaves_whole_chunks_and_is_tried_again)
 /* Returns whether the bytes were taken for a profile, which must then go into every format. */
 static bool load_and_export(const byte_buffer *bytes)
 {
-    static const char *const formats[] = {"text",       "html",    "svg",  "pprof", "collapsed",
-                                          "speedscope", "firefox", "json", "rbpf"};
     struct error err;
     AUTO_CLOSE int fd = memfd_create("profile", 0);
     AUTO_FCLOSE FILE *out = fopen("/dev/null", "w");
@@ -196,9 +195,9 @@ static bool load_and_export(const byte_buffer *bytes)
     cr_assert_eq(write(fd, bytes->items, bytes->count), (ssize_t)bytes->count);
     if (!store_load_fd(&profile, fd, "test", &err))
         return false;
-    for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+    for (size_t i = 0; i < ARRAY_SIZE(all_formats); i++)
         cr_assert(
-            export_profile(&profile, export_format_by_name(formats[i], &err), NULL, out, &err));
+            export_profile(&profile, export_format_by_name(all_formats[i], &err), NULL, out, &err));
     return true;
 }
 
@@ -216,26 +215,10 @@ static byte_buffer inflate_from(int fd, off_t offset, int window_bits)
     return bytes;
 }
 
-/* A file of one chunk with right checksums, whose content is in a deflate block of the stored kind.
- */
-static void wrap_in_file(byte_buffer *content)
+static void wrap_in_file(byte_buffer *bytes)
 {
-    uint16_t size = (uint16_t)content->count;
-    CLEANUP(buffer_deinit) byte_buffer stored = {0};
-    buffer_bytes(&stored, "\1", 1);
-    buffer_bytes(&stored, (uint16_t[]){size, (uint16_t)~size}, 4);
-    buffer_bytes(&stored, content->items, size);
-    struct chunk_header header = {.kind = CHUNK_DATA,
-                                  .stored_size = (uint32_t)stored.count,
-                                  .size = size,
-                                  .stored_crc =
-                                      (uint32_t)crc32(0, stored.items, (uInt)stored.count)};
-    header.header_crc =
-        (uint32_t)crc32(0, (const Bytef *)&header, offsetof(struct chunk_header, header_crc));
-    content->count = 0;
-    buffer_bytes(content, STORE_MAGIC "\1\0\0\0", STORE_MAGIC_SIZE + 4);
-    buffer_bytes(content, &header, sizeof(header));
-    buffer_bytes(content, stored.items, stored.count);
+    CLEANUP(buffer_deinit) byte_buffer content = *bytes;
+    *bytes = file_of_one_chunk(content.items, content.count);
 }
 
 static void check_mutations(const byte_buffer *original, bool wrap)
