@@ -46,6 +46,9 @@ module Bench
     def probe(*arguments) = running(PROBE, *arguments) { |child| child.wait_for(/^ready/) && yield }
     def with_bpf_stats(&) = probe("stats", &)
 
+    # The Profile of a file or a folder, with all its frames.
+    def report(path) = Profile.new(Child.run(Paths::RBPF, "report", path, "--format", "json", "--frames", "all").check.stdout)
+
     # Yields a RailsServer that has warmed up and is under load.
     def busy_rails(**options)
       server = RailsServer.new(folder, yjit: true, **options)

@@ -20,7 +20,6 @@ module Bench
 
     def resident = Integer(File.read("/proc/#{pid}/status")[/^VmRSS:\s*(\d+)/, 1]) * 1024
     def descriptors = Dir.children("/proc/#{pid}/fd").size
-    def messages = @child.stderr
   end
 
   # The first process of a further PID namespace, where this Ruby is out of sight.

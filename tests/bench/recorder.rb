@@ -29,7 +29,10 @@ module Bench
     def bpf_seconds = bpf_total("prog_id", "run_time_ns") / 1e9
     def map_bytes = bpf_total("map_id", "memlock")
 
+    def file_bytes = File.size(@file)
+
     def wait_for_timers = @child.wait_for_timers
+    def wait_until(...) = @child.wait_until(...)
 
     # Ends the recording and returns its Profile.
     def stop
@@ -37,7 +40,7 @@ module Bench
       @child.signal("INT")
       @child.wait_until("it ended") { note_peak.nil? }
       @child.check
-      profile = Profile.new(Child.run(Paths::RBPF, "report", @file, "--format", "json", "--frames", "all").check.stdout)
+      profile = Bench.report(@file)
       raise "rbpf-native recorded no native frames, so its figures mean nothing" if @native && profile.frames.none?(&:native?)
 
       profile

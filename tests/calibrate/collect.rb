@@ -24,14 +24,14 @@ folder, condition, runs, seconds = ARGV
 abort "Usage: collect.rb FOLDER quiet|loaded RUNS [SECONDS]" unless runs && Setting::CONDITIONS.include?(condition)
 
 FileUtils.mkdir_p(folder)
-deadline = seconds ? Setting.now + Float(seconds) : Float::INFINITY
+deadline = seconds ? Child.now + Float(seconds) : Float::INFINITY
 Setting.under(condition) do
   longest = 0
   (Dir.glob("*.rbpf", base: folder).size...Integer(runs)).each_slice(ROUND.size) do |round|
-    began = Setting.now
+    began = Child.now
     break if began + longest > deadline
 
     round.each { |index| record(folder, index) }
-    longest = [longest, Setting.now - began].max
+    longest = [longest, Child.now - began].max
   end
 end

@@ -24,9 +24,9 @@ end
 puts "\n| Condition | Head | Verdict | Pairs | Time | Total | Named first |\n|---|---|---|--:|--:|--:|---|" if ARGV.empty?
 (ARGV.empty? ? PLAN : ARGV).each do |step|
   condition, variant = step.split(":")
-  began = Setting.now
+  began = Child.now
   result = Setting.under(condition) { check(variant) }
   culprit = result["methods"].first["name"] if result["verdict"] == "regression"
   puts format("| %s | %s | %s | %d | %.0f s | %+.1f%% | %s |", condition, variant, result["verdict"],
-              result["head"]["runs"], Setting.now - began, result["total"]["change_percent"], culprit)
+              result["head"]["runs"], Child.now - began, result["total"]["change_percent"], culprit)
 end

@@ -86,9 +86,7 @@ static void add_pair(pair_list *pairs, const struct recording *recording, enum s
 static pair_list make_pairs(const struct recording *recording, bool is_slow)
 {
     pair_list pairs = {0};
-    size_t count = recording->durations[BASE].count < recording->durations[HEAD].count
-                       ? recording->durations[BASE].count
-                       : recording->durations[HEAD].count;
+    size_t count = recording->durations[BASE].count;
     for (size_t i = 0; is_slow && i < count; i++)
         add_pair(&pairs, recording, BASE, i, HEAD, i);
     for (enum side variant = BASE; !is_slow && variant < SIDE_COUNT; variant++) {

@@ -3,13 +3,13 @@
 require "etc"
 require "rbconfig"
 
+require_relative "../support/child"
 require_relative "../support/paths"
 
 # The workload and the conditions under which it runs.
 module Setting
   CONDITIONS = %w[quiet loaded].freeze
 
-  def self.now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
   def self.command(variant) = [RbConfig.ruby, "#{__dir__}/shop.rb", variant]
 
   # "loaded" has one rival for each CPU, or as many as RIVALS says.

@@ -27,7 +27,7 @@ Bench.running(Bench.workload(Rubies.default, "churn.rb", Rubies.default.path)) d
     second.wait_for(/pushing again/, stream: :stderr)
     Bench.figure("from its return until the agent had caught up", Child.now - back, "s")
     second.stop.check
-    written = Profile.new(Child.run(Paths::RBPF, "report", folder, "--format", "json").check.stdout).samples
+    written = Bench.report(folder).samples
     Bench.figure("samples written", written, "")
     Bench.figure("  missing from the store, or there twice", (written - before.samples - after.samples).abs, "", limit: 0)
   end

@@ -16,15 +16,14 @@ def rbspy_bytes_and_samples(pid)
 end
 
 # Both files begin with the cost of their names, so the counts must be alike as well.
-def rbpf_bytes_and_samples(pid, flags, wanted)
-  file = "#{Bench.folder}/size.rbpf"
-  Bench.running(Paths::RBPF, "record", *flags, "-r", 99, "-p", pid, "-o", file) do |recorder|
+def rbpf_bytes_and_samples(pid, variant, wanted)
+  Bench::Recorder.open(variant, "-r", 99, "-p", pid) do |recorder|
     recorder.wait_for_timers
     start = Child.cpu_seconds(pid)
     recorder.wait_until("the worker ran long enough") { Child.cpu_seconds(pid) - start >= wanted / 99.0 }
-    recorder.stop("INT").check
+    samples = recorder.stop.samples
+    [recorder.file_bytes, samples]
   end
-  [File.size(file), Profile.new(Child.run(Paths::RBPF, "report", file, "--format", "json").check.stdout).samples]
 end
 
 Bench.heading "The profile file, on Rails at 99 Hz"
@@ -34,7 +33,7 @@ Bench.busy_rails(workers: 1) do |server|
   theirs = bytes.fdiv(samples)
   Bench.figure("rbspy's raw file, of #{samples} samples", theirs, "B/sample")
   Bench::Recorder.variants.each do |variant|
-    bytes, count = rbpf_bytes_and_samples(pid, Bench::Recorder::VARIANTS.fetch(variant), samples)
+    bytes, count = rbpf_bytes_and_samples(pid, variant, samples)
     Bench.figure("#{variant}, of #{count} samples", bytes.fdiv(count), "B/sample", below: theirs)
   end
 end
