@@ -115,7 +115,7 @@ class AgentTest < HostCase
       { "shop-web.service" => GENTLE, "session.scope" => titled }.each do |name, source|
         # Of all its cgroups, a process goes by the one with the longest path.
         folder = cgroup(2, "#{'x' * 200}.slice/#{name}")
-        start(in_cgroup(folder, running(Rubies.default, source))).wait_for(/^ready/)
+        start_ready(in_cgroup(folder, running(Rubies.default, source)))
       end
       agent = start_agent("--push", store.url, "--store", kind, "--push-label", "env=prod", "--push-tenant", "team-a")
       wait_for_intervals(agent, 3)
@@ -234,7 +234,7 @@ class AgentTest < HostCase
     unit = File.read("#{Paths::ROOT}/deploy/rbpf-agent.service")
     capabilities = unit[/^AmbientCapabilities=(.*)/, 1].downcase.gsub("cap_", "+").tr(" ", ",")
     capabilities += ",+sys_admin" if File.read("/proc/sys/kernel/perf_event_paranoid").to_i > 2
-    start(in_debian(13, BUSY)).wait_for(/^ready/)
+    start_ready(in_debian(13, BUSY))
     FileUtils.cp(Paths::RBPF, tmp("rbpf"))
     FileUtils.chown(65_534, 65_534, tmp)
     store = start_store

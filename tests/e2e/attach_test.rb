@@ -14,13 +14,6 @@ class AttachTest < E2ETest
     report
   end
 
-  def system_library = Dir["/usr/lib/*/libruby-*.so.?.?"].first
-
-  # A copy of the system's libruby in `folder`, and the environment in which Ruby loads it.
-  def copy_library(folder)
-    [write("#{folder}/#{File.basename(system_library)}", File.binread(system_library)), { "LD_LIBRARY_PATH" => tmp(folder) }]
-  end
-
   each_ruby("a running process is found by content", Rubies.packaged + Rubies.from_source) do |ruby|
     target = start_script(ruby, "$0 = 'app: worker'\n#{BUSY}")
     profile = record_busy("-p", target.pid)
@@ -31,8 +24,7 @@ class AttachTest < E2ETest
 
   each_ruby("a stripped static binary by another name", Rubies.named(%w[source-static source-static-nopie])) do |ruby|
     execute("strip", "-o", tmp("app"), ruby.path).check
-    target = start(tmp("app"), running(ruby, BUSY).drop(1))
-    target.wait_for(/^ready/)
+    target = start_ready(tmp("app"), running(ruby, BUSY).drop(1))
     assert_busy record_busy("-p", target.pid)
   end
 
@@ -41,8 +33,7 @@ class AttachTest < E2ETest
     FileUtils.mkdir(tmp("inside"))
     setup = "mount -t tmpfs none inside && cp /usr/bin/ruby #{system_library} inside && " \
             "LD_LIBRARY_PATH=$PWD/inside exec inside/ruby \"$@\""
-    target = start("unshare", "--mount", "sh", "-c", setup, "sh", running(Rubies["system"], BUSY).drop(1))
-    target.wait_for(/^ready/)
+    target = start_ready("unshare", "--mount", "sh", "-c", setup, "sh", running(Rubies["system"], BUSY).drop(1))
     assert_empty Dir.children(tmp("inside"))
     assert_busy record_busy("-p", target.pid)
   end
@@ -165,8 +156,7 @@ class AttachTest < E2ETest
   end
 
   def test_a_wrapper_stands_for_the_ruby_below_it
-    wrapper = start("sh", "-c", '"$@"; true', "sh", running(Rubies.default, BUSY))
-    wrapper.wait_for(/^ready/)
+    wrapper = start_ready("sh", "-c", '"$@"; true', "sh", running(Rubies.default, BUSY))
     assert_busy record_busy("-p", wrapper.pid)
   end
 

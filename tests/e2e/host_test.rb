@@ -162,8 +162,7 @@ class HostTest < HostCase
 
   def test_a_ruby_that_cannot_be_profiled_is_reported_once
     recorder = start_watching("record", "-a")
-    refused = start(unknown_ruby)
-    refused.wait_for(/^ready/)
+    refused = start_ready(unknown_ruby)
     start_script(Rubies.default, BUSY)
     wait_for_frame(recorder, "Object#spin")
 
@@ -197,7 +196,7 @@ class HostTest < HostCase
 
   def test_a_cgroup_as_proc_names_it
     folder = cgroup(2, "web.service")
-    start(in_cgroup(folder, running(Rubies.default, BUSY))).wait_for(/^ready/)
+    start_ready(in_cgroup(folder, running(Rubies.default, BUSY)))
 
     assert_busy record("--cgroup", folder[%r{/rbpf-test-\h{8}/web.*}], "-d", 1).first
     assert_match(/no Ruby ran in that cgroup/, record("--cgroup", cgroup(2, "empty"), "-d", "100ms").last.stderr)

@@ -96,8 +96,7 @@ class OddTargetsTest < E2ETest
     FileUtils.cp(VANDAL, tmp("vandal.so"))
     write("vandal.debug", "")
     execute("objcopy", "--strip-all", "--add-gnu-debuglink=vandal.debug", "vandal.so").check
-    target = start(tmp("ruby"), "--disable-gems", "-e", "def wait = require('./vandal.so'); wait")
-    target.wait_for(/^ready/)
+    target = start_ready(tmp("ruby"), "--disable-gems", "-e", "def wait = require('./vandal.so'); wait")
     FileUtils.rm(%w[ruby vandal.so vandal.debug].map { |name| tmp(name) })
     ["ruby", "ruby (deleted)", "vandal.so", "vandal.so (deleted)", "vandal.debug"].each { |name| File.mkfifo(tmp(name)) }
     assert_carries_on(target.pid) { |recorder| wait_for_frame(recorder, "Object#wait") }

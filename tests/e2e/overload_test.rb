@@ -9,7 +9,6 @@ class OverloadTest < E2ETest
   include Scripts
 
   RATE = 499
-  GAP = "[native frames missing]"
 
   # Nearly every stack is new and deep, so the ring buffer is full within a second.
   FLOOD = <<~'RUBY'
@@ -60,10 +59,8 @@ class OverloadTest < E2ETest
 
   # Each copy of libruby gets an unwind table of its own.
   def start_with_own_library(name, source)
-    ruby = need_ruby(Rubies["system"])
-    library, path = execute("ldd", ruby.path).check.stdout.match(/(libruby\S+) => (\S+)/).captures
-    write("#{name}/#{library}", File.binread(path))
-    start_script(ruby, source, env: { "LD_LIBRARY_PATH" => tmp(name) })
+    _, env = copy_library(name)
+    start_script(Rubies["system"], source, env:)
   end
 
   def test_full_unwind_tables_cost_only_native_frames_until_there_is_room

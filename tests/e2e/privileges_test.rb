@@ -27,7 +27,7 @@ class PrivilegesTest < E2ETest
 
   def rbpf_with(capabilities, *arguments) = execute(as(USER, capabilities), tmp("rbpf"), *arguments)
   def ruby(source) = need_ruby(Rubies["system"]).command("--disable-gems", "-e", File.read(Paths.workload("spin.rb")) + source)
-  def busy(user) = start(as(user), ruby(BUSY)).tap { |child| child.wait_for(/^ready/) }
+  def busy(user, **options) = start_ready(as(user), ruby(BUSY), **options)
   def record_with(capabilities, target) = rbpf_with(capabilities, "record", "-r", 999, "-d", "500ms", "-p", target.pid)
   def kernel_names = report(frames: "all").frames.select { |frame| frame.kind == "kernel" }.map(&:name).uniq
   def yama? = Dir.glob("/proc/sys/kernel/yama/ptrace_scope").any? { |path| File.read(path).to_i.positive? }
@@ -55,11 +55,9 @@ class PrivilegesTest < E2ETest
   end
 
   def test_a_deleted_library_takes_one_more
-    name, path = execute("ldd", ruby("").first).check.stdout.match(/(libruby\S+) => (\S+)/).captures
-    FileUtils.install(path, tmp(name), mode: 0o755)
-    target = start(as(USER), ruby(BUSY), env: { "LD_LIBRARY_PATH" => tmp })
-    target.wait_for(/^ready/)
-    File.delete(tmp(name))
+    library, env = copy_library(".")
+    target = busy(USER, env:)
+    File.delete(library)
     assert_refused(/takes CAP_CHECKPOINT_RESTORE/, record_with(SAMPLING + REACH, target))
     record_with(SAMPLING + REACH + %w[checkpoint_restore], target).check
     assert_busy report

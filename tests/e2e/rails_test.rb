@@ -33,8 +33,7 @@ class RailsTest < E2ETest
   private
 
   def record_under_load(server)
-    recorder = start_rbpf("record", "-p", server.pid, "-r", 999)
-    recorder.wait_for(/profiling Ruby/, stream: :stderr)
+    recorder = start_recording("-p", server.pid, "-r", 999)
     enough = server.cpu_seconds + CPU_SECONDS
     server.under_load { recorder.wait_until("the server had worked enough") { server.cpu_seconds > enough } }
     recorder.stop("INT").check

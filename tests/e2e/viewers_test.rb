@@ -22,14 +22,14 @@ class ViewersTest < E2ETest
 
   def test_svg_is_well_formed_and_to_scale
     rbpf!("report", "-o", "profile.svg")
-    query = ->(path) { execute(need_tool("xmllint"), "--xpath", path, "profile.svg").check.stdout.chomp }
+    query = ->(path) { xpath("profile.svg", path) }
     box = ->(name) { "//*[*[local-name()='title'][starts-with(., '#{name} (')]]" }
-    width = ->(name) { Float(query["string(#{box[name]}/*/@width)"]) }
+    width = ->(name) { Float(query["#{box[name]}/*/@width"]) }
 
     assert_in_delta 0.4, width["Shop#total"] / width["<main>"], 0.002
-    assert_equal "#{ShopProfile::AWKWARD.first} (100 ms, 10.00%)", query["string(#{box[ShopProfile::AWKWARD.first]}/*)"]
+    assert_equal "#{ShopProfile::AWKWARD.first} (100 ms, 10.00%)", query["#{box[ShopProfile::AWKWARD.first]}/*"]
     assert_equal "0", query["count(//*[local-name()='script' or local-name()='img'])"]
-    colours = ["Shop#total", "Rack::Deflater#call", "JSON.parse", "deflate", "ksys_read", "[GC mark]"].map { query["string(#{box[_1]}/*/@fill)"] }
+    colours = ["Shop#total", "Rack::Deflater#call", "JSON.parse", "deflate", "ksys_read", "[GC mark]"].map { query["#{box[_1]}/*/@fill"] }
 
     assert_equal colours, colours.uniq.grep(/\A#\h{6}\z/)
   end

@@ -67,8 +67,7 @@ class WallTest < E2ETest
 
   def test_threads_are_found_in_a_nested_pid_namespace
     need_root
-    child = start(need_tool("unshare"), "-pf", running(Rubies.default, SLEEPERS))
-    child.wait_for(/^ready/)
+    child = start_ready(need_tool("unshare"), "-pf", running(Rubies.default, SLEEPERS))
     assert_sleepers record("-m", "wall", "-d", "0.5", "-r", 499, "-p", child.pid).first
   end
 

@@ -15,6 +15,7 @@ require_relative "rubies"
 # that folder and every process that the test started are gone when it ends.
 class E2ETest < Minitest::Test
   LEFT_OUT = Set.new
+  GAP = "[native frames missing]"
 
   Minitest.after_run do
     puts "Left out, for lack of: #{LEFT_OUT.sort.join(', ')}. See docs/testing.md." if LEFT_OUT.any?
@@ -59,9 +60,24 @@ class E2ETest < Minitest::Test
   # The command that runs a file of tests/workloads, or one given by its full path.
   def workload(ruby, script, *arguments) = need_ruby(ruby).command(Paths.workload(script), *arguments)
 
-  # Starts a workload and waits until it prints a line that begins with "ready".
-  def start_workload(ruby, script, *arguments, **options)
-    start(workload(ruby, script, *arguments), **options).tap { |child| child.wait_for(/^ready/) }
+  # Starts a command and waits until it prints a line that begins with "ready".
+  def start_ready(...) = start(...).tap { |child| child.wait_for(/^ready/) }
+  def start_workload(ruby, script, *arguments, **options) = start_ready(workload(ruby, script, *arguments), **options)
+
+  # Starts to record, and waits until rbpf has attached to a Ruby.
+  def start_recording(*arguments, **options)
+    need_root
+    start_rbpf("record", *arguments, **options).tap { |child| child.wait_for(/profiling Ruby/, stream: :stderr) }
+  end
+
+  def system_library = execute("ldd", Rubies["system"].path).check.stdout[/libruby\S+ => (\S+)/, 1]
+
+  # A copy of the system's libruby in `folder`, and the environment in which Ruby loads it.
+  def copy_library(folder)
+    original = system_library
+    copy = write("#{folder}/#{File.basename(original)}", File.binread(original))
+    File.chmod(0o755, copy)
+    [copy, { "LD_LIBRARY_PATH" => tmp(folder) }]
   end
 
   def start_rails(**options)
@@ -88,6 +104,9 @@ class E2ETest < Minitest::Test
   def report(*arguments, frames: "ruby")
     Profile.new(rbpf!("report", *arguments, "--format", "json", "--frames", frames).stdout)
   end
+
+  # The text of the nodes that an XPath finds. It fails unless the file is well-formed XML.
+  def xpath(file, path) = execute(need_tool("xmllint"), "--xpath", "string(#{path})", file).check.stdout.chomp
 
   # Has `kill` called on the object when the test ends.
   def adopt(child)

@@ -15,7 +15,4 @@ module Gate
     need_root
     rbpf("check", "--base", base, "--head", head, *flags, **options)
   end
-
-  # The text of the nodes that an XPath finds. It fails unless the file is well-formed XML.
-  def xpath(file, path) = execute(need_tool("xmllint"), "--xpath", "string(#{path})", file).check.stdout.chomp
 end

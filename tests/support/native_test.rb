@@ -4,8 +4,6 @@ require_relative "e2e"
 
 # The base of the tests of native frames, which profile tests/workloads/native.
 class NativeTest < E2ETest
-  GAP = "[native frames missing]"
-
   # The test extension with the symbols of one kind: debug, plain, stripped or split.
   def chain(kind = "plain") = "#{File.dirname(Paths::RBPF)}/native/#{kind}/chain.so"
 
@@ -15,9 +13,7 @@ class NativeTest < E2ETest
   # A block tells the CPU time of a whole tree of processes.
   def record_native(child, seconds: 0.4, &clock)
     clock ||= -> { Child.cpu_seconds(child.pid) }
-    need_root
-    recorder = start_rbpf("record", "-p", child.pid, "-r", 1999)
-    recorder.wait_for(/profiling Ruby/, stream: :stderr)
+    recorder = start_recording("-p", child.pid, "-r", 1999)
     stop = clock.call + seconds
     child.wait_until("it had run enough") { clock.call >= stop }
     recorder.stop("INT").check
@@ -42,10 +38,10 @@ class NativeTest < E2ETest
     stacks.each { |stack| assert_equal expected, names_from(expected.first, stack).first(expected.size) }
   end
 
-  def assert_unwound(profile, at_least: 0.99)
+  def assert_unwound(profile)
     broken = profile.where(GAP)
 
-    assert_operator broken.sum(&:samples), :<=, profile.samples * (1 - at_least),
+    assert_operator broken.sum(&:samples), :<=, profile.samples * 0.01,
                     "#{profile.json['counters']}\n#{broken.max_by(5, &:samples).map(&:inspect).join("\n")}"
   end
 end

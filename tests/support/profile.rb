@@ -23,7 +23,6 @@ class Profile
   # process, tid, thread, state, labels, samples, weight_ns, and frames from root to leaf.
   class Stack < Record
     def names = frames.map(&:name)
-    def ruby_frames = frames.select(&:ruby?)
 
     # Whether a frame's name equals the string or matches the pattern.
     def include?(name) = names.any?(name)

@@ -66,7 +66,7 @@ class ProfileStore
 
   # `answer` may be set to a proc. It gets the headers, and gives a status to answer with, or nil.
   attr_accessor :answer
-  attr_reader :parts, :rejections, :requests
+  attr_reader :parts, :port, :rejections, :requests
 
   def initialize(kind, tls: nil, port: 0)
     @kind = kind
@@ -78,8 +78,6 @@ class ProfileStore
     @port = @server.addr[1]
     @threads = [Thread.new { loop { serve_in_thread(@server.accept) } }]
   end
-
-  attr_reader :port
 
   def url = "http#{'s' if @tls}://127.0.0.1:#{port}"
   def samples = parts.sum(&:samples)

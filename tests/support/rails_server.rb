@@ -46,8 +46,6 @@ class RailsServer
   # The CPU time so far of the master and its workers.
   def cpu_seconds = [pid, *worker_pids].sum { |process| Child.cpu_seconds(process) }
 
-  def get(path) = connect { |http| fetch(http, path) }
-
   # Sends `count` requests in all, and returns when they are answered.
   def request(count, paths: MIX, clients: 4)
     Array.new(clients) do

@@ -12,15 +12,7 @@ module Scripts
   def record_script(ruby, source, *flags, **options) = record(*flags, "--", running(ruby, source), **options)
 
   # Starts `source` and waits until it prints "ready".
-  def start_script(ruby, source, **options)
-    start(running(ruby, source), **options).tap { |child| child.wait_for(/^ready/) }
-  end
-
-  # Starts to record, and waits until rbpf has attached to a Ruby.
-  def start_recording(*arguments, **options)
-    need_root
-    start_rbpf("record", *arguments, **options).tap { |child| child.wait_for(/profiling Ruby/, stream: :stderr) }
-  end
+  def start_script(ruby, source, **options) = start_ready(running(ruby, source), **options)
 
   # Waits until the growing profile has a stack with that frame.
   def wait_for_frame(recorder, name)
