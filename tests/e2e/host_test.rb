@@ -145,17 +145,23 @@ class HostTest < HostCase
   end
 
   def test_only_the_memory_of_rubies_is_opened
-    others = [start("sh", "-c", "while :; do sleep 0.01; done")]
+    other = start("sh", "-c", "while :; do sleep 0.01; done")
     # The leak check of a sanitized build would call ptrace.
     tracer = start(need_tool("strace"), "-f", "-o", "calls", "-e", "trace=openat,process_vm_readv,ptrace",
                    Paths::RBPF, "record", "-a", "-d", 3, env: { "LSAN_OPTIONS" => "detect_leaks=0" })
     tracer.wait_until("it began") { File.exist?(tmp("profile.rbpf")) }
-    others << start("sh", "-c", "while :; do :; done")
-    ruby = start_script(Rubies.default, BUSY)
+    # A fork of a Ruby is a Ruby until it execs, so the busy shell is the fork of another shell.
+    ruby = start_script(Rubies.default, <<~RUBY)
+      puts "ready"
+      spin(0.01) until IO.select([$stdin], nil, nil, 0)
+      exec("sh", "-c", "sh -c 'while :; do :; done' & wait")
+    RUBY
+    tracer.wait_until("it opened that Ruby") { File.read(tmp("calls")).include?("/proc/#{ruby.pid}/mem") }
+    ruby.stdin.puts
     tracer.check
     calls = File.read(tmp("calls"))
 
-    assert_includes calls, "/proc/#{others.first.pid}/maps"
+    assert_includes calls, "/proc/#{other.pid}/maps"
     assert_equal [1, ruby.pid], calls.scan(%r{/proc/(\d+)/mem"}).flatten.map(&:to_i).uniq.sort
     refute_match(/process_vm_readv|ptrace/, calls)
   end
