@@ -34,6 +34,12 @@ SEAM_INLINE bool native_ends_in_indirect_call(__u64 code)
            (code >> 16 & 0xf8ff) == 0x90ff;
 }
 
+SEAM_INLINE bool native_follows_call(__u64 address)
+{
+    __u64 code = seam_read_word(address - 8);
+    return native_ends_in_direct_call(code) || native_ends_in_indirect_call(code);
+}
+
 /*
  * Who called the generated code at walk->address, if `candidate` is its return address. A file can
  * call it only through a pointer; other generated code lies near it.
@@ -52,10 +58,7 @@ SEAM_FUNCTION int native_caller_at(seam_state state, __u64 candidate)
     }
     if (candidate - walk->address + NATIVE_JIT_MAX_DISTANCE >= 2 * NATIVE_JIT_MAX_DISTANCE)
         return NATIVE_CALLER_NONE;
-    __u64 code = seam_read_word(candidate - 8);
-    return native_ends_in_direct_call(code) || native_ends_in_indirect_call(code)
-               ? NATIVE_CALLER_OTHER
-               : NATIVE_CALLER_NONE;
+    return native_follows_call(candidate) ? NATIVE_CALLER_OTHER : NATIVE_CALLER_NONE;
 }
 
 /*
@@ -81,6 +84,9 @@ SEAM_FUNCTION int native_guess_rule(seam_state state)
 {
     struct native_walk *walk = native_walk_of(state);
     if (!walk)
+        return 0;
+    /* By the rules of a library that has been replaced, any word may pass for a return address. */
+    if (walk->address != walk->registers[UNWIND_PC] && !native_follows_call(walk->address + 1))
         return 0;
     if (native_has_own_frame(state, walk))
         return (int)unwind_rule(UNWIND_REGISTER, UNWIND_RBP, 2, 2, 0);

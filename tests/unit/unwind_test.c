@@ -219,6 +219,41 @@ Test(native_walk, ends_with_a_gap_when_the_stack_is_too_deep, .fini = end_child,
     cr_assert_eq(walk.stack.callers[walk.count - 1], UNWIND_GAP);
 }
 
+__attribute__((noinline)) static uint64_t return_address(void)
+{
+    return (uint64_t)__builtin_return_address(0);
+}
+
+/* Walks from a function's first instruction, with `word` in place of its return address. */
+static enum unwind_failure walk_returning_to(uint64_t word)
+{
+    /* Above it lies a frame that generated code could have made, and then the stack's end. */
+    static _Alignas(NATIVE_PAGE) uint64_t stack[NATIVE_PAGE];
+    uint64_t (*volatile through_a_pointer)(void) = return_address;
+    stack[65] = word;
+    stack[69] = through_a_pointer();
+    walk.registers[UNWIND_PC] = (uint64_t)return_address;
+    walk.registers[UNWIND_SP] = (uint64_t)&stack[65];
+    walk.registers[UNWIND_FRAME_POINTER] = (uint64_t)&stack[68];
+    native_walk(&walk, 1);
+    return walk.failure;
+}
+
+/* The rules of a library that was replaced find such words, and only a failure wakes the loader. */
+Test(native_walk, takes_no_stray_word_for_generated_code)
+{
+    static uint8_t code[] = {0x90, 0x90, 0x90, 0x90, 0x90, 0x90, 0x90, 0x90, 0x90, 0xff, 0xd0};
+    child = getpid();
+    seam_bind(&child_memory);
+    walk.space = publish_space();
+
+    cr_assert_eq(walk_returning_to((uint64_t)code + sizeof(code)), UNWIND_WHOLE);
+    cr_assert_eq(walk_returning_to((uint64_t)code + 8), UNWIND_UNKNOWN_CODE);
+    cr_assert_eq(walk_returning_to(UNWIND_GAP + 1), UNWIND_UNKNOWN_CODE);
+    cr_assert_eq(walk_returning_to(0x7f7e7d7c7b7a7978), UNWIND_UNKNOWN_CODE);
+    pool_deinit(&pool);
+}
+
 Test(pool, fills_the_first_hole_that_is_large_enough)
 {
     static const uint64_t words[41];
