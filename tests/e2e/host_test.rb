@@ -166,6 +166,26 @@ class HostTest < HostCase
     refute_match(/process_vm_readv|ptrace/, calls)
   end
 
+  def test_a_program_that_replaces_a_ruby_just_as_it_is_opened_is_not_read
+    ruby = start_script(Rubies.default, 'puts "ready"; $stdin.gets; exec "cat"')
+    tracers = [["ps"], ["snapshot", "-p", ruby.pid], ["record", "-d", 1, "-p", ruby.pid]].to_h do |command|
+      log = write("#{command.first}.calls", "")
+      tracer = start(need_tool("strace"), "-o", log, "-P", "/proc/#{ruby.pid}/mem", "-e", "inject=openat:delay_enter=2s",
+                     Paths::RBPF, *command, env: { "LSAN_OPTIONS" => "detect_leaks=0" })
+      tracer.wait_until("it was about to open that Ruby") { File.read(log).include?("openat") }
+      tracer.signal("STOP")
+      [log, tracer]
+    end
+    ruby.stdin.puts
+    ruby.wait_until("it had become cat") { File.read("/proc/#{ruby.pid}/comm") == "cat\n" }
+
+    tracers.each_value { |tracer| tracer.signal("CONT") }
+    tracers.each do |log, tracer|
+      tracer.wait
+      assert_equal %w[openat close], File.read(log).scan(/^(\w+)\(/).flatten.uniq, tracer
+    end
+  end
+
   def test_a_ruby_that_cannot_be_profiled_is_reported_once
     recorder = start_watching("record", "-a")
     refused = start_ready(unknown_ruby)

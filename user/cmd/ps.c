@@ -69,7 +69,7 @@ static void listing_deinit(struct listing *listing)
 static bool try_to_attach(struct entry *entry, const struct ruby_image *image, struct error *err)
 {
     CLEANUP(proc_memory_close) struct proc_memory memory;
-    if (!proc_memory_open(&memory, entry->pid, err))
+    if (!mapped_file_open_memory(image->file, entry->pid, &memory, err))
         return false;
     entry->jit = ruby_jit(entry->pid, image, &memory.memory);
     struct ruby_vm vm;

@@ -9,7 +9,6 @@
 #include <sys/sysmacros.h>
 
 #include "base/map.h"
-#include "proc/proc.h"
 
 #define MAX_MAPS_TEXT (64 << 20)
 
@@ -84,6 +83,28 @@ int mapping_open(const struct mapping *mapping, pid_t pid)
     if (fd < 0)
         fd = reopen_regular(find_under_root(pid, mapping->path), mapping->inode);
     return fd;
+}
+
+static bool is_still_mapped(struct mapped_file file, pid_t pid, struct error *err)
+{
+    CLEANUP(mappings_deinit) struct mappings mappings;
+    if (!mappings_init(&mappings, pid, err))
+        return false;
+    vec_for_each (mapping, &mappings.list)
+        if (mapping->device == file.device && mapping->inode == file.inode)
+            return true;
+    fail(err, "process %d has exited or started another program", pid);
+    err->code = ESRCH;
+    return false;
+}
+
+bool mapped_file_open_memory(struct mapped_file file, pid_t pid, struct proc_memory *memory,
+                             struct error *err)
+{
+    if (proc_memory_open(memory, pid, err) && is_still_mapped(file, pid, err))
+        return true;
+    proc_memory_close(memory);
+    return false;
 }
 
 uint64_t file_fingerprint(int fd)

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/vec.h"
+#include "proc/proc.h"
 
 struct mapping {
     uint64_t start;
@@ -32,6 +33,19 @@ void mappings_deinit(struct mappings *mappings);
  * CAP_CHECKPOINT_RESTORE, a deleted one can be had only if it is the executable.
  */
 int mapping_open(const struct mapping *mapping, pid_t pid);
+
+/* A file, as mappings name it. */
+struct mapped_file {
+    uint64_t device;
+    uint64_t inode;
+};
+
+/*
+ * Opens the memory of a process that was seen to map `file`. An exec may have come between, so it
+ * fails with ESRCH unless the file is still mapped. What is open then belongs to no later program.
+ */
+bool mapped_file_open_memory(struct mapped_file file, pid_t pid, struct proc_memory *memory,
+                             struct error *err);
 
 /* Names a file's contents: unlike an inode number, it is not reused by another file. Or zero. */
 uint64_t file_fingerprint(int fd);

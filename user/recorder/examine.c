@@ -132,7 +132,8 @@ static bool try_to_attach(struct recorder *recorder, struct tracked *tracked,
         recorder->examiner.met_ruby = true;
         memcpy(tracked->version, image->binary->version, sizeof(tracked->version));
         proc_memory_close(&tracked->memory);
-        if (!proc_memory_open(&tracked->memory, tracked->pid, err))
+        tracked->vm_file = image->file;
+        if (!mapped_file_open_memory(image->file, tracked->pid, &tracked->memory, err))
             return err->code == ESRCH;
     }
     struct ruby_vm vm;

@@ -54,7 +54,7 @@ static bool attach(struct taker *taker, struct error *err)
         return false;
     if (!image.binary)
         return fail(err, "process %d is not Ruby. `rbpf ps` lists those that are", tracked->pid);
-    if (!proc_memory_open(&tracked->memory, tracked->pid, err))
+    if (!mapped_file_open_memory(image.file, tracked->pid, &tracked->memory, err))
         return false;
     enum attach_outcome outcome = ruby_attach(&vm, &image, &tracked->memory.memory, err);
     if (outcome == ATTACH_TOO_EARLY)

@@ -123,6 +123,7 @@ static void take_fork(struct recorder *recorder, const struct process_record *ev
     tracked_set_state(recorder, child, parent->state);
     if (parent->state == TRACKED_RUBY) {
         memcpy(child->version, parent->version, sizeof(child->version));
+        child->vm_file = parent->vm_file;
         ruby_names_init_fork(&child->names, &parent->names);
         native_inherit(recorder, child, parent);
     }
@@ -213,7 +214,7 @@ const struct memory *tracked_memory(struct recorder *recorder, struct tracked *t
 {
     struct error ignored;
     if (!tracked->memory.memory.read &&
-        !(proc_memory_open(&tracked->memory, tracked->pid, &ignored) &&
+        !(mapped_file_open_memory(tracked->vm_file, tracked->pid, &tracked->memory, &ignored) &&
           is_current(recorder, tracked)))
         proc_memory_close(&tracked->memory);
     return &tracked->memory.memory;

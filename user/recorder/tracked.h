@@ -1,7 +1,7 @@
 /* The processes that the recorder follows, through their forks, execs and exits. */
 #pragma once
 
-#include "proc/proc.h"
+#include "proc/maps.h"
 #include "records.h"
 #include "ruby/names.h"
 
@@ -53,6 +53,7 @@ struct tracked {
     /* Once it is known to be Ruby. */
     bool was_running; /* already, when asked for: its recording begins with the attach */
     char version[16];
+    struct mapped_file vm_file;
     struct ruby_names names;
     struct proc_memory memory; /* use tracked_memory() */
     uint32_t process;          /* in the profile; use tracked_process() */

@@ -144,6 +144,7 @@ bool ruby_find_image(struct ruby_binaries *binaries, pid_t pid, struct ruby_imag
         if (image->binary) {
             image->bias = mapping->start - mapping->offset + image->binary->code_offset -
                           image->binary->code_address;
+            image->file = (struct mapped_file){mapping->device, mapping->inode};
             return true;
         }
     }

@@ -51,6 +51,7 @@ bool ruby_may_be_in(struct ruby_binaries *binaries, pid_t pid, const struct mapp
 struct ruby_image {
     struct ruby_binary *binary;
     uint64_t bias;
+    struct mapped_file file;
 };
 
 /*
