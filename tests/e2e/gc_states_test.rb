@@ -44,7 +44,7 @@ class GCStatesTest < E2ETest
   end
 
   each_ruby "compaction has its own state", Rubies.named("2.7", "3.1", "3.2", "3.3", "3.4", "4.0.6") do |ruby|
-    profile, = record_script(ruby, "$kept = Array.new(200_000) { |i| i.to_s }; 5.times { GC.compact }")
+    profile, = record_script(ruby, "$kept = Array.new(200_000) { |i| i.to_s }; repeat_for(0.6) { GC.compact }")
     compacting = profile.where { |stack| stack.state == "gc_compact" }
 
     assert_operator compacting.sum(&:samples), :>, 10
@@ -69,7 +69,7 @@ class GCStatesTest < E2ETest
   each_ruby "only the collecting Ractor is charged", Rubies.named("3.1", "3.4", "4.0.6") do |ruby|
     profile, = record_script(ruby, <<~RUBY, "--no-native")
       def count = (i = 0; i += 1 while true)
-      def litter = 1_500_000.times { "x" * 30 }
+      def litter = repeat_for(0.4) { 100_000.times { "x" * 30 } }
       Ractor.new { count }
       litter
       exit!(0)

@@ -17,6 +17,12 @@ class E2ETest < Minitest::Test
   LEFT_OUT = Set.new
   GAP = "[native frames missing]"
 
+  # Children would inherit a signal that is ignored, as under nohup, but not a handler that does nothing.
+  %w[HUP INT].each do |signal|
+    inherited = trap(signal) { nil }
+    trap(signal, inherited) unless inherited == "IGNORE"
+  end
+
   Minitest.after_run do
     puts "Left out, for lack of: #{LEFT_OUT.sort.join(', ')}. See docs/testing.md." if LEFT_OUT.any?
   end
