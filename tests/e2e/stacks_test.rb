@@ -67,6 +67,15 @@ class StacksTest < E2ETest
     assert_in_delta 0.9, hot.sum(&:samples).fdiv(own.sum(&:samples)), 0.1
   end
 
+  each_ruby("the instructions that end a block have its line", Rubies.packaged) do |ruby|
+    profile, = record_script(ruby, <<~RUBY, "-r", 4999)
+      def nothing; end
+      def turn; 10_000.times { nothing }; end
+      repeat_for(0.3) { turn }
+    RUBY
+    assert_equal [2], profile.frames.select { |frame| frame.name == "block in Object#turn" }.map(&:line).uniq
+  end
+
   each_ruby("a frame in JIT code has a line of its own method", Rubies.jitted) do |ruby|
     profile, = record_script(ruby, <<~RUBY, "-r", 4999)
       def first(n)
