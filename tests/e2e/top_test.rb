@@ -15,13 +15,22 @@ class TopTest < HostCase
   RUBY
 
   def tmux(*arguments) = execute(need_tool("tmux"), "-S", tmp("tmux"), "-f", "/dev/null", *arguments).check.stdout
-  def screen = tmux("capture-pane", "-p")
+
+  # A screen is not drawn all at once, so this waits until it stands still.
+  def screen(earlier = nil)
+    shown = tmux("capture-pane", "-p")
+    return shown if shown == earlier
+
+    sleep 0.1
+    screen(shown)
+  end
 
   # Presses keys, and waits until the screen matches.
   def press(*keys, expecting:)
     keys.each { |key| tmux("send-keys", key) }
     deadline = Child.now + 30
-    sleep 0.05 until (shown = screen).match?(expecting) || Child.now > deadline
+    shown = screen
+    shown = screen until shown.match?(expecting) || Child.now > deadline
     assert_match expecting, shown
     shown
   end
