@@ -42,7 +42,7 @@ static bool read_numbers(struct lines *lines, const struct ruby *ruby, uint64_t 
     lines->numbers = xreallocarray(NULL, lines->count, sizeof(int32_t));
     for (size_t i = 0; i < lines->count; i++) {
         memcpy(&lines->numbers[i], entries + i * entry_size, sizeof(int32_t));
-        /* The compiler leaves some of its own instructions at line 0, such as a block's last nop. */
+        /* The compiler leaves a few instructions at line 0, such as a block's last nop. */
         if (!lines->numbers[i] && i)
             lines->numbers[i] = lines->numbers[i - 1];
     }
