@@ -29,11 +29,14 @@ enum thread_state ruby_state_of_runnable(const struct ruby_thread *thread,
 }
 
 static enum thread_state state_of_sleeping_owner(const struct ruby *ruby,
-                                                 const struct ruby_thread *thread)
+                                                 const struct ruby_thread *thread, const char *leaf)
 {
     /* Its Ractor waits for one of the native threads that M:N threads share. */
     if (!thread->native)
         return STATE_CPU_WAIT;
+    /* The GVL is changing hands: the thread has yet to come out of its wait, or to begin. */
+    if (thread->is_stopped || (thread->proc && text_equal(leaf, MARKER_NO_RUBY)))
+        return STATE_GVL_WAIT;
     uint64_t lock_owner = ruby->vm->walker.lock_owner;
     uint64_t ractor = lock_owner ? memory_word(ruby->memory, lock_owner) : 0;
     return ractor && ractor != thread->holder ? STATE_GVL_WAIT : STATE_IO;
@@ -43,7 +46,7 @@ enum thread_state ruby_state_of_sleeper(const struct ruby *ruby, const struct ru
                                         const struct ruby_gvl *gvl, const char *leaf)
 {
     if (gvl->owner == thread->address)
-        return state_of_sleeping_owner(ruby, thread);
+        return state_of_sleeping_owner(ruby, thread, leaf);
     /* One that is not stopped is handing the GVL over, and will queue for it next. */
     if (thread->is_queued || !thread->is_stopped)
         return STATE_GVL_WAIT;
