@@ -219,20 +219,23 @@ Test(native_walk, ends_with_a_gap_when_the_stack_is_too_deep, .fini = end_child,
     cr_assert_eq(walk.stack.callers[walk.count - 1], UNWIND_GAP);
 }
 
-__attribute__((noinline)) static uint64_t return_address(void)
-{
-    return (uint64_t)__builtin_return_address(0);
-}
+/* A function without a frame that calls through a pointer, whatever the compiler and its flags. */
+extern const char relay[], relay_return[];
+__asm__(".pushsection .text\n"
+        "relay: .cfi_startproc\n"
+        "call *%rax\n"
+        "relay_return: ret\n"
+        ".cfi_endproc\n"
+        ".popsection");
 
 /* Walks from a function's first instruction, with `word` in place of its return address. */
 static enum unwind_failure walk_returning_to(uint64_t word)
 {
     /* Above it lies a frame that generated code could have made, and then the stack's end. */
     static _Alignas(NATIVE_PAGE) uint64_t stack[NATIVE_PAGE];
-    uint64_t (*volatile through_a_pointer)(void) = return_address;
     stack[65] = word;
-    stack[69] = through_a_pointer();
-    walk.registers[UNWIND_PC] = (uint64_t)return_address;
+    stack[69] = (uint64_t)relay_return;
+    walk.registers[UNWIND_PC] = (uint64_t)relay;
     walk.registers[UNWIND_SP] = (uint64_t)&stack[65];
     walk.registers[UNWIND_FRAME_POINTER] = (uint64_t)&stack[68];
     native_walk(&walk, 1);
