@@ -82,6 +82,15 @@ class NativeWeaveTest < NativeTest
     assert_operator profile.counters.reasons.fetch("native_too_deep"), :>=, stacks.sum(&:samples)
   end
 
+  # Such stacks soon fill the loader's tables, and are slow enough to be in the making when it empties them.
+  def test_a_sample_that_is_being_taken_outlives_the_emptying_of_the_tables
+    need_root
+    reasons = rbpf!("record", "-r", 1999, "-d", 3, "-p", start_scenes(Rubies.default, "abyss").pid).stderr[/^Reasons.*/]
+
+    assert_includes reasons, "native_too_deep"
+    refute_includes reasons, "stack_forgotten"
+  end
+
   each_ruby("native frames agree with gdb", [Rubies["3.4"], Rubies["system"]]) do |ruby|
     scenes = start_workload(ruby, "native/parked.rb", chain)
     record_native(scenes, seconds: 0.2)

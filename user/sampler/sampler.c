@@ -357,8 +357,7 @@ void sampler_drain(struct sampler *sampler)
 void sampler_next_generation(struct sampler *sampler)
 {
     __atomic_add_fetch(&sampler->bpf->bss->generation, 1, __ATOMIC_SEQ_CST);
-    drain(sampler, true);
-    /* A sample that was being taken meanwhile has had time to arrive. */
+    timers_await_samples(&sampler->timers);
     drain(sampler, true);
 }
 

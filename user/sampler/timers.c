@@ -138,17 +138,30 @@ void timers_stop(struct timers *timers)
     timers->period_ns = 0;
 }
 
-/* A CPU that goes offline turns its events off for good, and all that shows it is their clock. */
-static bool still_runs(struct timer *timer)
+/* How long it has been enabled. The kernel asks the timer's CPU, which answers between samples. */
+static bool read_clock(const struct timer *timer, uint64_t *enabled_ns)
 {
     struct {
         uint64_t count, enabled_ns;
     } reading;
-    if (read(timer->fd, &reading, sizeof(reading)) != sizeof(reading) ||
-        reading.enabled_ns == timer->enabled_ns)
+    if (read(timer->fd, &reading, sizeof(reading)) != sizeof(reading))
         return false;
-    timer->enabled_ns = reading.enabled_ns;
+    *enabled_ns = reading.enabled_ns;
     return true;
+}
+
+void timers_await_samples(const struct timers *timers)
+{
+    uint64_t ignored;
+    vec_for_each (timer, &timers->list)
+        read_clock(timer, &ignored);
+}
+
+/* A CPU that goes offline turns its events off for good, and all that shows it is their clock. */
+static bool still_runs(struct timer *timer)
+{
+    uint64_t before = timer->enabled_ns;
+    return read_clock(timer, &timer->enabled_ns) && timer->enabled_ns != before;
 }
 
 bool timers_cover_cpus(struct timers *timers, bool *added, struct error *err)

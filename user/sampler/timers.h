@@ -35,3 +35,6 @@ void timers_set_period(struct timers *timers, uint64_t period_ns);
 bool timers_cover_cpus(struct timers *timers, bool *added, struct error *err);
 
 void timers_read_mappings(struct timers *timers, const struct sampler_listener *listener);
+
+/* Returns when every sample that was being taken is in the ring buffer. */
+void timers_await_samples(const struct timers *timers);
