@@ -52,7 +52,8 @@ SEAM_INLINE const __u64 *native_pool_word(__u32 position);
 
 /*
  * Rules by address and space: the upper half of their hash above the rule. An entry is one word, so
- * CPUs can share the cache without a lock.
+ * CPUs can share the cache without a lock. A key has two slots: a miss costs the walk a round, and
+ * two frames of a recursion that evicted each other would use those up.
  */
 static volatile __u64 native_cache[NATIVE_CACHE_SIZE];
 
@@ -61,15 +62,25 @@ SEAM_INLINE __u64 native_cache_key(const struct native_walk *walk)
     return hash_mix((__u64)walk->space_id << 32, walk->address);
 }
 
+SEAM_INLINE volatile __u64 *native_cache_pair(__u64 key)
+{
+    return &native_cache[seam_bounded(key, NATIVE_CACHE_SIZE - 2)];
+}
+
 SEAM_INLINE __u32 native_cached_rule(__u64 key)
 {
-    __u64 entry = native_cache[seam_bounded(key, NATIVE_CACHE_SIZE - 1)];
+    volatile __u64 *pair = native_cache_pair(key);
+    __u64 entry = pair[0];
+    if (unlikely((entry ^ key) >> 32))
+        entry = pair[1];
     return (entry ^ key) >> 32 ? 0 : (__u32)entry;
 }
 
 SEAM_INLINE void native_cache_rule(__u64 key, __u32 rule)
 {
-    native_cache[seam_bounded(key, NATIVE_CACHE_SIZE - 1)] = key >> 32 << 32 | rule;
+    volatile __u64 *pair = native_cache_pair(key);
+    pair[1] = pair[0];
+    pair[0] = key >> 32 << 32 | rule;
 }
 
 /*

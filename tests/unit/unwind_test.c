@@ -257,6 +257,19 @@ Test(native_walk, takes_no_stray_word_for_generated_code)
     pool_deinit(&pool);
 }
 
+Test(native_walk, keeps_the_rules_of_two_addresses_that_want_one_slot)
+{
+    /* Each pair meets what the one before it left behind. */
+    for (uint64_t pair = 0; pair < 4; pair++) {
+        uint64_t first = (2 * pair + 1) << 32 | pair % 2, second = (2 * pair + 2) << 32 | pair / 2;
+        cr_assert_eq(native_cached_rule(first), 0);
+        native_cache_rule(first, 11);
+        native_cache_rule(second, 22);
+        cr_assert_eq(native_cached_rule(first), 11);
+        cr_assert_eq(native_cached_rule(second), 22);
+    }
+}
+
 Test(pool, fills_the_first_hole_that_is_large_enough)
 {
     static const uint64_t words[41];
