@@ -10,7 +10,7 @@
 #define SIXTEEN_TIMES(text) \
     text text text text text text text text text text text text text text text text
 
-SEAM_INLINE void gauge_cpu(void)
+WALK_INLINE void gauge_cpu(void)
 {
     struct sampler_counters *counted = own_counters();
     if (!counted)

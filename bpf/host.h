@@ -13,7 +13,7 @@ int on_any_exec(__attribute__((unused)) struct bpf_raw_tracepoint_args *context)
     if (!wake_on_exec || !current_process_id())
         return 0;
     wake_on_exec = false;
-    struct record_header record = {.kind = RECORD_STIR};
+    struct record_header record = {.kind = RECORD_ANY_EXEC};
     send(&record, sizeof(record), true);
     return 0;
 }

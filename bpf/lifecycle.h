@@ -6,7 +6,7 @@
 #include "records.h"
 
 /* Begins a process record, for a program that has just begun to run under `pid`. */
-SEAM_INLINE struct process_record new_program(enum record_kind kind, __u32 pid, __u64 parent)
+WALK_INLINE struct process_record new_program(enum record_kind kind, __u32 pid, __u64 parent)
 {
     __u64 now = bpf_ktime_get_ns();
     return (struct process_record){
@@ -16,7 +16,7 @@ SEAM_INLINE struct process_record new_program(enum record_kind kind, __u32 pid, 
     };
 }
 
-SEAM_INLINE void announce(struct process_record *record, bool urgent)
+WALK_INLINE void announce(struct process_record *record, bool urgent)
 {
     if (!send(record, sizeof(*record), urgent))
         COUNT(events_lost);

@@ -65,7 +65,7 @@ struct {
     __type(value, __u64);
 } seen SEC(".maps");
 
-SEAM_INLINE struct sampler_counters *own_counters(void)
+WALK_INLINE struct sampler_counters *own_counters(void)
 {
     __u32 zero = 0;
     return bpf_map_lookup_elem(&counters, &zero);
@@ -79,7 +79,7 @@ SEAM_INLINE struct sampler_counters *own_counters(void)
     } while (0)
 
 /* Waking the loader costs more than a sample, so records wait for its timer unless `urgent`. */
-SEAM_INLINE bool send(void *record, __u64 size, bool urgent)
+WALK_INLINE bool send(void *record, __u64 size, bool urgent)
 {
     if (urgent || bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) >= config.wake_threshold)
         return !bpf_ringbuf_output(&ring, record, size, BPF_RB_FORCE_WAKEUP);
@@ -87,7 +87,7 @@ SEAM_INLINE bool send(void *record, __u64 size, bool urgent)
 }
 
 /* Sends the record that defines `id`, unless the loader has it. False if the ring is full. */
-SEAM_INLINE bool send_once(__u64 id, void *record, __u64 size)
+WALK_INLINE bool send_once(__u64 id, void *record, __u64 size)
 {
     __u32 index = id & config.seen_slot_mask;
     __u64 *slot = bpf_map_lookup_elem(&seen, &index);

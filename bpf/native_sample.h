@@ -29,24 +29,24 @@ struct {
     __type(value, __u64);
 } native_pool SEC(".maps");
 
-SEAM_INLINE struct native_scratch *native_scratch_of(seam_state cpu)
+WALK_INLINE struct native_scratch *native_scratch_of(walk_state cpu)
 {
     return bpf_map_lookup_elem(&native_scratches, &cpu);
 }
 
-SEAM_INLINE struct native_walk *native_walk_of(seam_state cpu)
+WALK_INLINE struct native_walk *native_walk_of(walk_state cpu)
 {
     struct native_scratch *scratch = native_scratch_of(cpu);
     return scratch ? &scratch->walk : NULL;
 }
 
-SEAM_INLINE const __u64 *native_pool_word(__u32 position)
+WALK_INLINE const __u64 *native_pool_word(__u32 position)
 {
     return bpf_map_lookup_elem(&native_pool, &position);
 }
 
 /* False for a task that has no user-space side: io_uring's workers, and one that is exiting. */
-SEAM_INLINE bool native_load_registers(struct bpf_perf_event_data *context,
+WALK_INLINE bool native_load_registers(struct bpf_perf_event_data *context,
                                        struct native_walk *walk, struct native_sample *native)
 {
     if (task_in_user_mode(&context->regs)) {
@@ -69,7 +69,7 @@ enum native_outcome {
 };
 
 /* `tag` is the thread's innermost rb_vm_tag, or zero. */
-SEAM_INLINE enum native_outcome sample_native(struct bpf_perf_event_data *context, seam_state cpu,
+WALK_INLINE enum native_outcome sample_native(struct bpf_perf_event_data *context, walk_state cpu,
                                               const struct target *target, __u64 tag,
                                               struct sample_record *sample)
 {
@@ -83,7 +83,7 @@ SEAM_INLINE enum native_outcome sample_native(struct bpf_perf_event_data *contex
     walk->tag = tag;
     walk->tag_jump = target->vm.tag_jump;
     walk->tag_previous = target->vm.tag_previous;
-    __u64 *stack_end = &scratch->stack_ends[seam_bounded(sample->tid, NATIVE_STACK_ENDS - 1)];
+    __u64 *stack_end = &scratch->stack_ends[walk_bounded(sample->tid, NATIVE_STACK_ENDS - 1)];
     walk->stack_end = *stack_end;
     native_walk(cpu, hash_mix(1, sample->header.generation));
     *stack_end = walk->registers[UNWIND_SP];
@@ -94,7 +94,7 @@ SEAM_INLINE enum native_outcome sample_native(struct bpf_perf_event_data *contex
     walk->stack.header = sample->header;
     walk->stack.header.kind = RECORD_NATIVE_STACK;
     __u64 size = __builtin_offsetof(struct native_stack_record, callers) +
-                 seam_bounded(walk->count, UNWIND_MAX_FRAMES - 1) * sizeof(__u64);
+                 walk_bounded(walk->count, UNWIND_MAX_FRAMES - 1) * sizeof(__u64);
     if (!send_once(walk->stack.id, &walk->stack, size))
         return NATIVE_RING_FULL;
     if (walk->failure == UNWIND_WHOLE || sample->time - scratch->alarm_time < NATIVE_ALARM_PAUSE_NS)
@@ -103,14 +103,14 @@ SEAM_INLINE enum native_outcome sample_native(struct bpf_perf_event_data *contex
     return NATIVE_URGENT;
 }
 
-SEAM_INLINE void native_sample_clear(struct native_sample *native)
+WALK_INLINE void native_sample_clear(struct native_sample *native)
 {
     native->pc = 0;
     native->kernel_count = 0;
 }
 
-SEAM_INLINE __u64 sample_size(const struct sample_record *sample)
+WALK_INLINE __u64 sample_size(const struct sample_record *sample)
 {
     return __builtin_offsetof(struct sample_record, native.kernel) +
-           seam_bounded(sample->native.kernel_count, UNWIND_MAX_KERNEL_FRAMES) * sizeof(__u64);
+           walk_bounded(sample->native.kernel_count, UNWIND_MAX_KERNEL_FRAMES) * sizeof(__u64);
 }

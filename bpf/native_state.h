@@ -47,8 +47,8 @@ struct native_walk {
 };
 
 /* Whoever includes the walker provides these. A word outside the pool is NULL. */
-SEAM_INLINE struct native_walk *native_walk_of(seam_state state);
-SEAM_INLINE const __u64 *native_pool_word(__u32 position);
+WALK_INLINE struct native_walk *native_walk_of(walk_state state);
+WALK_INLINE const __u64 *native_pool_word(__u32 position);
 
 /*
  * Rules by address and space: the upper half of their hash above the rule. An entry is one word, so
@@ -57,17 +57,17 @@ SEAM_INLINE const __u64 *native_pool_word(__u32 position);
  */
 static volatile __u64 native_cache[NATIVE_CACHE_SIZE];
 
-SEAM_INLINE __u64 native_cache_key(const struct native_walk *walk)
+WALK_INLINE __u64 native_cache_key(const struct native_walk *walk)
 {
     return hash_mix((__u64)walk->space_id << 32, walk->address);
 }
 
-SEAM_INLINE volatile __u64 *native_cache_pair(__u64 key)
+WALK_INLINE volatile __u64 *native_cache_pair(__u64 key)
 {
-    return &native_cache[seam_bounded(key, NATIVE_CACHE_SIZE - 2)];
+    return &native_cache[walk_bounded(key, NATIVE_CACHE_SIZE - 2)];
 }
 
-SEAM_INLINE __u32 native_cached_rule(__u64 key)
+WALK_INLINE __u32 native_cached_rule(__u64 key)
 {
     volatile __u64 *pair = native_cache_pair(key);
     __u64 entry = pair[0];
@@ -76,7 +76,7 @@ SEAM_INLINE __u32 native_cached_rule(__u64 key)
     return (entry ^ key) >> 32 ? 0 : (__u32)entry;
 }
 
-SEAM_INLINE void native_cache_rule(__u64 key, __u32 rule)
+WALK_INLINE void native_cache_rule(__u64 key, __u32 rule)
 {
     volatile __u64 *pair = native_cache_pair(key);
     pair[1] = pair[0];
@@ -87,16 +87,16 @@ SEAM_INLINE void native_cache_rule(__u64 key, __u32 rule)
  * The position of the last of `count` ascending words that is at most `key`, or else `first`. All
  * are below 2^63. There is no branch on the comparison, for each would double the verifier's paths.
  */
-SEAM_FUNCTION int native_search(__u32 first, __u32 count, __u64 key)
+WALK_FUNCTION int native_search(__u32 first, __u32 count, __u64 key)
 {
-    SEAM_LOOP
+    WALK_LOOP
     for (int step = 0; step < UNWIND_SEARCH_STEPS && count > 1; step++) {
         __u32 half = count / 2;
         const __u64 *word = native_pool_word(first + half);
         if (!word)
             break;
         __u64 above = (__s64)(key - *word) >> 63;
-        seam_opaque(above);
+        walk_opaque(above);
         first += half & ~above;
         count -= half;
     }
@@ -104,7 +104,7 @@ SEAM_FUNCTION int native_search(__u32 first, __u32 count, __u64 key)
 }
 
 /* Finds the region that holds `address`, and the link-time address that it has there. */
-SEAM_INLINE bool native_find_region(const struct native_walk *walk, __u64 address,
+WALK_INLINE bool native_find_region(const struct native_walk *walk, __u64 address,
                                     struct unwind_region *region, __u32 *linked)
 {
     __u32 starts = walk->space + 1;
@@ -122,16 +122,16 @@ SEAM_INLINE bool native_find_region(const struct native_walk *walk, __u64 addres
 }
 
 /* Returns whether there may be more. */
-SEAM_FUNCTION int native_pass_tag_batch(seam_state state)
+WALK_FUNCTION int native_pass_tag_batch(walk_state state)
 {
     struct native_walk *walk = native_walk_of(state);
     if (!walk)
         return false;
-    SEAM_LOOP
+    WALK_LOOP
     for (int i = 0; i < NATIVE_TAG_BATCH; i++) {
         if (!walk->tag || walk->tag >= walk->registers[UNWIND_SP])
             return false;
-        walk->tag = seam_read_word(walk->tag + walk->tag_previous);
+        walk->tag = walk_read_word(walk->tag + walk->tag_previous);
     }
     if (++walk->tag_batches >= NATIVE_TAG_BATCHES)
         walk->tag = 0;
@@ -139,9 +139,9 @@ SEAM_FUNCTION int native_pass_tag_batch(seam_state state)
 }
 
 /* Moves walk->tag on to the nearest one that is not below the stack pointer, or to 0. */
-SEAM_INLINE void native_pass_tags(seam_state state)
+WALK_INLINE void native_pass_tags(walk_state state)
 {
-    SEAM_LOOP
+    WALK_LOOP
     for (int i = 0; i < NATIVE_TAG_BATCHES; i++)
         if (!native_pass_tag_batch(state))
             break;

@@ -13,21 +13,21 @@
 
 #define NATIVE_MAX_TAGGED_FRAME (1 << 16)
 
-SEAM_INLINE void native_push(struct native_walk *walk, __u64 address)
+WALK_INLINE void native_push(struct native_walk *walk, __u64 address)
 {
     struct native_stack_record *stack = &walk->stack;
-    stack->callers[seam_bounded(walk->count++, UNWIND_MAX_FRAMES - 1)] = address;
+    stack->callers[walk_bounded(walk->count++, UNWIND_MAX_FRAMES - 1)] = address;
     stack->id = hash_mix(stack->id, address);
     walk->address = address;
 }
 
 /* Whether a gap, a frame after it and a last gap still fit. */
-SEAM_INLINE bool native_has_room(const struct native_walk *walk)
+WALK_INLINE bool native_has_room(const struct native_walk *walk)
 {
     return walk->count < UNWIND_MAX_FRAMES - 3;
 }
 
-SEAM_INLINE void native_push_gap(struct native_walk *walk, enum unwind_failure failure)
+WALK_INLINE void native_push_gap(struct native_walk *walk, enum unwind_failure failure)
 {
     if (walk->failure == UNWIND_WHOLE)
         walk->failure = failure;
@@ -38,7 +38,7 @@ SEAM_INLINE void native_push_gap(struct native_walk *walk, enum unwind_failure f
  * Marks a gap, and goes on from the nearest function beyond it that set a jump buffer for Ruby's
  * exceptions. rb_vm_exec is one, so no frame that the weaving relies on is lost. True if it could.
  */
-SEAM_FUNCTION int native_skip_to_tag(seam_state state, __u32 failure)
+WALK_FUNCTION int native_skip_to_tag(walk_state state, __u32 failure)
 {
     struct native_walk *walk = native_walk_of(state);
     if (!walk)
@@ -47,17 +47,17 @@ SEAM_FUNCTION int native_skip_to_tag(seam_state state, __u32 failure)
     native_pass_tags(state);
     __u64 tag = walk->tag;
     struct native_jump jump;
-    if (!tag || seam_read(&jump, sizeof(jump), tag + walk->tag_jump) ||
+    if (!tag || walk_read(&jump, sizeof(jump), tag + walk->tag_jump) ||
         tag - jump.sp >= NATIVE_MAX_TAGGED_FRAME)
         return false;
-    walk->tag = seam_read_word(tag + walk->tag_previous);
+    walk->tag = walk_read_word(tag + walk->tag_previous);
     walk->registers[UNWIND_FRAME_POINTER] = jump.frame_pointer;
     walk->registers[UNWIND_SP] = jump.sp;
     native_push(walk, jump.pc);
     return true;
 }
 
-SEAM_INLINE __u32 native_rule_at(const struct unwind_region *region, __u32 linked)
+WALK_INLINE __u32 native_rule_at(const struct unwind_region *region, __u32 linked)
 {
     const __u64 *row = native_pool_word(
         native_search(region->first_row, region->row_count, unwind_row(linked, ~0U)));
@@ -65,7 +65,7 @@ SEAM_INLINE __u32 native_rule_at(const struct unwind_region *region, __u32 linke
 }
 
 /* The rule for walk->address, or 0 with walk->lookup_failure set. */
-SEAM_FUNCTION int native_find_rule(seam_state state)
+WALK_FUNCTION int native_find_rule(walk_state state)
 {
     struct native_walk *walk = native_walk_of(state);
     if (!walk)
@@ -88,21 +88,21 @@ SEAM_FUNCTION int native_find_rule(seam_state state)
     return (int)rule;
 }
 
-SEAM_INLINE bool native_in_window(const struct native_walk *walk, __u64 cfa)
+WALK_INLINE bool native_in_window(const struct native_walk *walk, __u64 cfa)
 {
     return cfa - NATIVE_SAVE_BYTES - walk->window_start < walk->window_reach;
 }
 
-SEAM_INLINE bool native_copy_stack(struct native_walk *walk, __u64 cfa, __u64 beyond)
+WALK_INLINE bool native_copy_stack(struct native_walk *walk, __u64 cfa, __u64 beyond)
 {
     walk->window_start = cfa - NATIVE_SAVE_BYTES;
     walk->window_reach = beyond + 1;
-    return !seam_read(walk->window, NATIVE_SAVE_BYTES + seam_bounded(beyond, NATIVE_WINDOW - 1),
+    return !walk_read(walk->window, NATIVE_SAVE_BYTES + walk_bounded(beyond, NATIVE_WINDOW - 1),
                       walk->window_start);
 }
 
 /* A read that runs off the stack fails, so without a hint it stops at the end of the page. */
-SEAM_INLINE bool native_fill_window(struct native_walk *walk, __u64 cfa)
+WALK_INLINE bool native_fill_window(struct native_walk *walk, __u64 cfa)
 {
     if (walk->stack_end - cfa < NATIVE_WINDOW) {
         if (likely(native_copy_stack(walk, cfa, walk->stack_end - cfa)))
@@ -114,19 +114,19 @@ SEAM_INLINE bool native_fill_window(struct native_walk *walk, __u64 cfa)
 
     /* The page below may never have been touched, and then nothing was saved in it. */
     __u64 start = walk->window_start;
-    __u64 below = seam_bounded(-start, NATIVE_PAGE - 1);
+    __u64 below = walk_bounded(-start, NATIVE_PAGE - 1);
     if (below < NATIVE_SAVE_BYTES &&
-        !seam_read((char *)walk->window + below, NATIVE_PAGE, start + below))
+        !walk_read((char *)walk->window + below, NATIVE_PAGE, start + below))
         return true;
     walk->window_reach = 0;
     return false;
 }
 
 /* Steps to the caller of the frame at `cfa`, which is in the window. False at the stack's end. */
-SEAM_INLINE bool native_pop(struct native_walk *walk, __u32 rule, __u64 cfa)
+WALK_INLINE bool native_pop(struct native_walk *walk, __u32 rule, __u64 cfa)
 {
     __u64 index = (cfa - NATIVE_SAVE_BYTES - walk->window_start) / 8;
-    __u64 *saved = &walk->window[seam_bounded(index, NATIVE_WINDOW / 8 - 1)];
+    __u64 *saved = &walk->window[walk_bounded(index, NATIVE_WINDOW / 8 - 1)];
     __u64 caller = saved[NATIVE_SAVE_WORDS - 1];
     if (unlikely(!caller)) /* how a fiber's stack ends */
         return false;
@@ -134,10 +134,10 @@ SEAM_INLINE bool native_pop(struct native_walk *walk, __u32 rule, __u64 cfa)
     /* Slot 0 stands for the word that no rule uses. Filling it in saves two branches. */
     saved[0] = walk->registers[UNWIND_FRAME_POINTER];
     walk->registers[UNWIND_FRAME_POINTER] =
-        saved[seam_bounded(-unwind_rule_frame_slot(rule), NATIVE_SAVE_WORDS - 1)];
+        saved[walk_bounded(-unwind_rule_frame_slot(rule), NATIVE_SAVE_WORDS - 1)];
     saved[0] = walk->registers[UNWIND_SPARE];
     walk->registers[UNWIND_SPARE] =
-        saved[seam_bounded(-unwind_rule_spare_slot(rule), NATIVE_SAVE_WORDS - 1)];
+        saved[walk_bounded(-unwind_rule_spare_slot(rule), NATIVE_SAVE_WORDS - 1)];
     walk->registers[UNWIND_SP] = cfa;
 
     /* A call may be its function's last instruction, so the return address is past the end. */
@@ -145,12 +145,12 @@ SEAM_INLINE bool native_pop(struct native_walk *walk, __u32 rule, __u64 cfa)
     return true;
 }
 
-SEAM_INLINE __u64 native_base(const struct native_walk *walk, __u32 rule)
+WALK_INLINE __u64 native_base(const struct native_walk *walk, __u32 rule)
 {
-    return walk->registers[seam_bounded(unwind_rule_base(rule), 15)];
+    return walk->registers[walk_bounded(unwind_rule_base(rule), 15)];
 }
 
-SEAM_INLINE __u64 native_cfa(const struct native_walk *walk, __u32 rule)
+WALK_INLINE __u64 native_cfa(const struct native_walk *walk, __u32 rule)
 {
     __u64 base = native_base(walk, rule);
     __s64 offset = unwind_rule_offset(rule);
@@ -158,12 +158,12 @@ SEAM_INLINE __u64 native_cfa(const struct native_walk *walk, __u32 rule)
         return base + 8 * offset;
     if (unwind_rule_kind(rule) == UNWIND_INDEXED)
         base = walk->registers[UNWIND_SP] + 8 * base;
-    return seam_read_word(base + 8 * (offset >> UNWIND_ADDEND_BITS)) +
+    return walk_read_word(base + 8 * (offset >> UNWIND_ADDEND_BITS)) +
            8 * (offset & ((1 << UNWIND_ADDEND_BITS) - 1));
 }
 
 /* Takes one step of any kind. False when the walk is over. */
-SEAM_FUNCTION int native_step(seam_state state)
+WALK_FUNCTION int native_step(walk_state state)
 {
     struct native_walk *walk = native_walk_of(state);
     if (!walk)
@@ -193,12 +193,12 @@ SEAM_FUNCTION int native_step(seam_state state)
     if (!native_pop(walk, rule, cfa))
         return false;
     if (unwind_rule_frame_slot(rule) == UNWIND_SLOT_AT_FRAME_POINTER)
-        walk->registers[UNWIND_FRAME_POINTER] = seam_read_word(frame_pointer);
+        walk->registers[UNWIND_FRAME_POINTER] = walk_read_word(frame_pointer);
     return true;
 }
 
 /* False when the walk is over. */
-SEAM_FUNCTION int native_round(seam_state state)
+WALK_FUNCTION int native_round(walk_state state)
 {
     struct native_walk *walk = native_walk_of(state);
     if (!walk)
@@ -209,7 +209,7 @@ SEAM_FUNCTION int native_round(seam_state state)
     }
     if (!native_step(state))
         return false;
-    SEAM_LOOP
+    WALK_LOOP
     for (int i = 0; i < NATIVE_QUICK_STEPS; i++) {
         __u32 rule = native_cached_rule(native_cache_key(walk));
         __u64 cfa = native_base(walk, rule) + 8 * unwind_rule_offset(rule);
@@ -224,7 +224,7 @@ SEAM_FUNCTION int native_round(seam_state state)
  * Fills walk->stack with the callers of the code at the pc, nearest first. Their id starts from
  * `seed`. The pc is left out, as it differs in nearly every sample while its callers repeat.
  */
-SEAM_FUNCTION int native_walk(seam_state state, __u64 seed)
+WALK_FUNCTION int native_walk(walk_state state, __u64 seed)
 {
     struct native_walk *walk = native_walk_of(state);
     if (!walk)
@@ -238,7 +238,7 @@ SEAM_FUNCTION int native_walk(seam_state state, __u64 seed)
     walk->count = 0;
     walk->tag_batches = 0;
     walk->stack.id = hash_mix(seed, walk->space_id);
-    SEAM_LOOP
+    WALK_LOOP
     for (int round = 0; round < NATIVE_ROUNDS; round++)
         if (!native_round(state))
             return 0;

@@ -16,27 +16,27 @@ enum native_caller {
 
 #define NATIVE_SYSTEM_CALL_SIZE 2
 
-SEAM_INLINE bool native_follows_system_call(__u64 address)
+WALK_INLINE bool native_follows_system_call(__u64 address)
 {
-    return seam_read_word(address - 8) >> 48 == 0x050f;
+    return walk_read_word(address - 8) >> 48 == 0x050f;
 }
 
 /* `code` holds the eight bytes before a return address. */
-SEAM_INLINE bool native_ends_in_direct_call(__u64 code)
+WALK_INLINE bool native_ends_in_direct_call(__u64 code)
 {
     return (code >> 24 & 0xff) == 0xe8;
 }
 
 /* `call *%reg`, or `call *offset(%reg)` with an offset of one or four bytes. */
-SEAM_INLINE bool native_ends_in_indirect_call(__u64 code)
+WALK_INLINE bool native_ends_in_indirect_call(__u64 code)
 {
     return (code >> 48 & 0xf8ff) == 0xd0ff || (code >> 40 & 0xf8ff) == 0x50ff ||
            (code >> 16 & 0xf8ff) == 0x90ff;
 }
 
-SEAM_INLINE bool native_follows_call(__u64 address)
+WALK_INLINE bool native_follows_call(__u64 address)
 {
-    __u64 code = seam_read_word(address - 8);
+    __u64 code = walk_read_word(address - 8);
     return native_ends_in_direct_call(code) || native_ends_in_indirect_call(code);
 }
 
@@ -44,7 +44,7 @@ SEAM_INLINE bool native_follows_call(__u64 address)
  * Who called the generated code at walk->address, if `candidate` is its return address. A file can
  * call it only through a pointer; other generated code lies near it.
  */
-SEAM_FUNCTION int native_caller_at(seam_state state, __u64 candidate)
+WALK_FUNCTION int native_caller_at(walk_state state, __u64 candidate)
 {
     struct native_walk *walk = native_walk_of(state);
     if (!walk)
@@ -52,7 +52,7 @@ SEAM_FUNCTION int native_caller_at(seam_state state, __u64 candidate)
     struct unwind_region region;
     __u32 linked;
     if (native_find_region(walk, candidate, &region, &linked)) {
-        if (!native_ends_in_indirect_call(seam_read_word(candidate - 8)))
+        if (!native_ends_in_indirect_call(walk_read_word(candidate - 8)))
             return NATIVE_CALLER_NONE;
         return region.is_vm ? NATIVE_CALLER_VM : NATIVE_CALLER_OTHER;
     }
@@ -65,14 +65,14 @@ SEAM_FUNCTION int native_caller_at(seam_state state, __u64 candidate)
  * Whether the frame pointer is that of generated code. Code that sets none, or has yet to, inherits
  * one from far up the stack. JIT code runs below rb_vm_exec, so that one lies beyond the next tag.
  */
-SEAM_INLINE bool native_has_own_frame(seam_state state, struct native_walk *walk)
+WALK_INLINE bool native_has_own_frame(walk_state state, struct native_walk *walk)
 {
     __u64 frame = walk->registers[UNWIND_RBP];
     if (frame % 16 || frame - walk->registers[UNWIND_SP] >= NATIVE_JIT_MAX_FRAME)
         return false;
     native_pass_tags(state);
     return (!walk->tag || frame < walk->tag) &&
-           native_caller_at(state, seam_read_word(frame + 8)) != NATIVE_CALLER_NONE;
+           native_caller_at(state, walk_read_word(frame + 8)) != NATIVE_CALLER_NONE;
 }
 
 /*
@@ -80,7 +80,7 @@ SEAM_INLINE bool native_has_own_frame(seam_state state, struct native_walk *walk
  * methods jump to each other and put nothing but registers on the stack, so the first return
  * address into the VM is its own. The chain is tried first, as ZJIT's frames hold stale words.
  */
-SEAM_FUNCTION int native_guess_rule(seam_state state)
+WALK_FUNCTION int native_guess_rule(walk_state state)
 {
     struct native_walk *walk = native_walk_of(state);
     if (!walk)
@@ -95,10 +95,10 @@ SEAM_FUNCTION int native_guess_rule(seam_state state)
     __u64 words[2 * NATIVE_JIT_SLOTS];
     __u64 sp = walk->registers[UNWIND_SP];
     __u64 first = sp | 8;
-    if (seam_read(words, sizeof(words), first))
+    if (walk_read(words, sizeof(words), first))
         return 0;
     __s32 skipped = (__s32)(first - sp) / 8U;
-    SEAM_LOOP
+    WALK_LOOP
     for (int i = 0; i < 2 * NATIVE_JIT_SLOTS; i += 2)
         if (native_caller_at(state, words[i]) == NATIVE_CALLER_VM)
             return (int)unwind_rule(UNWIND_REGISTER, UNWIND_RSP, skipped + i + 1, 0, 0);
@@ -135,11 +135,11 @@ struct native_signal_frame {
     } while (0)
 
 /* Uses the window as its buffer. */
-SEAM_INLINE bool native_leave_signal(struct native_walk *walk)
+WALK_INLINE bool native_leave_signal(struct native_walk *walk)
 {
     struct native_signal_frame *frame = (struct native_signal_frame *)walk->window;
     walk->window_reach = 0;
-    if (seam_read(frame, sizeof(*frame), walk->registers[UNWIND_SP]))
+    if (walk_read(frame, sizeof(*frame), walk->registers[UNWIND_SP]))
         return false;
     native_set_registers(walk, frame, r);
     return true;

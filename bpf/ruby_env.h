@@ -12,33 +12,33 @@
 #define ENV_BELOW_EP 16
 #define MAX_ENV_HOPS 128
 
-SEAM_INLINE struct known_env *known_env_slot(struct ruby_walk *walk, __u64 ep)
+WALK_INLINE struct known_env *known_env_slot(struct ruby_walk *walk, __u64 ep)
 {
-    return &walk->envs[seam_bounded(ep >> 4 ^ ep >> 12, KNOWN_ENVS - 1)];
+    return &walk->envs[walk_bounded(ep >> 4 ^ ep >> 12, KNOWN_ENVS - 1)];
 }
 
-SEAM_INLINE struct env *env_at_hand(struct ruby_walk *walk, __u64 ep)
+WALK_INLINE struct env *env_at_hand(struct ruby_walk *walk, __u64 ep)
 {
     __u64 offset = ep - walk->window_start;
     if (likely(offset < walk->window_span))
-        return (struct env *)(walk->values + seam_bounded(offset, VALUE_WINDOW - 8));
+        return (struct env *)(walk->values + walk_bounded(offset, VALUE_WINDOW - 8));
     struct known_env *known = known_env_slot(walk, ep);
     return known->key == (ep ^ walk->stamps.young) ? &known->env : NULL;
 }
 
 /* Whether the answer lies further out. */
-SEAM_INLINE bool env_defers(const struct env *env)
+WALK_INLINE bool env_defers(const struct env *env)
 {
     return !env->me && !(env->flags & CRUBY_ENV_LOCAL);
 }
 
-SEAM_INLINE __u64 env_previous(const struct env *env)
+WALK_INLINE __u64 env_previous(const struct env *env)
 {
     return env->previous & ~3ULL;
 }
 
 /* The method entry that an environment's `me` is or holds, as check_method_entry() finds it. */
-SEAM_INLINE __u64 entry_in(struct ruby_walk *walk, __u64 me)
+WALK_INLINE __u64 entry_in(struct ruby_walk *walk, __u64 me)
 {
     if (!me || known_method(walk, walk->search.iseq, me).id)
         return me;
@@ -54,7 +54,7 @@ SEAM_INLINE __u64 entry_in(struct ruby_walk *walk, __u64 me)
 }
 
 /* Looks into one environment. Nonzero once the search is over. */
-SEAM_FUNCTION int ruby_search_env(seam_state state)
+WALK_FUNCTION int ruby_search_env(walk_state state)
 {
     struct ruby_walk *walk = ruby_walk_of(state);
     if (!walk)
@@ -65,7 +65,7 @@ SEAM_FUNCTION int ruby_search_env(seam_state state)
     if (at_hand)
         env = *at_hand;
     else
-        seam_read(&env, sizeof(env), search->ep - ENV_BELOW_EP);
+        walk_read(&env, sizeof(env), search->ep - ENV_BELOW_EP);
 
     /* While an environment moves to the heap, its blocks point at a stale copy without flags. */
     if (!(env.flags & 1))
@@ -83,11 +83,11 @@ SEAM_FUNCTION int ruby_search_env(seam_state state)
 }
 
 /* Leaves the outcome in `walk->search`, and at hand for the frames to come. */
-SEAM_INLINE void ruby_find_entry(seam_state state, struct ruby_walk *walk, __u64 iseq, __u64 ep)
+WALK_INLINE void ruby_find_entry(walk_state state, struct ruby_walk *walk, __u64 iseq, __u64 ep)
 {
     struct env_search *search = &walk->search;
     *search = (struct env_search){.iseq = iseq, .ep = ep, .failed = true};
-    SEAM_LOOP
+    WALK_LOOP
     for (int hop = 0; hop < MAX_ENV_HOPS; hop++)
         if (ruby_search_env(state))
             break;

@@ -10,26 +10,26 @@
 /* In place of a method entry that could not be found. */
 #define NO_ENTRY 1
 
-SEAM_INLINE __u64 frame_kind(__u64 flags)
+WALK_INLINE __u64 frame_kind(__u64 flags)
 {
     return flags & CRUBY_FRAME_MASK;
 }
 
 /* Backtraces leave out blocks written in C, and the frames that only anchor a stack. */
-SEAM_INLINE bool frame_is_hidden(__u64 flags)
+WALK_INLINE bool frame_is_hidden(__u64 flags)
 {
     return frame_kind(flags) == CRUBY_FRAME_IFUNC || frame_kind(flags) == CRUBY_FRAME_DUMMY;
 }
 
 /* `me` is what should be the method entry, though it may turn out to be a cref or to hold one. */
-SEAM_INLINE void gather(struct ruby_walk *walk, __u64 pc, __u64 iseq, __u64 ep, __u64 me,
+WALK_INLINE void gather(struct ruby_walk *walk, __u64 pc, __u64 iseq, __u64 ep, __u64 me,
                         __u64 flags)
 {
     /* JIT code leaves anything in the pc of a C method's frame. */
     if (frame_kind(flags) == CRUBY_FRAME_CFUNC)
         pc = iseq = 0;
     pc = (pc & ~(__u64)RAW_FRAME_FLAGS) | (flags / CRUBY_FRAME_FINISH & 1) * RAW_FRAME_FINISH;
-    __u64 index = seam_bounded(walk->count++, SEGMENT_FRAMES - 1);
+    __u64 index = walk_bounded(walk->count++, SEGMENT_FRAMES - 1);
     struct raw_frame *frame = &walk->segment.frames[index];
     frame->pc = pc;
     frame->iseq = iseq;
@@ -39,7 +39,7 @@ SEAM_INLINE void gather(struct ruby_walk *walk, __u64 pc, __u64 iseq, __u64 ep, 
 }
 
 /* Gathers any frame, reading from the target whatever is not at hand. */
-SEAM_FUNCTION int ruby_gather_slowly(seam_state state, __u64 pc, __u64 iseq, __u64 ep)
+WALK_FUNCTION int ruby_gather_slowly(walk_state state, __u64 pc, __u64 iseq, __u64 ep)
 {
     struct ruby_walk *walk = ruby_walk_of(state);
     if (!walk)
@@ -56,7 +56,7 @@ SEAM_FUNCTION int ruby_gather_slowly(seam_state state, __u64 pc, __u64 iseq, __u
  * Gathers a frame if all that it needs is at hand. Frames come from the root on, and a block copies
  * what its parent has into its own environment, so it takes one step however deeply it nests.
  */
-SEAM_INLINE bool ruby_gather_quickly(struct ruby_walk *walk, __u64 pc, __u64 iseq, __u64 ep)
+WALK_INLINE bool ruby_gather_quickly(struct ruby_walk *walk, __u64 pc, __u64 iseq, __u64 ep)
 {
     struct env *own = env_at_hand(walk, ep);
     if (!own)
@@ -78,14 +78,14 @@ SEAM_INLINE bool ruby_gather_quickly(struct ruby_walk *walk, __u64 pc, __u64 ise
 }
 
 /* A segment is kept for as long as the shortest-lived of its methods. */
-SEAM_INLINE void limit_stamp(struct ruby_walk *walk, __u64 stamp)
+WALK_INLINE void limit_stamp(struct ruby_walk *walk, __u64 stamp)
 {
     if (stamp != walk->stamps.old && walk->stamp)
         walk->stamp = stamp;
 }
 
 /* Whether no process has had this method yet. If a fellow fork has, the loader has its name. */
-SEAM_INLINE bool is_first_meeting(__u64 id)
+WALK_INLINE bool is_first_meeting(__u64 id)
 {
     struct id_slot *slot = method_slot_of(hash_mix(0, id));
     if (!slot || slot->id == id)
@@ -95,7 +95,7 @@ SEAM_INLINE bool is_first_meeting(__u64 id)
 }
 
 /* Reads the id of the method that the search found into `walk->identity`, or leaves that zero. */
-SEAM_FUNCTION int ruby_read_identity(seam_state state, int on_top)
+WALK_FUNCTION int ruby_read_identity(walk_state state, int on_top)
 {
     struct ruby_walk *walk = ruby_walk_of(state);
     if (!walk)
@@ -124,18 +124,18 @@ SEAM_FUNCTION int ruby_read_identity(seam_state state, int on_top)
     return 0;
 }
 
-SEAM_INLINE bool segment_is_last(const struct ruby_walk *walk)
+WALK_INLINE bool segment_is_last(const struct ruby_walk *walk)
 {
     return !walk->batch_left && walk->next_cfp == walk->top_cfp;
 }
 
 /* Sets the method of a gathered frame that the table does not know as it stands. */
-SEAM_FUNCTION int ruby_identify_slowly(seam_state state, __u32 position)
+WALK_FUNCTION int ruby_identify_slowly(walk_state state, __u32 position)
 {
     struct ruby_walk *walk = ruby_walk_of(state);
     if (!walk)
         return 0;
-    __u64 index = seam_bounded(position, SEGMENT_FRAMES - 1);
+    __u64 index = walk_bounded(position, SEGMENT_FRAMES - 1);
     struct raw_frame *frame = &walk->segment.frames[index];
     const struct env_search *search = &walk->search;
     ruby_find_entry(state, walk, frame->iseq, walk->eps[index]);
@@ -159,16 +159,16 @@ SEAM_FUNCTION int ruby_identify_slowly(seam_state state, __u32 position)
 }
 
 /* Gives the gathered frames their methods, and the segment its id and its stamp. */
-SEAM_FUNCTION int ruby_identify_segment(seam_state state)
+WALK_FUNCTION int ruby_identify_segment(walk_state state)
 {
     struct ruby_walk *walk = ruby_walk_of(state);
     if (!walk)
         return 0;
     walk->stamp = walk->stamps.old;
     walk->segment.id = walk->segment.parent;
-    SEAM_LOOP
+    WALK_LOOP
     for (__u32 i = 0; i < SEGMENT_FRAMES && i < walk->count; i++) {
-        struct raw_frame *frame = &walk->segment.frames[seam_bounded(i, SEGMENT_FRAMES - 1)];
+        struct raw_frame *frame = &walk->segment.frames[walk_bounded(i, SEGMENT_FRAMES - 1)];
         struct recalled known = known_method(walk, frame->iseq, frame->cme);
         frame->method = known.id;
         if (likely(known.id))

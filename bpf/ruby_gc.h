@@ -17,16 +17,16 @@ struct gc_stamps {
 };
 
 /* The collector's flags, or zero. */
-SEAM_INLINE __u32 ruby_gc_flags(const struct vm *vm)
+WALK_INLINE __u32 ruby_gc_flags(const struct vm *vm)
 {
     __u32 flags = 0;
     if (vm->gc.flags)
-        seam_read(&flags, sizeof(flags), vm->gc.flags);
+        walk_read(&flags, sizeof(flags), vm->gc.flags);
     return flags;
 }
 
 /* `seed` tells processes apart. `unique` differs for each sample, so nothing matches it later. */
-SEAM_INLINE void ruby_gc_stamps(struct ruby_reader *reader, __u32 flags, __u64 seed, __u64 unique,
+WALK_INLINE void ruby_gc_stamps(struct ruby_reader *reader, __u32 flags, __u64 seed, __u64 unique,
                                 struct gc_stamps *stamps)
 {
     const struct vm_gc *gc = &reader->vm.gc;

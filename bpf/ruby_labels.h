@@ -38,16 +38,16 @@ enum table_key {
     KEY_IS_SYMBOL,
 };
 
-/* The includer says where a `seam_state` keeps this. */
-SEAM_INLINE struct label_search *label_search_of(seam_state state);
+/* The includer says where a `walk_state` keeps this. */
+WALK_INLINE struct label_search *label_search_of(walk_state state);
 
-SEAM_INLINE bool is_static_symbol(__u64 value)
+WALK_INLINE bool is_static_symbol(__u64 value)
 {
     return (value & 0xff) == CRUBY_SYMBOL_FLAG;
 }
 
 /* Locates the text of a String or a Symbol, or if `serial` is not zero, of that ID. */
-SEAM_FUNCTION int label_locate_text(seam_state state, __u64 value, __u64 serial)
+WALK_FUNCTION int label_locate_text(walk_state state, __u64 value, __u64 serial)
 {
     struct ruby_reader *reader = ruby_reader_of(state);
     struct label_search *search = label_search_of(state);
@@ -64,13 +64,13 @@ SEAM_FUNCTION int label_locate_text(seam_state state, __u64 value, __u64 serial)
 }
 
 /* One more than the index of the key whose text was located, or zero if it is none of them. */
-SEAM_FUNCTION int label_index(seam_state state)
+WALK_FUNCTION int label_index(walk_state state)
 {
     struct label_search *search = label_search_of(state);
     if (!search || search->bytes.length >= LABEL_KEY_SIZE)
         return 0;
     __builtin_memset(search->name, 0, sizeof(search->name));
-    seam_read(search->name, seam_bounded(search->bytes.length, LABEL_KEY_SIZE - 1),
+    walk_read(search->name, walk_bounded(search->bytes.length, LABEL_KEY_SIZE - 1),
               search->bytes.address);
     __u64 hash = label_key_hash(search->name);
     for (int i = 0; i < MAX_LABELS; i++)
@@ -79,13 +79,13 @@ SEAM_FUNCTION int label_index(seam_state state)
     return 0;
 }
 
-SEAM_FUNCTION int label_take_value(seam_state state, __u64 index, __u64 value)
+WALK_FUNCTION int label_take_value(walk_state state, __u64 index, __u64 value)
 {
     struct ruby_reader *reader = ruby_reader_of(state);
     struct label_search *search = label_search_of(state);
     if (!reader || !search)
         return 0;
-    struct label_value *label = &search->values[seam_bounded(index, MAX_LABELS - 1)];
+    struct label_value *label = &search->values[walk_bounded(index, MAX_LABELS - 1)];
     if (!value) {
         label->kind = LABEL_UNSET;
     } else if (value & CRUBY_FIXNUM_FLAG) {
@@ -95,7 +95,7 @@ SEAM_FUNCTION int label_take_value(seam_state state, __u64 index, __u64 value)
         bool fits = search->bytes.length < LABEL_VALUE_SIZE;
         label->kind = fits ? LABEL_TEXT : LABEL_CUT_TEXT;
         label->length = fits ? search->bytes.length : LABEL_VALUE_SIZE - 1;
-        seam_read(label->text, seam_bounded(label->length, LABEL_VALUE_SIZE - 1),
+        walk_read(label->text, walk_bounded(label->length, LABEL_VALUE_SIZE - 1),
                   search->bytes.address);
     } else {
         label->kind = value == CRUBY_TRUE ? LABEL_TRUE : LABEL_OTHER;
@@ -103,7 +103,7 @@ SEAM_FUNCTION int label_take_value(seam_state state, __u64 index, __u64 value)
     return 0;
 }
 
-SEAM_FUNCTION int label_take_entry(seam_state state, __u64 key, __u64 value)
+WALK_FUNCTION int label_take_entry(walk_state state, __u64 key, __u64 value)
 {
     struct ruby_reader *reader = ruby_reader_of(state);
     struct label_search *search = label_search_of(state);
@@ -118,41 +118,41 @@ SEAM_FUNCTION int label_take_entry(seam_state state, __u64 key, __u64 value)
 
     /* A serial is never used again, unlike the address of a Symbol that has none. */
     __u64 hash = hash_mix(search->seed, serial) & ~KNOWN_KEY_INDEX;
-    __u64 *known = &search->known[seam_bounded(hash >> 32, KNOWN_KEYS - 1)];
+    __u64 *known = &search->known[walk_bounded(hash >> 32, KNOWN_KEYS - 1)];
     if (!serial || (*known & ~KNOWN_KEY_INDEX) != hash) {
         if (!label_locate_text(state, serial ? 0 : key, serial))
             return 0;
         *known = hash | (__u64)label_index(state);
     }
     if (*known & KNOWN_KEY_INDEX && value != reader->vm.nil)
-        search->found[seam_bounded((*known & KNOWN_KEY_INDEX) - 1, MAX_LABELS - 1)] = value;
+        search->found[walk_bounded((*known & KNOWN_KEY_INDEX) - 1, MAX_LABELS - 1)] = value;
     return 0;
 }
 
 /* Nonzero when the table has been gone through. */
-SEAM_FUNCTION int label_take_batch(seam_state state)
+WALK_FUNCTION int label_take_batch(walk_state state)
 {
     struct label_search *search = label_search_of(state);
     if (!search || !search->left)
         return 1;
     __u64 count = search->left < LABEL_BATCH_ENTRIES ? search->left : LABEL_BATCH_ENTRIES;
-    __u64 size = seam_bounded(count * search->entry_words * 8, sizeof(search->batch) - 1);
-    if (seam_read(search->batch, size, search->entries))
+    __u64 size = walk_bounded(count * search->entry_words * 8, sizeof(search->batch) - 1);
+    if (walk_read(search->batch, size, search->entries))
         return 1;
     search->entries += size;
     search->left -= count;
-    SEAM_LOOP
+    WALK_LOOP
     for (__u64 i = 0; i < LABEL_BATCH_ENTRIES && i < count; i++) {
         __u64 first = i * search->entry_words, last = first + search->entry_words - 1;
-        __u64 key = search->batch[seam_bounded(last - 1, 127)];
+        __u64 key = search->batch[walk_bounded(last - 1, 127)];
         /* A deleted entry of an st_table has all bits of its hash set. */
-        if (key && search->batch[seam_bounded(first, 127)] != ~0ULL)
-            label_take_entry(state, key, search->batch[seam_bounded(last, 127)]);
+        if (key && search->batch[walk_bounded(first, 127)] != ~0ULL)
+            label_take_entry(state, key, search->batch[walk_bounded(last, 127)]);
     }
     return !search->left;
 }
 
-SEAM_FUNCTION int label_take_table(seam_state state, __u64 entries, __u64 count, int entry_words,
+WALK_FUNCTION int label_take_table(walk_state state, __u64 entries, __u64 count, int entry_words,
                                    int key_kind)
 {
     struct label_search *search = label_search_of(state);
@@ -162,14 +162,14 @@ SEAM_FUNCTION int label_take_table(seam_state state, __u64 entries, __u64 count,
     search->left = count;
     search->entry_words = entry_words;
     search->key_kind = key_kind;
-    SEAM_LOOP
+    WALK_LOOP
     for (int i = 0; i < LABEL_BATCHES; i++)
         if (label_take_batch(state))
             break;
     return 0;
 }
 
-SEAM_INLINE void take_st_table(seam_state state, struct ruby_reader *reader, __u64 table,
+WALK_INLINE void take_st_table(walk_state state, struct ruby_reader *reader, __u64 table,
                                enum table_key key_kind)
 {
     const struct vm *vm = &reader->vm;
@@ -182,7 +182,7 @@ SEAM_INLINE void take_st_table(seam_state state, struct ruby_reader *reader, __u
 }
 
 /* Fiber.current.storage is a Hash: an array of pairs while it is small, and then an st_table. */
-SEAM_INLINE void take_fiber_storage(seam_state state, struct ruby_reader *reader, __u64 hash)
+WALK_INLINE void take_fiber_storage(walk_state state, struct ruby_reader *reader, __u64 hash)
 {
     if (!ruby_load_object(reader, hash, HASH_TABLE_POINTER + sizeof(__u64)))
         return;
@@ -203,7 +203,7 @@ SEAM_INLINE void take_fiber_storage(seam_state state, struct ruby_reader *reader
  * fiber's own variable wins over the storage that it may have inherited. Returns whether the key of
  * --when, if there is one, is set.
  */
-SEAM_FUNCTION int ruby_read_labels(seam_state state, __u64 ec)
+WALK_FUNCTION int ruby_read_labels(walk_state state, __u64 ec)
 {
     struct ruby_reader *reader = ruby_reader_of(state);
     struct label_search *search = label_search_of(state);
@@ -223,10 +223,10 @@ SEAM_FUNCTION int ruby_read_labels(seam_state state, __u64 ec)
                              (__u32)ruby_word(reader, 0), sizeof(struct id_table_item) / 8,
                              KEY_IS_SERIAL);
     }
-    SEAM_LOOP
+    WALK_LOOP
     for (__u32 i = 0; i < MAX_LABELS && i < search->keys.count; i++)
         label_take_value(state, i, search->found[i]);
     __u32 required = search->keys.required;
     return !required ||
-           search->values[seam_bounded(required - 1, MAX_LABELS - 1)].kind != LABEL_UNSET;
+           search->values[walk_bounded(required - 1, MAX_LABELS - 1)].kind != LABEL_UNSET;
 }

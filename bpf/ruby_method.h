@@ -25,7 +25,7 @@ struct method_identity {
 };
 
 /* Names differ more at their end than at their beginning. */
-SEAM_INLINE __u64 ruby_hash_text(struct ruby_reader *reader, __u64 string)
+WALK_INLINE __u64 ruby_hash_text(struct ruby_reader *reader, __u64 string)
 {
     struct ruby_bytes bytes;
     if (!ruby_locate_string(reader, string, &bytes))
@@ -41,7 +41,7 @@ SEAM_INLINE __u64 ruby_hash_text(struct ruby_reader *reader, __u64 string)
 }
 
 /* Loads an iseq or a method entry, if that is what the address holds. */
-SEAM_INLINE bool ruby_load_imemo(struct ruby_reader *reader, __u64 value, __u32 size, __u32 kind,
+WALK_INLINE bool ruby_load_imemo(struct ruby_reader *reader, __u64 value, __u32 size, __u32 kind,
                                  struct method_identity *identity)
 {
     if (!ruby_load_object(reader, value, size) || (ruby_flags(reader) & CRUBY_IMEMO_MASK) != kind)
@@ -53,7 +53,7 @@ SEAM_INLINE bool ruby_load_imemo(struct ruby_reader *reader, __u64 value, __u32 
 }
 
 /* Begins an identity. `cme` may be zero. */
-SEAM_INLINE bool ruby_identify_entry(struct ruby_reader *reader, __u64 cme,
+WALK_INLINE bool ruby_identify_entry(struct ruby_reader *reader, __u64 cme,
                                      struct method_identity *identity)
 {
     const struct vm *vm = &reader->vm;
@@ -69,7 +69,7 @@ SEAM_INLINE bool ruby_identify_entry(struct ruby_reader *reader, __u64 cme,
     /* Ruby 2.6 numbers its classes but not its methods. */
     __u64 serial = vm->def.serial
                        ? ruby_word(reader, vm->def.serial)
-                       : seam_read_word(seam_read_word(owner + vm->class_ext) + vm->ext_serial);
+                       : walk_read_word(walk_read_word(owner + vm->class_ext) + vm->ext_serial);
     __u64 id = hash_mix(hash_mix(identity->id, owner), ruby_word(reader, vm->def.name));
     identity->id = hash_mix(id, serial) | 1;
     identity->defined_code = ruby_word(reader, vm->def.code);
@@ -77,7 +77,7 @@ SEAM_INLINE bool ruby_identify_entry(struct ruby_reader *reader, __u64 cme,
 }
 
 /* Completes the identity of a frame that has an iseq. */
-SEAM_INLINE bool ruby_identify_iseq(struct ruby_reader *reader, __u64 iseq,
+WALK_INLINE bool ruby_identify_iseq(struct ruby_reader *reader, __u64 iseq,
                                     struct method_identity *identity)
 {
     const struct vm *vm = &reader->vm;

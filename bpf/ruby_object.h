@@ -13,28 +13,28 @@ struct ruby_reader {
 };
 
 /* Copies the first `size` bytes of a struct, in place of the one before. */
-SEAM_INLINE bool ruby_load(struct ruby_reader *reader, __u64 address, __u32 size)
+WALK_INLINE bool ruby_load(struct ruby_reader *reader, __u64 address, __u32 size)
 {
-    return address && !seam_read(reader->copy, seam_bounded(size, VM_MAX_STRUCT - 1), address);
+    return address && !walk_read(reader->copy, walk_bounded(size, VM_MAX_STRUCT - 1), address);
 }
 
-SEAM_INLINE __u64 ruby_word(const struct ruby_reader *reader, __u32 offset)
+WALK_INLINE __u64 ruby_word(const struct ruby_reader *reader, __u32 offset)
 {
-    return reader->copy[seam_bounded(offset, VM_MAX_STRUCT - 8) / 8];
+    return reader->copy[walk_bounded(offset, VM_MAX_STRUCT - 8) / 8];
 }
 
 /* Neither nil, true, false, a small number nor a static symbol. nil is 8 up to 3.1. */
-SEAM_INLINE bool ruby_is_object(__u64 value)
+WALK_INLINE bool ruby_is_object(__u64 value)
 {
     return value > 8 && !(value & 7);
 }
 
-SEAM_INLINE bool ruby_load_object(struct ruby_reader *reader, __u64 value, __u32 size)
+WALK_INLINE bool ruby_load_object(struct ruby_reader *reader, __u64 value, __u32 size)
 {
     return ruby_is_object(value) && ruby_load(reader, value, size);
 }
 
-SEAM_INLINE __u64 ruby_flags(const struct ruby_reader *reader)
+WALK_INLINE __u64 ruby_flags(const struct ruby_reader *reader)
 {
     return ruby_word(reader, 0);
 }
@@ -45,7 +45,7 @@ struct ruby_bytes {
 };
 
 /* Where a String keeps its bytes, as RSTRING_PTR() and RSTRING_LEN() tell. */
-SEAM_INLINE bool ruby_locate_string(struct ruby_reader *reader, __u64 value,
+WALK_INLINE bool ruby_locate_string(struct ruby_reader *reader, __u64 value,
                                     struct ruby_bytes *bytes)
 {
     const struct vm *vm = &reader->vm;
@@ -66,7 +66,7 @@ SEAM_INLINE bool ruby_locate_string(struct ruby_reader *reader, __u64 value,
 }
 
 /* Zero unless `array` is an Array that long. */
-SEAM_INLINE __u64 ruby_item_of(struct ruby_reader *reader, __u64 array, __u64 index)
+WALK_INLINE __u64 ruby_item_of(struct ruby_reader *reader, __u64 array, __u64 index)
 {
     const struct vm *vm = &reader->vm;
     if (!ruby_load_object(reader, array, vm->array.size) ||
@@ -78,24 +78,24 @@ SEAM_INLINE __u64 ruby_item_of(struct ruby_reader *reader, __u64 array, __u64 in
         length = (ruby_flags(reader) & vm->array_length_mask) >> CRUBY_ARRAY_LENGTH_SHIFT;
         items = array + vm->array_embedded;
     }
-    return index < length ? seam_read_word(items + index * sizeof(__u64)) : 0;
+    return index < length ? walk_read_word(items + index * sizeof(__u64)) : 0;
 }
 
-SEAM_INLINE __u64 id_serial(const struct vm *vm, __u64 id)
+WALK_INLINE __u64 id_serial(const struct vm *vm, __u64 id)
 {
     return id > vm->last_operator_id ? id >> CRUBY_ID_SHIFT : id;
 }
 
 /* The String that rb_id2str() gives. */
-SEAM_INLINE __u64 ruby_name_of_serial(struct ruby_reader *reader, __u64 serial)
+WALK_INLINE __u64 ruby_name_of_serial(struct ruby_reader *reader, __u64 serial)
 {
-    __u64 ids = seam_read_word(reader->vm.symbols + SYMBOLS_IDS);
+    __u64 ids = walk_read_word(reader->vm.symbols + SYMBOLS_IDS);
     __u64 pairs = ruby_item_of(reader, ids, serial / IDS_PER_ARRAY);
     return ruby_item_of(reader, pairs, 2 * (serial % IDS_PER_ARRAY));
 }
 
 /* An iseq's `pathobj` is its path, or an embedded Array of that and its real path. */
-SEAM_INLINE __u64 ruby_path_of(struct ruby_reader *reader, __u64 pathobj)
+WALK_INLINE __u64 ruby_path_of(struct ruby_reader *reader, __u64 pathobj)
 {
     __u32 first = reader->vm.array_embedded;
     if (ruby_load_object(reader, pathobj, first + sizeof(__u64)) &&

@@ -14,21 +14,21 @@
 #define END_FRAMES (BATCHES_PER_END * BATCH_FRAMES)
 
 /* The includer takes `walk->segment`, which has `walk->count` frames. False ends the walk. */
-SEAM_INLINE bool ruby_segment_done(struct ruby_walk *walk);
+WALK_INLINE bool ruby_segment_done(struct ruby_walk *walk);
 
-SEAM_INLINE __u64 control_word(const __u8 *frame, __u32 member)
+WALK_INLINE __u64 control_word(const __u8 *frame, __u32 member)
 {
-    return *(const __u64 *)(frame + seam_bounded(member, VM_MAX_FRAME - 8));
+    return *(const __u64 *)(frame + walk_bounded(member, VM_MAX_FRAME - 8));
 }
 
-SEAM_INLINE void begin_segment(struct ruby_walk *walk, __u64 parent)
+WALK_INLINE void begin_segment(struct ruby_walk *walk, __u64 parent)
 {
     walk->key = walk->segment.parent = parent;
     walk->count = 0;
 }
 
 /* Identifies the gathered frames and hands them over, unless the table says that this was done. */
-SEAM_INLINE void finish_segment(seam_state state, struct ruby_walk *walk)
+WALK_INLINE void finish_segment(walk_state state, struct ruby_walk *walk)
 {
     struct id_slot *slot = segment_slot_of(walk->key);
     __u64 id = walk->count ? recall(walk, slot, walk->key).id : walk->segment.parent;
@@ -44,7 +44,7 @@ SEAM_INLINE void finish_segment(seam_state state, struct ruby_walk *walk)
 }
 
 /* A segment of one frame, which says that others were left out. */
-SEAM_INLINE void mark_cut(struct ruby_walk *walk)
+WALK_INLINE void mark_cut(struct ruby_walk *walk)
 {
     walk->segment.frames[0] = (struct raw_frame){.pc = RAW_FRAME_CUT};
     walk->segment.id = hash_mix(walk->segment.parent, RAW_FRAME_CUT);
@@ -54,17 +54,17 @@ SEAM_INLINE void mark_cut(struct ruby_walk *walk)
 }
 
 /* Segments begin at fixed depths, so stacks that begin alike share theirs. */
-SEAM_FUNCTION int ruby_walk_segment(seam_state state)
+WALK_FUNCTION int ruby_walk_segment(walk_state state)
 {
     struct ruby_walk *walk = ruby_walk_of(state);
     if (!walk)
         return 0;
     const struct vm *vm = &walk->reader.vm;
-    SEAM_LOOP
+    WALK_LOOP
     for (int i = 0; i < SEGMENT_FRAMES && walk->batch_left; i++) {
         walk->batch_left -= vm->frame.size;
         const __u8 *frame =
-            walk->control + seam_bounded(walk->batch_left, BATCH_FRAMES * VM_MAX_FRAME - 8);
+            walk->control + walk_bounded(walk->batch_left, BATCH_FRAMES * VM_MAX_FRAME - 8);
         __u64 pc = control_word(frame, vm->frame.pc);
         __u64 iseq = control_word(frame, vm->frame.iseq);
         __u64 ep = control_word(frame, vm->frame.ep);
@@ -76,7 +76,7 @@ SEAM_FUNCTION int ruby_walk_segment(seam_state state)
 }
 
 /* Copies the part of the value stack that holds the environments of the batch in `control`. */
-SEAM_INLINE void copy_values(struct ruby_walk *walk)
+WALK_INLINE void copy_values(struct ruby_walk *walk)
 {
     const struct vm *vm = &walk->reader.vm;
     __u64 end = control_word(walk->control, vm->frame.ep) + sizeof(__u64);
@@ -90,7 +90,7 @@ SEAM_INLINE void copy_values(struct ruby_walk *walk)
     if (size >= VALUE_WINDOW)
         size = VALUE_WINDOW - 8;
     if (size >= sizeof(struct env) &&
-        !seam_read(walk->values, seam_bounded(size, VALUE_WINDOW - 8), walk->stack_start)) {
+        !walk_read(walk->values, walk_bounded(size, VALUE_WINDOW - 8), walk->stack_start)) {
         walk->window_start = walk->stack_start + ENV_BELOW_EP;
         walk->window_span = size - ENV_BELOW_EP;
     }
@@ -98,7 +98,7 @@ SEAM_INLINE void copy_values(struct ruby_walk *walk)
 }
 
 /* Nonzero when there is nothing more to take. */
-SEAM_FUNCTION int ruby_walk_batch(seam_state state)
+WALK_FUNCTION int ruby_walk_batch(walk_state state)
 {
     struct ruby_walk *walk = ruby_walk_of(state);
     if (!walk)
@@ -108,22 +108,22 @@ SEAM_FUNCTION int ruby_walk_batch(seam_state state)
     walk->frames_left -= frames;
     walk->next_cfp -= size;
     walk->batch_left = size;
-    seam_opaque(size);
-    if (size > BATCH_FRAMES * VM_MAX_FRAME || seam_read(walk->control, size, walk->next_cfp)) {
+    walk_opaque(size);
+    if (size > BATCH_FRAMES * VM_MAX_FRAME || walk_read(walk->control, size, walk->next_cfp)) {
         walk->failed = true;
         return 1;
     }
     copy_values(walk);
-    SEAM_LOOP
+    WALK_LOOP
     for (int i = 0; i < BATCH_FRAMES / SEGMENT_FRAMES && walk->batch_left && !walk->failed; i++)
         ruby_walk_segment(state);
     return !walk->frames_left || walk->failed;
 }
 
-SEAM_INLINE void walk_frames(seam_state state, struct ruby_walk *walk, __u32 frames)
+WALK_INLINE void walk_frames(walk_state state, struct ruby_walk *walk, __u32 frames)
 {
     walk->frames_left = frames;
-    SEAM_LOOP
+    WALK_LOOP
     for (int i = 0; i < 2 * BATCHES_PER_END; i++)
         if (ruby_walk_batch(state))
             break;
@@ -137,7 +137,7 @@ struct vm_stack {
 };
 
 /* The execution context must be loaded. */
-SEAM_INLINE struct vm_stack ruby_vm_stack(const struct ruby_reader *reader)
+WALK_INLINE struct vm_stack ruby_vm_stack(const struct ruby_reader *reader)
 {
     const struct vm *vm = &reader->vm;
     __u64 start = ruby_word(reader, vm->ec.stack);
@@ -152,7 +152,7 @@ SEAM_INLINE struct vm_stack ruby_vm_stack(const struct ruby_reader *reader)
  * `walk` needs its vm, seed and stamps. Ids go on from `id_seed`, and afterwards
  * `walk->segment.parent` is the last segment's id, or still `id_seed` if there were no frames.
  */
-SEAM_INLINE bool ruby_walk_stack(seam_state state, struct ruby_walk *walk,
+WALK_INLINE bool ruby_walk_stack(walk_state state, struct ruby_walk *walk,
                                  const struct vm_stack *stack, __u64 id_seed)
 {
     begin_segment(walk, id_seed);
@@ -174,7 +174,7 @@ SEAM_INLINE bool ruby_walk_stack(seam_state state, struct ruby_walk *walk,
         mark_cut(walk);
         frames = END_FRAMES;
         walk->next_cfp = stack->cfp + frames * frame_size;
-        walk->stack_start = seam_read_word(walk->next_cfp + walk->reader.vm.frame.sp);
+        walk->stack_start = walk_read_word(walk->next_cfp + walk->reader.vm.frame.sp);
     }
     if (!walk->failed)
         walk_frames(state, walk, frames);

@@ -16,18 +16,18 @@ struct thread_search {
     __u64 ec;
 };
 
-/* The includer says where a `seam_state` keeps this. */
-SEAM_INLINE struct thread_search *thread_search_of(seam_state state);
+/* The includer says where a `walk_state` keeps this. */
+WALK_INLINE struct thread_search *thread_search_of(walk_state state);
 
 /* Goes on along the ring of living threads, which includes its head. Nonzero once it is over. */
-SEAM_FUNCTION int ruby_search_threads(seam_state state)
+WALK_FUNCTION int ruby_search_threads(walk_state state)
 {
     struct ruby_reader *reader = ruby_reader_of(state);
     struct thread_search *search = thread_search_of(state);
     if (!reader || !search)
         return 1;
     const struct vm *vm = &reader->vm;
-    SEAM_LOOP
+    WALK_LOOP
     for (int i = 0; i < THREAD_SEARCH_STEPS; i++) {
         if (!ruby_load(reader, search->next, vm->thread.size))
             return 1;
@@ -42,18 +42,18 @@ SEAM_FUNCTION int ruby_search_threads(seam_state state)
     return 0;
 }
 
-SEAM_INLINE __u64 ruby_find_ec_without_tls(seam_state state, const struct vm *vm, __u64 pthread)
+WALK_INLINE __u64 ruby_find_ec_without_tls(walk_state state, const struct vm *vm, __u64 pthread)
 {
-    __u64 ec = seam_read_word(vm->ec_place);
-    if (seam_read_word(seam_read_word(ec + vm->ec.thread) + vm->thread.pthread) == pthread)
+    __u64 ec = walk_read_word(vm->ec_place);
+    if (walk_read_word(walk_read_word(ec + vm->ec.thread) + vm->thread.pthread) == pthread)
         return ec;
 
     struct thread_search *search = thread_search_of(state);
     if (!search)
         return 0;
-    __u64 main_thread = seam_read_word(vm->main_thread);
+    __u64 main_thread = walk_read_word(vm->main_thread);
     *search = (struct thread_search){.pthread = pthread, .first = main_thread, .next = main_thread};
-    SEAM_LOOP
+    WALK_LOOP
     for (int i = 0; i < THREAD_SEARCH_ROUNDS; i++)
         if (ruby_search_threads(state))
             break;
@@ -61,24 +61,24 @@ SEAM_INLINE __u64 ruby_find_ec_without_tls(seam_state state, const struct vm *vm
 }
 
 /* Zero on a thread that runs no Ruby, such as the timer thread or an idle one of the M:N pool. */
-SEAM_INLINE __u64 ruby_find_ec(seam_state state, const struct vm *vm, __u64 thread_pointer)
+WALK_INLINE __u64 ruby_find_ec(walk_state state, const struct vm *vm, __u64 thread_pointer)
 {
     if (vm->ec_source == EC_IN_GLOBAL)
         return ruby_find_ec_without_tls(state, vm, tls_pthread(thread_pointer));
     __u64 base = vm->ec_source == EC_IN_STATIC_TLS
                      ? thread_pointer
                      : tls_module_block(thread_pointer, vm->dtv_offset);
-    return base ? seam_read_word(base + vm->ec_place) : 0;
+    return base ? walk_read_word(base + vm->ec_place) : 0;
 }
 
 /* Copies as much of Thread#name as fits, and returns that length. The thread must be loaded. */
-SEAM_INLINE __u32 ruby_thread_name(struct ruby_reader *reader, char into[THREAD_NAME_SIZE])
+WALK_INLINE __u32 ruby_thread_name(struct ruby_reader *reader, char into[THREAD_NAME_SIZE])
 {
     struct ruby_bytes bytes;
     __u32 member = reader->vm.thread.name;
     if (!member || !ruby_locate_string(reader, ruby_word(reader, member), &bytes))
         return 0;
     __u64 length = bytes.length < THREAD_NAME_SIZE ? bytes.length : THREAD_NAME_SIZE - 1;
-    length = seam_bounded(length, THREAD_NAME_SIZE - 1);
-    return seam_read(into, length, bytes.address) ? 0 : length;
+    length = walk_bounded(length, THREAD_NAME_SIZE - 1);
+    return walk_read(into, length, bytes.address) ? 0 : length;
 }

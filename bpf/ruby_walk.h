@@ -63,10 +63,10 @@ struct ruby_walk {
     __u8 values[VALUE_WINDOW + sizeof(struct env)] __attribute__((aligned(8)));
 };
 
-/* The includer says where a `seam_state` keeps the walk, and where the tables are, if anywhere. */
-SEAM_INLINE struct ruby_walk *ruby_walk_of(seam_state state);
-SEAM_INLINE struct id_slot *method_slot_of(__u64 key);
-SEAM_INLINE struct id_slot *segment_slot_of(__u64 key);
+/* The includer says where a `walk_state` keeps the walk, and where the tables are, if anywhere. */
+WALK_INLINE struct ruby_walk *ruby_walk_of(walk_state state);
+WALK_INLINE struct id_slot *method_slot_of(__u64 key);
+WALK_INLINE struct id_slot *segment_slot_of(__u64 key);
 
 struct recalled {
     __u64 id; /* zero unless it was kept since the collector could last have reused an address */
@@ -74,7 +74,7 @@ struct recalled {
 };
 
 /* CPUs share the tables without a lock. The id is part of the check, so a torn slot fails it. */
-SEAM_INLINE struct recalled recall(const struct ruby_walk *walk, const struct id_slot *slot,
+WALK_INLINE struct recalled recall(const struct ruby_walk *walk, const struct id_slot *slot,
                                    __u64 key)
 {
     if (!slot)
@@ -85,18 +85,18 @@ SEAM_INLINE struct recalled recall(const struct ruby_walk *walk, const struct id
                              stamp};
 }
 
-SEAM_INLINE void keep(struct id_slot *slot, __u64 key, __u64 id, __u64 stamp)
+WALK_INLINE void keep(struct id_slot *slot, __u64 key, __u64 id, __u64 stamp)
 {
     slot->id = id;
     slot->check = key ^ id ^ stamp;
 }
 
-SEAM_INLINE __u64 method_key(const struct ruby_walk *walk, __u64 iseq, __u64 cme)
+WALK_INLINE __u64 method_key(const struct ruby_walk *walk, __u64 iseq, __u64 cme)
 {
     return hash_mix(hash_mix(walk->seed, iseq), cme);
 }
 
-SEAM_INLINE struct recalled known_method(const struct ruby_walk *walk, __u64 iseq, __u64 cme)
+WALK_INLINE struct recalled known_method(const struct ruby_walk *walk, __u64 iseq, __u64 cme)
 {
     __u64 key = method_key(walk, iseq, cme);
     return recall(walk, method_slot_of(key), key);

@@ -33,52 +33,52 @@ struct {
     __uint(value_size, sizeof(struct scratch));
 } scratches SEC(".maps");
 
-SEAM_INLINE struct scratch *scratch_of(seam_state cpu)
+WALK_INLINE struct scratch *scratch_of(walk_state cpu)
 {
     return bpf_map_lookup_elem(&scratches, &cpu);
 }
 
-SEAM_INLINE struct ruby_walk *ruby_walk_of(seam_state cpu)
+WALK_INLINE struct ruby_walk *ruby_walk_of(walk_state cpu)
 {
     struct scratch *scratch = scratch_of(cpu);
     return scratch ? &scratch->ruby : NULL;
 }
 
-SEAM_INLINE struct ruby_reader *ruby_reader_of(seam_state cpu)
+WALK_INLINE struct ruby_reader *ruby_reader_of(walk_state cpu)
 {
     struct scratch *scratch = scratch_of(cpu);
     return scratch ? &scratch->ruby.reader : NULL;
 }
 
-SEAM_INLINE struct thread_search *thread_search_of(seam_state cpu)
+WALK_INLINE struct thread_search *thread_search_of(walk_state cpu)
 {
     struct scratch *scratch = scratch_of(cpu);
     return scratch ? &scratch->thread_search : NULL;
 }
 
-SEAM_INLINE struct label_search *label_search_of(seam_state cpu)
+WALK_INLINE struct label_search *label_search_of(walk_state cpu)
 {
     struct scratch *scratch = scratch_of(cpu);
     return scratch ? &scratch->labels : NULL;
 }
 
-SEAM_INLINE struct id_slot *method_slot_of(__u64 key)
+WALK_INLINE struct id_slot *method_slot_of(__u64 key)
 {
     __u32 index = key & config.method_slot_mask;
     return bpf_map_lookup_elem(&methods, &index);
 }
 
-SEAM_INLINE struct id_slot *segment_slot_of(__u64 key)
+WALK_INLINE struct id_slot *segment_slot_of(__u64 key)
 {
     __u32 index = key % SEGMENT_SLOTS;
     return bpf_map_lookup_elem(&segments, &index);
 }
 
-SEAM_INLINE bool ruby_segment_done(struct ruby_walk *walk)
+WALK_INLINE bool ruby_segment_done(struct ruby_walk *walk)
 {
     struct scratch *scratch =
         (struct scratch *)((char *)walk - __builtin_offsetof(struct scratch, ruby));
-    __u64 frames = seam_bounded(walk->count - 1, SEGMENT_FRAMES - 1) + 1;
+    __u64 frames = walk_bounded(walk->count - 1, SEGMENT_FRAMES - 1) + 1;
     __u64 size =
         __builtin_offsetof(struct segment_record, frames) + frames * sizeof(struct raw_frame);
     if (!bpf_ringbuf_output(&ring, &walk->segment, size, BPF_RB_NO_WAKEUP))
@@ -88,7 +88,7 @@ SEAM_INLINE bool ruby_segment_done(struct ruby_walk *walk)
 }
 
 /* Fills in the sample's thread and Ruby stack. Returns an `enum reason_id`. */
-SEAM_FUNCTION int sample_ruby(seam_state cpu, __u64 ec)
+WALK_FUNCTION int sample_ruby(walk_state cpu, __u64 ec)
 {
     struct scratch *scratch = scratch_of(cpu);
     if (!scratch)
@@ -136,7 +136,7 @@ SEAM_FUNCTION int sample_ruby(seam_state cpu, __u64 ec)
  * A new method must be named before it is collected or its process ends. An old one is in no danger
  * from the next GC, and may wait for a hundredth of the time that its process has been followed.
  */
-SEAM_INLINE bool names_are_due(const struct ruby_walk *walk, __u64 now, __u64 followed_since)
+WALK_INLINE bool names_are_due(const struct ruby_walk *walk, __u64 now, __u64 followed_since)
 {
     if (walk->met_new_method)
         names_wait = true;
@@ -144,7 +144,7 @@ SEAM_INLINE bool names_are_due(const struct ruby_walk *walk, __u64 now, __u64 fo
            (names_wait && 100 * (now - drained_ns) > now - followed_since);
 }
 
-SEAM_INLINE bool send_sample(struct scratch *scratch, bool urgent)
+WALK_INLINE bool send_sample(struct scratch *scratch, bool urgent)
 {
     __u64 size = sample_size(&scratch->sample);
     __u32 labels = config.labels.count * sizeof(struct label_value);
@@ -157,7 +157,7 @@ SEAM_INLINE bool send_sample(struct scratch *scratch, bool urgent)
 SEC("perf_event")
 int on_timer(struct bpf_perf_event_data *context)
 {
-    seam_state cpu = bpf_get_smp_processor_id();
+    walk_state cpu = bpf_get_smp_processor_id();
     struct scratch *scratch = scratch_of(cpu);
     __u64 now = bpf_ktime_get_ns();
     if (!scratch || (!config.wall && tick_was_stolen(&scratch->steal, now, config.period_ns)))

@@ -26,7 +26,7 @@ struct {
 } known_tids SEC(".maps");
 
 /* Zero for the idle task, and for one that the loader cannot see. */
-SEAM_INLINE __u32 tid_of(struct task_struct *task)
+WALK_INLINE __u32 tid_of(struct task_struct *task)
 {
     __u32 tid = task->pid, index = tid % KNOWN_TIDS;
     if (!config.pid_namespace || !tid)
@@ -44,15 +44,15 @@ SEAM_INLINE __u32 tid_of(struct task_struct *task)
     return known % TASK_SLOTS;
 }
 
-SEAM_INLINE __u8 *task_slot(__u32 tid)
+WALK_INLINE __u8 *task_slot(__u32 tid)
 {
     __u32 page = tid / TASK_SLOTS_PER_PAGE;
     __u8 *slots = tid ? bpf_map_lookup_elem(&task_states, &page) : NULL;
-    return slots ? slots + seam_bounded(tid, TASK_SLOTS_PER_PAGE - 1) : NULL;
+    return slots ? slots + walk_bounded(tid, TASK_SLOTS_PER_PAGE - 1) : NULL;
 }
 
 /* Linux 5.14 renamed the member. Zero is TASK_RUNNING. */
-SEAM_INLINE bool is_runnable(struct task_struct *task)
+WALK_INLINE bool is_runnable(struct task_struct *task)
 {
     if (bpf_core_field_exists(task->__state))
         return !task->__state;
@@ -63,17 +63,17 @@ SEAM_INLINE bool is_runnable(struct task_struct *task)
 __u32 wake_on_watched;
 
 /* Any change wakes the loader, for a kernel may skip a hook, and that may be the task's waking. */
-SEAM_INLINE void change_state(__u8 *slot, enum task_state state)
+WALK_INLINE void change_state(__u8 *slot, enum task_state state)
 {
     if (*slot & TASK_WATCHED && wake_on_watched) {
         wake_on_watched = false;
         struct process_record record = {.header.kind = RECORD_WAKE, .time = bpf_ktime_get_ns()};
         announce(&record, true);
     }
-    *slot = state | TASK_STIRRED;
+    *slot = state | TASK_CHANGED;
 }
 
-SEAM_INLINE void set_state(__u32 tid, enum task_state state)
+WALK_INLINE void set_state(__u32 tid, enum task_state state)
 {
     __u8 *slot = task_slot(tid);
     if (slot)

@@ -19,7 +19,7 @@ struct steal_account {
     __u64 missed_at;
 };
 
-SEAM_INLINE void count_missed_ticks(struct steal_account *account, __u64 now, __u64 period)
+WALK_INLINE void count_missed_ticks(struct steal_account *account, __u64 now, __u64 period)
 {
     if (now < account->due || !account->due)
         account->due = now;
@@ -33,7 +33,7 @@ SEAM_INLINE void count_missed_ticks(struct steal_account *account, __u64 now, __
     }
 }
 
-SEAM_INLINE bool tick_was_stolen(struct steal_account *account, __u64 now, __u64 period)
+WALK_INLINE bool tick_was_stolen(struct steal_account *account, __u64 now, __u64 period)
 {
     struct task_struct *task = current_task();
     struct rq *queue = (struct rq *)account->run_queue;

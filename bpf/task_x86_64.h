@@ -8,18 +8,18 @@
 #define USER_CODE_SEGMENT 0x33
 #define KERNEL_STACK_SIZE 16384
 
-SEAM_INLINE __u64 task_thread_pointer(struct task_struct *task)
+WALK_INLINE __u64 task_thread_pointer(struct task_struct *task)
 {
     return BPF_CORE_READ(task, thread.fsbase);
 }
 
-SEAM_INLINE bool task_in_user_mode(const struct pt_regs *registers)
+WALK_INLINE bool task_in_user_mode(const struct pt_regs *registers)
 {
     return (__u16)registers->cs == USER_CODE_SEGMENT;
 }
 
 /* The registers with which the current task entered the kernel. False if it never left it. */
-SEAM_INLINE bool task_user_registers(struct pt_regs *registers)
+WALK_INLINE bool task_user_registers(struct pt_regs *registers)
 {
     const struct pt_regs *saved;
     /* Linux 5.15 added the helper. Before it, nothing lay above them on the kernel stack. */

@@ -13,14 +13,14 @@
 /* Where a struct pthread keeps its tid: in musl 1.2, in musl 1.1 and in glibc. */
 #define PTHREAD_TID_PLACES 48, 56, 720
 
-SEAM_INLINE __u64 tls_pthread(__u64 thread_pointer)
+WALK_INLINE __u64 tls_pthread(__u64 thread_pointer)
 {
     return thread_pointer;
 }
 
 /* Zero if the thread has none: glibc makes the block of a dlopen'ed module on first use. */
-SEAM_INLINE __u64 tls_module_block(__u64 thread_pointer, __u32 dtv_offset)
+WALK_INLINE __u64 tls_module_block(__u64 thread_pointer, __u32 dtv_offset)
 {
-    __u64 block = seam_read_word(seam_read_word(thread_pointer + TLS_DTV_POINTER) + dtv_offset);
+    __u64 block = walk_read_word(walk_read_word(thread_pointer + TLS_DTV_POINTER) + dtv_offset);
     return block == ~0ULL ? 0 : block;
 }

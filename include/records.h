@@ -14,9 +14,9 @@ enum record_kind {
     RECORD_FORK,
     RECORD_EXEC,
     RECORD_EXIT,
-    RECORD_STIR, /* some process has run exec */
-    RECORD_MOVE, /* some process has changed its cgroup */
-    RECORD_WAKE, /* a watched task has been woken */
+    RECORD_ANY_EXEC, /* some process has run exec */
+    RECORD_MOVE,     /* some process has changed its cgroup */
+    RECORD_WAKE,     /* a watched task has been woken */
 };
 
 struct record_header {

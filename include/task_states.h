@@ -15,7 +15,7 @@ enum task_state {
 #define TASK_STATE_MASK 3
 
 /* BPF sets this with each change, and the loader clears it. */
-#define TASK_STIRRED 4
+#define TASK_CHANGED 4
 
 /* The loader sets this to be told of the task's waking, and each change clears it. */
 #define TASK_WATCHED 8

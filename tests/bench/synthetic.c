@@ -83,7 +83,7 @@ static bool write_samples(struct profile *profile, const uint32_t *leaves, uint6
         profile_add_sample(
             profile,
             &(struct sample){.start_ns = i / THREADS * (NS_PER_S / RATE) + below(20 * NS_PER_US),
-                             .weight_ns = NS_PER_S / RATE,
+                             .weight = NS_PER_S / RATE,
                              .count = 1,
                              .state = stack % 11 ? STATE_RUNNING : STATE_GC_MARK,
                              .context = 1 + thread,

@@ -164,7 +164,7 @@ static void replay(const struct blame *blame, const pair_list *pairs, size_t fir
     struct evidence evidence = blame_evidence(blame, true);
     evidence.runs[BASE] = base;
     evidence.runs[HEAD] = head;
-    struct referee referee = {.threshold = THRESHOLD};
+    struct sequential_test test = {.threshold = THRESHOLD};
     CLEANUP(assessment_deinit) struct assessment assessment = {0};
     enum verdict verdict = VERDICT_INCONCLUSIVE;
     uint64_t spent = START_NS + pairs->items[first].duration_ns;
@@ -180,8 +180,8 @@ static void replay(const struct blame *blame, const pair_list *pairs, size_t fir
         evidence.counts[BASE] = evidence.counts[HEAD] = ++count;
         assessment_deinit(&assessment);
         assessment_init(&assessment, &evidence);
-        if (referee_wants_look(&referee, count))
-            verdict = referee_look(&referee, &assessment, count);
+        if (sequential_test_wants_look(&test, count))
+            verdict = sequential_test_look(&test, &assessment, count);
     }
     if (!verdict && count)
         verdict = verdict_at_end(&assessment, THRESHOLD);

@@ -36,7 +36,7 @@ TestSuite(comparison, .init = set_up, .fini = tear_down);
 static void spend_in(enum side side, enum thread_state state, uint64_t ms, const char *stack)
 {
     struct profile *profile = &series[side].profile;
-    struct sample sample = {.weight_ns = ms * NS_PER_MS, .count = ms, .state = state};
+    struct sample sample = {.weight = ms * NS_PER_MS, .count = ms, .state = state};
     AUTO_FREE char *copy = xstrdup(stack);
     for (char *rest = copy; rest;) {
         char *fields = strsep(&rest, ";");

@@ -26,7 +26,7 @@ static uint32_t random_string(struct profile *profile, uint32_t variety)
 static void add_random_sample(struct profile *profile)
 {
     struct sample sample = {.start_ns = below(1000000000),
-                            .weight_ns = below(10000000),
+                            .weight = below(10000000),
                             .count = 1 + below(3),
                             .state = below(STATE_COUNT)};
     for (uint32_t depth = below(12); depth; depth--) {
@@ -51,7 +51,7 @@ static void describe_samples(const struct profile *profile, FILE *out)
     vec_for_each (sample, &profile->samples) {
         const struct context *context = &profile->contexts.items[sample->context];
         const struct label *label = &profile->labels.items[context->labels];
-        fprintf(out, "%lu %lu %u %u %u %u %s=%s", sample->start_ns, sample->weight_ns,
+        fprintf(out, "%lu %lu %u %u %u %u %s=%s", sample->start_ns, sample->weight,
                 (unsigned)sample->count, (unsigned)sample->state,
                 profile->processes.items[context->process].pid, context->tid,
                 profile_text(profile, label->key), profile_text(profile, label->value));

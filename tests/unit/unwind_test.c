@@ -23,12 +23,12 @@ static uint64_t pool_words[POOL_WORDS];
 static struct native_walk walk;
 static pid_t child;
 
-SEAM_INLINE struct native_walk *native_walk_of(seam_state state)
+WALK_INLINE struct native_walk *native_walk_of(walk_state state)
 {
     return state;
 }
 
-SEAM_INLINE const __u64 *native_pool_word(__u32 position)
+WALK_INLINE const __u64 *native_pool_word(__u32 position)
 {
     return position < POOL_WORDS ? (const __u64 *)&pool_words[position] : NULL;
 }
@@ -159,7 +159,7 @@ static void walk_child(void)
     struct user_regs_struct registers;
     cr_assert_eq(ptrace(PTRACE_GETREGS, child, 0, &registers), 0);
     native_set_registers(&walk, &registers, r);
-    seam_bind(&child_memory);
+    walk_bind(&child_memory);
     native_walk(&walk, 1);
     walk.stack_end = walk.registers[UNWIND_SP];
 }
@@ -247,7 +247,7 @@ Test(native_walk, takes_no_stray_word_for_generated_code)
 {
     static uint8_t code[] = {0x90, 0x90, 0x90, 0x90, 0x90, 0x90, 0x90, 0x90, 0x90, 0xff, 0xd0};
     child = getpid();
-    seam_bind(&child_memory);
+    walk_bind(&child_memory);
     walk.space = publish_space();
 
     cr_assert_eq(walk_returning_to((uint64_t)code + sizeof(code)), UNWIND_WHOLE);

@@ -46,7 +46,7 @@ static enum verdict simulate_check(const struct world *world, uint64_t *seed, ui
 {
     float times[SIDE_COUNT][PAIRS][METHODS];
     struct observation runs[SIDE_COUNT][PAIRS];
-    struct referee referee = {.threshold = 0.05};
+    struct sequential_test test = {.threshold = 0.05};
     enum verdict verdict = VERDICT_INCONCLUSIVE;
     for (size_t pairs = 1; pairs <= PAIRS && !verdict; pairs++) {
         for (enum side side = BASE; side < SIDE_COUNT; side++)
@@ -54,10 +54,10 @@ static enum verdict simulate_check(const struct world *world, uint64_t *seed, ui
         struct evidence evidence = {{runs[BASE], runs[HEAD]}, {pairs, pairs}, true, METHODS, 1};
         CLEANUP(assessment_deinit) struct assessment assessment;
         assessment_init(&assessment, &evidence);
-        if (referee_wants_look(&referee, pairs))
-            verdict = referee_look(&referee, &assessment, pairs);
+        if (sequential_test_wants_look(&test, pairs))
+            verdict = sequential_test_look(&test, &assessment, pairs);
         if (!verdict && pairs == PAIRS)
-            verdict = verdict_at_end(&assessment, referee.threshold);
+            verdict = verdict_at_end(&assessment, test.threshold);
         *blamed = assessment.changes.items[0].method;
     }
     return verdict;

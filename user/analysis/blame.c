@@ -195,7 +195,7 @@ static void observe_runs(struct blame_side *side, const struct series *series, s
             if (!row)
                 continue;
             const struct charge *charge = &side->charges[row - view->rows.items];
-            double value = (double)(view->profile->unweighted ? sample.count : sample.weight_ns);
+            double value = (double)(view->profile->unweighted ? sample.count : sample.weight);
             run.total += value;
             sums[charge->own][0] += value;
             sums[charge->steady][1] += value;

@@ -63,7 +63,7 @@ void hottest_add(struct hottest *hottest, const struct profile *profile)
         if (!entry || sample->stack != last_stack)
             entry = entry_for(hottest, profile, innermost_method(profile, sample->stack));
         last_stack = sample->stack;
-        hottest->digest.samples.items[entry - 1].weight_ns += sample->weight_ns;
+        hottest->digest.samples.items[entry - 1].weight += sample->weight;
         hottest->digest.samples.items[entry - 1].count += sample->count;
     }
 }
@@ -73,7 +73,7 @@ const char *hottest_name(const struct hottest *hottest)
     const struct profile *digest = &hottest->digest;
     const struct sample *most = NULL;
     vec_for_each (sample, &digest->samples)
-        most = !most || sample->weight_ns > most->weight_ns ? sample : most;
+        most = !most || sample->weight > most->weight ? sample : most;
     if (!most)
         return NULL;
     uint32_t frame = digest->stacks.nodes.items[most->stack].frame;

@@ -37,7 +37,7 @@ static void add_side(struct profile *overlay, struct map *places,
         const struct row *row = &view->rows.items[i];
         uint64_t value =
             (uint64_t)((double)row->amount.value * comparison_scale(comparison, which) + 0.5);
-        struct sample sample = {.weight_ns = value,
+        struct sample sample = {.weight = value,
                                 .count = overlay->unweighted ? value : row->amount.count,
                                 .state = row->state,
                                 .context = profile_context(overlay, &context)};

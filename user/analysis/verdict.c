@@ -309,22 +309,22 @@ enum verdict verdict_at_end(const struct assessment *assessment, double threshol
 }
 
 /* A look takes time, and after many pairs one more tells little. */
-bool referee_wants_look(const struct referee *referee, size_t pairs)
+bool sequential_test_wants_look(const struct sequential_test *test, size_t pairs)
 {
-    return pairs >= FIRST_LOOK && pairs > referee->looked_at + referee->looked_at / 16;
+    return pairs >= FIRST_LOOK && pairs > test->looked_at + test->looked_at / 16;
 }
 
 /* By pair n, all but (FIRST_LOOK - 1) / n of the early chances is spent, however long it goes on.
  */
-enum verdict referee_look(struct referee *referee, const struct assessment *assessment,
-                          size_t pairs)
+enum verdict sequential_test_look(struct sequential_test *test, const struct assessment *assessment,
+                                  size_t pairs)
 {
-    double before = referee->looked_at ? (double)referee->looked_at : FIRST_LOOK - 1;
+    double before = test->looked_at ? (double)test->looked_at : FIRST_LOOK - 1;
     double part = (FIRST_LOOK - 1) * (1 / before - 1 / (double)pairs);
-    referee->looked_at = pairs;
+    test->looked_at = pairs;
     struct standard early = {EARLY_FALSE_ALARM * part, EARLY_FALSE_PASS * part, EARLY_AGREEMENT,
                              EARLY_CLEARANCE};
-    return decide(assessment, referee->threshold, &early);
+    return decide(assessment, test->threshold, &early);
 }
 
 bool another_pair_fits(size_t done, uint64_t spent_ns, uint64_t limit_ns)

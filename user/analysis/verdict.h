@@ -67,16 +67,16 @@ struct estimate assessment_slowdown(const struct assessment *assessment, double 
 enum verdict verdict_at_end(const struct assessment *assessment, double threshold);
 
 /* Decides as pairs of runs come in. Begin it with the threshold, and zeroes. */
-struct referee {
+struct sequential_test {
     double threshold;
     size_t looked_at; /* how many pairs there were at the last look */
 };
 
-bool referee_wants_look(const struct referee *referee, size_t pairs);
+bool sequential_test_wants_look(const struct sequential_test *test, size_t pairs);
 
 /* Inconclusive means: go on, and when the time is up ask verdict_at_end(). */
-enum verdict referee_look(struct referee *referee, const struct assessment *assessment,
-                          size_t pairs);
+enum verdict sequential_test_look(struct sequential_test *test, const struct assessment *assessment,
+                                  size_t pairs);
 
 /* Whether to begin another pair, when `done` of them, the warm-up too, took `spent_ns`. */
 bool another_pair_fits(size_t done, uint64_t spent_ns, uint64_t limit_ns);

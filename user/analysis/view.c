@@ -118,25 +118,25 @@ static uint64_t make_row(struct builder *builder, const struct sample *sample)
 /* A sample from a file without times has its file's start, and lies wholly in or out with it. */
 bool view_clip(const struct view *view, struct sample *sample)
 {
-    uint64_t start = sample->start_ns, end = start + sample->weight_ns;
+    uint64_t start = sample->start_ns, end = start + sample->weight;
     if (view->profile->untimed || (start >= view->since_ns && end <= view->until_ns))
         return true;
     start = start > view->since_ns ? start : view->since_ns;
     end = end < view->until_ns ? end : view->until_ns;
     if (start >= end)
         return false;
-    double kept = (double)(end - start) / (double)sample->weight_ns;
+    double kept = (double)(end - start) / (double)sample->weight;
     sample->count = (uint64_t)((double)sample->count * kept + 0.5);
     sample->start_ns = start;
-    sample->weight_ns = end - start;
+    sample->weight = end - start;
     return sample->count > 0;
 }
 
 static struct amount amount_of(const struct view *view, const struct sample *sample)
 {
     return (struct amount){.count = sample->count,
-                           .weight_ns = sample->weight_ns,
-                           .value = view->profile->unweighted ? sample->count : sample->weight_ns};
+                           .weight_ns = sample->weight,
+                           .value = view->profile->unweighted ? sample->count : sample->weight};
 }
 
 static void add_sample(struct builder *builder, struct sample sample)

@@ -8,15 +8,15 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/path_walk.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "base/user.h"
-#include "base/walk.h"
 
 #define BUFFER_SIZE (256U << 10) /* a report can be hundreds of megabytes */
 
 /* A link in /proc/self/fd is duplicated: opening it anew would lose its position, and sockets. */
-static int open_in_place(const struct walk *walk)
+static int open_in_place(const struct path_walk *walk)
 {
     uint64_t fd;
     struct error ignored;
@@ -57,7 +57,7 @@ static void hand_over(int fd, const char *path)
         message("%s will not belong to you: %s", path, strerror(errno));
 }
 
-static bool open_resolved(struct output *output, struct walk *walk, struct error *err)
+static bool open_resolved(struct output *output, struct path_walk *walk, struct error *err)
 {
     mode_t mode = walk->found.st_mode;
     output->in_place = mode && !S_ISREG(mode);
@@ -97,8 +97,8 @@ bool output_open(struct output *output, const char *path, struct error *err)
         output->file = fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "w");
         ok = output->file || fail_errno(err, "cannot write to standard output");
     } else {
-        CLEANUP(walk_deinit) struct walk walk;
-        ok = walk_init(&walk, path, err) && open_resolved(output, &walk, err);
+        CLEANUP(path_walk_deinit) struct path_walk walk;
+        ok = path_walk_init(&walk, path, err) && open_resolved(output, &walk, err);
     }
     if (!ok) {
         output_deinit(output);
@@ -163,8 +163,8 @@ int output_open_folder(const char *path, mode_t mode, struct error *err)
     while (length > 1 && path[length - 1] == '/')
         length--;
     AUTO_FREE char *trimmed = xstrndup(path, length);
-    CLEANUP(walk_deinit) struct walk walk;
-    if (!walk_init(&walk, trimmed, err))
+    CLEANUP(path_walk_deinit) struct path_walk walk;
+    if (!path_walk_init(&walk, trimmed, err))
         return -1;
     bool is_new = !walk.found.st_mode && mkdirat(walk.directory, walk.name, mode) == 0;
     if (!walk.found.st_mode && !is_new && errno != EEXIST) {

@@ -176,16 +176,16 @@ static void show_progress(const struct check *check, size_t round)
 static bool run_rounds(struct check *check, struct error *err)
 {
     struct outcome *outcome = &check->judging.outcome;
-    struct referee referee = {.threshold = outcome->threshold};
+    struct sequential_test test = {.threshold = outcome->threshold};
     for (size_t round = 0;; round++) {
         show_progress(check, round);
         enum trial_result result = run_round(check, round, err);
         if (result != TRIAL_DONE)
             return result == TRIAL_OUT_OF_TIME;
-        if (check->commands[BASE] && referee_wants_look(&referee, round)) {
+        if (check->commands[BASE] && sequential_test_wants_look(&test, round)) {
             if (!judging_compare(&check->judging, true, err))
                 return false;
-            outcome->verdict = referee_look(&referee, &outcome->comparison.assessment, round);
+            outcome->verdict = sequential_test_look(&test, &outcome->comparison.assessment, round);
         }
         if (outcome->verdict != VERDICT_INCONCLUSIVE ||
             (!check->commands[BASE] && round == BUDGET_RUNS) ||

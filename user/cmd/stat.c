@@ -93,7 +93,7 @@ static void add_up_samples(struct summary *summary)
 {
     struct profile *profile = &summary->run.profile;
     vec_for_each (sample, &profile->samples)
-        summary->state_ns[sample->state] += sample->weight_ns;
+        summary->state_ns[sample->state] += sample->weight;
     profile->samples.count = 0;
 }
 

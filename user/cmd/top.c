@@ -123,7 +123,7 @@ static void slide_window(struct top *top)
     recorder_update_totals(top->run.recorder);
     size_t kept = 0;
     vec_for_each (sample, &profile->samples)
-        if (sample->start_ns + sample->weight_ns + top->window_ns > profile->duration_ns)
+        if (sample->start_ns + sample->weight + top->window_ns > profile->duration_ns)
             profile->samples.items[kept++] = *sample;
     profile->samples.count = kept;
 }

@@ -52,11 +52,11 @@ static void add_sample(struct thread *thread, const struct sample *sample, uint3
     if (!follows && thread->points.count)
         add_point(thread, thread->end_ns, 0, NO_STACK);
     add_point(thread, sample->start_ns, sample->count, stack);
-    thread->cpu_ns = sample->state < STATE_GVL_WAIT ? sample->weight_ns : 0;
+    thread->cpu_ns = sample->state < STATE_GVL_WAIT ? sample->weight : 0;
 
     struct marker *last =
         thread->markers.count ? &thread->markers.items[thread->markers.count - 1] : NULL;
-    uint64_t end_ns = sample->start_ns + sample->weight_ns;
+    uint64_t end_ns = sample->start_ns + sample->weight;
     if (follows && last && last->state == sample->state && last->end_ns == thread->end_ns)
         last->end_ns = end_ns;
     else if (firefox_marker_name(sample->state))

@@ -188,10 +188,10 @@ static void put_events(const struct page *page, struct deflater *deflater)
             struct sample sample = timeline_sample(&page->timeline, event);
             buffer_varint(to, event->row);
             buffer_varint(to, sample.start_ns / NS_PER_US - last_us);
-            buffer_varint(to, zigzag(sample.weight_ns - last_weight));
+            buffer_varint(to, zigzag(sample.weight - last_weight));
             buffer_varint(to, sample.count);
             last_us = sample.start_ns / NS_PER_US;
-            last_weight = sample.weight_ns;
+            last_weight = sample.weight;
             deflater_drain(deflater);
         }
     }

@@ -82,7 +82,7 @@ static uint64_t find_runs(const struct timeline *timeline, const struct lane *la
         }
         struct sample sample = timeline_sample(timeline, event);
         runs->items[runs->count - 1].value +=
-            timeline->view->profile->unweighted ? sample.count : sample.weight_ns;
+            timeline->view->profile->unweighted ? sample.count : sample.weight;
     }
     return steps;
 }

@@ -98,7 +98,7 @@ struct process {
 /* Samples may come in any order. */
 struct sample {
     uint64_t start_ns; /* since the profile's start */
-    uint64_t weight_ns;
+    uint64_t weight;
     uint64_t count : 56; /* the timer periods that it stands for: a long wait is one record */
     uint64_t state : 8;  /* enum thread_state */
     uint32_t context;

@@ -3,10 +3,10 @@
 
 #include "recorder/state.h"
 
-static struct tracked *follow(struct recorder *recorder, pid_t pid, struct error *err)
+static struct followed_process *follow(struct recorder *recorder, pid_t pid, struct error *err)
 {
-    struct tracked *known = map_get(&recorder->tracked.by_pid, (uint64_t)pid);
-    return known ? known : tracked_follow(recorder, pid, err);
+    struct followed_process *known = map_get(&recorder->processes.by_pid, (uint64_t)pid);
+    return known ? known : followed_follow(recorder, pid, err);
 }
 
 /* Forks that come after their parent is followed are BPF's to find, so this soon finds no more. */
@@ -51,13 +51,13 @@ static bool examine_tree(struct recorder *recorder, const pid_list *tree, struct
     bool found = false;
     VEC(struct error) refusals = {0};
     vec_for_each (pid, tree) {
-        struct tracked *tracked = map_get(&recorder->tracked.by_pid, (uint64_t)*pid);
-        if (!tracked || tracked->ended_ns)
+        struct followed_process *followed = map_get(&recorder->processes.by_pid, (uint64_t)*pid);
+        if (!followed || followed->ended_ns)
             continue;
-        if (tracked->state == TRACKED_EXAMINING && !examine(recorder, tracked, err))
+        if (followed->state == PROCESS_EXAMINING && !examine(recorder, followed, err))
             vec_push(&refusals, *err);
         else
-            found |= tracked->state == TRACKED_RUBY || tracked->ruby_seen_ns;
+            found |= followed->state == PROCESS_RUBY || followed->ruby_seen_ns;
     }
     if (found) {
         vec_for_each (refusal, &refusals)
@@ -75,14 +75,14 @@ bool recorder_attach(struct recorder *recorder, pid_t pid, struct error *err)
 {
     recorder_step(recorder, 0, NULL);
     native_prepare(recorder, pid);
-    struct tracked *root = follow(recorder, pid, err);
+    struct followed_process *root = follow(recorder, pid, err);
     if (!root)
         return err->code == EEXIST;
-    tracked_set_root(recorder, root);
+    followed_set_root(recorder, root);
 
     /* Its own sampling need not wait for the search through /proc. */
     struct error refusal;
-    bool refused = root->state == TRACKED_EXAMINING && !examine(recorder, root, &refusal);
+    bool refused = root->state == PROCESS_EXAMINING && !examine(recorder, root, &refusal);
     if (refused && root->ruby_seen_ns) {
         *err = refusal;
         return false;
@@ -100,8 +100,8 @@ bool recorder_attach(struct recorder *recorder, pid_t pid, struct error *err)
 
 bool recorder_await_exec(struct recorder *recorder, pid_t pid, struct error *err)
 {
-    struct tracked *child = follow(recorder, pid, err);
+    struct followed_process *child = follow(recorder, pid, err);
     if (child)
-        tracked_set_root(recorder, child);
+        followed_set_root(recorder, child);
     return child;
 }

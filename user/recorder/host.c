@@ -25,10 +25,10 @@ void host_deinit(struct host *host)
     vec_deinit(&host->moved);
 }
 
-static struct tracked *live_tracked(const struct recorder *recorder, pid_t pid)
+static struct followed_process *live_process(const struct recorder *recorder, pid_t pid)
 {
-    struct tracked *tracked = map_get(&recorder->tracked.by_pid, (uint64_t)pid);
-    return tracked && !tracked->ended_ns ? tracked : NULL;
+    struct followed_process *followed = map_get(&recorder->processes.by_pid, (uint64_t)pid);
+    return followed && !followed->ended_ns ? followed : NULL;
 }
 
 static bool is_wanted(const struct host *host, pid_t pid)
@@ -56,18 +56,18 @@ static void try_later(struct recorder *recorder, const struct error *err)
 {
     if (!recorder->host.told_full)
         recorder_warn(recorder, "some processes must wait: %s", err->message);
-    recorder->host.told_full = recorder->host.lost_news = true;
+    recorder->host.told_full = recorder->host.lost_events = true;
 }
 
 static void follow_if_ruby(struct recorder *recorder, pid_t pid)
 {
-    if (live_tracked(recorder, pid) || is_gone(pid) || !is_wanted(&recorder->host, pid))
+    if (live_process(recorder, pid) || is_gone(pid) || !is_wanted(&recorder->host, pid))
         return;
     struct error err;
     struct ruby_image image;
     if (!ruby_find_image(&recorder->examiner.binaries, pid, &image, &err))
         tell_unreadable(recorder, &err);
-    else if (image.binary && !tracked_follow(recorder, pid, &err) && err.code != EEXIST)
+    else if (image.binary && !followed_follow(recorder, pid, &err) && err.code != EEXIST)
         try_later(recorder, &err);
 }
 
@@ -75,7 +75,7 @@ static void scan(struct recorder *recorder)
 {
     pid_list all = {0};
     proc_list(&all);
-    recorder->host.lost_news = false;
+    recorder->host.lost_events = false;
     vec_for_each (pid, &all)
         follow_if_ruby(recorder, *pid);
     vec_deinit(&all);
@@ -103,7 +103,7 @@ static uint64_t key_of(const struct mapping *mapping)
 void host_take_mapping(struct recorder *recorder, pid_t pid, const struct mapping *mapping)
 {
     struct host *host = &recorder->host;
-    host->lost_news |= !mapping;
+    host->lost_events |= !mapping;
     if (!host->watched || !mapping || !pid || !mapping->inode)
         return;
     host->stirred = true;
@@ -123,7 +123,7 @@ void host_take_fork(void *recorder, pid_t parent, pid_t child)
 {
     struct host *host = &((struct recorder *)recorder)->host;
     if (host->watched && child)
-        vec_push(&host->forks, (struct fork_news){parent, child});
+        vec_push(&host->forks, (struct fork_pair){parent, child});
 }
 
 void host_take_record(struct recorder *recorder, const struct record_header *record)
@@ -139,7 +139,7 @@ void host_take_record(struct recorder *recorder, const struct record_header *rec
 static void suspect_children(struct recorder *recorder)
 {
     struct host *host = &recorder->host;
-    const struct map *followed = &recorder->tracked.by_pid;
+    const struct map *followed = &recorder->processes.by_pid;
     /* Each CPU has its own news, so a child's may come before its parent's. */
     for (size_t before = SIZE_MAX; before != host->suspects.count;) {
         before = host->suspects.count;
@@ -151,11 +151,11 @@ static void suspect_children(struct recorder *recorder)
     host->forks.count = 0;
 }
 
-static void drop_if_outside(struct recorder *recorder, struct tracked *tracked)
+static void drop_if_outside(struct recorder *recorder, struct followed_process *followed)
 {
-    if (tracked->ended_ns || is_wanted(&recorder->host, tracked->pid))
+    if (followed->ended_ns || is_wanted(&recorder->host, followed->pid))
         return;
-    tracked_abandon(recorder, tracked);
+    followed_abandon(recorder, followed);
     recorder->host.dropped = true;
 }
 
@@ -164,17 +164,17 @@ static void review_moves(struct recorder *recorder)
     struct host *host = &recorder->host;
     if (host->dropped) {
         host->dropped = false;
-        map_for_each (slot, &recorder->tracked.by_pid) {
-            struct tracked *tracked = slot->pointer;
-            if (recorder->now - tracked->born_ns < YOUTH_NS)
-                drop_if_outside(recorder, tracked);
+        map_for_each (slot, &recorder->processes.by_pid) {
+            struct followed_process *followed = slot->pointer;
+            if (recorder->now - followed->born_ns < YOUTH_NS)
+                drop_if_outside(recorder, followed);
         }
     }
     vec_for_each (pid, &host->moved) {
-        struct tracked *tracked = live_tracked(recorder, *pid);
-        if (tracked) {
-            tracked->moved = true;
-            drop_if_outside(recorder, tracked);
+        struct followed_process *followed = live_process(recorder, *pid);
+        if (followed) {
+            followed->moved = true;
+            drop_if_outside(recorder, followed);
         } else if (host->cgroup.path) {
             map_put_number(&host->suspects, (uint64_t)*pid, true);
         }
@@ -192,17 +192,17 @@ void host_review(struct recorder *recorder)
     map_for_each (slot, &host->suspects)
         follow_if_ruby(recorder, (pid_t)slot->key);
     map_deinit(&host->suspects);
-    if (host->lost_news && recorder->now >= host->scanned_ns + MIN_SCAN_PAUSE_NS)
+    if (host->lost_events && recorder->now >= host->scanned_ns + MIN_SCAN_PAUSE_NS)
         scan(recorder);
 
-    sampler_rest(recorder->sampler, !recorder->tracked.by_serial.count);
+    sampler_rest(recorder->sampler, !recorder->processes.by_serial.count);
     if (host->stirred || host->dropped)
         host->stirred_ns = recorder->now;
     sampler_wake_on_exec(recorder->sampler, recorder->now - host->stirred_ns > WATCH_FOR_NS / 2);
     host->stirred = false;
 }
 
-uint64_t host_patience(const struct recorder *recorder, uint64_t timeout_ns)
+uint64_t host_timeout(const struct recorder *recorder, uint64_t timeout_ns)
 {
     if (!recorder->host.watched || recorder->now - recorder->host.stirred_ns >= WATCH_FOR_NS)
         return timeout_ns;

@@ -13,7 +13,7 @@
 
 struct recorder;
 
-struct fork_news {
+struct fork_pair {
     pid_t parent; /* zero if it is outside our PID namespace */
     pid_t child;
 };
@@ -26,11 +26,11 @@ struct host {
 
     /* The news of this step. */
     struct map suspects; /* by pid: the strangers that may be Ruby */
-    VEC(struct fork_news) forks;
+    VEC(struct fork_pair) forks;
     pid_list moved;
     bool stirred;
 
-    bool lost_news;
+    bool lost_events;
     bool dropped; /* the last step let go of a process that left the cgroup */
     bool told_full;
     bool told_unreadable;
@@ -49,4 +49,4 @@ void host_take_record(struct recorder *recorder, const struct record_header *rec
 void host_review(struct recorder *recorder);
 
 /* How long the next step may sleep, if it was going to for `timeout_ns`. */
-uint64_t host_patience(const struct recorder *recorder, uint64_t timeout_ns);
+uint64_t host_timeout(const struct recorder *recorder, uint64_t timeout_ns);

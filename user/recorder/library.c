@@ -120,8 +120,8 @@ static uint32_t path_of(struct profile *profile, const struct source_place *plac
 
 /* Frames carry their function's address, not the instruction's, so that a function is few frames.
  */
-static void add_frames(struct site *site, struct library *library, struct profile *profile,
-                       const char *name, const struct source_place *places)
+static void add_frames(struct native_location *site, struct library *library,
+                       struct profile *profile, const char *name, const struct source_place *places)
 {
     const char *build_id = library->file ? elf_file_build_id(library->file) : NULL;
     for (size_t i = 0; i < site->count; i++) {
@@ -143,7 +143,8 @@ static void add_frames(struct site *site, struct library *library, struct profil
     }
 }
 
-static struct site *describe(struct library *library, struct profile *profile, uint64_t address)
+static struct native_location *describe(struct library *library, struct profile *profile,
+                                        uint64_t address)
 {
     library_load(library, address);
     struct function function = {.start = address};
@@ -159,7 +160,7 @@ static struct site *describe(struct library *library, struct profile *profile, u
     AUTO_FREE char *name =
         symbol ? function_name(symbol) : xasprintf("%s+0x%" PRIx64, file_name, function.start);
 
-    struct site *site = xmalloc(sizeof(*site) + 2 * count * sizeof(site->frames[0]));
+    struct native_location *site = xmalloc(sizeof(*site) + 2 * count * sizeof(site->frames[0]));
     site->function = function.start;
     site->count = (uint16_t)count;
     site->traits = (library->is_vm ? vm_traits(library, &function, name) : 0) |
@@ -169,8 +170,8 @@ static struct site *describe(struct library *library, struct profile *profile, u
     return site;
 }
 
-const struct site *library_known_site(struct library *library, const struct profile *profile,
-                                      uint64_t address)
+const struct native_location *library_known_site(struct library *library,
+                                                 const struct profile *profile, uint64_t address)
 {
     if (library->generation != profile->generation) {
         map_deinit_and_free(&library->sites);
@@ -179,12 +180,13 @@ const struct site *library_known_site(struct library *library, const struct prof
     return map_get(&library->sites, address);
 }
 
-const struct site *library_site(struct library *library, struct profile *profile, uint64_t address)
+const struct native_location *library_site(struct library *library, struct profile *profile,
+                                           uint64_t address)
 {
-    const struct site *known = library_known_site(library, profile, address);
+    const struct native_location *known = library_known_site(library, profile, address);
     if (known)
         return known;
-    struct site *site = describe(library, profile, address);
+    struct native_location *site = describe(library, profile, address);
     map_put(&library->sites, address, site);
     return site;
 }

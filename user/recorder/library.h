@@ -7,7 +7,7 @@
 #include "unwind/pool.h"
 
 /* What stands in a profile for one address. */
-struct site {
+struct native_location {
     uint64_t function; /* the link-time address of its start */
     uint16_t traits;   /* enum weave_trait */
     uint16_t count;    /* the function, and then those inlined into it */
@@ -47,8 +47,9 @@ void library_load(struct library *library, uint64_t address);
 bool library_is_loaded(struct library *library, uint64_t address);
 
 /* NULL unless library_site() has been asked for it. */
-const struct site *library_known_site(struct library *library, const struct profile *profile,
-                                      uint64_t address);
+const struct native_location *library_known_site(struct library *library,
+                                                 const struct profile *profile, uint64_t address);
 
 /* Valid until the library is destroyed or the profile's tables are restarted. */
-const struct site *library_site(struct library *library, struct profile *profile, uint64_t address);
+const struct native_location *library_site(struct library *library, struct profile *profile,
+                                           uint64_t address);

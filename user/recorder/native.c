@@ -7,7 +7,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#define MAX_PARKED 16384
+#define MAX_PENDING 16384
 
 static bool write_pool(void *sampler, uint32_t first, const uint64_t *words, uint32_t count)
 {
@@ -39,12 +39,12 @@ static void drop_applied_events(struct native *native)
 void native_deinit(struct recorder *recorder)
 {
     struct native *native = &recorder->native;
-    vec_for_each (parked, &native->parked) {
-        code_map_release(&native->code, parked->map);
-        free(parked->record);
+    vec_for_each (pending, &native->pending) {
+        code_map_release(&native->code, pending->map);
+        free(pending->record);
     }
-    vec_deinit(&native->parked);
-    map_for_each (slot, &recorder->tracked.by_serial)
+    vec_deinit(&native->pending);
+    map_for_each (slot, &recorder->processes.by_serial)
         native_forget(recorder, slot->pointer);
     native->next_event = native->events.count;
     drop_applied_events(native);
@@ -116,11 +116,11 @@ static struct code_map *read_map(struct native *native, pid_t pid)
     return map;
 }
 
-static void read_mappings(struct native *native, struct tracked *tracked)
+static void read_mappings(struct native *native, struct followed_process *followed)
 {
-    struct native_process *process = &tracked->native;
+    struct native_process *process = &followed->native;
     uint64_t before = monotonic_ns();
-    struct code_map *map = read_map(native, tracked->pid);
+    struct code_map *map = read_map(native, followed->pid);
     if (!map)
         return;
     code_map_release(&native->code, process->map);
@@ -131,11 +131,11 @@ static void read_mappings(struct native *native, struct tracked *tracked)
             map->regions[i].library->is_vm = true;
 }
 
-static void outdate(struct native *native, struct tracked *tracked)
+static void outdate(struct native *native, struct followed_process *followed)
 {
-    if (!tracked->native.is_outdated)
-        vec_push(&native->outdated, tracked->serial);
-    tracked->native.is_outdated = true;
+    if (!followed->native.is_outdated)
+        vec_push(&native->outdated, followed->serial);
+    followed->native.is_outdated = true;
 }
 
 void native_prepare(struct recorder *recorder, pid_t pid)
@@ -147,20 +147,22 @@ void native_prepare(struct recorder *recorder, pid_t pid)
     code_map_release(&native->code, map);
 }
 
-uint32_t native_adopt(struct recorder *recorder, struct tracked *tracked, uint64_t vm_bias)
+uint32_t native_adopt(struct recorder *recorder, struct followed_process *followed,
+                      uint64_t vm_bias)
 {
     struct native *native = &recorder->native;
     if (!native->enabled)
         return 0;
     preloader_kernel_symbols(&native->stacks.preloader); /* few recordings never enter the kernel */
-    tracked->native.vm_bias = vm_bias;
-    read_mappings(native, tracked);
+    followed->native.vm_bias = vm_bias;
+    read_mappings(native, followed);
     /* Missing tables are built once Ruby stacks are being taken. */
-    outdate(native, tracked);
-    return code_map_publish(&native->code, &tracked->native.map);
+    outdate(native, followed);
+    return code_map_publish(&native->code, &followed->native.map);
 }
 
-void native_inherit(struct recorder *recorder, struct tracked *child, const struct tracked *parent)
+void native_inherit(struct recorder *recorder, struct followed_process *child,
+                    const struct followed_process *parent)
 {
     child->native = (struct native_process){.map = code_map_share(parent->native.map),
                                             .vm_bias = parent->native.vm_bias};
@@ -168,14 +170,14 @@ void native_inherit(struct recorder *recorder, struct tracked *child, const stru
         outdate(&recorder->native, child);
 }
 
-void native_forget(struct recorder *recorder, struct tracked *tracked)
+void native_forget(struct recorder *recorder, struct followed_process *followed)
 {
-    bool is_parked = false;
-    vec_for_each (parked, &recorder->native.parked)
-        is_parked |= parked->tracked == tracked;
-    if (is_parked)
+    bool is_pending = false;
+    vec_for_each (pending, &recorder->native.pending)
+        is_pending |= pending->followed == followed;
+    if (is_pending)
         native_settle(recorder);
-    code_map_release(&recorder->native.code, STEAL(tracked->native.map));
+    code_map_release(&recorder->native.code, STEAL(followed->native.map));
 }
 
 void native_take_mapping(struct native *native, pid_t pid, const struct mapping *mapping)
@@ -198,18 +200,18 @@ static int compare_events(const void *left, const void *right)
 
 static void apply_event(struct recorder *recorder, const struct mapping_event *event)
 {
-    struct tracked *tracked = map_get(&recorder->tracked.by_pid, (uint64_t)event->pid);
-    if (!tracked || !tracked->native.map || event->mapping.time < tracked->native.read_ns)
+    struct followed_process *followed = map_get(&recorder->processes.by_pid, (uint64_t)event->pid);
+    if (!followed || !followed->native.map || event->mapping.time < followed->native.read_ns)
         return;
     struct code *code = &recorder->native.code;
-    code_map_add(code, &tracked->native.map, library_of(code, event->pid, &event->mapping),
+    code_map_add(code, &followed->native.map, library_of(code, event->pid, &event->mapping),
                  &event->mapping);
     /* No event tells of an unmapping, so a process that fills its map may hold dead regions. */
-    if (tracked->native.map->count == CODE_MAX_REGIONS &&
-        recorder->now > tracked->native.read_ns + NS_PER_S)
-        read_mappings(&recorder->native, tracked);
-    if (tracked->native.map && !tracked->native.map->id)
-        outdate(&recorder->native, tracked);
+    if (followed->native.map->count == CODE_MAX_REGIONS &&
+        recorder->now > followed->native.read_ns + NS_PER_S)
+        read_mappings(&recorder->native, followed);
+    if (followed->native.map && !followed->native.map->id)
+        outdate(&recorder->native, followed);
 }
 
 void native_catch_up(struct recorder *recorder, uint64_t time)
@@ -228,49 +230,49 @@ void native_catch_up(struct recorder *recorder, uint64_t time)
 
 static void read_all_mappings(struct recorder *recorder)
 {
-    map_for_each (slot, &recorder->tracked.by_pid) {
-        struct tracked *tracked = slot->pointer;
-        if (tracked->native.map && !tracked->ended_ns) {
-            read_mappings(&recorder->native, tracked);
-            outdate(&recorder->native, tracked);
+    map_for_each (slot, &recorder->processes.by_pid) {
+        struct followed_process *followed = slot->pointer;
+        if (followed->native.map && !followed->ended_ns) {
+            read_mappings(&recorder->native, followed);
+            outdate(&recorder->native, followed);
         }
     }
 }
 
-void native_park(struct recorder *recorder, struct tracked *tracked,
-                 const struct sample_record *record)
+void native_defer(struct recorder *recorder, struct followed_process *followed,
+                  const struct sample_record *record)
 {
     size_t size = (size_t)((const char *)(sample_labels(record) + recorder->labeller.keys.count) -
                            (const char *)record);
-    vec_push(&recorder->native.parked,
-             (struct parked_sample){tracked, code_map_share(tracked->native.map),
-                                    memcpy(xmalloc(size), record, size)});
+    vec_push(&recorder->native.pending,
+             (struct pending_sample){followed, code_map_share(followed->native.map),
+                                     memcpy(xmalloc(size), record, size)});
 }
 
 /* A sample that must wait again goes to the end of the list. */
-static void add_parked(struct recorder *recorder)
+static void add_pending(struct recorder *recorder)
 {
     struct native *native = &recorder->native;
-    size_t count = native->parked.count;
+    size_t count = native->pending.count;
     for (size_t i = 0; i < count; i++) {
-        struct parked_sample parked = native->parked.items[i];
-        struct code_map *current = parked.tracked->native.map;
-        parked.tracked->native.map = parked.map;
-        samples_add_parked(recorder, parked.tracked, parked.record);
-        parked.tracked->native.map = current;
-        code_map_release(&native->code, parked.map);
-        free(parked.record);
+        struct pending_sample pending = native->pending.items[i];
+        struct code_map *current = pending.followed->native.map;
+        pending.followed->native.map = pending.map;
+        samples_add_pending(recorder, pending.followed, pending.record);
+        pending.followed->native.map = current;
+        code_map_release(&native->code, pending.map);
+        free(pending.record);
     }
-    for (size_t i = count; i < native->parked.count; i++)
-        native->parked.items[i - count] = native->parked.items[i];
-    native->parked.count -= count;
+    for (size_t i = count; i < native->pending.count; i++)
+        native->pending.items[i - count] = native->pending.items[i];
+    native->pending.count -= count;
 }
 
 void native_settle(struct recorder *recorder)
 {
-    while (recorder->native.parked.count) {
+    while (recorder->native.pending.count) {
         preloader_finish(&recorder->native.stacks.preloader);
-        add_parked(recorder);
+        add_pending(recorder);
     }
 }
 
@@ -285,18 +287,18 @@ void native_publish(struct recorder *recorder)
     native->events_lost = false;
 
     while (preloader_poll(&native->stacks.preloader))
-        add_parked(recorder);
-    if (native->parked.count > MAX_PARKED)
+        add_pending(recorder);
+    if (native->pending.count > MAX_PENDING)
         native_settle(recorder);
 
     vec_for_each (serial, &native->outdated) {
-        struct tracked *tracked = map_get(&recorder->tracked.by_serial, *serial);
-        if (!tracked || tracked->ended_ns)
+        struct followed_process *followed = map_get(&recorder->processes.by_serial, *serial);
+        if (!followed || followed->ended_ns)
             continue;
-        tracked->native.is_outdated = false;
-        code_map_build_tables(&native->code, tracked->native.map);
+        followed->native.is_outdated = false;
+        code_map_build_tables(&native->code, followed->native.map);
         sampler_set_native_space(recorder->sampler, *serial,
-                                 code_map_publish(&native->code, &tracked->native.map));
+                                 code_map_publish(&native->code, &followed->native.map));
     }
     native->outdated.count = 0;
     if (native->code.pool_overflowed)
@@ -311,24 +313,24 @@ void native_tidy(struct native *native)
     code_tidy(&native->code);
 }
 
-bool native_weave(struct recorder *recorder, struct tracked *tracked,
+bool native_weave(struct recorder *recorder, struct followed_process *followed,
                   const struct native_sample *sample, const ruby_frames *ruby, id_list *frames,
-                  unsigned *flaws)
+                  unsigned *reasons)
 {
-    static const enum reason_id reasons[UNWIND_FAILURE_COUNT] = {
+    static const enum reason_id by_failure[UNWIND_FAILURE_COUNT] = {
         [UNWIND_NO_TABLE] = REASON_NATIVE_NO_TABLE,
         [UNWIND_NO_RULE] = REASON_NATIVE_NO_RULE,
         [UNWIND_UNKNOWN_CODE] = REASON_NATIVE_UNKNOWN_CODE,
         [UNWIND_BAD_STACK] = REASON_NATIVE_BAD_STACK,
         [UNWIND_TOO_DEEP] = REASON_NATIVE_TOO_DEEP,
     };
-    const struct code_map *map = tracked->native.map;
+    const struct code_map *map = followed->native.map;
     enum unwind_failure failure;
     if (!native_stacks_weave(&recorder->native.stacks, sample, map, ruby, frames, &failure))
         return false;
     /* A table may have been built since for another process, or be wanted now. */
-    if (map && (failure == UNWIND_NO_TABLE || !native_is_current(tracked, sample)))
-        outdate(&recorder->native, tracked);
-    *flaws |= failure == UNWIND_WHOLE ? 0 : FLAW(reasons[failure]);
+    if (map && (failure == UNWIND_NO_TABLE || !native_is_current(followed, sample)))
+        outdate(&recorder->native, followed);
+    *reasons |= failure == UNWIND_WHOLE ? 0 : REASON_BIT(by_failure[failure]);
     return true;
 }

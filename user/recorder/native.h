@@ -5,7 +5,7 @@
 #include "recorder/native_stack.h"
 
 /* A gap among the native frames leaves the Ruby stack whole, so these count only as reasons. */
-#define NATIVE_FLAWS (FLAW(REASON_NATIVE_TOO_DEEP + 1) - FLAW(REASON_NATIVE_NO_TABLE))
+#define NATIVE_REASONS (REASON_BIT(REASON_NATIVE_TOO_DEEP + 1) - REASON_BIT(REASON_NATIVE_NO_TABLE))
 
 struct mapping_event {
     pid_t pid;
@@ -13,8 +13,8 @@ struct mapping_event {
 };
 
 /* A sample that waits for the preloader. */
-struct parked_sample {
-    struct tracked *tracked;
+struct pending_sample {
+    struct followed_process *followed;
     struct code_map *map; /* its process's, at the time */
     struct sample_record *record;
 };
@@ -33,7 +33,7 @@ struct native {
     bool events_sorted;
     bool events_lost;
 
-    VEC(struct parked_sample) parked;
+    VEC(struct pending_sample) pending;
     VEC(uint64_t) outdated; /* the serials of processes whose code BPF is to be told anew */
 };
 
@@ -46,9 +46,11 @@ void native_deinit(struct recorder *recorder);
 void native_prepare(struct recorder *recorder, pid_t pid);
 
 /* Reads the mappings of a process whose VM is loaded at `vm_bias`. Returns its space, for BPF. */
-uint32_t native_adopt(struct recorder *recorder, struct tracked *tracked, uint64_t vm_bias);
-void native_inherit(struct recorder *recorder, struct tracked *child, const struct tracked *parent);
-void native_forget(struct recorder *recorder, struct tracked *tracked);
+uint32_t native_adopt(struct recorder *recorder, struct followed_process *followed,
+                      uint64_t vm_bias);
+void native_inherit(struct recorder *recorder, struct followed_process *child,
+                    const struct followed_process *parent);
+void native_forget(struct recorder *recorder, struct followed_process *followed);
 
 /* Takes the sampler's news. A NULL `mapping` means that some was lost. */
 void native_take_mapping(struct native *native, pid_t pid, const struct mapping *mapping);
@@ -63,21 +65,21 @@ void native_publish(struct recorder *recorder);
 void native_tidy(struct native *native);
 
 /* Whether BPF unwound the sample by what its process really had mapped. */
-static inline bool native_is_current(const struct tracked *tracked,
+static inline bool native_is_current(const struct followed_process *followed,
                                      const struct native_sample *sample)
 {
-    return tracked->native.map && tracked->native.map->id == sample->space_id;
+    return followed->native.map && followed->native.map->id == sample->space_id;
 }
 
-/* Calls native_stacks_weave(), and adds the reason for the stack's first gap to `flaws`. */
-bool native_weave(struct recorder *recorder, struct tracked *tracked,
+/* Calls native_stacks_weave(), and adds the reason for the stack's first gap to `reasons`. */
+bool native_weave(struct recorder *recorder, struct followed_process *followed,
                   const struct native_sample *sample, const ruby_frames *ruby, id_list *frames,
-                  unsigned *flaws);
+                  unsigned *reasons);
 
 /* Keeps a copy of a sample whose symbols are yet to be read, and gives it to samples_add() later.
  */
-void native_park(struct recorder *recorder, struct tracked *tracked,
-                 const struct sample_record *record);
+void native_defer(struct recorder *recorder, struct followed_process *followed,
+                  const struct sample_record *record);
 
 /* Does that now, however long it takes. Call it before the stacks that they name are forgotten. */
 void native_settle(struct recorder *recorder);

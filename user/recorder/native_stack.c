@@ -51,8 +51,8 @@ struct gathering {
     enum unwind_failure failure;
 };
 
-static void prepend(struct gathering *gathering, const struct site *site, uint64_t function,
-                    uint16_t traits)
+static void prepend(struct gathering *gathering, const struct native_location *site,
+                    uint64_t function, uint16_t traits)
 {
     struct native_stacks *stacks = gathering->stacks;
     size_t index = --gathering->first;
@@ -80,8 +80,8 @@ static void prepend_address(struct gathering *gathering, uint64_t address)
     }
     struct library *library = region->library;
     library->needs_table = true;
-    const struct site *site = preloader_site(&gathering->stacks->preloader, library,
-                                             gathering->stacks->profile, address - region->bias);
+    const struct native_location *site = preloader_site(
+        &gathering->stacks->preloader, library, gathering->stacks->profile, address - region->bias);
     gathering->must_wait |= !site;
     prepend(gathering, site, site ? site->function + region->bias : 0, site ? site->traits : 0);
 }
@@ -122,7 +122,8 @@ static void gather(struct gathering *gathering, const struct native_sample *samp
 
 /* Generated code is the JIT's if the VM called it. Returns whether the leaf's Ruby frame is in it.
  */
-static bool mark_jit(struct weave_native *frames, const struct site *const *sites, size_t count)
+static bool mark_jit(struct weave_native *frames, const struct native_location *const *sites,
+                     size_t count)
 {
     bool in_jit = false;
     for (size_t i = 1; i < count; i++) {
@@ -141,7 +142,7 @@ static uint32_t nameless_frame(struct profile *profile, enum frame_kind kind, co
 }
 
 static void add_native(struct profile *profile, id_list *ids, const struct weave_native *frame,
-                       const struct site *site)
+                       const struct native_location *site)
 {
     if (site) {
         const uint32_t *frames = site->frames + (frame->folded ? site->count : 0);
@@ -163,7 +164,7 @@ static uint32_t in_jit_code(struct profile *profile, uint32_t id)
 }
 
 static void merge(struct profile *profile, const ruby_frames *ruby, struct weave_native *frames,
-                  const struct site *const *sites, size_t count, id_list *ids)
+                  const struct native_location *const *sites, size_t count, id_list *ids)
 {
     /* A C method that JIT code has called is not in that code, unless the sample itself was. */
     bool in_jit =

@@ -22,7 +22,7 @@ struct native_stacks {
 
     /* The stack in hand. A frame outside every library has no site. */
     VEC(struct weave_native) frames;
-    VEC(const struct site *) sites;
+    VEC(const struct native_location *) sites;
 };
 
 void native_stacks_deinit(struct native_stacks *stacks);

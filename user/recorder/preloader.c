@@ -2,10 +2,10 @@
 
 #include <sys/resource.h>
 
-const struct site *preloader_site(struct preloader *preloader, struct library *library,
-                                  struct profile *profile, uint64_t address)
+const struct native_location *preloader_site(struct preloader *preloader, struct library *library,
+                                             struct profile *profile, uint64_t address)
 {
-    const struct site *site = library_known_site(library, profile, address);
+    const struct native_location *site = library_known_site(library, profile, address);
     if (site)
         return site;
     if (!library->is_loading && library_is_loaded(library, address))

@@ -33,8 +33,8 @@ struct preloader {
 void preloader_deinit(struct preloader *preloader);
 
 /* Each returns NULL if something slow must be read first, and remembers to read it. */
-const struct site *preloader_site(struct preloader *preloader, struct library *library,
-                                  struct profile *profile, uint64_t address);
+const struct native_location *preloader_site(struct preloader *preloader, struct library *library,
+                                             struct profile *profile, uint64_t address);
 const struct kernel_symbols *preloader_kernel_symbols(struct preloader *preloader);
 
 /* Starts to read what is wanted. True if something has been read since the last call. */

@@ -51,20 +51,20 @@ static void take_record(void *context, const struct record_header *record, size_
     case RECORD_SAMPLE:
         native_catch_up(recorder, sample->time);
         if (sample->failure == REASON_ATTACHING)
-            examine_hold_sample(recorder, tracked_for(recorder, record), sample);
+            examine_hold_sample(recorder, followed_for(recorder, record), sample);
         else
-            samples_add(recorder, tracked_for(recorder, record), sample);
+            samples_add(recorder, followed_for(recorder, record), sample);
         break;
     case RECORD_RUBY_SEGMENT:
-        ruby_stacks_take_segment(recorder, tracked_for(recorder, record),
+        ruby_stacks_take_segment(recorder, followed_for(recorder, record),
                                  (const struct segment_record *)record, size);
         break;
-    case RECORD_STIR:
+    case RECORD_ANY_EXEC:
     case RECORD_MOVE:
         host_take_record(recorder, record);
         break;
     case RECORD_WAKE:
-        doze_end(recorder, ((const struct process_record *)record)->time);
+        idle_sleep_end(recorder, ((const struct process_record *)record)->time);
         break;
     case RECORD_NATIVE_STACK:
         native_stacks_add(&recorder->native.stacks, (const struct native_stack_record *)record,
@@ -72,7 +72,7 @@ static void take_record(void *context, const struct record_header *record, size_
         break;
     default:
         native_catch_up(recorder, ((const struct process_record *)record)->time);
-        tracked_take_event(recorder, (const struct process_record *)record);
+        followed_take_event(recorder, (const struct process_record *)record);
     }
 }
 
@@ -82,13 +82,13 @@ static void take_mapping(void *context, pid_t pid, const struct mapping *mapping
     host_take_mapping(recorder, pid, mapping);
     native_take_mapping(&recorder->native, pid, mapping);
     if (!mapping) {
-        map_for_each (slot, &recorder->tracked.by_pid)
+        map_for_each (slot, &recorder->processes.by_pid)
             examine_after_mapping(recorder, slot->pointer);
         return;
     }
-    struct tracked *tracked = map_get(&recorder->tracked.by_pid, (uint64_t)pid);
-    if (tracked && mapping->inode)
-        examine_after_mapping(recorder, tracked);
+    struct followed_process *followed = map_get(&recorder->processes.by_pid, (uint64_t)pid);
+    if (followed && mapping->inode)
+        examine_after_mapping(recorder, followed);
 }
 
 static void begin_profile(struct recorder *recorder)
@@ -167,7 +167,7 @@ void recorder_destroy(struct recorder *recorder)
     sampler_destroy(recorder->sampler);
     forget_stacks(recorder);
     native_deinit(recorder);
-    tracked_table_deinit(&recorder->tracked);
+    process_table_deinit(&recorder->processes);
     examiner_deinit(&recorder->examiner);
     wall_deinit(&recorder->wall);
     labeller_deinit(&recorder->labeller);
@@ -199,8 +199,8 @@ static void tidy(struct recorder *recorder)
 {
     recorder->tidied_ns = recorder->now;
     uint64_t events_lost = sampler_counters(recorder->sampler).events_lost;
-    tracked_sweep(recorder, events_lost != recorder->events_lost);
-    recorder->host.lost_news |= events_lost != recorder->events_lost;
+    followed_sweep(recorder, events_lost != recorder->events_lost);
+    recorder->host.lost_events |= events_lost != recorder->events_lost;
     recorder->events_lost = events_lost;
     native_tidy(&recorder->native);
     cover_cpus(recorder);
@@ -212,8 +212,8 @@ void recorder_step(struct recorder *recorder, uint64_t timeout_ns, const sigset_
 {
     if (recorder->examiner.hurried && timeout_ns > HURRIED_STEP_NS)
         timeout_ns = HURRIED_STEP_NS;
-    timeout_ns = wall_patience(recorder, timeout_ns);
-    sampler_wait(recorder->sampler, host_patience(recorder, timeout_ns), mask);
+    timeout_ns = wall_timeout(recorder, timeout_ns);
+    sampler_wait(recorder->sampler, host_timeout(recorder, timeout_ns), mask);
     recorder->now = monotonic_ns();
     sampler_drain(recorder->sampler);
     wall_step(recorder);
@@ -283,7 +283,7 @@ void recorder_next_profile(struct recorder *recorder, struct profile *finished)
     begin_profile(recorder);
     profile->start_unix_ns -= recorder->start_ns - boundary;
     recorder->start_ns = boundary;
-    tracked_carry_over(recorder, finished);
+    followed_carry_over(recorder, finished);
 }
 
 void recorder_finish(struct recorder *recorder)
@@ -303,7 +303,7 @@ void recorder_finish(struct recorder *recorder)
 
 struct recorder_status recorder_status(const struct recorder *recorder)
 {
-    const struct tracked_table *table = &recorder->tracked;
+    const struct process_table *table = &recorder->processes;
     return (struct recorder_status){
         .rubies = table->live_rubies,
         .has_ended = !recorder->host.watched && !table->live_roots && !table->live_rubies &&

@@ -12,30 +12,31 @@ void ruby_stacks_deinit(struct ruby_stacks *stacks)
 
 struct namer {
     struct recorder *recorder;
-    struct tracked *tracked;
+    struct followed_process *followed;
     bool has_memory;
     struct memory_cache memory;
 };
 
-static struct ruby_frame marker(struct profile *profile, const char *name, enum reason_id flaw)
+static struct ruby_frame marker(struct profile *profile, const char *name, enum reason_id reason)
 {
-    return (struct ruby_frame){.frame = profile_marker(profile, name, 0), .flaw = (uint8_t)flaw};
+    return (struct ruby_frame){.frame = profile_marker(profile, name, 0),
+                               .reason = (uint8_t)reason};
 }
 
 static struct ruby_method *find_method(struct namer *namer, const struct raw_frame *raw)
 {
-    struct tracked *tracked = namer->tracked;
+    struct followed_process *followed = namer->followed;
     if (!namer->has_memory)
-        memory_cache_init(&namer->memory, tracked_memory(namer->recorder, tracked));
+        memory_cache_init(&namer->memory, followed_memory(namer->recorder, followed));
     namer->has_memory = true;
     struct ruby_method *method =
-        ruby_names_find(&tracked->names, &namer->memory.memory, raw, namer->recorder->now);
+        ruby_names_find(&followed->names, &namer->memory.memory, raw, namer->recorder->now);
 
     /* A fork that has gone ran mostly its parent's code. The method's id tells if this was. */
-    struct tracked *parent =
-        method ? NULL : map_get(&namer->recorder->tracked.by_serial, tracked->parent);
-    if (parent && parent->names.family == tracked->names.family)
-        method = ruby_names_find(&parent->names, tracked_memory(namer->recorder, parent), raw,
+    struct followed_process *parent =
+        method ? NULL : map_get(&namer->recorder->processes.by_serial, followed->parent);
+    if (parent && parent->names.family == followed->names.family)
+        method = ruby_names_find(&parent->names, followed_memory(namer->recorder, parent), raw,
                                  namer->recorder->now);
     return method;
 }
@@ -90,7 +91,7 @@ static struct ruby_frame name_frame(struct namer *namer, const struct raw_frame 
 
     struct ruby_method *method = find_method(namer, raw);
     if (!method) {
-        namer->recorder->ruby_stacks.wants_resend |= !namer->tracked->ended_ns;
+        namer->recorder->ruby_stacks.wants_resend |= !namer->followed->ended_ns;
         return marker(profile, MARKER_UNKNOWN, REASON_METHOD_GONE);
     }
     return (struct ruby_frame){
@@ -100,12 +101,12 @@ static struct ruby_frame name_frame(struct namer *namer, const struct raw_frame 
     };
 }
 
-void ruby_stacks_take_segment(struct recorder *recorder, struct tracked *tracked,
+void ruby_stacks_take_segment(struct recorder *recorder, struct followed_process *followed,
                               const struct segment_record *record, size_t size)
 {
     struct ruby_stacks *stacks = &recorder->ruby_stacks;
     const struct segment *parent = ruby_stacks_find(stacks, record->parent);
-    if (tracked->state != TRACKED_RUBY || ruby_stacks_find(stacks, record->id) ||
+    if (followed->state != PROCESS_RUBY || ruby_stacks_find(stacks, record->id) ||
         (!parent && record->parent != stack_root_id(&record->header)))
         return;
 
@@ -113,24 +114,24 @@ void ruby_stacks_take_segment(struct recorder *recorder, struct tracked *tracked
     size_t bytes = sizeof(struct segment) + count * sizeof(struct ruby_frame);
     struct segment *segment = xmalloc(bytes);
     *segment = (struct segment){.parent = parent, .count = (uint8_t)count};
-    segment->flaws = parent ? parent->flaws : 0;
+    segment->reasons = parent ? parent->reasons : 0;
 
     struct namer namer;
     namer.recorder = recorder;
-    namer.tracked = tracked;
+    namer.followed = followed;
     namer.has_memory = false;
     uint32_t caller = parent ? parent->frames[parent->count - 1].frame : 0;
     for (size_t i = 0; i < count; i++) {
         struct ruby_frame frame = name_frame(&namer, &record->frames[i], caller);
         frame.finish = record->frames[i].pc & RAW_FRAME_FINISH;
-        segment->flaws |= frame.flaw ? FLAW(frame.flaw) : 0;
+        segment->reasons |= frame.reason ? REASON_BIT(frame.reason) : 0;
         segment->frames[i] = frame;
         caller = frame.frame;
     }
     map_put(&stacks->segments, record->id, segment);
     stacks->bytes += bytes + 3 * sizeof(struct map_slot);
-    if (segment->flaws)
-        examine_after_flaw(recorder, tracked);
+    if (segment->reasons)
+        examine_after_naming_failure(recorder, followed);
 }
 
 static void cut_middle(struct profile *profile, ruby_frames *frames)
@@ -146,7 +147,7 @@ unsigned ruby_stacks_unfold(struct recorder *recorder, const struct segment *las
                             ruby_frames *frames)
 {
     struct ruby_stacks *stacks = &recorder->ruby_stacks;
-    unsigned flaws = last->flaws;
+    unsigned reasons = last->reasons;
     stacks->chain.count = 0;
     for (const struct segment *segment = last; segment; segment = segment->parent)
         vec_push(&stacks->chain, segment);
@@ -157,14 +158,14 @@ unsigned ruby_stacks_unfold(struct recorder *recorder, const struct segment *las
         const struct segment *segment = stacks->chain.items[--stacks->chain.count];
         for (size_t i = 0; i < segment->count; i++) {
             struct ruby_frame frame = segment->frames[i];
-            if (frame.is_handler && count && !frames->items[count - 1].flaw)
+            if (frame.is_handler && count && !frames->items[count - 1].reason)
                 frame.finish |= frames->items[--count].finish;
             frames->items[count++] = frame;
         }
     }
     frames->count = count;
     if (count <= MAX_RUBY_DEPTH)
-        return flaws;
+        return reasons;
     cut_middle(recorder->profile, frames);
-    return flaws | FLAW(REASON_TOO_DEEP);
+    return reasons | REASON_BIT(REASON_TOO_DEEP);
 }

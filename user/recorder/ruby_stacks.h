@@ -8,20 +8,20 @@
 /* A stack that is deeper keeps both ends, around a marker. */
 #define MAX_RUBY_DEPTH 4096
 
-#define FLAW(reason) (1U << (reason))
+#define REASON_BIT(reason) (1U << (reason))
 
 struct ruby_frame {
     uint64_t c_function; /* zero unless it is a method written in C */
     uint32_t frame;      /* in the profile */
     bool finish;         /* the VM was entered anew, from C, to run it */
     bool is_handler;
-    uint8_t flaw; /* enum reason_id: why it is a marker */
+    uint8_t reason; /* enum reason_id: why it is a marker */
 };
 
 struct segment {
     const struct segment *parent;
     uint32_t stack; /* free for the caller, to keep the profile's id of the stack that ends here */
-    uint16_t flaws; /* a bit for each enum reason_id, from the root to here */
+    uint16_t reasons; /* a bit for each enum reason_id, from the root to here */
     uint8_t count;
     struct ruby_frame frames[];
 };
@@ -44,7 +44,7 @@ static inline void ruby_stacks_ask_again(struct ruby_stacks *stacks)
     stacks->wants_resend = true;
 }
 
-void ruby_stacks_take_segment(struct recorder *recorder, struct tracked *tracked,
+void ruby_stacks_take_segment(struct recorder *recorder, struct followed_process *followed,
                               const struct segment_record *record, size_t size);
 
 /* The last segment of a stack, or NULL if the id is not known. */
@@ -55,7 +55,7 @@ static inline struct segment *ruby_stacks_find(const struct ruby_stacks *stacks,
 
 /*
  * Replaces the contents of `frames` with a stack's, from the root on, as a backtrace would list
- * them. Returns its flaws.
+ * them. Returns its reasons.
  */
 unsigned ruby_stacks_unfold(struct recorder *recorder, const struct segment *last,
                             ruby_frames *frames);

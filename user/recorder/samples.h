@@ -8,7 +8,7 @@
 struct sample_builder {
     ruby_frames ruby;
     id_list frames;
-    struct map woven; /* by all that a sample says of its frames: its flaws above its stack */
+    struct map woven; /* by all that a sample says of its frames: its reasons above its stack */
 
     /* The stack that was built last, whose first frames the next one is likely to share. */
     VEC(struct stack_node) last; /* `parent` holds the id of the stack that ends at the frame */
@@ -34,29 +34,29 @@ static inline bool sample_is_frameless(const struct sample_record *record)
 /* Lets go of the profile's ids, and keeps the counts. */
 void sample_builder_forget(struct sample_builder *builder);
 
-void samples_add(struct recorder *recorder, struct tracked *tracked,
+void samples_add(struct recorder *recorder, struct followed_process *followed,
                  const struct sample_record *record);
-void samples_add_parked(struct recorder *recorder, struct tracked *tracked,
-                        const struct sample_record *record);
-void samples_add_early(struct recorder *recorder, struct tracked *tracked,
+void samples_add_pending(struct recorder *recorder, struct followed_process *followed,
+                         const struct sample_record *record);
+void samples_add_early(struct recorder *recorder, struct followed_process *followed,
                        const struct held_sample *held);
 
 /* A sample in the profile's terms, but for its time. One that --when excludes has no context. */
-struct sighting {
+struct named_sample {
     uint32_t context;
     uint32_t stack;
-    uint32_t flaws; /* a bit for each enum reason_id */
-    uint32_t state; /* enum thread_state */
+    uint32_t reasons; /* a bit for each enum reason_id */
+    uint32_t state;   /* enum thread_state */
 };
 
 /* Its stack is zero while its native frames cannot be named yet. */
-struct sighting samples_describe(struct recorder *recorder, struct tracked *tracked,
-                                 const struct sample_record *record,
-                                 const struct label_value *labels);
+struct named_sample samples_describe(struct recorder *recorder, struct followed_process *followed,
+                                     const struct sample_record *record,
+                                     const struct label_value *labels);
 
-/* Puts a record's Ruby frames, or the marker for them, into the builder. Returns their flaws. */
+/* Puts a record's Ruby frames, or the marker for them, into the builder. Returns their reasons. */
 unsigned samples_unfold_ruby(struct recorder *recorder, const struct sample_record *record);
 
 /* Adds it to the profile, for the `periods` that ended at `time`. */
-void samples_enter(struct recorder *recorder, const struct sighting *sighting, uint64_t time,
+void samples_enter(struct recorder *recorder, const struct named_sample *named, uint64_t time,
                    uint64_t periods);

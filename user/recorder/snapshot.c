@@ -16,7 +16,7 @@
 struct taker {
     struct snapshot *snapshot;
     struct recorder recorder;
-    struct tracked tracked;
+    struct followed_process followed;
     struct ruby ruby;
     struct ruby_observer *observer;
     struct id_slot *methods;
@@ -31,8 +31,8 @@ static void taker_deinit(struct taker *taker)
     proc_tasks_deinit(&taker->tasks);
     ruby_observer_destroy(taker->observer);
     free(taker->methods);
-    ruby_names_deinit(&taker->tracked.names);
-    proc_memory_close(&taker->tracked.memory);
+    ruby_names_deinit(&taker->followed.names);
+    proc_memory_close(&taker->followed.memory);
     thread_names_forget(&recorder->thread_names);
     sample_builder_forget(&recorder->samples);
     ruby_stacks_deinit(&recorder->ruby_stacks);
@@ -47,37 +47,37 @@ static void note_shortcoming(void *context, const char *text)
 
 static bool attach(struct taker *taker, struct error *err)
 {
-    struct tracked *tracked = &taker->tracked;
+    struct followed_process *followed = &taker->followed;
     struct ruby_image image;
     struct ruby_vm vm;
-    if (!ruby_find_image(&taker->recorder.examiner.binaries, tracked->pid, &image, err))
+    if (!ruby_find_image(&taker->recorder.examiner.binaries, followed->pid, &image, err))
         return false;
     if (!image.binary)
-        return fail(err, "process %d is not Ruby. `rbpf ps` lists those that are", tracked->pid);
-    if (!mapped_file_open_memory(image.file, tracked->pid, &tracked->memory, err))
+        return fail(err, "process %d is not Ruby. `rbpf ps` lists those that are", followed->pid);
+    if (!mapped_file_open_memory(image.file, followed->pid, &followed->memory, err))
         return false;
-    enum attach_outcome outcome = ruby_attach(&vm, &image, &tracked->memory.memory, err);
+    enum attach_outcome outcome = ruby_attach(&vm, &image, &followed->memory.memory, err);
     if (outcome == ATTACH_TOO_EARLY)
         fail(err, "its VM is starting or ending. Try again");
     else if (outcome == ATTACH_DONE && !ruby_knows_states(&vm))
         fail(err, "its threads fail the self-check. Install its debug symbols, or use --btf");
     if (outcome != ATTACH_DONE || !ruby_knows_states(&vm))
-        return fail_within(err, "cannot read process %d, Ruby %s", tracked->pid,
+        return fail_within(err, "cannot read process %d, Ruby %s", followed->pid,
                            image.binary->version);
 
     /* A main thread without frames will get none to check while we look. */
     vm.frames_checked = true;
-    ruby_names_init(&tracked->names, &vm);
+    ruby_names_init(&followed->names, &vm);
     ruby_vm_shortcomings(&vm, note_shortcoming, &taker->snapshot->profile);
     memcpy(taker->snapshot->version, image.binary->version, sizeof(taker->snapshot->version));
-    taker->ruby = (struct ruby){ruby_names_vm(&tracked->names), &tracked->memory.memory};
+    taker->ruby = (struct ruby){ruby_names_vm(&followed->names), &followed->memory.memory};
     return true;
 }
 
 static void take_segment(void *context, const struct segment_record *record, size_t size)
 {
     struct taker *taker = context;
-    ruby_stacks_take_segment(&taker->recorder, &taker->tracked, record, size);
+    ruby_stacks_take_segment(&taker->recorder, &taker->followed, record, size);
 }
 
 /* Returns whether the stack is whole. */
@@ -86,14 +86,14 @@ static bool read_stack(struct taker *taker, const struct ruby_thread *view,
 {
     struct recorder *recorder = &taker->recorder;
     struct sample_record record = {.time = monotonic_ns(), .tid = thread->tid};
-    record.header.serial = taker->tracked.serial;
+    record.header.serial = taker->followed.serial;
     ruby_observe(taker->observer, &taker->ruby, view, &record);
-    thread->name = thread_names_of(recorder, &taker->tracked, &record);
-    unsigned flaws = samples_unfold_ruby(recorder, &record);
+    thread->name = thread_names_of(recorder, &taker->followed, &record);
+    unsigned reasons = samples_unfold_ruby(recorder, &record);
     thread->frames.count = 0;
     vec_for_each (frame, &recorder->samples.ruby)
         vec_push(&thread->frames, frame->frame);
-    return !(flaws & ~FLAW(REASON_TOO_DEEP));
+    return !(reasons & ~REASON_BIT(REASON_TOO_DEEP));
 }
 
 /* /proc does not tell whether a runnable thread has a CPU, so it is taken to. */
@@ -104,7 +104,7 @@ static enum thread_state state_of(const struct taker *taker, const struct ruby_t
     const id_list *frames = &thread->frames;
     const struct frame *leaf =
         &profile->frames.items[frames->count ? frames->items[frames->count - 1] : 0];
-    if (!thread->tid || proc_task_state(taker->tracked.pid, (pid_t)thread->tid) != 'R')
+    if (!thread->tid || proc_task_state(taker->followed.pid, (pid_t)thread->tid) != 'R')
         return ruby_state_of_sleeper(&taker->ruby, view, gvl, profile_text(profile, leaf->name));
     if (thread->holds_gvl)
         return ruby_state_of_owner(&taker->ruby, view);
@@ -187,7 +187,7 @@ bool snapshot_take(struct snapshot *snapshot, pid_t pid, const char *btf_path, s
     struct taker taker = {
         .snapshot = snapshot,
         .recorder = {.profile = &snapshot->profile},
-        .tracked = {.pid = pid, .serial = 1, .state = TRACKED_RUBY},
+        .followed = {.pid = pid, .serial = 1, .state = PROCESS_RUBY},
     };
     if (btf_path && !(taker.recorder.given_btf = layout_read_btf(btf_path, err)))
         return false;

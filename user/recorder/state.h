@@ -25,7 +25,7 @@ struct recorder {
     uint64_t events_lost;            /* as far as they have been made up for */
     struct sampler_counters earlier; /* what belongs to the profiles before this one */
 
-    struct tracked_table tracked;
+    struct process_table processes;
     struct examiner examiner;
     struct host host;
     struct ruby_stacks ruby_stacks;

@@ -13,5 +13,5 @@ struct thread_names {
 void thread_names_forget(struct thread_names *names);
 
 /* A string. A thread without a name is "main", or goes by the place of its block. */
-uint32_t thread_names_of(struct recorder *recorder, struct tracked *tracked,
+uint32_t thread_names_of(struct recorder *recorder, struct followed_process *followed,
                          const struct sample_record *record);

@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "proc/container.h"
 #include "recorder/examine.h"
-#include "recorder/roster.h"
 #include "recorder/state.h"
+#include "recorder/thread_table.h"
 
 /* A process is sampled while it comes apart, after the kernel has announced its exit. */
 #define LINGER_NS NS_PER_S
@@ -22,27 +22,27 @@
 /* For the method names of all processes together. */
 #define MAX_NAME_BYTES (32 << 20)
 
-struct tracked *tracked_create(struct recorder *recorder, pid_t pid, uint64_t serial)
+struct followed_process *followed_create(struct recorder *recorder, pid_t pid, uint64_t serial)
 {
-    struct tracked *tracked = xmalloc(sizeof(*tracked));
-    *tracked = (struct tracked){.pid = pid, .serial = serial, .born_ns = recorder->now};
-    map_put(&recorder->tracked.by_serial, serial, tracked);
-    map_put(&recorder->tracked.by_pid, (uint64_t)pid, tracked);
-    examine_again(recorder, tracked);
-    return tracked;
+    struct followed_process *followed = xmalloc(sizeof(*followed));
+    *followed = (struct followed_process){.pid = pid, .serial = serial, .born_ns = recorder->now};
+    map_put(&recorder->processes.by_serial, serial, followed);
+    map_put(&recorder->processes.by_pid, (uint64_t)pid, followed);
+    examine_again(recorder, followed);
+    return followed;
 }
 
-static void destroy(struct tracked *tracked)
+static void destroy(struct followed_process *followed)
 {
-    roster_destroy(tracked->roster);
-    usage_meter_destroy(tracked->meter);
-    vec_deinit(&tracked->held);
-    ruby_names_deinit(&tracked->names);
-    proc_memory_close(&tracked->memory);
-    free(tracked);
+    thread_table_destroy(followed->table);
+    usage_meter_destroy(followed->meter);
+    vec_deinit(&followed->held);
+    ruby_names_deinit(&followed->names);
+    proc_memory_close(&followed->memory);
+    free(followed);
 }
 
-void tracked_table_deinit(struct tracked_table *table)
+void process_table_deinit(struct process_table *table)
 {
     map_for_each (slot, &table->by_serial)
         destroy(slot->pointer);
@@ -50,78 +50,80 @@ void tracked_table_deinit(struct tracked_table *table)
     map_deinit(&table->by_pid);
 }
 
-void tracked_set_state(struct recorder *recorder, struct tracked *tracked, enum tracked_state state)
+void followed_set_state(struct recorder *recorder, struct followed_process *followed,
+                        enum process_state state)
 {
-    if (!tracked->ended_ns)
-        recorder->tracked.live_rubies += (state == TRACKED_RUBY) - (tracked->state == TRACKED_RUBY);
-    tracked->state = state;
-    if (state == TRACKED_RUBY)
-        doze_end(recorder, recorder->now);
+    if (!followed->ended_ns)
+        recorder->processes.live_rubies +=
+            (state == PROCESS_RUBY) - (followed->state == PROCESS_RUBY);
+    followed->state = state;
+    if (state == PROCESS_RUBY)
+        idle_sleep_end(recorder, recorder->now);
 }
 
-void tracked_set_root(struct recorder *recorder, struct tracked *tracked)
+void followed_set_root(struct recorder *recorder, struct followed_process *followed)
 {
-    if (!tracked->is_root && !tracked->ended_ns)
-        recorder->tracked.live_roots++;
-    tracked->is_root = true;
+    if (!followed->is_root && !followed->ended_ns)
+        recorder->processes.live_roots++;
+    followed->is_root = true;
 }
 
-static void end(struct recorder *recorder, struct tracked *tracked)
+static void end(struct recorder *recorder, struct followed_process *followed)
 {
-    if (tracked->ended_ns)
+    if (followed->ended_ns)
         return;
-    wall_close(recorder, tracked);
-    usage_close(recorder, tracked);
-    tracked->ended_ns = recorder->now;
-    recorder->tracked.live_roots -= tracked->is_root;
-    recorder->tracked.live_rubies -= tracked->state == TRACKED_RUBY;
-    proc_memory_close(&tracked->memory);
+    wall_close(recorder, followed);
+    usage_close(recorder, followed);
+    followed->ended_ns = recorder->now;
+    recorder->processes.live_roots -= followed->is_root;
+    recorder->processes.live_rubies -= followed->state == PROCESS_RUBY;
+    proc_memory_close(&followed->memory);
 }
 
-struct tracked *tracked_follow(struct recorder *recorder, pid_t pid, struct error *err)
+struct followed_process *followed_follow(struct recorder *recorder, pid_t pid, struct error *err)
 {
     uint64_t serial = hash_mix(monotonic_ns(), (uint64_t)pid) | 1;
     if (!sampler_follow(recorder->sampler, pid, serial, err))
         return NULL;
-    struct tracked *tracked = tracked_create(recorder, pid, serial);
+    struct followed_process *followed = followed_create(recorder, pid, serial);
     /* If it ended before BPF knew of it, no record will say so. */
     if (!proc_is_alive(pid))
-        end(recorder, tracked);
-    return tracked;
+        end(recorder, followed);
+    return followed;
 }
 
-void tracked_abandon(struct recorder *recorder, struct tracked *tracked)
+void followed_abandon(struct recorder *recorder, struct followed_process *followed)
 {
-    sampler_forget(recorder->sampler, tracked->pid, tracked->serial);
-    end(recorder, tracked);
+    sampler_forget(recorder->sampler, followed->pid, followed->serial);
+    end(recorder, followed);
 }
 
-struct tracked *tracked_for(struct recorder *recorder, const struct record_header *record)
+struct followed_process *followed_for(struct recorder *recorder, const struct record_header *record)
 {
-    struct tracked *tracked = map_get(&recorder->tracked.by_serial, record->serial);
-    if (tracked)
-        return tracked;
+    struct followed_process *followed = map_get(&recorder->processes.by_serial, record->serial);
+    if (followed)
+        return followed;
     /* Ruby or not, it must be examined before its stacks are of any use. */
     struct error ignored;
     sampler_set_target(recorder->sampler, record->serial, NULL, &ignored);
     ruby_stacks_ask_again(&recorder->ruby_stacks);
-    return tracked_create(recorder, (pid_t)record->pid, record->serial);
+    return followed_create(recorder, (pid_t)record->pid, record->serial);
 }
 
 static void take_fork(struct recorder *recorder, const struct process_record *event,
-                      struct tracked *parent)
+                      struct followed_process *parent)
 {
-    if (event->inherited && (!parent || parent->state == TRACKED_EXAMINING)) {
-        tracked_for(recorder, &event->header);
+    if (event->inherited && (!parent || parent->state == PROCESS_EXAMINING)) {
+        followed_for(recorder, &event->header);
         return;
     }
-    struct tracked *child =
-        tracked_create(recorder, (pid_t)event->header.pid, event->header.serial);
+    struct followed_process *child =
+        followed_create(recorder, (pid_t)event->header.pid, event->header.serial);
     child->parent = event->parent;
     if (!event->inherited)
         return;
-    tracked_set_state(recorder, child, parent->state);
-    if (parent->state == TRACKED_RUBY) {
+    followed_set_state(recorder, child, parent->state);
+    if (parent->state == PROCESS_RUBY) {
         memcpy(child->version, parent->version, sizeof(child->version));
         child->vm_file = parent->vm_file;
         ruby_names_init_fork(&child->names, &parent->names);
@@ -130,23 +132,23 @@ static void take_fork(struct recorder *recorder, const struct process_record *ev
 }
 
 static void take_exec(struct recorder *recorder, const struct process_record *event,
-                      struct tracked *before)
+                      struct followed_process *before)
 {
-    struct tracked *after =
-        tracked_create(recorder, (pid_t)event->header.pid, event->header.serial);
+    struct followed_process *after =
+        followed_create(recorder, (pid_t)event->header.pid, event->header.serial);
     after->began_with_exec = true;
     if (before && before->is_root)
-        tracked_set_root(recorder, after);
+        followed_set_root(recorder, after);
     if (before)
         end(recorder, before);
 }
 
-void tracked_take_event(struct recorder *recorder, const struct process_record *event)
+void followed_take_event(struct recorder *recorder, const struct process_record *event)
 {
-    const struct map *by_serial = &recorder->tracked.by_serial;
-    struct tracked *known = map_get(by_serial, event->header.serial);
+    const struct map *by_serial = &recorder->processes.by_serial;
+    struct followed_process *known = map_get(by_serial, event->header.serial);
     if (event->header.kind == RECORD_EXIT)
-        end(recorder, known ? known : tracked_for(recorder, &event->header));
+        end(recorder, known ? known : followed_for(recorder, &event->header));
     else if (!known && event->header.kind == RECORD_FORK)
         take_fork(recorder, event, map_get(by_serial, event->parent));
     else if (!known)
@@ -156,53 +158,53 @@ void tracked_take_event(struct recorder *recorder, const struct process_record *
 static bool is_known(void *context, uint64_t serial)
 {
     const struct recorder *recorder = context;
-    return map_get(&recorder->tracked.by_serial, serial);
+    return map_get(&recorder->processes.by_serial, serial);
 }
 
 /* Whether the pid still runs this program, even if no record has said otherwise yet. */
-static bool is_current(const struct recorder *recorder, const struct tracked *tracked)
+static bool is_current(const struct recorder *recorder, const struct followed_process *followed)
 {
-    struct followed now = sampler_followed(recorder->sampler, tracked->pid);
-    return now.serial == tracked->serial && !now.exited;
+    struct followed now = sampler_followed(recorder->sampler, followed->pid);
+    return now.serial == followed->serial && !now.exited;
 }
 
 /* Those that hold more than the average give theirs up, so a small process keeps its own. */
-static void bound_names(const struct tracked_table *table, uint64_t now)
+static void bound_names(const struct process_table *table, uint64_t now)
 {
     size_t total = 0;
     map_for_each (slot, &table->by_serial) {
-        struct ruby_names *names = &((struct tracked *)slot->pointer)->names;
+        struct ruby_names *names = &((struct followed_process *)slot->pointer)->names;
         ruby_names_age(names, now);
         total += ruby_names_bytes(names);
     }
     if (total <= MAX_NAME_BYTES)
         return;
     map_for_each (slot, &table->by_serial) {
-        struct ruby_names *names = &((struct tracked *)slot->pointer)->names;
+        struct ruby_names *names = &((struct followed_process *)slot->pointer)->names;
         if (ruby_names_bytes(names) >= total / table->by_serial.count)
             ruby_names_forget(names);
     }
 }
 
-void tracked_sweep(struct recorder *recorder, bool events_lost)
+void followed_sweep(struct recorder *recorder, bool events_lost)
 {
-    struct tracked_table *table = &recorder->tracked;
-    VEC(struct tracked *) gone = {0};
+    struct process_table *table = &recorder->processes;
+    VEC(struct followed_process *) gone = {0};
     map_for_each (slot, &table->by_serial) {
-        struct tracked *tracked = slot->pointer;
-        if (events_lost && !tracked->ended_ns && !is_current(recorder, tracked))
-            end(recorder, tracked);
-        if (tracked->ended_ns && recorder->now - tracked->ended_ns > LINGER_NS)
-            vec_push(&gone, tracked);
+        struct followed_process *followed = slot->pointer;
+        if (events_lost && !followed->ended_ns && !is_current(recorder, followed))
+            end(recorder, followed);
+        if (followed->ended_ns && recorder->now - followed->ended_ns > LINGER_NS)
+            vec_push(&gone, followed);
     }
     vec_for_each (each, &gone) {
-        struct tracked *tracked = *each;
-        sampler_forget(recorder->sampler, tracked->pid, tracked->serial);
-        map_remove(&table->by_serial, tracked->serial);
-        if (map_get(&table->by_pid, (uint64_t)tracked->pid) == tracked)
-            map_remove(&table->by_pid, (uint64_t)tracked->pid);
-        native_forget(recorder, tracked);
-        destroy(tracked);
+        struct followed_process *followed = *each;
+        sampler_forget(recorder->sampler, followed->pid, followed->serial);
+        map_remove(&table->by_serial, followed->serial);
+        if (map_get(&table->by_pid, (uint64_t)followed->pid) == followed)
+            map_remove(&table->by_pid, (uint64_t)followed->pid);
+        native_forget(recorder, followed);
+        destroy(followed);
     }
     vec_deinit(&gone);
     bound_names(table, recorder->now);
@@ -210,49 +212,51 @@ void tracked_sweep(struct recorder *recorder, bool events_lost)
         sampler_forget_unknown(recorder->sampler, is_known, recorder);
 }
 
-const struct memory *tracked_memory(struct recorder *recorder, struct tracked *tracked)
+const struct memory *followed_memory(struct recorder *recorder, struct followed_process *followed)
 {
     struct error ignored;
-    if (!tracked->memory.memory.read &&
-        !(mapped_file_open_memory(tracked->vm_file, tracked->pid, &tracked->memory, &ignored) &&
-          is_current(recorder, tracked)))
-        proc_memory_close(&tracked->memory);
-    return &tracked->memory.memory;
+    if (!followed->memory.memory.read &&
+        !(mapped_file_open_memory(followed->vm_file, followed->pid, &followed->memory, &ignored) &&
+          is_current(recorder, followed)))
+        proc_memory_close(&followed->memory);
+    return &followed->memory.memory;
 }
 
 /* Until a process says otherwise, it is like the nearest ancestor that is in the profile. */
 static struct process first_description(const struct recorder *recorder,
-                                        const struct tracked *tracked)
+                                        const struct followed_process *followed)
 {
-    const struct tracked *ancestor = tracked;
+    const struct followed_process *ancestor = followed;
     while (ancestor && !ancestor->process)
-        ancestor = map_get(&recorder->tracked.by_serial, ancestor->parent);
+        ancestor = map_get(&recorder->processes.by_serial, ancestor->parent);
     struct process process = recorder->profile->processes.items[ancestor ? ancestor->process : 0];
-    process.pid = (uint32_t)tracked->pid;
-    process.identity = tracked->serial;
-    process.ruby = tracked->version;
+    process.pid = (uint32_t)followed->pid;
+    process.identity = followed->serial;
+    process.ruby = followed->version;
     return process;
 }
 
-uint32_t tracked_process(struct recorder *recorder, struct tracked *tracked)
+uint32_t followed_profile_id(struct recorder *recorder, struct followed_process *followed)
 {
-    uint64_t age = recorder->now - tracked->born_ns;
+    uint64_t age = recorder->now - followed->born_ns;
     uint64_t pause = age < TITLE_YOUTH_NS ? 0 : age / 4;
-    uint64_t limit = TITLE_PAUSE_BASE_NS + recorder->tracked.live_rubies * TITLE_PAUSE_PER_RUBY_NS;
+    uint64_t limit =
+        TITLE_PAUSE_BASE_NS + recorder->processes.live_rubies * TITLE_PAUSE_PER_RUBY_NS;
     pause = pause > limit ? limit : pause;
-    if (tracked->process && recorder->now - tracked->titled_ns <= pause)
-        return tracked->process;
-    tracked->titled_ns = recorder->now;
+    if (followed->process && recorder->now - followed->titled_ns <= pause)
+        return followed->process;
+    followed->titled_ns = recorder->now;
 
-    AUTO_FREE char *title = tracked->ended_ns ? NULL : proc_title(tracked->pid);
+    AUTO_FREE char *title = followed->ended_ns ? NULL : proc_title(followed->pid);
     AUTO_FREE char *cgroup =
-        title && (!tracked->process || tracked->moved) ? proc_cgroup(tracked->pid) : NULL;
+        title && (!followed->process || followed->moved) ? proc_cgroup(followed->pid) : NULL;
     struct container container = container_of(cgroup);
-    tracked->moved = false;
-    struct process process = tracked->process ? recorder->profile->processes.items[tracked->process]
-                                              : first_description(recorder, tracked);
+    followed->moved = false;
+    struct process process = followed->process
+                                 ? recorder->profile->processes.items[followed->process]
+                                 : first_description(recorder, followed);
     bool changed =
-        title && (cgroup || !text_equal(title, process.title)) && is_current(recorder, tracked);
+        title && (cgroup || !text_equal(title, process.title)) && is_current(recorder, followed);
     if (changed)
         process.title = title;
     if (changed && cgroup) {
@@ -260,19 +264,19 @@ uint32_t tracked_process(struct recorder *recorder, struct tracked *tracked)
         process.container = container.id[0] ? container.id : NULL;
         process.pod = container.pod[0] ? container.pod : NULL;
     }
-    if (!tracked->process)
-        tracked->process = profile_add_process(recorder->profile, &process);
+    if (!followed->process)
+        followed->process = profile_add_process(recorder->profile, &process);
     else if (changed)
-        profile_update_process(recorder->profile, tracked->process, &process);
-    return tracked->process;
+        profile_update_process(recorder->profile, followed->process, &process);
+    return followed->process;
 }
 
-void tracked_carry_over(struct recorder *recorder, const struct profile *before)
+void followed_carry_over(struct recorder *recorder, const struct profile *before)
 {
-    map_for_each (slot, &recorder->tracked.by_serial) {
-        struct tracked *tracked = slot->pointer;
-        if (tracked->process)
-            tracked->process =
-                profile_add_process(recorder->profile, &before->processes.items[tracked->process]);
+    map_for_each (slot, &recorder->processes.by_serial) {
+        struct followed_process *followed = slot->pointer;
+        if (followed->process)
+            followed->process =
+                profile_add_process(recorder->profile, &before->processes.items[followed->process]);
     }
 }

@@ -8,14 +8,14 @@
 struct profile;
 struct code_map;
 struct recorder;
-struct roster;
+struct thread_table;
 struct usage_meter;
 
-enum tracked_state {
-    TRACKED_EXAMINING, /* it may yet turn out to be Ruby */
-    TRACKED_RUBY,
-    TRACKED_OTHER,   /* not Ruby, unless it loads some later */
-    TRACKED_REFUSED, /* Ruby that cannot be profiled, or a process that cannot be read */
+enum process_state {
+    PROCESS_EXAMINING, /* it may yet turn out to be Ruby */
+    PROCESS_RUBY,
+    PROCESS_OTHER,   /* not Ruby, unless it loads some later */
+    PROCESS_REFUSED, /* Ruby that cannot be profiled, or a process that cannot be read */
 };
 
 /* A sample without a stack, of a process that is being examined. */
@@ -33,11 +33,11 @@ struct native_process {
 };
 
 /* One program run by one pid. */
-struct tracked {
+struct followed_process {
     pid_t pid;
     uint64_t serial;
     uint64_t parent; /* the serial of the process that forked it, or zero */
-    enum tracked_state state;
+    enum process_state state;
     bool is_root;         /* the user asked for this pid */
     bool began_with_exec; /* which we saw */
     uint64_t born_ns;     /* when we first knew of it */
@@ -55,50 +55,51 @@ struct tracked {
     char version[16];
     struct mapped_file vm_file;
     struct ruby_names names;
-    struct proc_memory memory; /* use tracked_memory() */
-    uint32_t process;          /* in the profile; use tracked_process() */
+    struct proc_memory memory; /* use followed_memory() */
+    uint32_t process;          /* in the profile; use followed_profile_id() */
     uint64_t titled_ns;
     bool moved; /* to another cgroup, since then */
     struct native_process native;
-    struct roster *roster; /* in wall mode */
+    struct thread_table *table; /* in wall mode */
     struct usage_meter *meter;
 };
 
-struct tracked_table {
+struct process_table {
     struct map by_serial;
     struct map by_pid; /* the latest program of each */
     size_t live_roots;
     size_t live_rubies;
 };
 
-/* It begins in TRACKED_EXAMINING. */
-struct tracked *tracked_create(struct recorder *recorder, pid_t pid, uint64_t serial);
-void tracked_table_deinit(struct tracked_table *table);
+/* It begins in PROCESS_EXAMINING. */
+struct followed_process *followed_create(struct recorder *recorder, pid_t pid, uint64_t serial);
+void process_table_deinit(struct process_table *table);
 
 /* NULL with EEXIST in `err` if BPF has taken it up as a fork whose record is still on its way. */
-struct tracked *tracked_follow(struct recorder *recorder, pid_t pid, struct error *err);
+struct followed_process *followed_follow(struct recorder *recorder, pid_t pid, struct error *err);
 
 /* Stops following a process that runs on. */
-void tracked_abandon(struct recorder *recorder, struct tracked *tracked);
+void followed_abandon(struct recorder *recorder, struct followed_process *followed);
 
 /* The process that a record is about. If the news of its birth was lost, it is created now. */
-struct tracked *tracked_for(struct recorder *recorder, const struct record_header *record);
+struct followed_process *followed_for(struct recorder *recorder,
+                                      const struct record_header *record);
 
-void tracked_set_state(struct recorder *recorder, struct tracked *tracked,
-                       enum tracked_state state);
-void tracked_set_root(struct recorder *recorder, struct tracked *tracked);
+void followed_set_state(struct recorder *recorder, struct followed_process *followed,
+                        enum process_state state);
+void followed_set_root(struct recorder *recorder, struct followed_process *followed);
 
 /* Takes a fork, an exec or an exit. */
-void tracked_take_event(struct recorder *recorder, const struct process_record *event);
+void followed_take_event(struct recorder *recorder, const struct process_record *event);
 
 /* Frees the processes that ended a while ago. With `events_lost`, it also asks BPF which have. */
-void tracked_sweep(struct recorder *recorder, bool events_lost);
+void followed_sweep(struct recorder *recorder, bool events_lost);
 
 /* Opens the process's memory on first use. Reads fail if the program has gone. */
-const struct memory *tracked_memory(struct recorder *recorder, struct tracked *tracked);
+const struct memory *followed_memory(struct recorder *recorder, struct followed_process *followed);
 
 /* Its id in the profile, where it is entered on first use. Now and then its title is read anew. */
-uint32_t tracked_process(struct recorder *recorder, struct tracked *tracked);
+uint32_t followed_profile_id(struct recorder *recorder, struct followed_process *followed);
 
 /* Enters in a new profile the processes that it may meet, as the one `before` describes them. */
-void tracked_carry_over(struct recorder *recorder, const struct profile *before);
+void followed_carry_over(struct recorder *recorder, const struct profile *before);

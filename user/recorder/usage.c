@@ -38,22 +38,22 @@ static void read_gc(struct usage_meter *meter, const struct ruby *ruby, bool fro
     meter->has_gc = true;
 }
 
-static void read_process(struct recorder *recorder, struct tracked *tracked, bool is_last)
+static void read_process(struct recorder *recorder, struct followed_process *followed, bool is_last)
 {
-    if (tracked->state != TRACKED_RUBY || tracked->ended_ns)
+    if (followed->state != PROCESS_RUBY || followed->ended_ns)
         return;
-    const struct ruby ruby = {ruby_names_vm(&tracked->names), tracked_memory(recorder, tracked)};
-    bool is_first = !tracked->meter;
+    const struct ruby ruby = {ruby_names_vm(&followed->names), followed_memory(recorder, followed)};
+    bool is_first = !followed->meter;
     if (is_first) {
-        tracked->meter = xcalloc(1, sizeof(*tracked->meter));
-        tracked->meter->counters = ruby_find_allocation_counters(&ruby);
+        followed->meter = xcalloc(1, sizeof(*followed->meter));
+        followed->meter->counters = ruby_find_allocation_counters(&ruby);
     }
-    struct usage_meter *meter = tracked->meter;
-    read_gc(meter, &ruby, tracked->began_with_exec);
+    struct usage_meter *meter = followed->meter;
+    read_gc(meter, &ruby, followed->began_with_exec);
     if (!is_first && !is_last && recorder->now - meter->read_ns < READ_PROC_EVERY_NS)
         return;
     meter->read_ns = recorder->now;
-    proc_meter_read(&meter->kernel, tracked->pid);
+    proc_meter_read(&meter->kernel, followed->pid);
     if (is_first)
         meter->kernel_before = meter->kernel.usage;
 }
@@ -61,13 +61,13 @@ static void read_process(struct recorder *recorder, struct tracked *tracked, boo
 void usage_step(struct recorder *recorder)
 {
     if (recorder->options.usage)
-        map_for_each (slot, &recorder->tracked.by_serial)
+        map_for_each (slot, &recorder->processes.by_serial)
             read_process(recorder, slot->pointer, false);
 }
 
-void usage_close(struct recorder *recorder, struct tracked *tracked)
+void usage_close(struct recorder *recorder, struct followed_process *followed)
 {
-    const struct usage_meter *meter = tracked->meter;
+    const struct usage_meter *meter = followed->meter;
     if (!meter)
         return;
     struct usage *total = recorder->options.usage;
@@ -82,11 +82,11 @@ void usage_close(struct recorder *recorder, struct tracked *tracked)
     total->gc.minor_runs += meter->gc.minor_runs - meter->gc_before.minor_runs;
     total->gc.major_runs += meter->gc.major_runs - meter->gc_before.major_runs;
     total->gc.allocated += meter->gc.allocated - meter->gc_before.allocated;
-    bool has_collector = ruby_names_vm(&tracked->names)->walker.gc.flags;
+    bool has_collector = ruby_names_vm(&followed->names)->walker.gc.flags;
     total->lacks_gc |= !has_collector;
     total->lacks_allocated |= !has_collector || (meter->has_gc && !meter->gc.allocated);
     total->processes++;
-    usage_meter_destroy(STEAL(tracked->meter));
+    usage_meter_destroy(STEAL(followed->meter));
 }
 
 void usage_finish(struct recorder *recorder)
@@ -94,7 +94,7 @@ void usage_finish(struct recorder *recorder)
     struct usage *total = recorder->options.usage;
     if (!total)
         return;
-    map_for_each (slot, &recorder->tracked.by_serial) {
+    map_for_each (slot, &recorder->processes.by_serial) {
         read_process(recorder, slot->pointer, true);
         usage_close(recorder, slot->pointer);
     }

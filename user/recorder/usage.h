@@ -5,7 +5,7 @@
 #include "ruby/gc_counts.h"
 
 struct recorder;
-struct tracked;
+struct followed_process;
 
 struct usage {
     struct proc_usage kernel; /* `peak_bytes` is the largest process's, over its whole life */
@@ -21,7 +21,7 @@ struct usage {
 void usage_step(struct recorder *recorder);
 
 /* Adds a process to the totals, with what was last read of it. */
-void usage_close(struct recorder *recorder, struct tracked *tracked);
+void usage_close(struct recorder *recorder, struct followed_process *followed);
 
 /* Reads and closes all that still run, and completes the totals. */
 void usage_finish(struct recorder *recorder);

@@ -1,8 +1,8 @@
 #include "recorder/wall.h"
 
 #include "base/clock.h"
-#include "recorder/roster.h"
 #include "recorder/state.h"
+#include "recorder/thread_table.h"
 #include "ruby/objects.h"
 #include "ruby/state.h"
 #include "task_states.h"
@@ -11,7 +11,7 @@ static void take_segment(void *context, const struct segment_record *record, siz
 {
     struct recorder *recorder = context;
     if (!ruby_stacks_find(&recorder->ruby_stacks, record->id))
-        ruby_stacks_take_segment(recorder, tracked_for(recorder, &record->header), record, size);
+        ruby_stacks_take_segment(recorder, followed_for(recorder, &record->header), record, size);
 }
 
 void wall_start(struct recorder *recorder)
@@ -41,10 +41,10 @@ uint64_t wall_tick_at(const struct recorder *recorder, uint64_t time)
     return time > origin ? (time - origin) / recorder->period_ns : 0;
 }
 
-uint64_t wall_patience(const struct recorder *recorder, uint64_t timeout_ns)
+uint64_t wall_timeout(const struct recorder *recorder, uint64_t timeout_ns)
 {
     const struct wall *wall = &recorder->wall;
-    if (!wall->observer || !recorder->tracked.live_rubies || wall->doze.is_on)
+    if (!wall->observer || !recorder->processes.live_rubies || wall->idle_sleep.is_on)
         return timeout_ns;
     /*
      * Our waking makes the scheduler choose anew. If it came at a fixed distance from the timers,
@@ -57,20 +57,21 @@ uint64_t wall_patience(const struct recorder *recorder, uint64_t timeout_ns)
     return left < timeout_ns ? left : timeout_ns;
 }
 
-static struct roster *roster_of(const struct recorder *recorder, struct tracked *tracked)
+static struct thread_table *thread_table_of(const struct recorder *recorder,
+                                            struct followed_process *followed)
 {
-    if (!recorder->wall.observer || tracked->state != TRACKED_RUBY || tracked->ended_ns ||
-        !ruby_knows_states(ruby_names_vm(&tracked->names)))
+    if (!recorder->wall.observer || followed->state != PROCESS_RUBY || followed->ended_ns ||
+        !ruby_knows_states(ruby_names_vm(&followed->names)))
         return NULL;
-    if (!tracked->roster)
-        tracked->roster = roster_create(tracked->pid);
-    return tracked->roster;
+    if (!followed->table)
+        followed->table = thread_table_create(followed->pid);
+    return followed->table;
 }
 
 /* A thread has no execution context while it starts and ends. */
-static struct wall_thread *find_by_tid(const struct roster *roster, uint32_t tid)
+static struct wall_thread *find_by_tid(const struct thread_table *table, uint32_t tid)
 {
-    vec_for_each (thread, &roster->threads)
+    vec_for_each (thread, &table->threads)
         if (thread->tid == tid && !thread->is_coroutine)
             return thread;
     return NULL;
@@ -86,26 +87,26 @@ static void count_thread(struct recorder *recorder, struct wall_thread *thread)
  * Of a sample whose thread is not listed. That may have ended between the sample and the listing,
  * and a task that is kept for reuse still points to its last thread, which has no frames.
  */
-static bool is_of_new_thread(const struct roster *roster, const struct sample_record *record)
+static bool is_of_new_thread(const struct thread_table *table, const struct sample_record *record)
 {
-    return record->time > roster->listed_ns && !record->failure && !sample_is_frameless(record);
+    return record->time > table->listed_ns && !record->failure && !sample_is_frameless(record);
 }
 
-bool wall_take_sample(struct recorder *recorder, struct tracked *tracked,
-                      const struct sample_record *record, const struct sighting *sighting)
+bool wall_take_sample(struct recorder *recorder, struct followed_process *followed,
+                      const struct sample_record *record, const struct named_sample *named)
 {
-    struct roster *roster = roster_of(recorder, tracked);
-    if (!roster)
+    struct thread_table *table = thread_table_of(recorder, followed);
+    if (!table)
         return false;
-    doze_pass(recorder, record->time);
+    idle_sleep_pass(recorder, record->time);
     struct wall_thread *thread =
-        record->thread ? roster_find(roster, record->thread) : find_by_tid(roster, record->tid);
-    if (!thread && record->thread && roster->threads.count < RUBY_MAX_THREADS)
-        thread = roster_add(recorder, roster, record->thread);
+        record->thread ? thread_table_find(table, record->thread) : find_by_tid(table, record->tid);
+    if (!thread && record->thread && table->threads.count < RUBY_MAX_THREADS)
+        thread = thread_table_add(recorder, table, record->thread);
     if (!thread)
         return false;
 
-    if (thread->is_listed || is_of_new_thread(roster, record))
+    if (thread->is_listed || is_of_new_thread(table, record))
         count_thread(recorder, thread);
 
     /* It may have been on its CPU since before the scheduler's hooks were. */
@@ -113,38 +114,38 @@ bool wall_take_sample(struct recorder *recorder, struct tracked *tracked,
     uint8_t unseen = TASK_UNSEEN | (__atomic_load_n(task, __ATOMIC_RELAXED) & TASK_WATCHED);
     __atomic_compare_exchange_n(task, &unseen, TASK_ON_CPU, false, __ATOMIC_RELAXED,
                                 __ATOMIC_RELAXED);
-    struct ledger *ledger = &thread->ledger;
+    struct thread_time *account = &thread->account;
     if (thread->is_still)
-        ledger_extend(ledger, recorder->wall.tick);
+        thread_time_extend(account, recorder->wall.tick);
     thread->is_still = false;
     uint64_t tick = wall_tick_at(recorder, record->time);
-    ledger_fill_gap(recorder, ledger, tick);
-    if (!sighting)
-        ledger_skip(recorder, ledger, ledger->done + 1);
-    else if (ledger->done <= tick + MAX_DRIFT)
-        ledger_enter(recorder, ledger, sighting, ledger->done + 1);
+    thread_time_fill_gap(recorder, account, tick);
+    if (!named)
+        thread_time_skip(recorder, account, account->done + 1);
+    else if (account->done <= tick + MAX_DRIFT)
+        thread_time_enter(recorder, account, named, account->done + 1);
     return true;
 }
 
 /* One process at one tick. */
 struct look {
     struct recorder *recorder;
-    struct tracked *tracked;
-    struct roster *roster;
+    struct followed_process *followed;
+    struct thread_table *table;
     struct ruby ruby;
     uint64_t tick;
 };
 
 static enum task_state take_task_state(const struct look *look, uint32_t tid)
 {
-    return __atomic_fetch_and(&look->recorder->wall.tasks[tid], ~TASK_STIRRED, __ATOMIC_SEQ_CST) &
+    return __atomic_fetch_and(&look->recorder->wall.tasks[tid], ~TASK_CHANGED, __ATOMIC_SEQ_CST) &
            TASK_STATE_MASK;
 }
 
-static bool has_stirred(const struct look *look, const struct wall_thread *thread)
+static bool has_changed(const struct look *look, const struct wall_thread *thread)
 {
     return __atomic_load_n(&look->recorder->wall.tasks[thread->tid], __ATOMIC_SEQ_CST) &
-           TASK_STIRRED;
+           TASK_CHANGED;
 }
 
 static const char *leaf_of(const struct profile *profile, uint32_t stack)
@@ -157,7 +158,7 @@ static enum thread_state state_of(const struct look *look, const struct wall_thr
                                   const struct ruby_thread *view, enum task_state task,
                                   uint32_t stack)
 {
-    const struct wall_gvl *known = &look->roster->gvls.items[thread->gvl];
+    const struct wall_gvl *known = &look->table->gvls.items[thread->gvl];
     struct ruby_gvl gvl = known->now;
     if (task == TASK_WAITING)
         return ruby_state_of_runnable(view, &gvl);
@@ -167,21 +168,21 @@ static enum thread_state state_of(const struct look *look, const struct wall_thr
     return ruby_state_of_sleeper(&look->ruby, view, &gvl, leaf_of(look->recorder->profile, stack));
 }
 
-static struct sighting sight(const struct look *look, const struct wall_thread *thread,
-                             const struct ruby_thread *view, enum task_state task)
+static struct named_sample sample_thread(const struct look *look, const struct wall_thread *thread,
+                                         const struct ruby_thread *view, enum task_state task)
 {
     struct recorder *recorder = look->recorder;
     struct sample_record record = {
-        .header = {RECORD_SAMPLE, sampler_generation(recorder->sampler), (__u32)look->tracked->pid,
-                   look->tracked->serial},
+        .header = {RECORD_SAMPLE, sampler_generation(recorder->sampler), (__u32)look->followed->pid,
+                   look->followed->serial},
         .time = recorder->now,
         .tid = thread->tid,
     };
     const struct label_value *labels =
         ruby_observe(recorder->wall.observer, &look->ruby, view, &record);
-    struct sighting sighting = samples_describe(recorder, look->tracked, &record, labels);
-    sighting.state = state_of(look, thread, view, task, sighting.stack);
-    return sighting;
+    struct named_sample named = samples_describe(recorder, look->followed, &record, labels);
+    named.state = state_of(look, thread, view, task, named.stack);
+    return named;
 }
 
 /*
@@ -198,26 +199,26 @@ static bool read_thread(const struct look *look, struct wall_thread *thread,
     thread->ahead = view->ahead;
     thread->name = view->name;
     thread->is_coroutine = view->is_coroutine;
-    look->roster->has_coroutines |= view->is_coroutine;
+    look->table->has_coroutines |= view->is_coroutine;
     if (!thread->tid || thread->native != view->native)
-        thread->tid = (uint32_t)ruby_thread_tid(&look->ruby, view, &look->roster->tasks);
+        thread->tid = (uint32_t)ruby_thread_tid(&look->ruby, view, &look->table->tasks);
     thread->native = view->native;
     return thread->tid || (view->is_coroutine && !view->native);
 }
 
 static void look_at_thread(const struct look *look, struct wall_thread *thread)
 {
-    struct ledger *ledger = &thread->ledger;
+    struct thread_time *account = &thread->account;
     if (thread->is_still)
-        ledger_extend(ledger, look->recorder->wall.tick);
+        thread_time_extend(account, look->recorder->wall.tick);
     thread->is_still = false;
-    if (ledger->done >= look->tick || !thread->is_listed || thread->read_at == look->tick)
+    if (account->done >= look->tick || !thread->is_listed || thread->read_at == look->tick)
         return;
 
     uint32_t tid = thread->tid;
     enum task_state task = take_task_state(look, tid);
     if (task == TASK_ON_CPU && !thread->is_coroutine) {
-        ledger_fill_gap(look->recorder, ledger, look->tick);
+        thread_time_fill_gap(look->recorder, account, look->tick);
         return;
     }
     struct ruby_thread view;
@@ -228,22 +229,22 @@ static void look_at_thread(const struct look *look, struct wall_thread *thread)
         is_there = read_thread(look, thread, &view);
     }
     if (!is_there) {
-        ledger_skip(look->recorder, ledger, look->tick);
+        thread_time_skip(look->recorder, account, look->tick);
         return;
     }
     if (task == TASK_ON_CPU) {
-        ledger_fill_gap(look->recorder, ledger, look->tick);
+        thread_time_fill_gap(look->recorder, account, look->tick);
         return;
     }
 
     /* If it ran meanwhile, the stack may be torn, and its last wait is the better guess. */
-    struct sighting sighting = sight(look, thread, &view, task);
-    thread->is_still = !has_stirred(look, thread);
+    struct named_sample named = sample_thread(look, thread, &view, task);
+    thread->is_still = !has_changed(look, thread);
     if (thread->is_still || !thread->has_wait)
-        thread->wait = sighting;
+        thread->wait = named;
     thread->has_wait = true;
-    ledger_skip_losses(look->recorder, ledger, look->tick);
-    ledger_enter(look->recorder, ledger, &thread->wait, look->tick);
+    thread_time_skip_losses(look->recorder, account, look->tick);
+    thread_time_enter(look->recorder, account, &thread->wait, look->tick);
     count_thread(look->recorder, thread);
 }
 
@@ -253,16 +254,16 @@ static void look_at_thread(const struct look *look, struct wall_thread *thread)
  */
 static void look_along_queue(const struct look *look, const struct ruby_gvl *gvl)
 {
-    struct wall_thread *thread = roster_find(look->roster, gvl->last_waiter);
-    for (size_t steps = 0; thread && steps < look->roster->threads.count; steps++) {
+    struct wall_thread *thread = thread_table_find(look->table, gvl->last_waiter);
+    for (size_t steps = 0; thread && steps < look->table->threads.count; steps++) {
         if (thread->is_still && thread->is_queued && thread->read_at != look->tick)
             break;
         look_at_thread(look, thread);
         struct ruby_thread view;
         if (thread->read_at == look->tick)
-            thread = roster_find(look->roster, thread->ahead);
+            thread = thread_table_find(look->table, thread->ahead);
         else if (ruby_read_thread(&look->ruby, thread->address, &view))
-            thread = roster_find(look->roster, view.ahead);
+            thread = thread_table_find(look->table, view.ahead);
         else
             break;
     }
@@ -272,22 +273,22 @@ static void look_along_queue(const struct look *look, const struct ruby_gvl *gvl
 static bool has_used_cpu(const struct look *look)
 {
     clockid_t clock;
-    uint64_t before = look->roster->cpu_ns;
-    if (clock_getcpuclockid(look->tracked->pid, &clock) == 0)
-        look->roster->cpu_ns = clock_ns(clock);
-    return look->roster->cpu_ns != before;
+    uint64_t before = look->table->cpu_ns;
+    if (clock_getcpuclockid(look->followed->pid, &clock) == 0)
+        look->table->cpu_ns = clock_ns(clock);
+    return look->table->cpu_ns != before;
 }
 
 static bool needs_look(const struct look *look, const struct wall_thread *thread)
 {
-    return !thread->is_still || has_stirred(look, thread);
+    return !thread->is_still || has_changed(look, thread);
 }
 
 static bool is_active(const struct look *look)
 {
-    if ((look->roster->has_coroutines && has_used_cpu(look)) || !look->roster->is_current)
+    if ((look->table->has_coroutines && has_used_cpu(look)) || !look->table->is_current)
         return true;
-    vec_for_each (thread, &look->roster->threads)
+    vec_for_each (thread, &look->table->threads)
         if (needs_look(look, thread))
             return true;
     return false;
@@ -296,11 +297,11 @@ static bool is_active(const struct look *look)
 /* A thread can be named by another while it sleeps. */
 static void look_for_new_names(const struct look *look)
 {
-    struct roster *roster = look->roster;
-    if (!look->ruby.vm->walker.thread.name || look->recorder->now - roster->named_ns < NS_PER_S)
+    struct thread_table *table = look->table;
+    if (!look->ruby.vm->walker.thread.name || look->recorder->now - table->named_ns < NS_PER_S)
         return;
-    roster->named_ns = look->recorder->now;
-    vec_for_each (thread, &roster->threads)
+    table->named_ns = look->recorder->now;
+    vec_for_each (thread, &table->threads)
         if (thread->is_still &&
             ruby_member(&look->ruby, thread->address, MEMBER_THREAD_NAME) != thread->name)
             look_at_thread(look, thread);
@@ -308,14 +309,14 @@ static void look_for_new_names(const struct look *look)
 
 static void look_at_process(struct look *look)
 {
-    struct tracked *tracked = look->tracked;
+    struct followed_process *followed = look->followed;
     look->ruby =
-        (struct ruby){ruby_names_vm(&tracked->names), tracked_memory(look->recorder, tracked)};
-    roster_update(look->recorder, look->roster, &look->ruby);
-    vec_for_each (thread, &look->roster->threads)
+        (struct ruby){ruby_names_vm(&followed->names), followed_memory(look->recorder, followed)};
+    thread_table_update(look->recorder, look->table, &look->ruby);
+    vec_for_each (thread, &look->table->threads)
         if (thread->is_coroutine || needs_look(look, thread))
             look_at_thread(look, thread);
-    vec_for_each (gvl, &look->roster->gvls)
+    vec_for_each (gvl, &look->table->gvls)
         look_along_queue(look, &gvl->now);
     look_for_new_names(look);
 }
@@ -325,39 +326,39 @@ void wall_step(struct recorder *recorder)
     uint64_t tick = wall_tick_at(recorder, recorder->now);
     if (!recorder->wall.observer || tick == recorder->wall.tick)
         return;
-    doze_pass(recorder, recorder->now);
+    idle_sleep_pass(recorder, recorder->now);
     bool is_quiet = true;
-    map_for_each (slot, &recorder->tracked.by_serial) {
-        struct look look = {.recorder = recorder, .tracked = slot->pointer, .tick = tick};
-        look.roster = roster_of(recorder, look.tracked);
-        if (look.roster && is_active(&look)) {
+    map_for_each (slot, &recorder->processes.by_serial) {
+        struct look look = {.recorder = recorder, .followed = slot->pointer, .tick = tick};
+        look.table = thread_table_of(recorder, look.followed);
+        if (look.table && is_active(&look)) {
             look_at_process(&look);
             is_quiet = false;
         }
     }
     recorder->wall.tick = tick;
-    doze_consider(recorder, is_quiet);
+    idle_sleep_consider(recorder, is_quiet);
 }
 
-void wall_close(struct recorder *recorder, struct tracked *tracked)
+void wall_close(struct recorder *recorder, struct followed_process *followed)
 {
-    if (!tracked->roster)
+    if (!followed->table)
         return;
-    vec_for_each (thread, &tracked->roster->threads)
-        roster_flush_thread(recorder, thread);
-    roster_destroy(STEAL(tracked->roster));
+    vec_for_each (thread, &followed->table->threads)
+        thread_table_flush_thread(recorder, thread);
+    thread_table_destroy(STEAL(followed->table));
 }
 
 void wall_flush(struct recorder *recorder, bool forget)
 {
-    map_for_each (slot, &recorder->tracked.by_serial) {
-        const struct tracked *tracked = slot->pointer;
-        if (!tracked->roster)
+    map_for_each (slot, &recorder->processes.by_serial) {
+        const struct followed_process *followed = slot->pointer;
+        if (!followed->table)
             continue;
-        vec_for_each (thread, &tracked->roster->threads) {
-            roster_flush_thread(recorder, thread);
+        vec_for_each (thread, &followed->table->threads) {
+            thread_table_flush_thread(recorder, thread);
             if (forget)
-                thread->is_still = thread->has_wait = thread->ledger.has_last = false;
+                thread->is_still = thread->has_wait = thread->account.has_last = false;
         }
     }
 }

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "recorder/doze.h"
+#include "recorder/idle_sleep.h"
 #include "recorder/samples.h"
 #include "ruby/observer.h"
 
@@ -18,7 +18,7 @@ struct wall {
     uint64_t threads;    /* how many have been accounted for */
     uint64_t lost;       /* samples that found the ring buffer full, as far as is known */
     uint64_t lost_until; /* the tick at which that last grew */
-    struct doze doze;
+    struct idle_sleep idle_sleep;
 };
 
 /* Call it as soon as the timers have started, for the ticks to follow theirs. */
@@ -29,20 +29,20 @@ void wall_deinit(struct wall *wall);
 uint64_t wall_tick_at(const struct recorder *recorder, uint64_t time);
 
 /* How long the recorder may sleep, if no longer than `timeout_ns`. */
-uint64_t wall_patience(const struct recorder *recorder, uint64_t timeout_ns);
+uint64_t wall_timeout(const struct recorder *recorder, uint64_t timeout_ns);
 
 /* Looks at the threads, if a tick has passed. The timers' samples must have been taken in. */
 void wall_step(struct recorder *recorder);
 
 /*
- * Takes a timer's sample, unless it is of a thread that has no ledger. Without a `sighting`, it
+ * Takes a timer's sample, unless it is of a thread that has no account. Without a `named`, it
  * only sets a tick aside for the caller.
  */
-bool wall_take_sample(struct recorder *recorder, struct tracked *tracked,
-                      const struct sample_record *record, const struct sighting *sighting);
+bool wall_take_sample(struct recorder *recorder, struct followed_process *followed,
+                      const struct sample_record *record, const struct named_sample *named);
 
 /* Closes the ledgers of a process that has ended. */
-void wall_close(struct recorder *recorder, struct tracked *tracked);
+void wall_close(struct recorder *recorder, struct followed_process *followed);
 
 /* Adds all that is pending to the profile. With `forget`, it also lets go of the profile's ids. */
 void wall_flush(struct recorder *recorder, bool forget);

@@ -24,7 +24,7 @@ static bool is_still_there(const struct ruby *ruby, const struct raw_frame *fram
     struct ruby_reader reader;
     struct method_identity identity;
     reader.vm = ruby->vm->walker;
-    seam_bind(ruby->memory);
+    walk_bind(ruby->memory);
     if (!ruby_identify_entry(&reader, frame->cme, &identity))
         return false;
     if (!frame->iseq)

@@ -20,7 +20,7 @@ uint64_t ruby_object_flags(const struct ruby *ruby, uint64_t value)
 static struct ruby_reader *bind(struct ruby_reader *reader, const struct ruby *ruby)
 {
     reader->vm = ruby->vm->walker;
-    seam_bind(ruby->memory);
+    walk_bind(ruby->memory);
     return reader;
 }
 

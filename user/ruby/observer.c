@@ -18,32 +18,32 @@ struct ruby_observer {
 /* The walkers ask for their tables without saying who is walking. */
 static struct ruby_observer *current;
 
-SEAM_INLINE struct ruby_walk *ruby_walk_of(seam_state state)
+WALK_INLINE struct ruby_walk *ruby_walk_of(walk_state state)
 {
     return &((struct ruby_observer *)state)->walk;
 }
 
-SEAM_INLINE struct ruby_reader *ruby_reader_of(seam_state state)
+WALK_INLINE struct ruby_reader *ruby_reader_of(walk_state state)
 {
     return &ruby_walk_of(state)->reader;
 }
 
-SEAM_INLINE struct label_search *label_search_of(seam_state state)
+WALK_INLINE struct label_search *label_search_of(walk_state state)
 {
     return &((struct ruby_observer *)state)->labels;
 }
 
-SEAM_INLINE struct id_slot *method_slot_of(__u64 key)
+WALK_INLINE struct id_slot *method_slot_of(__u64 key)
 {
     return &current->options.methods[key & current->options.method_slot_mask];
 }
 
-SEAM_INLINE struct id_slot *segment_slot_of(__u64 key)
+WALK_INLINE struct id_slot *segment_slot_of(__u64 key)
 {
     return &current->segments[key % SEGMENT_SLOTS];
 }
 
-SEAM_INLINE bool ruby_segment_done(struct ruby_walk *walk)
+WALK_INLINE bool ruby_segment_done(struct ruby_walk *walk)
 {
     current->options.segment(current->options.context, &walk->segment,
                              offsetof(struct segment_record, frames) +
@@ -99,7 +99,7 @@ const struct label_value *ruby_observe(struct ruby_observer *observer, const str
 {
     struct memory_cache cache;
     memory_cache_init(&cache, ruby->memory);
-    seam_bind(&cache.memory);
+    walk_bind(&cache.memory);
     current = observer;
     observer->walk.reader.vm = ruby->vm->walker;
     observer->labels.seed = sample->header.serial;
@@ -112,6 +112,6 @@ const struct label_value *ruby_observe(struct ruby_observer *observer, const str
             walk_stack(observer, thread->ec, sample) ? REASON_NONE : REASON_STACK_UNREADABLE;
         copy_name(&(struct ruby){ruby->vm, &cache.memory}, thread, sample);
     }
-    seam_bind(NULL); /* the cache ends here */
+    walk_bind(NULL); /* the cache ends here */
     return observer->labels.values;
 }

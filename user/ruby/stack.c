@@ -7,23 +7,23 @@ struct host_walk {
     raw_frames *frames;
 };
 
-SEAM_INLINE struct ruby_walk *ruby_walk_of(seam_state state)
+WALK_INLINE struct ruby_walk *ruby_walk_of(walk_state state)
 {
     return state;
 }
 
 /* Nothing is kept from one walk to the next. */
-SEAM_INLINE struct id_slot *method_slot_of(__attribute__((unused)) __u64 key)
+WALK_INLINE struct id_slot *method_slot_of(__attribute__((unused)) __u64 key)
 {
     return NULL;
 }
 
-SEAM_INLINE struct id_slot *segment_slot_of(__attribute__((unused)) __u64 key)
+WALK_INLINE struct id_slot *segment_slot_of(__attribute__((unused)) __u64 key)
 {
     return NULL;
 }
 
-SEAM_INLINE bool ruby_segment_done(struct ruby_walk *walk)
+WALK_INLINE bool ruby_segment_done(struct ruby_walk *walk)
 {
     raw_frames *frames = ((struct host_walk *)walk)->frames;
     for (size_t i = 0; i < walk->count; i++)
@@ -39,7 +39,7 @@ bool ruby_read_stack(const struct ruby *ruby, uint64_t ec, size_t limit, raw_fra
     frames->count = 0;
     walk->reader.vm = ruby->vm->walker;
     walk->stamps.young = 1; /* so that no empty slot of the cache matches */
-    seam_bind(ruby->memory);
+    walk_bind(ruby->memory);
     if (!ruby_load(&walk->reader, ec, walk->reader.vm.ec.size))
         return false;
 

@@ -61,6 +61,6 @@ enum thread_state ruby_state_of_sleeper(const struct ruby *ruby, const struct ru
 enum thread_state ruby_state_of_owner(const struct ruby *ruby, const struct ruby_thread *thread)
 {
     const struct vm *vm = &ruby->vm->walker;
-    seam_bind(ruby->memory);
+    walk_bind(ruby->memory);
     return (enum thread_state)owner_activity(vm, thread->holder, ruby_gc_flags(vm));
 }

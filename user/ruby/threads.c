@@ -73,17 +73,17 @@ bool ruby_list_threads(const struct ruby *ruby, uint64_t holder, address_list *t
 }
 
 /* A newcomer joins at the end, and the count follows the head: up to 2.7, after one more word. */
-static uint64_t roster_at(const struct ruby *ruby, uint64_t head)
+static uint64_t list_hash_at(const struct ruby *ruby, uint64_t head)
 {
     uint64_t words[4];
     memory_read(ruby->memory, head, words, sizeof(words));
     return hash_mix(words[1], (uint32_t)words[has(ruby, MEMBER_VM_THREADS) ? 3 : 2]);
 }
 
-uint64_t ruby_ractor_roster(const struct ruby *ruby)
+uint64_t ruby_ractor_list_hash(const struct ruby *ruby)
 {
     return has(ruby, MEMBER_VM_RACTORS)
-               ? roster_at(ruby, ruby->vm->address + offset_of(ruby, MEMBER_VM_RACTORS))
+               ? list_hash_at(ruby, ruby->vm->address + offset_of(ruby, MEMBER_VM_RACTORS))
                : 0;
 }
 
@@ -104,7 +104,7 @@ bool ruby_read_gvl(const struct ruby *live, uint64_t holder, struct ruby_gvl *gv
     *gvl = (struct ruby_gvl){
         .owner = ruby_member(&ruby, holder, MEMBER_GVL_OWNER),
         .last_waiter = waiter_before(&ruby, holder, holder + offset_of(&ruby, MEMBER_GVL_QUEUE)),
-        .roster = roster_at(&ruby, threads_head(&ruby, holder)),
+        .list_hash = list_hash_at(&ruby, threads_head(&ruby, holder)),
     };
     return memory_word(ruby.memory, threads_head(&ruby, holder));
 }

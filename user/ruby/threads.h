@@ -32,13 +32,13 @@ bool ruby_list_threads(const struct ruby *ruby, uint64_t holder, address_list *t
 struct ruby_gvl {
     uint64_t owner;       /* a thread, or zero */
     uint64_t last_waiter; /* the same */
-    uint64_t roster;      /* changes when a thread of this holder begins or ends */
+    uint64_t list_hash;   /* changes when a thread of this holder begins or ends */
 };
 
 bool ruby_read_gvl(const struct ruby *ruby, uint64_t holder, struct ruby_gvl *gvl);
 
-/* The same as a `roster`, of Ractors. */
-uint64_t ruby_ractor_roster(const struct ruby *ruby);
+/* The same as a `list_hash`, of Ractors. */
+uint64_t ruby_ractor_list_hash(const struct ruby *ruby);
 
 struct ruby_thread {
     uint64_t address;

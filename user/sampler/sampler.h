@@ -17,7 +17,7 @@ struct sampler_options {
     bool wall;
     bool timed; /* for sampler_run_time_ns() */
     struct label_keys labels;
-    bool whole_host; /* also send RECORD_STIR and RECORD_MOVE */
+    bool whole_host; /* also send RECORD_ANY_EXEC and RECORD_MOVE */
     bool native;
     bool gauge;
 };
@@ -76,7 +76,7 @@ void sampler_forget_unknown(struct sampler *sampler, bool (*known)(void *context
 /* Sleeps, with the signal mask `mask`, until a record is urgent, a signal comes or time is up. */
 void sampler_wait(struct sampler *sampler, uint64_t timeout_ns, const sigset_t *mask);
 
-/* Whether the next exec on the host should end the sleep, with a RECORD_STIR. */
+/* Whether the next exec on the host should end the sleep, with a RECORD_ANY_EXEC. */
 void sampler_wake_on_exec(struct sampler *sampler, bool wanted);
 
 /* Asks for a RECORD_WAKE when a watched task is woken. Returns whether that was asked already. */

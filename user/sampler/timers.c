@@ -13,9 +13,9 @@
 #include "base/clock.h"
 
 #define PAGE 4096UL
-#define NEWS_SIZE (16 * PAGE)
+#define EVENT_BUFFER_SIZE (16 * PAGE)
 
-struct mapping_news {
+struct mmap_event {
     struct perf_event_header header;
     uint32_t pid, tid;
     uint64_t start, length, offset;
@@ -25,7 +25,7 @@ struct mapping_news {
     char path[PATH_MAX + 16]; /* then padding, and the time as the record's last word */
 };
 
-struct task_news {
+struct fork_event {
     struct perf_event_header header;
     uint32_t pid, parent_pid, tid, parent_tid;
 };
@@ -59,14 +59,15 @@ static int open_timer(uint64_t period_ns, int cpu)
         .use_clockid = true,
         .clockid = CLOCK_MONOTONIC,
         .watermark = true,
-        .wakeup_watermark = NEWS_SIZE / 2,
+        .wakeup_watermark = EVENT_BUFFER_SIZE / 2,
     };
     return (int)syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
 static bool arm(struct timer *timer, int program, int epoll)
 {
-    void *buffer = mmap(NULL, PAGE + NEWS_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, timer->fd, 0);
+    void *buffer =
+        mmap(NULL, PAGE + EVENT_BUFFER_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, timer->fd, 0);
     if (buffer == MAP_FAILED)
         return false;
     timer->buffer = buffer;
@@ -81,7 +82,7 @@ static void disarm(struct timer *timer)
     /* This returns only when the CPU has left the program. */
     ioctl(timer->fd, PERF_EVENT_IOC_DISABLE, 0);
     if (timer->buffer)
-        munmap(timer->buffer, PAGE + NEWS_SIZE);
+        munmap(timer->buffer, PAGE + EVENT_BUFFER_SIZE);
     close(timer->fd);
 }
 
@@ -188,13 +189,13 @@ void timers_set_period(struct timers *timers, uint64_t period_ns)
 
 static void copy_wrapped(void *into, const uint8_t *data, uint64_t position, size_t size)
 {
-    size_t offset = position % NEWS_SIZE;
-    size_t first = size < NEWS_SIZE - offset ? size : NEWS_SIZE - offset;
+    size_t offset = position % EVENT_BUFFER_SIZE;
+    size_t first = size < EVENT_BUFFER_SIZE - offset ? size : EVENT_BUFFER_SIZE - offset;
     memcpy(into, data + offset, first);
     memcpy((uint8_t *)into + first, data, size - first);
 }
 
-static void deliver(const struct mapping_news *news, const struct sampler_listener *listener)
+static void deliver(const struct mmap_event *news, const struct sampler_listener *listener)
 {
     struct mapping mapping = {
         .start = news->start,
@@ -215,7 +216,7 @@ void timers_read_mappings(struct timers *timers, const struct sampler_listener *
         struct perf_event_mmap_page *control = timer->buffer;
         const uint8_t *data = (const uint8_t *)timer->buffer + PAGE;
         uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
-        struct mapping_news news;
+        struct mmap_event news;
         for (uint64_t tail = control->data_tail; tail != head; tail += news.header.size) {
             copy_wrapped(&news.header, data, tail, sizeof(news.header));
             if (news.header.type == PERF_RECORD_LOST) {
@@ -226,7 +227,7 @@ void timers_read_mappings(struct timers *timers, const struct sampler_listener *
             } else if (news.header.type == PERF_RECORD_THROTTLE) {
                 timers->throttles++;
             } else if (news.header.type == PERF_RECORD_FORK) {
-                struct task_news task;
+                struct fork_event task;
                 copy_wrapped(&task, data, tail, sizeof(task));
                 if (task.pid == task.tid)
                     listener->forked(listener->context, (pid_t)task.parent_pid, (pid_t)task.pid);

@@ -150,7 +150,7 @@ static void weigh_samples(struct source *source, size_t first)
     bool nanoseconds = lines && source->head.counters.samples / lines > NANOSECOND_AVERAGE;
     for (size_t i = first; i < profile->samples.count; i++) {
         struct sample *sample = &profile->samples.items[i];
-        sample->weight_ns = (uint64_t)sample->count * (nanoseconds ? 1 : NOMINAL_WEIGHT_NS);
+        sample->weight = (uint64_t)sample->count * (nanoseconds ? 1 : NOMINAL_WEIGHT_NS);
     }
 }
 

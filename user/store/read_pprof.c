@@ -308,12 +308,11 @@ static void weigh(struct decoder *decoder, const uint64_t *values, struct sample
     bool timed = decoder->time_index;
     decoder->malformed |= __builtin_mul_overflow(
         timed ? values[decoder->time_index] : count,
-        timed ? decoder->time_unit_ns : period ?: NOMINAL_WEIGHT_NS, &sample->weight_ns);
+        timed ? decoder->time_unit_ns : period ?: NOMINAL_WEIGHT_NS, &sample->weight);
     if (!decoder->count_index)
-        count =
-            period && sample->weight_ns > period ? (sample->weight_ns + period / 2) / period : 1;
+        count = period && sample->weight > period ? (sample->weight + period / 2) / period : 1;
     /* Negative values, as in the difference of two profiles, are past these limits too. */
-    decoder->malformed |= count >> 56 || sample->weight_ns >> 62;
+    decoder->malformed |= count >> 56 || sample->weight >> 62;
     sample->count = count;
 }
 
@@ -340,7 +339,7 @@ static void read_sample(struct decoder *decoder, struct reader message)
     for (size_t i = decoder->frames.count; i > 0; i--)
         sample.stack =
             stacks_push(&decoder->profile->stacks, sample.stack, decoder->frames.items[i - 1]);
-    if (sample.count || sample.weight_ns)
+    if (sample.count || sample.weight)
         foreign_sample(decoder->source, sample);
 }
 

@@ -244,7 +244,7 @@ static void read_samples(struct decoder *decoder)
     size_t first = profile->samples.count;
     while (reader_left(&decoder->section)) {
         sample.start_ns = below(decoder, sample.start_ns + unzigzag(get(decoder)), 1ULL << 62);
-        sample.weight_ns = below(decoder, sample.weight_ns + unzigzag(get(decoder)), 1ULL << 62);
+        sample.weight = below(decoder, sample.weight + unzigzag(get(decoder)), 1ULL << 62);
         sample.count = below(decoder, get(decoder), 1ULL << 56);
         sample.state = get_below(decoder, STATE_COUNT);
         sample.context = get_id(decoder, &decoder->contexts);

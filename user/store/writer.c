@@ -273,7 +273,7 @@ static void put_samples(struct store_writer *writer, const struct profile *profi
         if (begin_record(writer, SECTION_SAMPLES))
             previous = (struct sample){0};
         put(writer, zigzag(sample->start_ns - previous.start_ns));
-        put(writer, zigzag(sample->weight_ns - previous.weight_ns));
+        put(writer, zigzag(sample->weight - previous.weight));
         put(writer, sample->count);
         put(writer, sample->state);
         put(writer, sample->context);

@@ -1,4 +1,4 @@
-#include "base/walk.h"
+#include "base/path_walk.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,7 +13,7 @@
 #define MAX_LINKS 40
 #define DIRECTORY_FLAGS (O_PATH | O_DIRECTORY | O_CLOEXEC)
 
-void walk_deinit(struct walk *walk)
+void path_walk_deinit(struct path_walk *walk)
 {
     cleanup_close(&walk->directory);
     free(walk->rest);
@@ -31,7 +31,7 @@ static bool in_procfs(int directory)
     return fstatfs(directory, &filesystem) == 0 && filesystem.f_type == PROC_SUPER_MAGIC;
 }
 
-static bool enter(struct walk *walk, const char *name, int flags)
+static bool enter(struct path_walk *walk, const char *name, int flags)
 {
     int directory = openat(walk->directory, name, DIRECTORY_FLAGS | flags);
     if (directory < 0)
@@ -41,7 +41,7 @@ static bool enter(struct walk *walk, const char *name, int flags)
     return true;
 }
 
-static bool take_name(struct walk *walk)
+static bool take_name(struct path_walk *walk)
 {
     size_t length = strcspn(walk->rest, "/");
     free(walk->name);
@@ -53,7 +53,7 @@ static bool take_name(struct walk *walk)
     return false;
 }
 
-static bool follow_link(struct walk *walk, int link, bool last)
+static bool follow_link(struct path_walk *walk, int link, bool last)
 {
     char target[PATH_MAX];
     ssize_t length = readlinkat(link, "", target, sizeof(target));
@@ -65,9 +65,9 @@ static bool follow_link(struct walk *walk, int link, bool last)
     return target[0] != '/' || enter(walk, "/", 0);
 }
 
-bool walk_init(struct walk *walk, const char *path, struct error *err)
+bool path_walk_init(struct path_walk *walk, const char *path, struct error *err)
 {
-    *walk = (struct walk){.directory = AT_FDCWD, .rest = xstrdup(path)};
+    *walk = (struct path_walk){.directory = AT_FDCWD, .rest = xstrdup(path)};
     bool ok = enter(walk, path[0] == '/' ? "/" : ".", 0);
     for (unsigned links = 0; ok;) {
         bool last = take_name(walk);

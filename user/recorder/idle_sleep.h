@@ -9,16 +9,16 @@
 
 struct recorder;
 
-struct doze {
+struct idle_sleep {
     unsigned quiet_looks; /* in a row */
     bool is_on;
 };
 
 /* Call it after each look at the threads, with whether none of them had stirred. */
-void doze_consider(struct recorder *recorder, bool was_quiet);
+void idle_sleep_consider(struct recorder *recorder, bool was_quiet);
 
 /* No watched task was woken before `time`, so the ticks before that one count as looked at. */
-void doze_pass(struct recorder *recorder, uint64_t time);
+void idle_sleep_pass(struct recorder *recorder, uint64_t time);
 
 /* Ends it. Nothing has happened before `time`, so the ticks up to then count as looked at. */
-void doze_end(struct recorder *recorder, uint64_t time);
+void idle_sleep_end(struct recorder *recorder, uint64_t time);

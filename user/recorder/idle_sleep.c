@@ -1,7 +1,7 @@
-#include "recorder/doze.h"
+#include "recorder/idle_sleep.h"
 
-#include "recorder/roster.h"
 #include "recorder/state.h"
+#include "recorder/thread_table.h"
 #include "task_states.h"
 
 /* Being woken costs one more wake-up, which so many ticks of sleep should make up for. */
@@ -17,27 +17,28 @@ static bool watch_task(uint8_t *task) /* NOLINT(readability-non-const-parameter)
     return state & TASK_WATCHED;
 }
 
-/* M:N threads run on tasks that are in no roster. */
-static bool watch_roster(uint8_t *tasks, const struct roster *roster)
+/* M:N threads run on tasks that are in no table. */
+static bool watch_threads(uint8_t *tasks, const struct thread_table *table)
 {
-    bool was_watched = !roster->has_coroutines;
-    vec_for_each (thread, &roster->threads)
+    bool was_watched = !table->has_coroutines;
+    vec_for_each (thread, &table->threads)
         was_watched &= watch_task(&tasks[thread->tid]);
     return was_watched;
 }
 
 /* A wake-up that races with a mark may miss it, so only marks that have lasted a look count. */
-void doze_consider(struct recorder *recorder, bool was_quiet)
+void idle_sleep_consider(struct recorder *recorder, bool was_quiet)
 {
-    struct doze *doze = &recorder->wall.doze;
-    doze->quiet_looks = was_quiet ? doze->quiet_looks + 1 : 0;
-    doze->is_on = doze->quiet_looks >= QUIET_LOOKS && sampler_wake_on_watched(recorder->sampler);
-    if (doze->quiet_looks < QUIET_LOOKS)
+    struct idle_sleep *idle_sleep = &recorder->wall.idle_sleep;
+    idle_sleep->quiet_looks = was_quiet ? idle_sleep->quiet_looks + 1 : 0;
+    idle_sleep->is_on =
+        idle_sleep->quiet_looks >= QUIET_LOOKS && sampler_wake_on_watched(recorder->sampler);
+    if (idle_sleep->quiet_looks < QUIET_LOOKS)
         return;
-    map_for_each (slot, &recorder->tracked.by_serial) {
-        const struct tracked *tracked = slot->pointer;
-        if (tracked->roster)
-            doze->is_on &= watch_roster(recorder->wall.tasks, tracked->roster);
+    map_for_each (slot, &recorder->processes.by_serial) {
+        const struct followed_process *followed = slot->pointer;
+        if (followed->table)
+            idle_sleep->is_on &= watch_threads(recorder->wall.tasks, followed->table);
     }
 }
 
@@ -45,17 +46,17 @@ void doze_consider(struct recorder *recorder, bool was_quiet)
 static void skip_ticks(struct recorder *recorder, uint64_t time, unsigned spared)
 {
     struct wall *wall = &recorder->wall;
-    if (wall->doze.is_on && wall_tick_at(recorder, time) > wall->tick)
+    if (wall->idle_sleep.is_on && wall_tick_at(recorder, time) > wall->tick)
         wall->tick = wall_tick_at(recorder, time) - spared;
 }
 
-void doze_pass(struct recorder *recorder, uint64_t time)
+void idle_sleep_pass(struct recorder *recorder, uint64_t time)
 {
     skip_ticks(recorder, time, 1);
 }
 
-void doze_end(struct recorder *recorder, uint64_t time)
+void idle_sleep_end(struct recorder *recorder, uint64_t time)
 {
     skip_ticks(recorder, time, 0);
-    recorder->wall.doze = (struct doze){0};
+    recorder->wall.idle_sleep = (struct idle_sleep){0};
 }
