@@ -2,6 +2,7 @@
 
 BUILD ?= build
 VERSION := 0.1.0
+ARCH := x86_64
 
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
@@ -10,7 +11,7 @@ PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
 PROJECT_CFLAGS := -std=gnu11 -D_GNU_SOURCE -DRBPF_VERSION='"$(VERSION)"' -DBUILD_DIR='"$(BUILD)"' \
-	-Iuser -Iinclude -Ibpf -isystem $(BUILD)/generated $(WARNINGS)
+	-Iuser -Iinclude -Iinclude/arch/$(ARCH) -isystem $(BUILD)/generated $(WARNINGS)
 
 LIBS += -lbpf
 LIBS += -ldw -lelf -liberty

@@ -4,7 +4,7 @@
 #include <linux/bpf.h>
 
 #include "config.h"
-#include "seam.h"
+#include "walk/target.h"
 
 const volatile struct sampler_config config = {0};
 

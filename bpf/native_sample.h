@@ -1,9 +1,9 @@
 /* Adds the native and kernel stacks to a timer's sample. */
 #pragma once
 
+#include "arch_task.h"
 #include "maps.h"
-#include "native_walk.h"
-#include "task_x86_64.h"
+#include "walk/native_walk.h"
 
 /* A failure may mean that the loader has yet to learn of a library, but it may also be for good. */
 #define NATIVE_ALARM_PAUSE_NS 20000000

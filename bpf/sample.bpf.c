@@ -1,17 +1,17 @@
 /* The program behind each CPU's timer: it takes one sample of whatever thread was running. */
 #include "maps.h"
 
+#include "arch_task.h"
 #include "gauge.h"
 #include "host.h"
 #include "lifecycle.h"
 #include "native_sample.h"
-#include "ruby_labels.h"
-#include "ruby_stack.h"
-#include "ruby_state.h"
-#include "ruby_thread.h"
 #include "scheduler.h"
 #include "steal.h"
-#include "task_x86_64.h"
+#include "walk/ruby_labels.h"
+#include "walk/ruby_stack.h"
+#include "walk/ruby_state.h"
+#include "walk/ruby_thread.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 

@@ -39,7 +39,7 @@ struct process_record {
 #define RAW_FRAME_FLAGS 7
 
 struct raw_frame {
-    __u64 method; /* see bpf/ruby_method.h; zero if the frame could not be read */
+    __u64 method; /* see walk/ruby_method.h; zero if the frame could not be read */
     __u64 pc;
     __u64 iseq; /* zero for a C method */
     __u64 cme;  /* zero outside any method */

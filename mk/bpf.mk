@@ -1,7 +1,8 @@
 # BPF programs. bpf/NAME.bpf.c becomes the skeleton NAME.skel.h, with the object inside it.
 
 MULTIARCH := $(shell $(CC) -print-multiarch 2>/dev/null)
-BPF_CFLAGS := -target bpf -mcpu=v3 -O2 -g -std=gnu11 -Iinclude -Ibpf -Ivmlinux/x86_64 \
+BPF_CFLAGS := -target bpf -mcpu=v3 -O2 -g -std=gnu11 -Iinclude -Iinclude/arch/$(ARCH) \
+	-Ibpf -Ibpf/arch/$(ARCH) -Ivmlinux/$(ARCH) \
 	-idirafter /usr/include/$(MULTIARCH) -Wall -Wextra -Werror -Wshadow
 BPF_SOURCES := $(wildcard bpf/*.bpf.c)
 

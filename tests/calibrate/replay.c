@@ -5,10 +5,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/blame.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "store/folder.h"
+#include "gate/blame.h"
+#include "import/folder.h"
 
 #define THRESHOLD 0.05
 #define MAX_TIME_NS (60 * NS_PER_S)

@@ -1,5 +1,5 @@
-#include "analysis/budget.h"
 #include "fuzz.h"
+#include "gate/budget.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -5,7 +5,7 @@
 #include "../support/profile_bytes.h"
 #include "base/alloc.h"
 #include "export/export.h"
-#include "store/load.h"
+#include "import/load.h"
 
 void fuzz_profile(const void *bytes, size_t size)
 {

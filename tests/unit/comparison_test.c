@@ -1,8 +1,8 @@
 /* Matching, blame, explanations and budgets, on profiles whose every sample is known. */
-#include "analysis/budget.h"
-#include "analysis/explanation.h"
-#include "analysis/naming.h"
 #include "base/clock.h"
+#include "gate/budget.h"
+#include "gate/explanation.h"
+#include "gate/stable_names.h"
 
 #include <criterion/criterion.h>
 #include <math.h>

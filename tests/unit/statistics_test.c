@@ -1,4 +1,4 @@
-#include "analysis/statistics.h"
+#include "gate/statistics.h"
 
 #include "base/alloc.h"
 #include "chance.h"

@@ -7,8 +7,8 @@
 #include "../support/profile_bytes.h"
 #include "base/buffer.h"
 #include "export/export.h"
+#include "import/load.h"
 #include "store/format.h"
-#include "store/load.h"
 #include "store/writer.h"
 
 static uint32_t below(uint32_t limit)

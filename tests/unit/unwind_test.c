@@ -4,7 +4,7 @@
 #include "elf/debug_file.h"
 #include "unwind/space.h"
 
-#include "native_walk.h"
+#include "walk/native_walk.h"
 
 #include <criterion/criterion.h>
 #include <elfutils/libdwfl.h>

@@ -1,5 +1,5 @@
 /* Whole checks, with all their looks, on a simulated machine. */
-#include "analysis/verdict.h"
+#include "gate/verdict.h"
 
 #include "chance.h"
 

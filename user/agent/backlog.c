@@ -8,7 +8,7 @@
 #include "agent/archive.h"
 #include "agent/series.h"
 #include "base/text.h"
-#include "store/load.h"
+#include "import/load.h"
 
 #define BOOKMARK_NAME ".pushed"
 

@@ -1,5 +1,9 @@
 #include "analysis/tree.h"
 
+#include <string.h>
+
+#include "hash.h"
+
 #define FOLD_MIN_LENGTH 4
 #define FOLD_MAX_LOSS_PERCENT 12
 
@@ -99,4 +103,30 @@ void tree_fold(call_tree *tree, uint64_t tolerance)
     vec_deinit(&pending);
     vec_deinit(tree);
     *tree = folded;
+}
+
+typedef VEC(uint64_t) key_list;
+
+/* A key for the methods from the root to `node`. `keys` has those of the nodes above, by depth. */
+static uint64_t path_key(key_list *keys, const struct tree_node *node)
+{
+    uint64_t parent = node->depth && keys->count ? keys->items[node->depth - 1] : 0;
+    keys->count = node->depth;
+    const struct site *site = node->site;
+    const char *place = site->kind == FRAME_RUBY ? site->file : site->library; /* interned */
+    vec_push(keys, hash_bytes(hash_mix(parent + site->kind, (uintptr_t)place), site->name,
+                              strlen(site->name)));
+    return keys->items[node->depth];
+}
+
+void tree_set_baselines(call_tree *tree, const struct paths *base)
+{
+    CLEANUP(call_tree_deinit) call_tree whole = tree_of_paths(base, 1);
+    CLEANUP(map_deinit) struct map totals = {0};
+    key_list keys = {0};
+    vec_for_each (node, &whole)
+        map_put_number(&totals, path_key(&keys, node), node->total);
+    vec_for_each (node, tree)
+        node->baseline = map_get_number(&totals, path_key(&keys, node));
+    vec_deinit(&keys);
 }

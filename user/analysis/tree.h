@@ -30,3 +30,6 @@ call_tree tree_of_paths(const struct paths *paths, uint64_t least);
  * of a run.
  */
 void tree_fold(call_tree *tree, uint64_t tolerance);
+
+/* Sets each node's `baseline`, before the tree is folded, from the same calls in `base`. */
+void tree_set_baselines(call_tree *tree, const struct paths *base);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/memory.h"
+#include "walk/memory.h"
 
 #define MEMORY_CACHE_BLOCK 1024
 #define MEMORY_CACHE_BLOCKS 32

@@ -3,7 +3,7 @@
 
 #include "base/output.h"
 #include "cmd/reading.h"
-#include "export/outcome.h"
+#include "gate/outcome.h"
 
 /* Clear of those of cmd/sampling.h and cmd/reading.h, since `check` takes some of each. */
 enum {

@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/moment.h"
-#include "store/folder.h"
+#include "import/folder.h"
 
 #define NS_PER_DAY (86400 * NS_PER_S)
 

@@ -9,7 +9,7 @@
 #include "cmd/run.h"
 #include "cmd/status_line.h"
 #include "export/export.h"
-#include "store/load.h"
+#include "import/load.h"
 #include "store/writer.h"
 
 #define STEP_NS (250 * NS_PER_MS)

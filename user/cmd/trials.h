@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "analysis/series.h"
 #include "cmd/run.h"
+#include "gate/series.h"
 
 /* It must not move. */
 struct trials {

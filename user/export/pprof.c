@@ -1,4 +1,4 @@
-#include "store/pprof.h"
+#include "import/pprof.h"
 
 #include "base/clock.h"
 #include "base/text.h"

@@ -1,7 +1,7 @@
 /* A flame graph with no script, since tickets and pull requests would strip it. */
 #include <string.h>
 
-#include "analysis/overlay.h"
+#include "analysis/tree.h"
 #include "base/text.h"
 #include "export/describe.h"
 #include "export/palette.h"
@@ -149,7 +149,7 @@ bool export_svg(const struct report *report, FILE *out, struct error *err)
     if (report->baseline) {
         CLEANUP(paths_deinit) struct paths base;
         paths_init(&base, report->baseline, BY_METHOD, PATHS_WITH_STATE);
-        overlay_set_baselines(&tree, &base);
+        tree_set_baselines(&tree, &base);
     }
     if (!report->options->no_fold)
         tree_fold(&tree, view->total.value / 100 * FOLD_TOLERANCE_PERCENT + 1);

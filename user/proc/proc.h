@@ -4,8 +4,8 @@
 #include <sys/types.h>
 
 #include "base/error.h"
-#include "base/memory.h"
 #include "base/vec.h"
+#include "walk/memory.h"
 
 typedef VEC(pid_t) pid_list;
 

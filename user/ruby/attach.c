@@ -1,5 +1,6 @@
 #include "ruby/attach.h"
 
+#include "arch_tls.h"
 #include "base/memory_cache.h"
 #include "cruby.h"
 #include "ruby/check.h"
@@ -7,7 +8,6 @@
 #include "ruby/code.h"
 #include "ruby/offsets.h"
 #include "ruby/private.h"
-#include "tls_x86_64.h"
 
 struct anchors {
     const struct ruby_image *image;

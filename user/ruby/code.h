@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/memory.h"
+#include "walk/memory.h"
 
 #define TRAIL_MAX_LOADS 6
 

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "ruby/classes.h"
 #include "ruby/objects.h"
-#include "ruby_method.h"
+#include "walk/ruby_method.h"
 
 #define MAX_NESTING 4096
 

@@ -1,7 +1,7 @@
 #include "ruby/objects.h"
 
 #include "base/alloc.h"
-#include "ruby_object.h"
+#include "walk/ruby_object.h"
 
 uint64_t ruby_member(const struct ruby *ruby, uint64_t address, enum member_id id)
 {

@@ -2,8 +2,8 @@
 
 #include "base/memory_cache.h"
 #include "ruby/objects.h"
-#include "ruby_labels.h"
-#include "ruby_stack.h"
+#include "walk/ruby_labels.h"
+#include "walk/ruby_stack.h"
 
 #define SEGMENT_SLOTS 8192
 

@@ -1,9 +1,9 @@
 /* A running Ruby, as far as rbpf has made it out. */
 #pragma once
 
-#include "base/memory.h"
 #include "layout/layout.h"
 #include "vm.h"
+#include "walk/memory.h"
 
 /* Found at attach, and true of the process's forks too. */
 struct ruby_vm {

@@ -1,6 +1,6 @@
 #include "ruby/stack.h"
 
-#include "ruby_stack.h"
+#include "walk/ruby_stack.h"
 
 struct host_walk {
     struct ruby_walk walk;

@@ -1,8 +1,8 @@
 #include "ruby/state.h"
 
 #include "base/text.h"
-#include "ruby_gc.h"
-#include "ruby_state.h"
+#include "walk/ruby_gc.h"
+#include "walk/ruby_state.h"
 
 /*
  * The VM stops a thread in the same way for a sleep, a timed wait on a lock and, up to 3.2, a child

@@ -1,11 +1,11 @@
 #include "ruby/threads.h"
 
+#include "arch_tls.h"
 #include "base/memory_cache.h"
 #include "hash.h"
 #include "ruby/method.h"
 #include "ruby/objects.h"
 #include "ruby/private.h"
-#include "tls_x86_64.h"
 
 /* enum rb_thread_status */
 enum {

@@ -1,6 +1,6 @@
 #include "unwind/cfi.h"
 
-#include "unwind_x86_64.h"
+#include "arch_unwind.h"
 
 #include <dwarf.h>
 

@@ -1,7 +1,7 @@
 #include "unwind/rule.h"
 
+#include "arch_unwind.h"
 #include "unwind.h"
-#include "unwind_x86_64.h"
 
 #include <dwarf.h>
 

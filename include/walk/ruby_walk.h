@@ -1,0 +1,103 @@
+/* The state of a walk over Ruby's control frames, and the tables in which walks remember things. */
+#pragma once
+
+#include "config.h"
+#include "records.h"
+#include "walk/ruby_gc.h"
+#include "walk/ruby_method.h"
+
+#define BATCH_FRAMES 256
+#define VALUE_WINDOW 32768
+#define KNOWN_ENVS 256
+
+/* ep[-2], ep[-1] and ep[0]. */
+struct env {
+    __u64 me; /* a method entry, a cref, the holder of $~ and $_, or zero */
+    __u64 previous;
+    __u64 flags;
+};
+
+struct known_env {
+    __u64 key;
+    struct env env;
+};
+
+/* The slow way to a frame's method entry. */
+struct env_search {
+    __u64 iseq;
+    __u64 ep;
+    __u64 cme;
+    __u64 flags;   /* of the first environment */
+    __u64 heap_ep; /* the first one that escaped */
+    __u64 heap_flags;
+    bool failed;
+};
+
+struct ruby_walk {
+    struct ruby_reader reader;
+    __u64 seed; /* tells this process from others */
+    struct gc_stamps stamps;
+
+    __u64 stack_start; /* the lowest address of the value stack that is still to copy */
+    __u64 next_cfp;    /* just above the next control frame to copy */
+    __u64 top_cfp;
+    __u64 window_start; /* the lowest ep whose environment is in `values` */
+    __u64 window_span;
+    __u32 frames_left; /* to copy */
+    __u32 batch_left;  /* bytes of `control` still to take, from its end */
+    bool failed;
+    bool met_new_method;
+    bool met_young_method; /* a new one, which the next GC may free */
+
+    /* The segment that is being put together. */
+    __u32 count;
+    __u64 key;   /* a hash of its parent's id and of the addresses in its frames */
+    __u64 stamp; /* for how long that key means this segment; zero if it may not be kept */
+    __u64 eps[SEGMENT_FRAMES];
+    struct segment_record segment;
+
+    struct env_search search;
+    struct method_identity identity;
+    struct known_env envs[KNOWN_ENVS];
+    __u8 control[(BATCH_FRAMES + 1) * VM_MAX_FRAME] __attribute__((aligned(8)));
+    __u8 values[VALUE_WINDOW + sizeof(struct env)] __attribute__((aligned(8)));
+};
+
+/* The includer says where a `walk_state` keeps the walk, and where the tables are, if anywhere. */
+WALK_INLINE struct ruby_walk *ruby_walk_of(walk_state state);
+WALK_INLINE struct id_slot *method_slot_of(__u64 key);
+WALK_INLINE struct id_slot *segment_slot_of(__u64 key);
+
+struct recalled {
+    __u64 id; /* zero unless it was kept since the collector could last have reused an address */
+    __u64 stamp;
+};
+
+/* CPUs share the tables without a lock. The id is part of the check, so a torn slot fails it. */
+WALK_INLINE struct recalled recall(const struct ruby_walk *walk, const struct id_slot *slot,
+                                   __u64 key)
+{
+    if (!slot)
+        return (struct recalled){0};
+    __u64 id = *(volatile const __u64 *)&slot->id;
+    __u64 stamp = slot->check ^ key ^ id;
+    return (struct recalled){stamp == walk->stamps.old || stamp == walk->stamps.young ? id : 0,
+                             stamp};
+}
+
+WALK_INLINE void keep(struct id_slot *slot, __u64 key, __u64 id, __u64 stamp)
+{
+    slot->id = id;
+    slot->check = key ^ id ^ stamp;
+}
+
+WALK_INLINE __u64 method_key(const struct ruby_walk *walk, __u64 iseq, __u64 cme)
+{
+    return hash_mix(hash_mix(walk->seed, iseq), cme);
+}
+
+WALK_INLINE struct recalled known_method(const struct ruby_walk *walk, __u64 iseq, __u64 cme)
+{
+    __u64 key = method_key(walk, iseq, cme);
+    return recall(walk, method_slot_of(key), key);
+}

@@ -1,0 +1,55 @@
+#include "gate/comparison.h"
+
+#include <math.h>
+
+static bool are_comparable(const struct profile *base, const struct profile *head,
+                           struct error *err)
+{
+    if (base->mode && head->mode && base->mode != head->mode)
+        return fail(err,
+                    "cannot compare different modes: the base holds %s time and the head %s time. "
+                    "Record both with the same --mode",
+                    mode_name(base->mode), mode_name(head->mode));
+    if (base->unweighted != head->unweighted)
+        return fail(err,
+                    "cannot compare times with counts, which are all that the %s has. Convert the "
+                    "other with 'rbpf report --format collapsed'",
+                    side_name(base->unweighted ? BASE : HEAD));
+    return true;
+}
+
+bool comparison_init(struct comparison *comparison, const struct series series[SIDE_COUNT],
+                     bool paired, const struct selection *selection, struct error *err)
+{
+    *comparison = (struct comparison){.series = series, .paired = paired};
+    if (!are_comparable(&series[BASE].profile, &series[HEAD].profile, err) ||
+        !blame_init(&comparison->blame, series, selection, err))
+        return false;
+    for (enum side side = BASE; side < SIDE_COUNT; side++) {
+        const struct view *view = &comparison->blame.sides[side].view;
+        if (!view->total.value)
+            return fail(err, "there is nothing to compare: the %s has no samples%s",
+                        side_name(side), view->unfiltered.value ? " that match the filters" : "");
+    }
+    struct evidence evidence = blame_evidence(&comparison->blame, paired);
+    assessment_init(&comparison->assessment, &evidence);
+    return true;
+}
+
+void comparison_deinit(struct comparison *comparison)
+{
+    assessment_deinit(&comparison->assessment);
+    blame_deinit(&comparison->blame);
+    *comparison = (struct comparison){0};
+}
+
+bool comparison_can_judge(const struct comparison *comparison)
+{
+    return comparison->series && isfinite(comparison->assessment.measured.error);
+}
+
+double comparison_scale(const struct comparison *comparison, enum side side)
+{
+    return (side == HEAD ? comparison->assessment.head_scale : 1) /
+           (double)comparison->series[side].runs.count;
+}

@@ -1,0 +1,32 @@
+/* Two series of runs, compared. */
+#pragma once
+
+#include "gate/blame.h"
+
+/* All zeroes is an empty one. */
+struct comparison {
+    const struct series *series; /* by side */
+    bool paired;
+    struct blame blame;
+    struct assessment assessment;
+};
+
+/*
+ * Fails if the sides measure different things, or one has no samples. Its arguments must outlive
+ * it, unchanged. Call comparison_deinit() after a failure too.
+ */
+bool comparison_init(struct comparison *comparison, const struct series series[SIDE_COUNT],
+                     bool paired, const struct selection *selection, struct error *err);
+void comparison_deinit(struct comparison *comparison);
+
+/* Whether there are runs enough to tell anything of the noise. */
+bool comparison_can_judge(const struct comparison *comparison);
+
+/* What turns a side's sum over all runs into a time like those of `assessment.changes`. */
+double comparison_scale(const struct comparison *comparison, enum side side);
+
+static inline const struct method *method_of_change(const struct comparison *comparison,
+                                                    const struct change *change)
+{
+    return &comparison->blame.methods.items[change->method];
+}

@@ -1,0 +1,103 @@
+#include "gate/outcome.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/text.h"
+
+const struct outcome_format outcome_formats[] = {
+    {"text", ".txt", NULL, false, outcome_text},
+    {"markdown", ".md", "summary.md", false, outcome_markdown},
+    {"json", ".json", "result.json", false, outcome_json},
+    {"junit", ".xml", "junit.xml", false, outcome_junit},
+    {"html", ".html", "diff.html", true, outcome_html},
+    {"svg", ".svg", "diff.svg", true, outcome_svg},
+    {0},
+};
+
+const struct outcome_format *outcome_format_by_name(const char *name, struct error *err)
+{
+    for (const struct outcome_format *format = outcome_formats; format->name; format++)
+        if (strcmp(name, format->name) == 0)
+            return format;
+    fail(err, "unknown format '%s': use text, markdown, json, junit, html or svg", name);
+    return NULL;
+}
+
+const struct outcome_format *outcome_format_by_path(const char *path, struct error *err)
+{
+    for (const struct outcome_format *format = outcome_formats; format->name; format++)
+        if (text_ends_with(path, format->suffix))
+            return format;
+    fail(err,
+         "cannot tell a format from the name '%s': end it in .txt, .md, .json, .xml, .html or .svg",
+         path);
+    return NULL;
+}
+
+enum verdict outcome_verdict(const struct outcome *outcome)
+{
+    if (outcome_is_void(outcome))
+        return VERDICT_INCONCLUSIVE;
+    if (budgets_exceeded(&outcome->budgets))
+        return VERDICT_REGRESSION;
+    return outcome_has_base(outcome) ? outcome->verdict : VERDICT_PASS;
+}
+
+struct formatted format_amount(const struct profile *profile, double amount, bool sign)
+{
+    uint64_t size = (uint64_t)fmin(fabs(amount) + 0.5, 0x1p63);
+    const char *prefix = amount < 0 ? "-" : sign ? "+" : "";
+    struct formatted text = {"0"};
+    if (size)
+        snprintf(text.text, sizeof(text.text), "%s%.30s", prefix,
+                 (profile->unweighted ? format_count(size) : format_duration(size)).text);
+    return text;
+}
+
+struct formatted format_growth(double fraction)
+{
+    struct formatted text;
+    snprintf(text.text, sizeof(text.text), "%+.*f%%", fabs(fraction) < 1, 100 * fraction);
+    return text;
+}
+
+struct formatted format_budget_amount(const struct budget *budget, double amount)
+{
+    if (!budget->is_share)
+        return format_duration((uint64_t)amount);
+    struct formatted text;
+    snprintf(text.text, sizeof(text.text), "%.3g%%", amount);
+    return text;
+}
+
+char *describe_budget(const struct budget *budget)
+{
+    return xasprintf("%s %s%s< %s", budget_kind_name(budget->kind), budget->name,
+                     *budget->name ? " " : "", format_budget_amount(budget, budget->limit).text);
+}
+
+char *describe_comparison(const struct outcome *outcome)
+{
+    const struct assessment *assessment = &outcome->comparison.assessment;
+    double percent = 100 * outcome->threshold;
+    if (outcome_is_void(outcome))
+        return xstrdup("Inconclusive: the time was up before the warm-up and one run had ended. "
+                       "Raise --max-time, or run less.");
+    if (!comparison_can_judge(&outcome->comparison))
+        return xasprintf(
+            "%sWith one run %s, rbpf cannot judge noise: any of this may be chance. %s.",
+            outcome->is_gate ? "Inconclusive. " : "",
+            outcome->series[BASE].runs.count == outcome->series[HEAD].runs.count ? "a side"
+                                                                                 : "on one side",
+            outcome->is_gate ? "Raise --max-time" : "Compare folders of runs, or use 'rbpf check'");
+    if (outcome->verdict == VERDICT_PASS)
+        return xasprintf("Pass: a slowdown of %g%% or more is ruled out.", percent);
+    if (outcome->verdict == VERDICT_REGRESSION)
+        return xasprintf("Regression: the head is %.1f%% slower, and the threshold is %g%%.",
+                         100 * expm1(assessment_slowdown(assessment, outcome->threshold).value),
+                         percent);
+    return xasprintf("Inconclusive: a slowdown of %g%% is neither shown nor ruled out. %s.",
+                     percent,
+                     outcome->is_gate ? "Raise --max-time or --threshold" : "Record more runs");
+}

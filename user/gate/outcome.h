@@ -1,0 +1,71 @@
+/* What `diff` and `check` found, and the formats in which they write it. */
+#pragma once
+
+#include <stdio.h>
+
+#include "gate/budget.h"
+#include "gate/comparison.h"
+
+#define OUTCOME_DEFAULT_LIMIT 20
+#define CONFIDENCE 0.95
+
+struct outcome {
+    const char *subjects[SIDE_COUNT]; /* each side's command or path */
+    const struct series *series;      /* by side */
+    struct comparison comparison;     /* empty without a base */
+    enum verdict verdict;             /* of the comparison */
+    double threshold;                 /* a fraction */
+    bool is_gate;                     /* of `check`, whose exit status tells the verdict */
+    budget_list budgets;              /* of the head */
+    size_t limit;                     /* rows of the table of methods */
+};
+
+static inline bool outcome_has_base(const struct outcome *outcome)
+{
+    return outcome->comparison.series;
+}
+
+/* Whether the time was up before anything had been measured. */
+static inline bool outcome_is_void(const struct outcome *outcome)
+{
+    return !outcome->series[HEAD].runs.count;
+}
+
+/* The comparison's, unless a budget is exceeded: that is a regression. */
+enum verdict outcome_verdict(const struct outcome *outcome);
+
+struct outcome_format {
+    const char *name;
+    const char *suffix;
+    const char *artifact; /* its file's name in a folder of artifacts, or NULL */
+    bool needs_base;
+    bool (*write)(const struct outcome *outcome, FILE *out, struct error *err);
+};
+
+/* It ends with a row of zeroes. The first is the default. */
+extern const struct outcome_format outcome_formats[];
+
+/* Each fails with a message that lists the choices. */
+const struct outcome_format *outcome_format_by_name(const char *name, struct error *err);
+const struct outcome_format *outcome_format_by_path(const char *path, struct error *err);
+
+/* They leave errors of the stream to their caller. */
+bool outcome_text(const struct outcome *outcome, FILE *out, struct error *err);
+bool outcome_markdown(const struct outcome *outcome, FILE *out, struct error *err);
+bool outcome_json(const struct outcome *outcome, FILE *out, struct error *err);
+bool outcome_junit(const struct outcome *outcome, FILE *out, struct error *err);
+bool outcome_html(const struct outcome *outcome, FILE *out, struct error *err);
+bool outcome_svg(const struct outcome *outcome, FILE *out, struct error *err);
+
+/* Sentences, to free(): the verdict of the comparison, and a budget as its file would have it. */
+char *describe_comparison(const struct outcome *outcome);
+char *describe_budget(const struct budget *budget);
+
+/* Such as "12.5%" or "120 ms". */
+struct formatted format_budget_amount(const struct budget *budget, double amount);
+
+/* A time, or a count for a profile that has no times; with `sign`, also a plus. */
+struct formatted format_amount(const struct profile *profile, double amount, bool sign);
+
+/* A fraction as "+12.5%". */
+struct formatted format_growth(double fraction);

@@ -1,0 +1,56 @@
+/* An outcome as a differential flame graph: the page and the SVG of `report`, given a baseline. */
+#include "export/report.h"
+#include "gate/outcome.h"
+#include "gate/overlay.h"
+
+#define LABEL_KEY                         \
+    {                                     \
+        KEY_LABEL, "label." OVERLAY_LABEL \
+    }
+
+static char *describe_totals(const struct outcome *outcome)
+{
+    const struct assessment *assessment = &outcome->comparison.assessment;
+    const struct profile *head = &outcome->series[HEAD].profile;
+    AUTO_FREE char *verdict = describe_comparison(outcome);
+    return xasprintf(
+        "%s to %s a run. %s", format_amount(head, assessment->total[BASE], false).text,
+        format_amount(head, assessment->total[HEAD] * assessment->head_scale, false).text, verdict);
+}
+
+static void build(struct profile *overlay, const struct outcome *outcome)
+{
+    profile_init(overlay);
+    overlay_build(overlay, &outcome->comparison);
+    AUTO_FREE char *title =
+        xasprintf("%s \u2192 %s", outcome->subjects[BASE], outcome->subjects[HEAD]);
+    profile_set_fact(overlay, "command", title);
+}
+
+bool outcome_html(const struct outcome *outcome, FILE *out, struct error *err)
+{
+    CLEANUP(profile_deinit) struct profile overlay;
+    build(&overlay, outcome);
+    static const struct report_options options;
+    AUTO_FREE char *difference = describe_totals(outcome);
+    CLEANUP(view_deinit) struct view view;
+    struct report report = {.view = &view, .options = &options, .difference = difference};
+    return view_init(&view, &overlay, &options.selection, err) && export_html(&report, out, err);
+}
+
+bool outcome_svg(const struct outcome *outcome, FILE *out, struct error *err)
+{
+    CLEANUP(profile_deinit) struct profile overlay;
+    build(&overlay, outcome);
+    struct condition conditions[] = {{LABEL_KEY, side_name(BASE), false},
+                                     {LABEL_KEY, side_name(HEAD), false}};
+    struct selection of_base = {.where = {&conditions[BASE], 1, 1}};
+    struct report_options options = {.selection.where = {&conditions[HEAD], 1, 1}};
+    AUTO_FREE char *difference = describe_totals(outcome);
+    CLEANUP(view_deinit) struct view base = {0};
+    CLEANUP(view_deinit) struct view head = {0};
+    struct report report = {
+        .view = &head, .options = &options, .difference = difference, .baseline = &base};
+    return view_init(&base, &overlay, &of_base, err) &&
+           view_init(&head, &overlay, &options.selection, err) && export_svg(&report, out, err);
+}

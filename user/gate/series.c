@@ -1,0 +1,85 @@
+#include "gate/series.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "import/folder.h"
+#include "import/load.h"
+
+void series_init(struct series *series)
+{
+    *series = (struct series){0};
+    profile_init(&series->profile);
+}
+
+void series_deinit(struct series *series)
+{
+    profile_deinit(&series->profile);
+    vec_deinit(&series->runs);
+}
+
+/* Takes the fact away, since it is of one run and the next must not be merged with it. */
+static double take_gauge(struct profile *profile)
+{
+    vec_for_each (fact, &profile->facts) {
+        if (strcmp(fact->name, FACT_GAUGE) != 0)
+            continue;
+        double gauge = strtod(fact->value, NULL);
+        free(fact->name);
+        free(fact->value);
+        *fact = profile->facts.items[--profile->facts.count];
+        return isfinite(gauge) && gauge > 0 ? gauge : 0;
+    }
+    return 0;
+}
+
+static bool end_run(struct series *series, const char *name, struct error *err)
+{
+    struct profile *profile = &series->profile;
+    vec_push(&series->runs, (struct series_run){profile->samples.count, take_gauge(profile)});
+    return series->runs.count <= SERIES_MAX_RUNS ||
+           fail(err, "%s is past the limit of %d runs a side", name, SERIES_MAX_RUNS);
+}
+
+static bool load_run(void *series, const char *path, struct error *err)
+{
+    return store_load(&((struct series *)series)->profile, path, err) && end_run(series, path, err);
+}
+
+bool series_load(struct series *series, const char *path, struct error *err)
+{
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        return store_each_in_folder(path, load_run, series, err);
+    return load_run(series, path, err);
+}
+
+bool series_load_fd(struct series *series, int fd, const char *name, struct error *err)
+{
+    return store_load_fd(&series->profile, fd, name, err) && end_run(series, name, err);
+}
+
+/* Zero if it is not known. */
+static uint64_t time_of_run(const struct series *series, size_t run)
+{
+    const struct profile *profile = &series->profile;
+    size_t first = run ? series->runs.items[run - 1].end : 0;
+    if (!profile->start_unix_ns || first == series->runs.items[run].end)
+        return 0;
+    return profile->start_unix_ns + profile->samples.items[first].start_ns;
+}
+
+bool series_are_interleaved(const struct series *base, const struct series *head)
+{
+    if (base->runs.count != head->runs.count)
+        return false;
+    uint64_t latest = 0;
+    for (size_t run = 0; run < base->runs.count; run++) {
+        uint64_t one = time_of_run(base, run), other = time_of_run(head, run);
+        if (one <= latest || other <= latest)
+            return false;
+        latest = one > other ? one : other;
+    }
+    return true;
+}

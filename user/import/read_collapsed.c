@@ -1,0 +1,189 @@
+/* Collapsed stacks: on each line, frames from root to leaf between semicolons, and a count. */
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "import/foreign.h"
+#include "store/source.h"
+
+#define LINE_MAX_SIZE (16U << 20)
+#define COUNT_LIMIT (1ULL << 56)
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+/* Keeps a file with no LF from being searched to its end for each line. */
+#define SEARCH_STEP 1024
+
+/* Lines that average more than this hold nanoseconds, as rperf's do. */
+#define NANOSECOND_AVERAGE 500000
+
+struct parser {
+    struct source *source;
+    struct strings spellings;
+    id_list frames; /* by spelling */
+};
+
+static void parser_deinit(struct parser *parser)
+{
+    strings_deinit(&parser->spellings);
+    vec_deinit(&parser->frames);
+}
+
+static const char *trim_end(const char *start, const char *end)
+{
+    while (end > start && isspace((unsigned char)end[-1]))
+        end--;
+    return end;
+}
+
+/* rbspy writes "name - path:line" and "name - (unknown)". */
+static uint32_t parse_frame(struct profile *profile, const char *spelling)
+{
+    AUTO_FREE char *name = xstrdup(spelling);
+    struct frame frame = {0};
+    char *dash = strstr(name, " - ");
+    char *place = dash ? dash + strlen(" - ") : NULL;
+    char *colon = place ? strrchr(place, ':') : NULL;
+    if (colon && colon[1] && !colon[1 + strspn(colon + 1, "0123456789")]) {
+        frame.line = (uint32_t)strtoul(colon + 1, NULL, 10);
+        *colon = *dash = '\0';
+    } else if (place && (strcmp(place, "(unknown)") == 0 || strchr(place, '/'))) {
+        *dash = '\0';
+    } else {
+        place = NULL;
+    }
+    return foreign_frame(profile, name, place, frame);
+}
+
+static uint32_t frame_of(struct parser *parser, const char *start, const char *end)
+{
+    uint32_t spelling = strings_intern(&parser->spellings, start, (size_t)(end - start));
+    if (spelling == parser->frames.count)
+        vec_push(&parser->frames,
+                 parse_frame(parser->source->profile, parser->spellings.texts.items[spelling]));
+    return parser->frames.items[spelling];
+}
+
+static bool parse_count(const char *start, const char *end, uint64_t *count, struct error *err)
+{
+    *count = 0;
+    const char *next = start;
+    for (; next < end && isdigit((unsigned char)*next); next++) {
+        *count = *count * 10 + (uint64_t)(*next - '0');
+        if (*count >= COUNT_LIMIT)
+            return fail(err, "its count is past the limit of 2^56");
+    }
+    /* Scripts that scale counts write such as 12.0 or 12.5. */
+    if (next > start && end - next >= 2 && *next == '.') {
+        *count += next[1] >= '5' && *count + 1 < COUNT_LIMIT;
+        for (next++; next < end && isdigit((unsigned char)*next);)
+            next++;
+    }
+    return next == end || fail(err, "it does not end in a space and a count");
+}
+
+static bool parse_line(struct parser *parser, const char *start, const char *end, struct error *err)
+{
+    end = trim_end(start, end);
+    while (start < end && isspace((unsigned char)*start))
+        start++;
+    if (start == end || (*start == '#' && (start + 1 == end || start[1] == ' ')))
+        return true;
+
+    const char *number = end;
+    while (number > start && !isblank((unsigned char)number[-1]))
+        number--;
+    uint64_t count;
+    if (!parse_count(number, end, &count, err))
+        return false;
+    end = trim_end(start, number);
+    if (start == end)
+        return fail(err, "it has a count but no stack");
+
+    struct profile *profile = parser->source->profile;
+    uint32_t stack = 0;
+    for (size_t depth = 0; start < end; depth++) {
+        const char *separator = memchr(start, ';', (size_t)(end - start)) ?: end;
+        if (depth == LOAD_MAX_DEPTH)
+            return fail(err, "its stack is deeper than the limit of %d", LOAD_MAX_DEPTH);
+        if (separator > start)
+            stack = stacks_push(&profile->stacks, stack, frame_of(parser, start, separator));
+        start = separator + 1;
+    }
+    if (count)
+        foreign_sample(parser->source, (struct sample){.count = count, .stack = stack});
+    return source_within_limits(parser->source, err);
+}
+
+/* The first LF, or CR that no LF follows, or NULL. */
+static const uint8_t *find_line_end(const uint8_t *start, const uint8_t *end)
+{
+    for (const uint8_t *next = start; next < end; next += SEARCH_STEP) {
+        size_t size = end - next < SEARCH_STEP ? (size_t)(end - next) : SEARCH_STEP;
+        const uint8_t *feed = memchr(next, '\n', size);
+        const uint8_t *carriage = memchr(next, '\r', feed ? (size_t)(feed - next) : size);
+        if (carriage && carriage + 1 < end && carriage[1] != '\n')
+            return carriage;
+        if (feed)
+            return feed;
+    }
+    return NULL;
+}
+
+/* The size of the next line with its end: 0 after the last, and too much if it is too long. */
+static size_t next_line(struct input *input)
+{
+    for (size_t searched = 0;;) {
+        size_t size = input_fill(input, searched + 1);
+        const uint8_t *data = input_data(input);
+        const uint8_t *end = find_line_end(data + (searched ? searched - 1 : 0), data + size);
+        if (end)
+            return (size_t)(end - data) + 1;
+        if (size == searched || size > LINE_MAX_SIZE)
+            return size;
+        searched = size;
+    }
+}
+
+static void weigh_samples(struct source *source, size_t first)
+{
+    struct profile *profile = source->profile;
+    size_t lines = profile->samples.count - first;
+    bool nanoseconds = lines && source->head.counters.samples / lines > NANOSECOND_AVERAGE;
+    for (size_t i = first; i < profile->samples.count; i++) {
+        struct sample *sample = &profile->samples.items[i];
+        sample->weight = (uint64_t)sample->count * (nanoseconds ? 1 : NOMINAL_WEIGHT_NS);
+    }
+}
+
+bool read_collapsed(struct source *source, struct error *err)
+{
+    CLEANUP(parser_deinit) struct parser parser = {.source = source};
+    strings_init(&parser.spellings);
+    vec_push(&parser.frames, 0);
+    source->head.untimed = source->head.unweighted = true;
+    size_t first_sample = source->profile->samples.count;
+
+    uint64_t number = 1;
+    for (size_t size; (size = next_line(&source->input)); number++) {
+        const char *line = (const char *)input_data(&source->input);
+        if (memchr(line, '\0', size))
+            return fail(err,
+                        "line %" PRIu64 " is not text. An rbpf, pprof or collapsed (UTF-8) "
+                        "profile was expected",
+                        number);
+        if (size > LINE_MAX_SIZE)
+            return fail(err, "line %" PRIu64 " is longer than the limit of %u MiB", number,
+                        LINE_MAX_SIZE >> 20);
+        /* On any line, since files may have been joined. */
+        size_t mark = size >= 3 && memcmp(line, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
+        if (!parse_line(&parser, line + mark, line + size, err)) {
+            fail_within(err, "line %" PRIu64, number);
+            return fail_advise(err, "%s lines such as 'main;work 12'",
+                               source->head.counters.samples
+                                   ? "Collapsed stacks are"
+                                   : "A profile is an rbpf file, a pprof file, or collapsed");
+        }
+        input_skip(&source->input, size);
+    }
+    weigh_samples(source, first_sample);
+    return true;
+}

@@ -1,0 +1,408 @@
+/* pprof's fields come in any order, so the file is read once for each table, in order of need. */
+#include "base/clock.h"
+#include "base/reader.h"
+#include "base/text.h"
+#include "import/foreign.h"
+#include "import/pprof.h"
+
+#define PPROF_MAX_SIZE (512U << 20)
+#define PPROF_MAX_VALUES 64
+#define FIELD_LIMIT 17
+
+struct field {
+    uint64_t number;
+    enum wire_type type;
+    uint64_t value;
+    struct reader content;
+};
+
+/* The last value of each field of a message that holds plain numbers. */
+struct numbers {
+    uint64_t of[FIELD_LIMIT];
+};
+
+struct mapping {
+    struct frame frame; /* its kind, library and build id */
+    uint64_t bias;
+};
+
+struct function {
+    uint32_t name;
+    uint32_t file;
+    uint32_t first_line;
+};
+
+struct decoder {
+    struct source *source;
+    struct profile *profile;
+    bool malformed;
+    id_list strings;
+    struct map mappings;  /* by id */
+    struct map functions; /* by id */
+    struct map locations; /* id to 1 + index in `inlined` */
+    id_list inlined;      /* for each location: its frames, leaf first, and 0 */
+    struct map processes; /* by pid */
+    id_list frames;       /* of the sample in hand, leaf first */
+    size_t value_count;
+    size_t time_index;  /* 1 + the index of the value that is a time */
+    size_t count_index; /* the same, of the first that is not */
+    uint64_t time_unit_ns;
+    uint64_t period_ns;
+};
+
+static void decoder_deinit(struct decoder *decoder)
+{
+    vec_deinit(&decoder->strings);
+    map_deinit_and_free(&decoder->mappings);
+    map_deinit_and_free(&decoder->functions);
+    map_deinit(&decoder->locations);
+    vec_deinit(&decoder->inlined);
+    map_deinit(&decoder->processes);
+    vec_deinit(&decoder->frames);
+}
+
+static bool next_field(struct decoder *decoder, struct reader *message, struct field *field)
+{
+    if (decoder->malformed || !reader_left(message))
+        return false;
+    uint64_t tag = reader_varint(message);
+    *field = (struct field){.number = tag >> 3, .type = tag & 7};
+    if (field->type == WIRE_VARINT)
+        field->value = reader_varint(message);
+    else if (field->type == WIRE_SIZED)
+        field->content = reader_part(message, reader_varint(message));
+    else if (field->type == WIRE_64_BIT || field->type == WIRE_32_BIT)
+        field->value = reader_uint(message, field->type == WIRE_64_BIT ? 8 : 4);
+    else
+        message->failed = true;
+    decoder->malformed = message->failed || !field->number;
+    return !decoder->malformed;
+}
+
+/* Takes the next number of a repeated field, whether that is packed or not. */
+static bool next_number(struct decoder *decoder, struct field *field, uint64_t *number)
+{
+    if (field->type != WIRE_SIZED) {
+        *number = field->value;
+        field->type = WIRE_SIZED;
+        return true;
+    }
+    if (decoder->malformed || !reader_left(&field->content))
+        return false;
+    *number = reader_varint(&field->content);
+    decoder->malformed = field->content.failed;
+    return true;
+}
+
+static struct numbers read_numbers(struct decoder *decoder, struct reader message)
+{
+    struct numbers numbers = {0};
+    for (struct field field; next_field(decoder, &message, &field);)
+        if (field.number < FIELD_LIMIT)
+            numbers.of[field.number] = field.value;
+    return numbers;
+}
+
+static uint32_t string_at(struct decoder *decoder, uint64_t index)
+{
+    decoder->malformed |= index >= decoder->strings.count;
+    return decoder->malformed ? 0 : decoder->strings.items[index];
+}
+
+static const char *text_at(struct decoder *decoder, uint64_t index)
+{
+    return profile_text(decoder->profile, string_at(decoder, index)) ?: "";
+}
+
+static void read_string(struct decoder *decoder, struct reader text)
+{
+    vec_push(&decoder->strings,
+             text.size ? profile_bytes(decoder->profile, text.data, text.size) : 0);
+}
+
+/* Returns the nanoseconds in the unit, or 0 if it is not one of time. */
+static uint64_t read_time_unit(struct decoder *decoder, struct reader message)
+{
+    static const char *const units[] = {"nanoseconds", "microseconds", "milliseconds", "seconds"};
+    struct numbers type = read_numbers(decoder, message);
+    const char *name = text_at(decoder, type.of[VALUE_TYPE]);
+    uint64_t ns = 1;
+    for (size_t i = 0; i < ARRAY_SIZE(units); i++, ns *= 1000) {
+        if (strcmp(text_at(decoder, type.of[VALUE_UNIT]), units[i]) != 0)
+            continue;
+        if (!decoder->source->head.mode && (strstr(name, "wall") || strstr(name, "cpu")))
+            decoder->source->head.mode = strstr(name, "wall") ? MODE_WALL : MODE_CPU;
+        return ns;
+    }
+    return 0;
+}
+
+static void read_sample_type(struct decoder *decoder, struct reader message)
+{
+    uint64_t unit_ns = read_time_unit(decoder, message);
+    decoder->malformed |= ++decoder->value_count > PPROF_MAX_VALUES;
+    if (unit_ns && !decoder->time_index) {
+        decoder->time_index = decoder->value_count;
+        decoder->time_unit_ns = unit_ns;
+    } else if (!unit_ns && !decoder->count_index) {
+        decoder->count_index = decoder->value_count;
+    }
+}
+
+static void read_period_type(struct decoder *decoder, struct reader message)
+{
+    decoder->period_ns = read_time_unit(decoder, message);
+}
+
+static void put_copy(struct map *map, uint64_t id, const void *entry, size_t size)
+{
+    free(map_get(map, id));
+    map_put(map, id, memcpy(xmalloc(size), entry, size));
+}
+
+static void read_mapping(struct decoder *decoder, struct reader message)
+{
+    struct numbers fields = read_numbers(decoder, message);
+    struct mapping mapping = {
+        .frame = {.kind = FRAME_NATIVE,
+                  .library = string_at(decoder, fields.of[MAPPING_FILE]),
+                  .build_id = string_at(decoder, fields.of[MAPPING_BUILD_ID])},
+        .bias = fields.of[MAPPING_START] - fields.of[MAPPING_OFFSET]};
+    /* Some writers put every frame in one mapping with no name. */
+    if (!mapping.frame.library)
+        mapping.frame.kind = FRAME_RUBY;
+    for (uint32_t kind = 0; kind < FRAME_KIND_COUNT; kind++)
+        if (strcmp(text_at(decoder, fields.of[MAPPING_FILE]), PPROF_KIND_MAPPINGS[kind]) == 0)
+            mapping.frame = (struct frame){.kind = kind};
+    put_copy(&decoder->mappings, fields.of[MAPPING_ID], &mapping, sizeof(mapping));
+}
+
+static void read_function(struct decoder *decoder, struct reader message)
+{
+    struct numbers fields = read_numbers(decoder, message);
+    struct function function = {.name = string_at(decoder, fields.of[FUNCTION_NAME]),
+                                .file = string_at(decoder, fields.of[FUNCTION_FILE]),
+                                .first_line = (uint32_t)fields.of[FUNCTION_FIRST_LINE]};
+    put_copy(&decoder->functions, fields.of[FUNCTION_ID], &function, sizeof(function));
+}
+
+static void read_line(struct decoder *decoder, struct reader message, struct frame frame)
+{
+    struct numbers line = read_numbers(decoder, message);
+    const struct function *function = map_get(&decoder->functions, line.of[LINE_FUNCTION]);
+    if (!function) {
+        decoder->malformed = true;
+        return;
+    }
+    struct profile *profile = decoder->profile;
+    frame.line = line.of[LINE_NUMBER] <= INT32_MAX ? (uint32_t)line.of[LINE_NUMBER] : 0;
+    frame.first_line = function->first_line;
+    vec_push(&decoder->inlined, foreign_frame(profile, profile_text(profile, function->name) ?: "",
+                                              profile_text(profile, function->file), frame));
+}
+
+static void read_location(struct decoder *decoder, struct reader message)
+{
+    struct numbers fields = read_numbers(decoder, message);
+    const struct mapping *mapping = map_get(&decoder->mappings, fields.of[LOCATION_MAPPING]);
+    struct frame frame = mapping ? mapping->frame : (struct frame){0};
+    if (mapping && fields.of[LOCATION_ADDRESS])
+        frame.address = fields.of[LOCATION_ADDRESS] - mapping->bias;
+
+    size_t first = decoder->inlined.count;
+    for (struct field field; next_field(decoder, &message, &field);)
+        if (field.number == LOCATION_LINE)
+            read_line(decoder, field.content, frame);
+    if (decoder->inlined.count == first)
+        vec_push(&decoder->inlined, profile_frame(decoder->profile, &frame));
+    vec_push(&decoder->inlined, 0);
+    map_put_number(&decoder->locations, fields.of[LOCATION_ID], first + 1);
+}
+
+static void add_location(struct decoder *decoder, uint64_t id)
+{
+    uint64_t index = map_get_number(&decoder->locations, id);
+    for (; index && decoder->inlined.items[index - 1]; index++)
+        vec_push(&decoder->frames, decoder->inlined.items[index - 1]);
+    decoder->malformed |= !index || decoder->frames.count > LOAD_MAX_DEPTH;
+}
+
+/* What the labels of one sample say. */
+struct labelled {
+    struct process process;
+    struct context context;
+    enum thread_state state;
+};
+
+static bool read_state_label(const char *key, const char *text, enum thread_state *state)
+{
+    static const struct {
+        const char *key;
+        const char *value;
+        enum thread_state state;
+    } rperf_states[] = {
+        {"%GC", "mark", STATE_GC_MARK},
+        {"%GC", "sweep", STATE_GC_SWEEP},
+        {"%GVL", "wait", STATE_GVL_WAIT},
+    };
+    enum thread_state found = STATE_RUNNING;
+    bool known = strcmp(key, "state") == 0 && state_by_name(text, &found);
+    for (size_t i = 0; !known && i < ARRAY_SIZE(rperf_states); i++) {
+        known = strcmp(key, rperf_states[i].key) == 0 && strcmp(text, rperf_states[i].value) == 0;
+        found = rperf_states[i].state;
+    }
+    if (known)
+        *state = found;
+    return known;
+}
+
+static void read_label(struct decoder *decoder, struct reader message, struct labelled *labelled)
+{
+    struct numbers label = read_numbers(decoder, message);
+    const char *key = text_at(decoder, label.of[LABEL_KEY]);
+    uint32_t value = string_at(decoder, label.of[LABEL_TEXT]);
+    const char *text = profile_text(decoder->profile, value);
+    uint64_t number = label.of[LABEL_NUMBER];
+    struct context *context = &labelled->context;
+
+    if (!text && strcmp(key, "pid") == 0) {
+        labelled->process.pid = (uint32_t)number;
+    } else if (!text && strcmp(key, "tid") == 0) {
+        context->thread = context->tid = (uint32_t)number;
+    } else if (!text && (strcmp(key, "thread_id") == 0 || strcmp(key, "thread_seq") == 0)) {
+        context->thread = number;
+    } else if (strcmp(key, "thread") == 0) {
+        context->thread_name = value;
+    } else if (strcmp(key, "process") == 0) {
+        labelled->process.title = text;
+    } else if (strcmp(key, "container") == 0) {
+        labelled->process.container = text;
+    } else if (strcmp(key, "pod") == 0) {
+        labelled->process.pod = text;
+    } else if (!text || !read_state_label(key, text, &labelled->state)) {
+        AUTO_FREE char *digits = text ? NULL : xasprintf("%lld", (long long)number);
+        key += text_starts_with(key, PPROF_LABEL_PREFIX) ? strlen(PPROF_LABEL_PREFIX) : 0;
+        decoder->malformed |=
+            profile_label_count(decoder->profile, context->labels) >= LOAD_MAX_LABELS;
+        context->labels =
+            profile_label(decoder->profile, context->labels, profile_string(decoder->profile, key),
+                          profile_string(decoder->profile, text ?: digits));
+    }
+}
+
+static uint32_t context_of(struct decoder *decoder, struct labelled *labelled)
+{
+    uint32_t pid = labelled->process.pid;
+    if (pid && !map_get_number(&decoder->processes, pid))
+        map_put_number(&decoder->processes, pid,
+                       profile_add_process(decoder->profile, &labelled->process));
+    labelled->context.process = (uint32_t)map_get_number(&decoder->processes, pid);
+    return profile_context(decoder->profile, &labelled->context);
+}
+
+/* `values[0]` is zero, for the index of a value that the file does not have. */
+static void weigh(struct decoder *decoder, const uint64_t *values, struct sample *sample)
+{
+    uint64_t count = values[decoder->count_index];
+    uint64_t period = decoder->period_ns;
+    bool timed = decoder->time_index;
+    decoder->malformed |= __builtin_mul_overflow(
+        timed ? values[decoder->time_index] : count,
+        timed ? decoder->time_unit_ns : period ?: NOMINAL_WEIGHT_NS, &sample->weight);
+    if (!decoder->count_index)
+        count = period && sample->weight > period ? (sample->weight + period / 2) / period : 1;
+    /* Negative values, as in the difference of two profiles, are past these limits too. */
+    decoder->malformed |= count >> 56 || sample->weight >> 62;
+    sample->count = count;
+}
+
+static void read_sample(struct decoder *decoder, struct reader message)
+{
+    struct labelled labelled = {0};
+    uint64_t values[1 + PPROF_MAX_VALUES] = {0};
+    size_t value_count = 0;
+    uint64_t number;
+    decoder->frames.count = 0;
+    for (struct field field; next_field(decoder, &message, &field);) {
+        while (field.number == SAMPLE_LOCATION && next_number(decoder, &field, &number))
+            add_location(decoder, number);
+        while (field.number == SAMPLE_VALUE && next_number(decoder, &field, &number))
+            if (++value_count <= PPROF_MAX_VALUES)
+                values[value_count] = number;
+        if (field.number == SAMPLE_LABEL)
+            read_label(decoder, field.content, &labelled);
+    }
+    decoder->malformed |= value_count != decoder->value_count;
+
+    struct sample sample = {.state = labelled.state, .context = context_of(decoder, &labelled)};
+    weigh(decoder, values, &sample);
+    for (size_t i = decoder->frames.count; i > 0; i--)
+        sample.stack =
+            stacks_push(&decoder->profile->stacks, sample.stack, decoder->frames.items[i - 1]);
+    if (sample.count || sample.weight)
+        foreign_sample(decoder->source, sample);
+}
+
+static bool read_each(struct decoder *decoder, struct reader file, enum pprof_profile_field number,
+                      void (*read_entry)(struct decoder *, struct reader), struct error *err)
+{
+    for (struct field field; next_field(decoder, &file, &field);) {
+        if (field.number == number)
+            read_entry(decoder, field.content);
+        if (!source_within_limits(decoder->source, err))
+            return false;
+    }
+    return !decoder->malformed ||
+           fail(err, "it looks like pprof, but is malformed, cut off or past a limit near byte %zu",
+                file.position);
+}
+
+static bool read_head(struct decoder *decoder, struct reader file, struct error *err)
+{
+    if (!read_each(decoder, file, PPROF_STRING, read_string, err) ||
+        !read_each(decoder, file, PPROF_SAMPLE_TYPE, read_sample_type, err) ||
+        !read_each(decoder, file, PPROF_PERIOD_TYPE, read_period_type, err))
+        return false;
+    struct numbers fields = read_numbers(decoder, file);
+    struct profile *head = &decoder->source->head;
+    decoder->period_ns *= fields.of[PPROF_PERIOD];
+    if (decoder->period_ns)
+        head->rate = (uint32_t)((NS_PER_S + decoder->period_ns / 2) / decoder->period_ns);
+    head->start_unix_ns = fields.of[PPROF_TIME] >> 63 ? 0 : fields.of[PPROF_TIME];
+    head->duration_ns = fields.of[PPROF_DURATION] >> 62 ? 0 : fields.of[PPROF_DURATION];
+    head->untimed = true;
+    head->unweighted = !decoder->time_index && !decoder->period_ns;
+    return decoder->value_count || fail(err, "it looks like pprof, but has no sample type");
+}
+
+bool read_pprof(struct source *source, struct error *err)
+{
+    size_t size = input_fill(&source->input, PPROF_MAX_SIZE + 1);
+    if (size > PPROF_MAX_SIZE)
+        return fail(err, "it is larger than the limit of %u MiB for pprof", PPROF_MAX_SIZE >> 20);
+    struct reader file = reader_of(input_data(&source->input), size);
+    CLEANUP(decoder_deinit) struct decoder decoder = {.source = source, .profile = source->profile};
+    if (source->input.failed || !read_head(&decoder, file, err))
+        return false;
+    return source->head_only || (read_each(&decoder, file, PPROF_MAPPING, read_mapping, err) &&
+                                 read_each(&decoder, file, PPROF_FUNCTION, read_function, err) &&
+                                 read_each(&decoder, file, PPROF_LOCATION, read_location, err) &&
+                                 read_each(&decoder, file, PPROF_SAMPLE, read_sample, err));
+}
+
+bool looks_like_pprof(const uint8_t *bytes, size_t size)
+{
+    /* Text can pass for a field or two, so ask also for the tag of a message's first field. */
+    if (!memchr(bytes, VALUE_TYPE << 3 | WIRE_VARINT, size) &&
+        !memchr(bytes, SAMPLE_VALUE << 3 | WIRE_VARINT, size) &&
+        !memchr(bytes, SAMPLE_VALUE << 3 | WIRE_SIZED, size) && !memchr(bytes, '\0', size))
+        return false;
+    struct decoder decoder = {0};
+    struct reader file = reader_of(bytes, size);
+    struct field field;
+    if (!next_field(&decoder, &file, &field) || field.number >= FIELD_LIMIT)
+        return false;
+    return field.type == (field.number <= PPROF_STRING || field.number == PPROF_PERIOD_TYPE
+                              ? WIRE_SIZED
+                              : WIRE_VARINT);
+}
