@@ -1,8 +1,7 @@
 /* Clocks, in nanoseconds. */
 #pragma once
 
-#include <stdint.h>
-#include <time.h>
+#include "base/system.h"
 
 #define NS_PER_US 1000ULL
 #define NS_PER_MS 1000000ULL
@@ -11,9 +10,7 @@
 /* Zero if the clock cannot be read. */
 static inline uint64_t clock_ns(clockid_t clock)
 {
-    struct timespec now = {0};
-    clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+    return current_system->clock_ns(clock);
 }
 
 /* The clock of bpf_ktime_get_ns(). */

@@ -6,19 +6,20 @@
 #include <limits.h>
 #include <sys/stat.h>
 
+#include "base/system.h"
 #include "proc/capabilities.h"
 
 #define MAX_TITLE 1024
 #define MAX_SMALL_FILE 65536
 
 struct proc_path {
-    char text[128];
+    char text[256];
 };
 
 static struct proc_path path_of(pid_t pid, const char *name)
 {
     struct proc_path path;
-    snprintf(path.text, sizeof(path.text), "/proc/%d/%s", pid, name);
+    snprintf(path.text, sizeof(path.text), "%s/%d/%s", current_system->proc, pid, name);
     return path;
 }
 
@@ -84,6 +85,11 @@ static bool read_state(pid_t pid, char *state, pid_t *parent)
     return true;
 }
 
+bool proc_exists(pid_t pid, const char *name)
+{
+    return access(path_of(pid, name).text, F_OK) == 0;
+}
+
 bool proc_is_alive(pid_t pid)
 {
     char state;
@@ -137,7 +143,7 @@ char *proc_cgroup(pid_t pid)
 
 void proc_list(pid_list *pids)
 {
-    proc_list_numbers("/proc", pids);
+    proc_list_numbers(current_system->proc, pids);
 }
 
 void proc_list_numbers(const char *path, pid_list *pids)

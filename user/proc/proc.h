@@ -21,6 +21,9 @@ char *proc_read(pid_t pid, const char *name, size_t limit, size_t *size);
 /* The number after "FIELD:" in /proc/PID/status, or -1. */
 long proc_status_number(pid_t pid, const char *field);
 
+/* Whether there is a /proc/PID/NAME. With "", whether the pid is in use, if only by a zombie. */
+bool proc_exists(pid_t pid, const char *name);
+
 /* Neither gone nor a zombie. */
 bool proc_is_alive(pid_t pid);
 

@@ -1,12 +1,13 @@
 #include "proc/tasks.h"
 
+#include "base/system.h"
 #include "task_states.h"
 
 #define MAX_FILE 65536
 
 void proc_list_tasks(pid_t pid, pid_list *tids)
 {
-    AUTO_FREE char *path = xasprintf("/proc/%d/task", pid);
+    AUTO_FREE char *path = xasprintf("%s/%d/task", current_system->proc, pid);
     proc_list_numbers(path, tids);
 }
 
@@ -49,9 +50,9 @@ void proc_tasks_deinit(struct proc_tasks *tasks)
 
 static bool exists(pid_t pid, pid_t tid)
 {
-    char path[64];
-    snprintf(path, sizeof(path), "/proc/%d/task/%d", pid, tid);
-    return tid && access(path, F_OK) == 0;
+    char name[32];
+    snprintf(name, sizeof(name), "task/%d", tid);
+    return tid && proc_exists(pid, name);
 }
 
 /* Reads only the tasks that are new, and forgets those that have ended. */

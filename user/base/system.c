@@ -1,0 +1,25 @@
+#include "base/system.h"
+
+#include "base/clock.h"
+
+static uint64_t read_clock(clockid_t clock)
+{
+    struct timespec now = {0};
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+}
+
+static uint64_t read_process_clock(pid_t pid)
+{
+    clockid_t clock;
+    return clock_getcpuclockid(pid, &clock) == 0 ? read_clock(clock) : 0;
+}
+
+static void sleep_for(uint64_t ns)
+{
+    nanosleep(&(struct timespec){(time_t)(ns / NS_PER_S), (long)(ns % NS_PER_S)}, NULL);
+}
+
+static const struct system real_system = {"/proc", read_clock, read_process_clock, sleep_for};
+
+const struct system *current_system = &real_system;
