@@ -6,7 +6,7 @@ require "zlib"
 class ProfileFile
   MAGIC = "\x89RBPF\r\n\x1a".b
   MODES = [nil, "cpu", "wall"].freeze
-  STATES = %w[running nogvl gc_mark gc_sweep gc_compact gvl_wait io sleep lock cpu_wait].freeze
+  STATES = %w[running nogvl gc_mark gc_sweep gc_compact gvl_wait io sleep lock cpu_wait stopped].freeze
   KINDS = %w[ruby cfunc native kernel marker].freeze
   FLAGS = { jit: 1, dispatch: 2, about_native: 4 }.freeze
   SECTIONS = %i[none status facts notes processes restart strings frames labels contexts stacks samples].freeze

@@ -43,7 +43,7 @@ bool condition_parse(char *text, struct condition *condition, struct error *err)
         return true;
     return fail(err,
                 "unknown state '%s': use running, nogvl, gc, gc_mark, gc_sweep, gc_compact, "
-                "gvl_wait, io, sleep, lock or cpu_wait",
+                "gvl_wait, io, sleep, lock, cpu_wait or stopped",
                 condition->value);
 }
 

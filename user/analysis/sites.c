@@ -150,6 +150,7 @@ void sites_init(struct sites *sites, const struct profile *profile)
         [STATE_GC_COMPACT] = "[GC compact]", [STATE_GVL_WAIT] = "[GVL wait]",
         [STATE_IO] = "[I/O wait]",           [STATE_SLEEP] = "[sleep]",
         [STATE_LOCK] = "[lock wait]",        [STATE_CPU_WAIT] = "[CPU wait]",
+        [STATE_STOPPED] = "[stopped]",
     };
     *sites = (struct sites){0};
     strings_init(&sites->strings);

@@ -50,6 +50,7 @@ static const char *const meanings[STATE_COUNT] = {
     [STATE_SLEEP] = "asleep",
     [STATE_LOCK] = "waiting for a lock, a queue or a thread",
     [STATE_CPU_WAIT] = "waiting for a CPU",
+    [STATE_STOPPED] = "stopped by a signal or a debugger",
 };
 
 struct summary {

@@ -33,7 +33,7 @@ const char *firefox_marker_name(enum thread_state state)
         [STATE_GC_SWEEP] = "GC sweep",  [STATE_GC_COMPACT] = "GC compact",
         [STATE_GVL_WAIT] = "GVL wait",  [STATE_IO] = "I/O wait",
         [STATE_SLEEP] = "Sleep",        [STATE_LOCK] = "Lock wait",
-        [STATE_CPU_WAIT] = "CPU wait",
+        [STATE_CPU_WAIT] = "CPU wait",  [STATE_STOPPED] = "Stopped",
     };
     return names[state];
 }

@@ -242,6 +242,7 @@ const char *state_name(enum thread_state state)
         [STATE_SLEEP] = "sleep",
         [STATE_LOCK] = "lock",
         [STATE_CPU_WAIT] = "cpu_wait",
+        [STATE_STOPPED] = "stopped",
     };
     return names[state];
 }

@@ -32,6 +32,7 @@ enum thread_state {
     STATE_SLEEP,
     STATE_LOCK,
     STATE_CPU_WAIT,
+    STATE_STOPPED,
     STATE_COUNT,
 };
 
@@ -57,15 +58,15 @@ enum frame_flag {
 
 /* Zero is "unknown" in every member but `kind`. */
 struct frame {
-    uint64_t address;    /* native: the virtual address in the library's ELF file */
-    uint32_t name;       /* string */
-    uint32_t file;       /* string */
-    uint32_t library;    /* string: its path */
-    uint32_t build_id;   /* string: in hexadecimal */
-    uint32_t line;       /* the one being executed */
-    uint32_t first_line; /* where the method or block begins */
-    uint32_t kind;       /* enum frame_kind */
-    uint32_t flags;      /* enum frame_flag */
+    uint64_t address;   /* native: the virtual address in the library's ELF file */
+    uint32_t name;      /* string */
+    uint32_t file;      /* string */
+    uint32_t library;   /* string: its path */
+    uint32_t build_id;  /* string: in hexadecimal */
+    int32_t line;       /* the one being executed */
+    int32_t first_line; /* where the method or block begins */
+    uint32_t kind;      /* enum frame_kind */
+    uint32_t flags;     /* enum frame_flag */
 };
 
 /* A set of labels is the id of its last one. */

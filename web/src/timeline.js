@@ -27,6 +27,7 @@ const STATE_COLOURS = {
   sleep: "#aab2bd",
   lock: "#a782de",
   cpu_wait: "#a9805b",
+  stopped: "#6b6b6b",
 };
 
 export class Timeline {
