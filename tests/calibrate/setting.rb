@@ -12,12 +12,12 @@ module Setting
 
   def self.command(variant) = [RbConfig.ruby, "#{__dir__}/shop.rb", variant]
 
-  # "loaded" has one rival for each CPU, or as many as RIVALS says.
+  # "loaded" has one competitor for each CPU, or as many as COMPETITORS says.
   def self.under(condition)
-    count = CONDITIONS.index(condition) * Integer(ENV.fetch("RIVALS", Etc.nprocessors))
-    rivals = Array.new(count) { spawn(RbConfig.ruby, "#{__dir__}/rival.rb") }
+    count = CONDITIONS.index(condition) * Integer(ENV.fetch("COMPETITORS", Etc.nprocessors))
+    competitors = Array.new(count) { spawn(RbConfig.ruby, "#{__dir__}/competitor.rb") }
     yield
   ensure
-    rivals&.each { |pid| Process.kill(:KILL, pid) && Process.wait(pid) }
+    competitors&.each { |pid| Process.kill(:KILL, pid) && Process.wait(pid) }
   end
 end

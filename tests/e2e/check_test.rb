@@ -95,7 +95,7 @@ class CheckTest < E2ETest
 
   def assert_command_ended
     stat = "/proc/#{Integer(File.read(tmp('pid')))}/stat"
-    deadline = Child.now + Child::PATIENCE
+    deadline = Child.now + Child::TIMEOUT
     sleep 0.01 until File.read(stat).include?(") Z ") || Child.now > deadline
     assert_includes File.read(stat), ") Z "
   rescue Errno::ENOENT, Errno::ESRCH

@@ -81,7 +81,7 @@ class InstallTest < E2ETest
       PS1=READY
     ZSH
     PTY.spawn({ "ZDOTDIR" => tmp, "TERM" => "xterm" }, need_tool("zsh"), "-d", chdir: tmp) do |screen, keys, pid|
-      Timeout.timeout(Child::PATIENCE) do
+      Timeout.timeout(Child::TIMEOUT) do
         screen.gets("READY")
         lines.each { |line| keys.write("#{line}\t\v") && screen.gets("KEPT") }
       end

@@ -14,8 +14,8 @@ class KernelsTest < E2ETest
 
   # Under emulation, attaching can take longer than the script's first scenes, and naming than its last.
   # The shared stderr is a file.
-  def patience
-    write("patience.rb", <<~'RUBY')
+  def wait_for_rbpf
+    write("wait_for_rbpf.rb", <<~'RUBY')
       sleep 0.2 until File.binread("/proc/self/fd/2").include?("(pid #{$$},")
       at_exit { sleep 1 }
     RUBY
@@ -33,10 +33,10 @@ class KernelsTest < E2ETest
       chosen = kernel == "5.10" ? rubies : rubies.last(1)
       commands = chosen.map do |ruby|
         [Paths::RBPF, "record", "-r", "299", "-o", "#{ruby}.rbpf", "--",
-         *ruby.command("--disable-gems", "-r", patience, FRAMES_SCRIPT, tmp(ruby.to_s))].shelljoin
+         *ruby.command("--disable-gems", "-r", wait_for_rbpf, FRAMES_SCRIPT, tmp(ruby.to_s))].shelljoin
       end
       commands << [Paths::RBPF, "record", "-m", "wall", "-o", "wall.rbpf", "--",
-                   *chosen.last.command("--disable-gems", "-r", patience, "-e", "def nap = sleep(2); nap")].shelljoin
+                   *chosen.last.command("--disable-gems", "-r", wait_for_rbpf, "-e", "def nap = sleep(2); nap")].shelljoin
       machine = execute_on_kernel(kernel, "export SPIN=0.03 RBPF_DEBUG=1; #{commands.join(' && ')}").check
       assert_verifier_has_room machine.stderr
       chosen.each { |ruby| assert_backtraces(ruby, report("#{ruby}.rbpf"), tmp(ruby.to_s)) }

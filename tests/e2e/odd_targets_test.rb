@@ -7,7 +7,7 @@ require_relative "../support/scripts"
 class OddTargetsTest < E2ETest
   include Scripts
 
-  VANDAL = File.expand_path("native/vandal.so", File.dirname(Paths::RBPF))
+  CORRUPTER = File.expand_path("native/corrupter.so", File.dirname(Paths::RBPF))
   MODES = %w[cpu wall].freeze
   GROWTH_LIMIT_KB = 64 * 1024
 
@@ -33,10 +33,10 @@ class OddTargetsTest < E2ETest
     report.tap { |profile| assert_equal profile.counters.taken, profile.counters.samples + profile.counters.lost }
   end
 
-  def start_vandal(ruby)
+  def start_corrupter(ruby)
     start_script(ruby, <<~RUBY)
       class Deep
-        def dive(left); left.zero? ? require(#{VANDAL.inspect}) : [1].each { dive(left - 1) }; end
+        def dive(left); left.zero? ? require(#{CORRUPTER.inspect}) : [1].each { dive(left - 1) }; end
       end
       3.times { Thread.new { sleep } }
       Thread.pass until Thread.list.count(&:stop?) == 3
@@ -52,7 +52,7 @@ class OddTargetsTest < E2ETest
 
   MODES.each do |mode|
     each_ruby("a VM that is wrecked during #{mode} sampling", Rubies.named(%w[system 3.4])) do |ruby|
-      target = start_vandal(ruby)
+      target = start_corrupter(ruby)
       profile = assert_carries_on(target.pid, mode) do
         %w[k 9 6 3 0].each do |order|
           sleep 0.1
@@ -65,7 +65,7 @@ class OddTargetsTest < E2ETest
   end
 
   each_ruby("a VM that was wrecked before is recorded or refused", Rubies.named(%w[2.7 system 3.4])) do |ruby|
-    target = start_vandal(ruby)
+    target = start_corrupter(ruby)
     %w[k 8 4 0].each do |order|
       damage(target, order)
       child = rbpf("record", "-m", "wall", "-d", "100ms", "-p", target.pid)
@@ -93,12 +93,12 @@ class OddTargetsTest < E2ETest
 
   def test_fifos_in_place_of_the_binary_a_library_and_its_debug_file
     FileUtils.cp(need_ruby(Rubies["source-static"]).path, tmp("ruby"))
-    FileUtils.cp(VANDAL, tmp("vandal.so"))
-    write("vandal.debug", "")
-    execute("objcopy", "--strip-all", "--add-gnu-debuglink=vandal.debug", "vandal.so").check
-    target = start_ready(tmp("ruby"), "--disable-gems", "-e", "def wait = require('./vandal.so'); wait")
-    FileUtils.rm(%w[ruby vandal.so vandal.debug].map { |name| tmp(name) })
-    ["ruby", "ruby (deleted)", "vandal.so", "vandal.so (deleted)", "vandal.debug"].each { |name| File.mkfifo(tmp(name)) }
+    FileUtils.cp(CORRUPTER, tmp("corrupter.so"))
+    write("corrupter.debug", "")
+    execute("objcopy", "--strip-all", "--add-gnu-debuglink=corrupter.debug", "corrupter.so").check
+    target = start_ready(tmp("ruby"), "--disable-gems", "-e", "def wait = require('./corrupter.so'); wait")
+    FileUtils.rm(%w[ruby corrupter.so corrupter.debug].map { |name| tmp(name) })
+    ["ruby", "ruby (deleted)", "corrupter.so", "corrupter.so (deleted)", "corrupter.debug"].each { |name| File.mkfifo(tmp(name)) }
     assert_carries_on(target.pid) { |recorder| wait_for_frame(recorder, "Object#wait") }
   end
 

@@ -115,7 +115,7 @@ class WallTest < E2ETest
     need_root
     cpu = File.read("/proc/self/status")[/^Cpus_allowed_list:\s*(\d+)/, 1]
     pinned = ->(source, name) { [need_tool("taskset"), "-c", cpu, running(Rubies.default, source, name:)] }
-    start(pinned.call("loop { }", "rival.rb"))
+    start(pinned.call("loop { }", "competitor.rb"))
     profile, child = record("-m", "wall", "-r", 499, "--", pinned.call(<<~RUBY, "starved.rb"))
       def delay = Process.clock_gettime(Process::CLOCK_MONOTONIC) - cpu_time
       before = delay

@@ -8,7 +8,7 @@ class Child
   class Failure < StandardError; end
 
   # Seconds. Only a hung process should ever reach this.
-  PATIENCE = 120
+  TIMEOUT = 120
 
   # Under sudo, rbpf would run commands as the invoking user, who cannot enter root's temp folders.
   CLEAN_ENV = %w[SUDO_UID SUDO_GID SUDO_USER RUBYOPT RUBYLIB GEM_HOME GEM_PATH BUNDLE_GEMFILE]
@@ -22,7 +22,7 @@ class Child
   def self.cpu_seconds(pid) = Process.clock_gettime((~pid << 3) | 2)
 
   # Runs a command to its end, with no input but `input`.
-  def self.run(*command, input: "", timeout: PATIENCE, **options)
+  def self.run(*command, input: "", timeout: TIMEOUT, **options)
     child = new(*command, **options)
     child.stdin.write(input)
     child.stdin.close
@@ -54,7 +54,7 @@ class Child
     @reaper.value.exitstatus || (128 + @reaper.value.termsig)
   end
 
-  def wait(timeout: PATIENCE)
+  def wait(timeout: TIMEOUT)
     @reaper.join(timeout) or raise Failure, "still running after #{timeout} s: #{self}"
     self
   end
@@ -64,7 +64,7 @@ class Child
   end
 
   # Polls until the block gives a true value, and returns that. Fails if the process ends first.
-  def wait_until(what, timeout: PATIENCE)
+  def wait_until(what, timeout: TIMEOUT)
     deadline = Child.now + timeout
     loop do
       was_running = running?
@@ -78,7 +78,7 @@ class Child
   end
 
   # Waits for a pattern in :stdout or :stderr, and returns the match.
-  def wait_for(pattern, stream: :stdout, timeout: PATIENCE)
+  def wait_for(pattern, stream: :stdout, timeout: TIMEOUT)
     wait_until("it printed #{pattern.inspect}", timeout:) { pattern.match(public_send(stream).scrub) }
   end
 

@@ -21,97 +21,97 @@ enum {
     END = BASE + 0x9000,
 };
 
-struct world {
+struct fake_vm {
     struct ruby_vm vm;
     uint64_t words[(END - BASE) / 8];
     uint64_t cfp;
     uint64_t sp;
 };
 
-static bool read_world(void *context, uint64_t address, void *into, size_t size)
+static bool read_fake(void *context, uint64_t address, void *into, size_t size)
 {
-    const struct world *world = context;
+    const struct fake_vm *fake = context;
     if (address < BASE || address > END || size > END - address)
         return false;
-    memcpy(into, (const uint8_t *)world->words + (address - BASE), size);
+    memcpy(into, (const uint8_t *)fake->words + (address - BASE), size);
     return true;
 }
 
-static void put(struct world *world, uint64_t address, uint64_t value)
+static void put(struct fake_vm *fake, uint64_t address, uint64_t value)
 {
-    world->words[(address - BASE) / 8] = value;
+    fake->words[(address - BASE) / 8] = value;
 }
 
-static void put_env(struct world *world, uint64_t ep, uint64_t flags, uint64_t me,
+static void put_env(struct fake_vm *fake, uint64_t ep, uint64_t flags, uint64_t me,
                     uint64_t previous)
 {
-    put(world, ep - 16, me);
-    put(world, ep - 8, previous | 1);
-    put(world, ep, flags);
+    put(fake, ep - 16, me);
+    put(fake, ep - 8, previous | 1);
+    put(fake, ep, flags);
 }
 
 /* Returns the frame's ep. */
-static uint64_t push(struct world *world, uint64_t flags, uint64_t me, uint64_t previous)
+static uint64_t push(struct fake_vm *fake, uint64_t flags, uint64_t me, uint64_t previous)
 {
-    const struct vm *vm = &world->vm.walker;
-    uint64_t ep = flags & CRUBY_ENV_ESCAPED ? HEAP_ENV : world->sp + 16;
-    put_env(world, ep, flags, me, previous);
-    world->sp += 32;
-    world->cfp -= vm->frame.size;
-    put(world, world->cfp + vm->frame.pc, world->sp);
-    put(world, world->cfp + vm->frame.sp, world->sp);
-    put(world, world->cfp + vm->frame.iseq,
+    const struct vm *vm = &fake->vm.walker;
+    uint64_t ep = flags & CRUBY_ENV_ESCAPED ? HEAP_ENV : fake->sp + 16;
+    put_env(fake, ep, flags, me, previous);
+    fake->sp += 32;
+    fake->cfp -= vm->frame.size;
+    put(fake, fake->cfp + vm->frame.pc, fake->sp);
+    put(fake, fake->cfp + vm->frame.sp, fake->sp);
+    put(fake, fake->cfp + vm->frame.iseq,
         (flags & CRUBY_FRAME_MASK) == CRUBY_FRAME_CFUNC ? 0 : ISEQ);
-    put(world, world->cfp + vm->frame.ep, ep);
-    put(world, EC + vm->ec.cfp, world->cfp);
+    put(fake, fake->cfp + vm->frame.ep, ep);
+    put(fake, EC + vm->ec.cfp, fake->cfp);
     return ep;
 }
 
 static const struct ruby_version versions[] = {{2, 6, 0}, {2, 7, 8}, {3, 0, 7}, {3, 1, 0},
                                                {3, 2, 0}, {3, 3, 9}, {3, 4, 0}, {4, 0, 6}};
 
-static struct world *world_create(struct ruby_version version)
+static struct fake_vm *fake_create(struct ruby_version version)
 {
     struct error err;
-    struct world *world = xcalloc(1, sizeof(*world));
-    const struct vm *vm = &world->vm.walker;
-    cr_assert(layout_init(&world->vm.layout, version, &(struct layout_sources){0}, &err));
-    cr_assert(walker_offsets_from(&world->vm.layout, &world->vm.walker, &err));
-    world->cfp = END;
-    world->sp = STACK;
-    put(world, EC + vm->ec.stack, STACK);
-    put(world, EC + vm->ec.stack_size, (END - STACK) / 8);
-    put(world, CME, CRUBY_IMEMO_CME);
-    put(world, CME + vm->cme.def, DEF);
-    put(world, DEF + vm->def.code, ISEQ);
-    put(world, ISEQ, CRUBY_IMEMO_ISEQ);
-    put(world, ISEQ + vm->iseq.body, BODY);
-    put(world, SVAR, CRUBY_IMEMO_SVAR);
-    put(world, SVAR + vm->svar_cme, CME);
-    push(world, CRUBY_FRAME_DUMMY | CRUBY_ENV_LOCAL, 0, 0);
-    return world;
+    struct fake_vm *fake = xcalloc(1, sizeof(*fake));
+    const struct vm *vm = &fake->vm.walker;
+    cr_assert(layout_init(&fake->vm.layout, version, &(struct layout_sources){0}, &err));
+    cr_assert(walker_offsets_from(&fake->vm.layout, &fake->vm.walker, &err));
+    fake->cfp = END;
+    fake->sp = STACK;
+    put(fake, EC + vm->ec.stack, STACK);
+    put(fake, EC + vm->ec.stack_size, (END - STACK) / 8);
+    put(fake, CME, CRUBY_IMEMO_CME);
+    put(fake, CME + vm->cme.def, DEF);
+    put(fake, DEF + vm->def.code, ISEQ);
+    put(fake, ISEQ, CRUBY_IMEMO_ISEQ);
+    put(fake, ISEQ + vm->iseq.body, BODY);
+    put(fake, SVAR, CRUBY_IMEMO_SVAR);
+    put(fake, SVAR + vm->svar_cme, CME);
+    push(fake, CRUBY_FRAME_DUMMY | CRUBY_ENV_LOCAL, 0, 0);
+    return fake;
 }
 
-static bool walk(struct world *world, raw_frames *frames)
+static bool walk(struct fake_vm *fake, raw_frames *frames)
 {
-    return ruby_read_stack(&(struct ruby){&world->vm, &(struct memory){read_world, world}}, EC, 0,
+    return ruby_read_stack(&(struct ruby){&fake->vm, &(struct memory){read_fake, fake}}, EC, 0,
                            frames);
 }
 
 Test(ruby_stack, blocks_find_their_method_through_any_nesting_svar_or_heap)
 {
     for (size_t i = 0; i < ARRAY_SIZE(versions); i++) {
-        AUTO_FREE struct world *world = world_create(versions[i]);
+        AUTO_FREE struct fake_vm *fake = fake_create(versions[i]);
         uint64_t ep = push(
-            world, CRUBY_FRAME_METHOD | CRUBY_ENV_LOCAL | CRUBY_ENV_ESCAPED | CRUBY_FRAME_FINISH,
+            fake, CRUBY_FRAME_METHOD | CRUBY_ENV_LOCAL | CRUBY_ENV_ESCAPED | CRUBY_FRAME_FINISH,
             SVAR, 0);
         for (int level = 0; level < 100; level++) {
-            push(world, CRUBY_FRAME_CFUNC | CRUBY_ENV_LOCAL, CME, 0);
-            push(world, CRUBY_FRAME_IFUNC, 0, ep);
-            ep = push(world, CRUBY_FRAME_BLOCK, 0, ep);
+            push(fake, CRUBY_FRAME_CFUNC | CRUBY_ENV_LOCAL, CME, 0);
+            push(fake, CRUBY_FRAME_IFUNC, 0, ep);
+            ep = push(fake, CRUBY_FRAME_BLOCK, 0, ep);
         }
         raw_frames frames = {0};
-        cr_assert(walk(world, &frames));
+        cr_assert(walk(fake, &frames));
         cr_assert_eq(frames.count, 201);
         for (size_t depth = 0; depth < frames.count; depth++) {
             const struct raw_frame *frame = &frames.items[depth];
@@ -126,12 +126,12 @@ Test(ruby_stack, blocks_find_their_method_through_any_nesting_svar_or_heap)
 
 Test(ruby_stack, a_circle_of_environments_is_unknown_and_a_half_written_top_frame_is_left_out)
 {
-    AUTO_FREE struct world *world = world_create(versions[3]);
-    push(world, CRUBY_FRAME_BLOCK | CRUBY_ENV_ESCAPED, 0, HEAP_ENV);
-    push(world, CRUBY_FRAME_METHOD | CRUBY_ENV_LOCAL, CME, 0);
-    push(world, 0, CME, 0);
+    AUTO_FREE struct fake_vm *fake = fake_create(versions[3]);
+    push(fake, CRUBY_FRAME_BLOCK | CRUBY_ENV_ESCAPED, 0, HEAP_ENV);
+    push(fake, CRUBY_FRAME_METHOD | CRUBY_ENV_LOCAL, CME, 0);
+    push(fake, 0, CME, 0);
     raw_frames frames = {0};
-    cr_assert(walk(world, &frames));
+    cr_assert(walk(fake, &frames));
     cr_assert_eq(frames.count, 2);
     cr_assert_eq(frames.items[0].method, 0);
     cr_assert_neq(frames.items[1].method, 0);
@@ -143,18 +143,18 @@ Test(ruby_stack, corrupt_memory_gives_no_names_and_no_more_frames_than_there_are
     unsigned short seed[3] = {1, 1, 2};
     raw_frames frames = {0};
     for (size_t round = 0; round < 400; round++) {
-        AUTO_FREE struct world *world = world_create(versions[round % ARRAY_SIZE(versions)]);
+        AUTO_FREE struct fake_vm *fake = fake_create(versions[round % ARRAY_SIZE(versions)]);
         for (uint64_t ep = 0, depth = 0; depth < 150; depth++)
-            ep = push(world, depth % 3 ? CRUBY_FRAME_BLOCK : CRUBY_FRAME_METHOD | CRUBY_ENV_LOCAL,
+            ep = push(fake, depth % 3 ? CRUBY_FRAME_BLOCK : CRUBY_FRAME_METHOD | CRUBY_ENV_LOCAL,
                       depth % 3 ? 0 : CME, ep);
         for (int damage = 0; damage < 200; damage++) {
-            uint64_t pointer = BASE + 8 * ((uint64_t)nrand48(seed) % ARRAY_SIZE(world->words));
-            world->words[(size_t)nrand48(seed) % ARRAY_SIZE(world->words)] =
+            uint64_t pointer = BASE + 8 * ((uint64_t)nrand48(seed) % ARRAY_SIZE(fake->words));
+            fake->words[(size_t)nrand48(seed) % ARRAY_SIZE(fake->words)] =
                 damage % 2 ? pointer : (uint64_t)jrand48(seed);
         }
-        walk(world, &frames);
-        cr_assert_leq(frames.count, (END - STACK) / world->vm.walker.frame.size);
-        const struct ruby ruby = {&world->vm, &(struct memory){read_world, world}};
+        walk(fake, &frames);
+        cr_assert_leq(frames.count, (END - STACK) / fake->vm.walker.frame.size);
+        const struct ruby ruby = {&fake->vm, &(struct memory){read_fake, fake}};
         vec_for_each (frame, &frames)
             cr_assert_null(ruby_method_create(&ruby, frame));
     }

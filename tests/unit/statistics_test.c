@@ -1,7 +1,7 @@
 #include "gate/statistics.h"
 
 #include "base/alloc.h"
-#include "chance.h"
+#include "random.h"
 
 #include <criterion/criterion.h>
 
@@ -74,8 +74,8 @@ Test(statistics, intervals_cover_the_truth_as_often_as_they_claim)
     for (int trial = 0; trial < TRIALS; trial++) {
         double values[2][COUNT], speeds[2][COUNT];
         for (int i = 0; i < 2 * COUNT; i++) {
-            speeds[i % 2][i / 2] = chance_normal(&seed);
-            values[i % 2][i / 2] = i % 2 - 2 * speeds[i % 2][i / 2] + chance_normal(&seed);
+            speeds[i % 2][i / 2] = random_normal(&seed);
+            values[i % 2][i / 2] = i % 2 - 2 * speeds[i % 2][i / 2] + random_normal(&seed);
         }
         struct measurements before = {values[0], speeds[0], COUNT};
         struct measurements after = {values[1], speeds[1], COUNT};

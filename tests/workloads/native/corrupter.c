@@ -85,9 +85,9 @@ static void do_damage(char order)
         }
 }
 
-void Init_vandal(void);
+void Init_corrupter(void);
 
-void Init_vandal(void)
+void Init_corrupter(void)
 {
     find_heap();
     if (write(STDOUT_FILENO, "ready\n", 6) < 0)

@@ -5,10 +5,10 @@
 
 def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
 
-ballast = "x" * (32 << 20)
-habits = [
+buffer = "x" * (32 << 20)
+activities = [
   -> { (1..20_000).sum { |number| number * number % 7 } },
-  -> { ballast.reverse! },
+  -> { buffer.reverse! },
   -> { Array.new(20_000) { |number| "item #{number}" } },
   -> { sleep 0.01 }
 ]
@@ -16,7 +16,7 @@ habits = [
 Process.setsid # so that the scheduler takes it for another job
 parent = Process.ppid
 while Process.ppid == parent
-  habit = habits.sample
+  activity = activities.sample
   change = now + rand(0.1..1.5)
-  habit.call while now < change
+  activity.call while now < change
 end
