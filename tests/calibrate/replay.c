@@ -111,7 +111,7 @@ static double *factors_of(const struct scenario *scenario, const struct observat
 {
     double *factors = xcalloc(count, sizeof(*factors));
     AUTO_FREE float *left =
-        memcpy(xcalloc(count, sizeof(float)), model->steady, count * sizeof(float));
+        memcpy(xcalloc(count, sizeof(float)), model->gc_apart, count * sizeof(float));
     for (size_t method = 0; method < count; method++)
         factors[method] = 1 + scenario->uniform;
     for (double covered = 0; covered < 0.6 * model->total;) {
@@ -148,10 +148,10 @@ static void scale_heads(pair_list *pairs, const struct scenario *scenario,
     vec_for_each (pair, pairs) {
         struct observation *head = &pair->runs[HEAD];
         head->own = scaled_copy(head->own, factors, count, renamed);
-        head->steady = scaled_copy(head->steady, factors, count, renamed);
+        head->gc_apart = scaled_copy(head->gc_apart, factors, count, renamed);
         head->total = 0;
         for (size_t method = 0; method < count; method++)
-            head->total += head->steady[method];
+            head->total += head->gc_apart[method];
     }
 }
 
@@ -161,9 +161,9 @@ static void replay(const struct blame *blame, const pair_list *pairs, size_t fir
 {
     AUTO_FREE struct observation *base = xcalloc(pairs->count, sizeof(*base));
     AUTO_FREE struct observation *head = xcalloc(pairs->count, sizeof(*head));
-    struct evidence evidence = blame_evidence(blame, true);
-    evidence.runs[BASE] = base;
-    evidence.runs[HEAD] = head;
+    struct dataset dataset = blame_dataset(blame, true);
+    dataset.runs[BASE] = base;
+    dataset.runs[HEAD] = head;
     struct sequential_test test = {.threshold = THRESHOLD};
     CLEANUP(assessment_deinit) struct assessment assessment = {0};
     enum verdict verdict = VERDICT_INCONCLUSIVE;
@@ -177,9 +177,9 @@ static void replay(const struct blame *blame, const pair_list *pairs, size_t fir
             break;
         base[count] = pair->runs[BASE];
         head[count] = pair->runs[HEAD];
-        evidence.counts[BASE] = evidence.counts[HEAD] = ++count;
+        dataset.counts[BASE] = dataset.counts[HEAD] = ++count;
         assessment_deinit(&assessment);
-        assessment_init(&assessment, &evidence);
+        assessment_init(&assessment, &dataset);
         if (sequential_test_wants_look(&test, count))
             verdict = sequential_test_look(&test, &assessment, count);
     }
@@ -221,22 +221,22 @@ static void run_scenario(const struct recording *recording, const struct scenari
     print_row(scenario, &score, recorded);
     vec_for_each (pair, &pairs) {
         free(pair->runs[HEAD].own);
-        free(pair->runs[HEAD].steady);
+        free(pair->runs[HEAD].gc_apart);
     }
     vec_deinit(&pairs);
 }
 
 static void assess_whole(struct recording *recording)
 {
-    struct evidence evidence = blame_evidence(&recording->blame, true);
-    size_t runs = evidence.counts[BASE] + evidence.counts[HEAD];
+    struct dataset dataset = blame_dataset(&recording->blame, true);
+    size_t runs = dataset.counts[BASE] + dataset.counts[HEAD];
     size_t pairs = runs / 2;
-    assessment_init(&recording->whole, &evidence);
+    assessment_init(&recording->whole, &dataset);
     struct assessment all = recording->whole;
     uint64_t wall =
         recording->series[BASE].profile.duration_ns + recording->series[HEAD].profile.duration_ns;
     printf("%zu runs of %.2f s. The base takes %.2f s of CPU time; the slow variant adds %.1f%% "
-           "(%.1f%% against the yardstick).\nA pair's ratio deviates by %.1f%% (%.1f%%).\n\n",
+           "(%.1f%% against the reference).\nA pair's ratio deviates by %.1f%% (%.1f%%).\n\n",
            runs, (double)wall / NS_PER_S / (double)runs, all.total[BASE] / NS_PER_S,
            100 * expm1(all.measured.value), 100 * expm1(all.relative.value),
            100 * all.measured.error * sqrt((double)pairs),

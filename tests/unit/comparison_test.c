@@ -91,7 +91,7 @@ Test(comparison, a_method_answers_for_its_blocks_and_the_libraries_that_it_calls
     spend(HEAD, 90, MAIN "B#b@/new/b.rb@3@4;Rack.call@" RACK_2 "@1@2");
     expect_worst("A#a", 10, 40);
     cr_expect_eq(comparison.assessment.changes.count, 2);
-    cr_expect_not(comparison_can_judge(&comparison));
+    cr_expect_not(comparison_knows_noise(&comparison));
 }
 
 Test(comparison, a_gem_whose_version_changed_answers_for_itself)
@@ -119,7 +119,7 @@ Test(comparison, a_renamed_method_does_not_hide_the_guilty_one)
     cr_expect_str_eq(next->former_name, "A#old");
 }
 
-Test(comparison, new_calls_to_a_busy_library_do_not_lengthen_the_yardstick)
+Test(comparison, new_calls_to_a_busy_library_do_not_lengthen_the_reference)
 {
     for (size_t run = 0; run < 6; run++) {
         enum side side = run % SIDE_COUNT;
@@ -132,7 +132,7 @@ Test(comparison, new_calls_to_a_busy_library_do_not_lengthen_the_yardstick)
             end_run(side);
     }
     expect_worst("D#d", 0, 100);
-    cr_assert(comparison.assessment.has_yardstick);
+    cr_assert(comparison.assessment.has_reference);
     cr_expect_float_eq(comparison.assessment.relative.value, log(1.1), 1e-6);
 }
 

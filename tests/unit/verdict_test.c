@@ -30,7 +30,7 @@ static struct observation simulate_run(const struct scenario *scenario, enum sid
 {
     double speed = exp(0.08 * random_normal(seed)), unseen = exp(0.04 * random_normal(seed));
     struct observation run = {
-        .gauge = scenario->has_no_gauge ? 0 : speed, .own = times, .steady = times};
+        .gauge = scenario->has_no_gauge ? 0 : speed, .own = times, .gc_apart = times};
     for (size_t method = 0; method < METHODS; method++) {
         double cost = costs[method];
         if (side == HEAD)
@@ -52,9 +52,9 @@ static enum verdict simulate_check(const struct scenario *scenario, uint64_t *se
     for (size_t pairs = 1; pairs <= PAIRS && !verdict; pairs++) {
         for (enum side side = BASE; side < SIDE_COUNT; side++)
             runs[side][pairs - 1] = simulate_run(scenario, side, times[side][pairs - 1], seed);
-        struct evidence evidence = {{runs[BASE], runs[HEAD]}, {pairs, pairs}, true, METHODS, 1};
+        struct dataset dataset = {{runs[BASE], runs[HEAD]}, {pairs, pairs}, true, METHODS, 1};
         CLEANUP(assessment_deinit) struct assessment assessment;
-        assessment_init(&assessment, &evidence);
+        assessment_init(&assessment, &dataset);
         if (sequential_test_wants_look(&test, pairs))
             verdict = sequential_test_look(&test, &assessment, pairs);
         if (!verdict && pairs == PAIRS)

@@ -240,7 +240,7 @@ static bool run_check(struct check *check, struct error *err)
         (check->artifacts && !artifacts_prepare(check->artifacts, err)) ||
         !output_open(&judging->output, judging->path, err) || !gather(check, err))
         return false;
-    if (outcome_is_void(&judging->outcome)) {
+    if (outcome_has_no_runs(&judging->outcome)) {
         budgets_deinit(&judging->outcome.budgets);
         judging->format = judging->format->needs_base ? outcome_formats : judging->format;
     } else if ((check->commands[BASE] && !conclude(check, err)) ||

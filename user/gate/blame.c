@@ -30,7 +30,7 @@ static struct map gem_versions(const struct sites *sites)
     return versions;
 }
 
-static bool is_suspect(const struct site *site, const struct map versions[SIDE_COUNT])
+static bool may_have_changed(const struct site *site, const struct map versions[SIDE_COUNT])
 {
     if (site->category != CATEGORY_GEM)
         return site->category == CATEGORY_APPLICATION;
@@ -48,8 +48,9 @@ static void identify(struct blame *blame, struct blame_side *side,
         const struct site *site = &sites->all.items[id];
         AUTO_FREE char *name = stable_name(enclosing_method(site->name));
         uint32_t interned = strings_intern(&blame->names, name, strlen(name));
-        side->identities[id] = (struct identity){.name = blame->names.texts.items[interned] ?: "",
-                                                 .is_suspect = is_suspect(site, versions)};
+        side->identities[id] =
+            (struct identity){.name = blame->names.texts.items[interned] ?: "",
+                              .may_have_changed = may_have_changed(site, versions)};
     }
 }
 
@@ -87,7 +88,7 @@ static size_t own_depth(const struct identity *identities, const id_list *stack,
 {
     for (size_t depth = self + 1; depth--;) {
         const struct identity *identity = &identities[stack->items[depth]];
-        if (identity->is_suspect)
+        if (identity->may_have_changed)
             return identity->name[0] == '<' ? self : depth;
     }
     return self;
@@ -114,7 +115,7 @@ static void charge_rows(struct blame *blame, enum side which)
         uint32_t spender =
             state_is_gc(row->state) ? view->sites.states + row->state : stack.items[own];
         side->charges[i].own = method_of(blame, which, stack.items[own]);
-        side->charges[i].steady = method_of(blame, which, spender);
+        side->charges[i].gc_apart = method_of(blame, which, spender);
         side->charges[i].depth = (uint32_t)own;
     }
 }
@@ -131,7 +132,7 @@ static double *own_shares(const struct blame *blame, enum side which)
 }
 
 /* Whether they have the same class, or the same name in another class. */
-static bool are_akin(const char *one, const char *other)
+static bool are_related(const char *one, const char *other)
 {
     size_t owner = strcspn(one, "#."), other_owner = strcspn(other, "#.");
     return one[owner] && other[other_owner] &&
@@ -139,7 +140,7 @@ static bool are_akin(const char *one, const char *other)
             strcmp(one + owner + 1, other + other_owner + 1) == 0);
 }
 
-/* The method, akin to `added` and gone from the head, whose share is the nearest to `share`. */
+/* The method, related to `added` and gone from the head, whose share is the nearest to `share`. */
 static uint32_t find_former(const struct blame *blame, const struct method *added, double share,
                             const double *base_shares)
 {
@@ -147,7 +148,7 @@ static uint32_t find_former(const struct blame *blame, const struct method *adde
     double least = log(RENAME_MAX_RATIO);
     for (uint32_t id = 1; id < blame->methods.count; id++) {
         const struct method *method = &blame->methods.items[id];
-        if (method->site[HEAD] || base_shares[id] == 0 || !are_akin(method->name, added->name))
+        if (method->site[HEAD] || base_shares[id] == 0 || !are_related(method->name, added->name))
             continue;
         double distance = fabs(log(share / base_shares[id]));
         best = distance < least ? id : best;
@@ -175,7 +176,7 @@ static void match_renamed(struct blame *blame)
         for (size_t row = 0; row < head->view.rows.count; row++) {
             struct charge *charge = &head->charges[row];
             charge->own = charge->own == id ? former : charge->own;
-            charge->steady = charge->steady == id ? former : charge->steady;
+            charge->gc_apart = charge->gc_apart == id ? former : charge->gc_apart;
         }
     }
 }
@@ -187,7 +188,7 @@ static void observe_runs(struct blame_side *side, const struct series *series, s
     vec_for_each (recorded, &series->runs) {
         struct observation run = {.gauge = recorded->gauge,
                                   .own = xcalloc(methods, sizeof(float)),
-                                  .steady = xcalloc(methods, sizeof(float))};
+                                  .gc_apart = xcalloc(methods, sizeof(float))};
         AUTO_FREE double(*sums)[2] = xcalloc(methods, sizeof(*sums));
         for (; next < recorded->end; next++) {
             struct sample sample = series->profile.samples.items[next];
@@ -198,11 +199,11 @@ static void observe_runs(struct blame_side *side, const struct series *series, s
             double value = (double)(view->profile->unweighted ? sample.count : sample.weight);
             run.total += value;
             sums[charge->own][0] += value;
-            sums[charge->steady][1] += value;
+            sums[charge->gc_apart][1] += value;
         }
         for (size_t method = 0; method < methods; method++) {
             run.own[method] = (float)sums[method][0];
-            run.steady[method] = (float)sums[method][1];
+            run.gc_apart[method] = (float)sums[method][1];
         }
         vec_push(&side->runs, run);
     }
@@ -240,7 +241,7 @@ void blame_deinit(struct blame *blame)
         free(side->charges);
         vec_for_each (run, &side->runs) {
             free(run->own);
-            free(run->steady);
+            free(run->gc_apart);
         }
         vec_deinit(&side->runs);
     }
@@ -249,16 +250,15 @@ void blame_deinit(struct blame *blame)
     map_deinit(&blame->index);
 }
 
-struct evidence blame_evidence(const struct blame *blame, bool paired)
+struct dataset blame_dataset(const struct blame *blame, bool paired)
 {
-    struct evidence evidence = {
-        .paired = paired, .method_count = blame->methods.count, .sample = 1};
+    struct dataset dataset = {.paired = paired, .method_count = blame->methods.count, .sample = 1};
     for (enum side side = BASE; side < SIDE_COUNT; side++) {
         const struct amount *total = &blame->sides[side].view.total;
-        evidence.runs[side] = blame->sides[side].runs.items;
-        evidence.counts[side] = blame->sides[side].runs.count;
-        if (total->count && (double)total->value / (double)total->count > evidence.sample)
-            evidence.sample = (double)total->value / (double)total->count;
+        dataset.runs[side] = blame->sides[side].runs.items;
+        dataset.counts[side] = blame->sides[side].runs.count;
+        if (total->count && (double)total->value / (double)total->count > dataset.sample)
+            dataset.sample = (double)total->value / (double)total->count;
     }
-    return evidence;
+    return dataset;
 }

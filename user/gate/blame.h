@@ -19,16 +19,16 @@ struct method {
 
 /* What is known of a site. */
 struct identity {
-    const char *name; /* its method's, interned: equal names are the same pointer */
-    uint32_t method;  /* 0 until something is charged to it */
-    bool is_suspect;  /* code that may have changed */
+    const char *name;      /* its method's, interned: equal names are the same pointer */
+    uint32_t method;       /* 0 until something is charged to it */
+    bool may_have_changed; /* code that may have changed */
 };
 
 /* What a row is charged to. */
 struct charge {
-    uint32_t own;    /* method */
-    uint32_t steady; /* the same, or else the collector */
-    uint32_t depth;  /* of the frame of `own`, among those that the view shows */
+    uint32_t own;      /* method */
+    uint32_t gc_apart; /* the same, or else the collector */
+    uint32_t depth;    /* of the frame of `own`, among those that the view shows */
 };
 
 struct blame_side {
@@ -51,7 +51,7 @@ bool blame_init(struct blame *blame, const struct series series[SIDE_COUNT],
 void blame_deinit(struct blame *blame);
 
 /* All its runs. */
-struct evidence blame_evidence(const struct blame *blame, bool paired);
+struct dataset blame_dataset(const struct blame *blame, bool paired);
 
 /* Replaces `sites` with the frames of a row, from root to leaf. There is at least one. */
 void blame_unfold(const struct blame_side *side, size_t row, id_list *sites);

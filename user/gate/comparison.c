@@ -31,8 +31,8 @@ bool comparison_init(struct comparison *comparison, const struct series series[S
             return fail(err, "there is nothing to compare: the %s has no samples%s",
                         side_name(side), view->unfiltered.value ? " that match the filters" : "");
     }
-    struct evidence evidence = blame_evidence(&comparison->blame, paired);
-    assessment_init(&comparison->assessment, &evidence);
+    struct dataset dataset = blame_dataset(&comparison->blame, paired);
+    assessment_init(&comparison->assessment, &dataset);
     return true;
 }
 
@@ -43,7 +43,7 @@ void comparison_deinit(struct comparison *comparison)
     *comparison = (struct comparison){0};
 }
 
-bool comparison_can_judge(const struct comparison *comparison)
+bool comparison_knows_noise(const struct comparison *comparison)
 {
     return comparison->series && isfinite(comparison->assessment.measured.error);
 }

@@ -20,7 +20,7 @@ bool comparison_init(struct comparison *comparison, const struct series series[S
 void comparison_deinit(struct comparison *comparison);
 
 /* Whether there are runs enough to tell anything of the noise. */
-bool comparison_can_judge(const struct comparison *comparison);
+bool comparison_knows_noise(const struct comparison *comparison);
 
 /* What turns a side's sum over all runs into a time like those of `assessment.changes`. */
 double comparison_scale(const struct comparison *comparison, enum side side);

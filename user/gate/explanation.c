@@ -62,7 +62,7 @@ static struct portion callers_of(const struct blame_side *side, const id_list *s
     const char *last = subject->name;
     for (size_t count = 0; depth-- && count < MAX_CALLERS;) {
         const struct identity *caller = &side->identities[stack->items[depth]];
-        if (caller->name != last && caller->is_suspect >= subject->is_suspect &&
+        if (caller->name != last && caller->may_have_changed >= subject->may_have_changed &&
             site_is_ruby_method(&side->view.sites.all.items[stack->items[depth]]))
             last = path.callers[count++] = caller->name;
     }

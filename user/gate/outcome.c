@@ -37,7 +37,7 @@ const struct outcome_format *outcome_format_by_path(const char *path, struct err
 
 enum verdict outcome_verdict(const struct outcome *outcome)
 {
-    if (outcome_is_void(outcome))
+    if (outcome_has_no_runs(outcome))
         return VERDICT_INCONCLUSIVE;
     if (budgets_exceeded(&outcome->budgets))
         return VERDICT_REGRESSION;
@@ -81,10 +81,10 @@ char *describe_comparison(const struct outcome *outcome)
 {
     const struct assessment *assessment = &outcome->comparison.assessment;
     double percent = 100 * outcome->threshold;
-    if (outcome_is_void(outcome))
+    if (outcome_has_no_runs(outcome))
         return xstrdup("Inconclusive: the time was up before the warm-up and one run had ended. "
                        "Raise --max-time, or run less.");
-    if (!comparison_can_judge(&outcome->comparison))
+    if (!comparison_knows_noise(&outcome->comparison))
         return xasprintf(
             "%sWith one run %s, rbpf cannot judge noise: any of this may be chance. %s.",
             outcome->is_gate ? "Inconclusive. " : "",

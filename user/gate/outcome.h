@@ -26,7 +26,7 @@ static inline bool outcome_has_base(const struct outcome *outcome)
 }
 
 /* Whether the time was up before anything had been measured. */
-static inline bool outcome_is_void(const struct outcome *outcome)
+static inline bool outcome_has_no_runs(const struct outcome *outcome)
 {
     return !outcome->series[HEAD].runs.count;
 }

@@ -67,7 +67,7 @@ static void put_total(struct json *json, const struct comparison *comparison)
     put_truth(json, "paired", comparison->paired);
     put_truth(json, "gauged", assessment->is_gauged);
     put_real(json, "head_scale", assessment->head_scale);
-    if (assessment->has_yardstick) {
+    if (assessment->has_reference) {
         json_open(json, "relative", '{');
         put_estimate(json, assessment->relative);
         json_close(json, '}');
@@ -125,7 +125,7 @@ static void put_method(struct json *json, const struct comparison *comparison,
     put_times(json, change->time);
     put_real(json, "change_percent", 100 * growth / change->time[BASE]);
     put_real(json, "percent_of_total", 100 * growth / comparison->assessment.total[BASE]);
-    put_real(json, "p_value", comparison_can_judge(comparison) ? change->p_value : NAN);
+    put_real(json, "p_value", comparison_knows_noise(comparison) ? change->p_value : NAN);
     put_truth(json, "significant", change->p_value < SIGNIFICANT_P);
 
     CLEANUP(explanation_deinit) struct explanation explanation = {0};
@@ -157,8 +157,9 @@ bool outcome_json(const struct outcome *outcome, FILE *out, struct error *err)
     (void)err;
     struct json *json = &(struct json){.out = out};
     const struct profile *head = &outcome->series[HEAD].profile;
-    AUTO_FREE char *summary =
-        outcome_has_base(outcome) || outcome_is_void(outcome) ? describe_comparison(outcome) : NULL;
+    AUTO_FREE char *summary = outcome_has_base(outcome) || outcome_has_no_runs(outcome)
+                                  ? describe_comparison(outcome)
+                                  : NULL;
     json_open(json, NULL, '{');
     json_number(json, "version", 1);
     json_text(json, "verdict", verdict_name(outcome_verdict(outcome)));

@@ -53,7 +53,7 @@ static void put_comparison(FILE *out, const struct outcome *outcome)
 bool outcome_junit(const struct outcome *outcome, FILE *out, struct error *err)
 {
     (void)err;
-    bool compared = outcome_has_base(outcome) || outcome_is_void(outcome);
+    bool compared = outcome_has_base(outcome) || outcome_has_no_runs(outcome);
     fprintf(out,
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
             "  <testsuite name=\"rbpf\" tests=\"%zu\" failures=\"%zu\" errors=\"0\" "

@@ -55,7 +55,7 @@ static void put_totals(struct sheet *sheet, const struct assessment *assessment)
     sheet_table(sheet, "lrl", "The total|Change|95% interval");
     put_estimate(sheet, assessment->is_gauged ? "at equal CPU speed" : "as measured",
                  assessment->measured);
-    if (assessment->has_yardstick)
+    if (assessment->has_reference)
         put_estimate(sheet, "against unchanged methods", assessment->relative);
     sheet_end_table(sheet);
 }
@@ -79,7 +79,7 @@ static void put_change(struct sheet *sheet, const struct outcome *outcome,
     else
         sheet_cell(sheet, "%s", format_growth(change->time[HEAD] / change->time[BASE] - 1).text);
     sheet_cell(sheet, "%s", format_growth(share_of_total(comparison, change)).text);
-    if (comparison_can_judge(comparison))
+    if (comparison_knows_noise(comparison))
         sheet_cell(sheet, change->p_value < SIGNIFICANT_P ? "yes" : "no");
     if (method->former_name)
         sheet_cell(sheet, "%s (was %s)", method->name, method->former_name);
@@ -94,7 +94,7 @@ static void put_change(struct sheet *sheet, const struct outcome *outcome,
 /* Whether nothing says that it is noise. */
 static bool is_credible(const struct comparison *comparison, const struct change *change)
 {
-    return change->p_value < SIGNIFICANT_P || !comparison_can_judge(comparison);
+    return change->p_value < SIGNIFICANT_P || !comparison_knows_noise(comparison);
 }
 
 static bool is_notable(const struct comparison *comparison, const struct change *change)
@@ -120,7 +120,7 @@ static void put_changes(struct sheet *sheet, const struct outcome *outcome)
             gap_end--;
     }
 
-    if (comparison_can_judge(comparison))
+    if (comparison_knows_noise(comparison))
         sheet_table(sheet, "rrrrrlqq", "Base|Head|Change|Own change|Of total|Sure|Method|");
     else
         sheet_table(sheet, "rrrrrqq", "Base|Head|Change|Own change|Of total|Method|");
@@ -183,7 +183,7 @@ static void put_comparison(struct sheet *sheet, const struct outcome *outcome)
     const struct comparison *comparison = &outcome->comparison;
     AUTO_FREE char *verdict = describe_comparison(outcome);
     sheet_say(sheet, true, verdict);
-    if (outcome_is_void(outcome))
+    if (outcome_has_no_runs(outcome))
         return;
     put_sides(sheet, outcome);
     put_totals(sheet, &comparison->assessment);
@@ -239,7 +239,7 @@ static void put_outcome(struct sheet *sheet, const struct outcome *outcome)
     bool over_budget = budgets_exceeded(&outcome->budgets);
     if (over_budget)
         put_budgets(sheet, &outcome->budgets);
-    if (outcome_has_base(outcome) || outcome_is_void(outcome))
+    if (outcome_has_base(outcome) || outcome_has_no_runs(outcome))
         put_comparison(sheet, outcome);
     if (!over_budget && outcome->budgets.count)
         put_budgets(sheet, &outcome->budgets);

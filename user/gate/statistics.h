@@ -1,4 +1,4 @@
-/* Student's t, and the little else that judging two sets of runs takes. */
+/* Student's t, and the little else that comparing two sets of runs takes. */
 #pragma once
 
 #include <stdbool.h>

@@ -3,7 +3,7 @@
  *
  * A machine's speed moves a run's total by much more than a regression worth catching, but it moves
  * all methods alike. So the total is measured twice: allowing for the gauge of the CPU's speed, and
- * against a yardstick, the time of the methods that did not change. Only the first can see a
+ * against a reference, the time of the methods that did not change. Only the first can see a
  * uniform slowdown, so only it can pass.
  */
 #pragma once
@@ -22,12 +22,12 @@ const char *verdict_name(enum verdict verdict);
 /* One run. Both arrays are by method, and each adds up to the total. */
 struct observation {
     double total;
-    double gauge;  /* the CPU's speed, or 0 */
-    float *own;    /* what the method is blamed for */
-    float *steady; /* the same, with the collector as a method of its own: for the yardstick */
+    double gauge;    /* the CPU's speed, or 0 */
+    float *own;      /* what the method is blamed for */
+    float *gc_apart; /* the same, with the collector as a method of its own: for the reference */
 };
 
-struct evidence {
+struct dataset {
     const struct observation *runs[SIDE_COUNT];
     size_t counts[SIDE_COUNT]; /* at least one each */
     bool paired;
@@ -49,14 +49,14 @@ struct assessment {
     double total[SIDE_COUNT]; /* of a mean run */
     struct estimate measured; /* at equal speed of the CPU, if `is_gauged` */
     bool is_gauged;
-    bool has_yardstick;
-    struct estimate relative; /* against the yardstick */
-    bool is_evened;           /* the yardstick moved no more than the machine's speed can explain */
+    bool has_reference;
+    struct estimate relative; /* against the reference */
+    bool is_normalized;       /* the reference moved no more than the machine's speed can explain */
     double head_scale;        /* what takes the machine's speed out of the head's times, or 1 */
     VEC(struct change) changes; /* worst first; the head's times are scaled */
 };
 
-void assessment_init(struct assessment *assessment, const struct evidence *evidence);
+void assessment_init(struct assessment *assessment, const struct dataset *dataset);
 void assessment_deinit(struct assessment *assessment);
 
 /* The estimate to quote for a regression: the relative one, which is steadier, if it tells all. */
