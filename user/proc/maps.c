@@ -63,14 +63,15 @@ static int reopen_regular(int handle, uint64_t inode)
     }
     char path[64];
     snprintf(path, sizeof(path), "/proc/self/fd/%d", owned);
-    return open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    return proc_count_failure(open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC));
 }
 
 static int find_under_root(pid_t pid, const char *path)
 {
     AUTO_CLOSE int root = proc_open(pid, "root", O_PATH | O_DIRECTORY);
     struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
-    return root < 0 ? -1 : (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+    return root < 0 ? -1
+                    : proc_count_failure((int)syscall(SYS_openat2, root, path, &how, sizeof(how)));
 }
 
 int mapping_open(const struct mapping *mapping, pid_t pid)

@@ -12,6 +12,8 @@
 #define MAX_TITLE 1024
 #define MAX_SMALL_FILE 65536
 
+static _Atomic uint64_t resource_failures;
+
 struct proc_path {
     char text[256];
 };
@@ -36,9 +38,26 @@ bool proc_own_namespace(uint32_t *inode, struct error *err)
     return true;
 }
 
+bool is_resource_error(int code)
+{
+    return code == EMFILE || code == ENFILE || code == ENOMEM;
+}
+
+uint64_t proc_resource_failures(void)
+{
+    return resource_failures;
+}
+
+int proc_count_failure(int fd)
+{
+    if (fd < 0 && is_resource_error(errno))
+        resource_failures++;
+    return fd;
+}
+
 int proc_open(pid_t pid, const char *name, int flags)
 {
-    return open(path_of(pid, name).text, flags | O_CLOEXEC);
+    return proc_count_failure(open(path_of(pid, name).text, flags | O_CLOEXEC));
 }
 
 char *proc_read(pid_t pid, const char *name, size_t limit, size_t *size)
@@ -149,8 +168,10 @@ void proc_list(pid_list *pids)
 void proc_list_numbers(const char *path, pid_list *pids)
 {
     DIR *directory = opendir(path);
-    if (!directory)
+    if (!directory) {
+        proc_count_failure(-1);
         return;
+    }
     for (const struct dirent *entry; (entry = readdir(directory));) {
         pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
         if (pid > 0)

@@ -12,6 +12,15 @@ typedef VEC(pid_t) pid_list;
 /* Fails unless /proc is that of our PID namespace, whose inode number it gives. */
 bool proc_own_namespace(uint32_t *inode, struct error *err);
 
+/* Whether an errno says that rbpf is out of descriptors or memory, and so nothing of a process. */
+bool is_resource_error(int code);
+
+/* How many opens in this folder have failed in that way. Any thread may ask. */
+uint64_t proc_resource_failures(void);
+
+/* Passes on what an open() returned, and counts it if it is such a failure. */
+int proc_count_failure(int fd);
+
 /* open() of /proc/PID/NAME. */
 int proc_open(pid_t pid, const char *name, int flags);
 
