@@ -18,62 +18,6 @@
 /* Past this, an interval's tables start afresh, so that a long one needs no more memory. */
 #define MAX_TABLE_BYTES (16 << 20)
 
-static const char help[] =
-    "Usage: rbpf agent [OPTIONS]\n"
-    "\n"
-    "Profiles every Ruby on the host until it is stopped, and writes a profile for each\n"
-    "interval. 'rbpf report DIR --since 14:00 --until 14:10' merges them.\n"
-    "\n" TARGET_HELP SAMPLING_HELP
-    "      --dir DIR           where the profiles go (" DEFAULT_FOLDER ")\n"
-    "      --every TIME        the length of an interval, from 1s to 1h (1m)\n"
-    "      --keep SIZE         delete the oldest intervals beyond 500M, 2G or the like (1G)\n"
-    "\n"
-    "Pushing:\n"
-    "      --push URL          also send each interval to this store, as pprof\n"
-    "      --store NAME        its protocol: pyroscope (the default) or parca\n"
-    "      --service NAME      one name for all (each process's systemd unit, or program)\n"
-    "      --push-label K=V    a label for every series; may be repeated\n"
-    "      --push-tenant ID    sent as X-Scope-OrgID\n"
-    "      --push-auth FILE    holds USER:PASSWORD, or a bearer token\n"
-    "      --push-ca FILE      trust these certificates in place of the system's\n"
-    "      --push-cert FILE    a client certificate and its key, in PEM\n"
-    "\n"
-    "Examples:\n"
-    "  sudo rbpf agent --dir profiles --every 10s --keep 200M\n"
-    "  sudo rbpf agent --push https://pyroscope.example.com --push-auth /etc/rbpf/auth\n";
-
-enum {
-    OPTION_DIR = SAMPLING_OPTIONS_END,
-    OPTION_EVERY,
-    OPTION_KEEP,
-    OPTION_PUSH,
-    OPTION_STORE,
-    OPTION_SERVICE,
-    OPTION_PUSH_LABEL,
-    OPTION_PUSH_TENANT,
-    OPTION_PUSH_AUTH,
-    OPTION_PUSH_CA,
-    OPTION_PUSH_CERT,
-};
-
-static const struct option flags[] = {
-    TARGET_FLAGS,
-    SAMPLING_FLAGS,
-    {"dir", required_argument, NULL, OPTION_DIR},
-    {"every", required_argument, NULL, OPTION_EVERY},
-    {"keep", required_argument, NULL, OPTION_KEEP},
-    {"push", required_argument, NULL, OPTION_PUSH},
-    {"store", required_argument, NULL, OPTION_STORE},
-    {"service", required_argument, NULL, OPTION_SERVICE},
-    {"push-label", required_argument, NULL, OPTION_PUSH_LABEL},
-    {"push-tenant", required_argument, NULL, OPTION_PUSH_TENANT},
-    {"push-auth", required_argument, NULL, OPTION_PUSH_AUTH},
-    {"push-ca", required_argument, NULL, OPTION_PUSH_CA},
-    {"push-cert", required_argument, NULL, OPTION_PUSH_CERT},
-    {"help", no_argument, NULL, 'h'},
-    {0},
-};
-
 struct agent {
     struct sampling sampling;
     struct destination destination;
@@ -95,56 +39,64 @@ static void agent_deinit(struct agent *agent)
     sampling_deinit(&agent->sampling);
 }
 
-static bool take_every(struct agent *agent, struct error *err)
+static bool take_every(void *settings, char *value, struct error *err)
 {
-    if (!parse_duration(optarg, &agent->every_ns, err))
+    struct agent *agent = settings;
+    if (!parse_duration(value, &agent->every_ns, err))
         return fail_within(err, "--every");
     return (agent->every_ns >= NS_PER_S && agent->every_ns <= MAX_EVERY_NS) ||
-           fail(err, "--every must be from 1s to 1h, not %s", optarg);
+           fail(err, "--every must be from 1s to 1h, not %s", value);
 }
 
-static const char **text_option(struct agent *agent, int option)
+static bool take_store(void *destination, char *value, struct error *err)
 {
-    switch (option) {
-    case OPTION_DIR:
-        return &agent->folder;
-    case OPTION_PUSH:
-        return &agent->destination.url;
-    case OPTION_SERVICE:
-        return &agent->destination.service;
-    case OPTION_PUSH_TENANT:
-        return &agent->destination.tenant;
-    case OPTION_PUSH_AUTH:
-        return &agent->destination.credentials_path;
-    case OPTION_PUSH_CA:
-        return &agent->destination.ca_path;
-    case OPTION_PUSH_CERT:
-        return &agent->destination.certificate_path;
-    default:
-        return NULL;
-    }
+    return destination_set_protocol(destination, value, err);
 }
 
-static bool take_option(struct agent *agent, int option, struct error *err)
+static bool take_push_label(void *destination, char *value, struct error *err)
 {
-    const char **text = text_option(agent, option);
-    if (text) {
-        *text = optarg;
-        return true;
-    }
-    switch (option) {
-    case OPTION_EVERY:
-        return take_every(agent, err);
-    case OPTION_KEEP:
-        return parse_size(optarg, &agent->keep, err) || fail_within(err, "--keep");
-    case OPTION_STORE:
-        return destination_set_protocol(&agent->destination, optarg, err);
-    case OPTION_PUSH_LABEL:
-        return destination_add_label(&agent->destination, optarg, err);
-    default:
-        return sampling_take_option(&agent->sampling, option, optarg, err);
-    }
+    return destination_add_label(destination, value, err);
 }
+
+static const struct option_row push_options[] = {
+    {0, "push", "URL", "also send each interval to this store, as pprof",
+     SETS_TEXT(struct destination, url)},
+    {0, "store", "NAME", "its protocol: pyroscope (the default) or parca", CALLS(take_store)},
+    {0, "service", "NAME", "one name for all (each process's systemd unit, or program)",
+     SETS_TEXT(struct destination, service)},
+    {0, "push-label", "K=V", "a label for every series; may be repeated", CALLS(take_push_label)},
+    {0, "push-tenant", "ID", "sent as X-Scope-OrgID", SETS_TEXT(struct destination, tenant)},
+    {0, "push-auth", "FILE", "holds USER:PASSWORD, or a bearer token",
+     SETS_TEXT(struct destination, credentials_path)},
+    {0, "push-ca", "FILE", "trust these certificates in place of the system's",
+     SETS_TEXT(struct destination, ca_path)},
+    {0, "push-cert", "FILE", "a client certificate and its key, in PEM",
+     SETS_TEXT(struct destination, certificate_path)},
+    {0},
+};
+
+static const struct option_row options[] = {
+    HELP_TEXT("Usage: rbpf agent [OPTIONS]\n"
+              "\n"
+              "Profiles every Ruby on the host until it is stopped, and writes a profile for each\n"
+              "interval. 'rbpf report DIR --since 14:00 --until 14:10' merges them.\n"
+              "\n"),
+    OPTION_GROUP(target_options, struct agent, sampling),
+    OPTION_GROUP(sampling_options, struct agent, sampling),
+    {0, "dir", "DIR", "where the profiles go (" DEFAULT_FOLDER ")",
+     SETS_TEXT(struct agent, folder)},
+    {0, "every", "TIME", "the length of an interval, from 1s to 1h (1m)", CALLS(take_every)},
+    {0, "keep", "SIZE", "delete the oldest intervals beyond 500M, 2G or the like (1G)",
+     SETS_SIZE(struct agent, keep)},
+    HELP_TEXT("\nPushing:\n"),
+    OPTION_GROUP(push_options, struct agent, destination),
+    HELP_TEXT(
+        "\n"
+        "Examples:\n"
+        "  sudo rbpf agent --dir profiles --every 10s --keep 200M\n"
+        "  sudo rbpf agent --push https://pyroscope.example.com --push-auth /etc/rbpf/auth\n"),
+    {0},
+};
 
 /* A disk may be full for a while, so failing to write ends nothing. */
 static bool append(struct agent *agent, struct profile *profile)
@@ -238,12 +190,9 @@ int cmd_agent(int argc, char **argv)
                           .keep = DEFAULT_KEEP};
     struct sampling *sampling = &agent.sampling;
     struct error err;
-    for (int option; (option = next_option(argc, argv, flags, help, true)) != -1;) {
-        if (!take_option(&agent, option, &err))
-            return usage_error(argv[0], "%s", err.message);
-    }
-    sampling->all |= !sampling->pids.count && !sampling->cgroup && optind == argc;
-    if (!sampling_complete(sampling, argv + optind, &err) ||
+    char **operands = options_parse(options, &agent, argc, argv, OPERANDS_LAST);
+    sampling->all |= !sampling->pids.count && !sampling->cgroup && !*operands;
+    if (!sampling_complete(sampling, operands, &err) ||
         !destination_complete(&agent.destination, &err))
         return usage_error(argv[0], "%s", err.message);
 

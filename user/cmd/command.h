@@ -4,6 +4,7 @@
 #include <getopt.h>
 
 #include "base/error.h"
+#include "cmd/options.h"
 
 enum exit_status {
     STATUS_OK = 0,

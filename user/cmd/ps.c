@@ -12,25 +12,22 @@
 #define SHORT_ID_LENGTH 12
 #define FULL_ID_LENGTH 64
 
-static const char help[] =
-    "Usage: rbpf ps [--json]\n"
-    "\n"
-    "Lists the Ruby processes on the host, and says why if one cannot be profiled.\n"
-    "It needs root only to see those of other users.\n"
-    "\n"
-    "      --json              print JSON, with cgroups, pods and whole container ids\n"
-    "\n"
-    "Examples:\n"
-    "  sudo rbpf ps\n"
-    "  sudo rbpf ps --json\n";
-
-enum {
-    OPTION_JSON = 256
+struct request {
+    bool as_json;
 };
 
-static const struct option flags[] = {
-    {"json", no_argument, NULL, OPTION_JSON},
-    {"help", no_argument, NULL, 'h'},
+static const struct option_row options[] = {
+    HELP_TEXT("Usage: rbpf ps [--json]\n"
+              "\n"
+              "Lists the Ruby processes on the host, and says why if one cannot be profiled.\n"
+              "It needs root only to see those of other users.\n"
+              "\n"),
+    {0, "json", NULL, "print JSON, with cgroups, pods and whole container ids",
+     SETS_TRUE(struct request, as_json)},
+    HELP_TEXT("\n"
+              "Examples:\n"
+              "  sudo rbpf ps\n"
+              "  sudo rbpf ps --json\n"),
     {0},
 };
 
@@ -186,11 +183,10 @@ static bool list(bool as_json, struct error *err)
 
 int cmd_ps(int argc, char **argv)
 {
-    bool as_json = false;
-    while (next_option(argc, argv, flags, help, false) == OPTION_JSON)
-        as_json = true;
-    if (optind < argc)
-        return usage_error(argv[0], "unexpected '%s'", argv[optind]);
+    struct request request = {0};
+    char **operands = options_parse(options, &request, argc, argv, OPERANDS_ANYWHERE);
+    if (*operands)
+        return usage_error(argv[0], "unexpected '%s'", *operands);
     struct error err;
-    return list(as_json, &err) ? STATUS_OK : command_failed(&err);
+    return list(request.as_json, &err) ? STATUS_OK : command_failed(&err);
 }

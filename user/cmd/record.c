@@ -19,40 +19,6 @@
 /* Past this, the profile's tables start afresh, so that a long recording needs no more memory. */
 #define MAX_TABLE_BYTES (6 << 20)
 
-static const char help[] =
-    "Usage: rbpf record -p PID[,PID...] [OPTIONS]\n"
-    "       rbpf record -a | --cgroup PATH [OPTIONS]\n"
-    "       rbpf record [OPTIONS] -- COMMAND [ARGUMENTS]\n"
-    "\n"
-    "Profiles Ruby until the target exits, the time is up or you press Ctrl-C.\n"
-    "\n" TARGET_HELP SAMPLING_HELP
-    "  -d, --duration TIME     stop after 30, 30s, 500ms or 5m; a COMMAND runs on\n"
-    "  -o, --output FILE       write to FILE, in the format that its suffix names\n"
-    "                          (" DEFAULT_PROFILE "; an earlier one is kept as .old)\n"
-    "      --format NAME       write in this format; 'rbpf report --help' lists them\n"
-    "      --gauge             also measure the CPU's speed, for 'rbpf diff' to allow for\n"
-    "\n"
-    "Examples:\n"
-    "  sudo rbpf record -p 4242 -d 30\n"
-    "  sudo rbpf record -o job.html -- ruby job.rb\n"
-    "  sudo -E env PATH=\"$PATH\" rbpf record -- bundle exec rake\n";
-
-enum {
-    OPTION_FORMAT = SAMPLING_OPTIONS_END,
-    OPTION_GAUGE,
-};
-
-static const struct option flags[] = {
-    TARGET_FLAGS,
-    SAMPLING_FLAGS,
-    {"duration", required_argument, NULL, 'd'},
-    {"output", required_argument, NULL, 'o'},
-    {"format", required_argument, NULL, OPTION_FORMAT},
-    {"gauge", no_argument, NULL, OPTION_GAUGE},
-    {"help", no_argument, NULL, 'h'},
-    {0},
-};
-
 struct recording {
     struct sampling sampling;
     uint64_t duration_ns;
@@ -81,25 +47,39 @@ static const char *path_of(const struct recording *recording)
     return recording->path ? recording->path : DEFAULT_PROFILE;
 }
 
-static bool take_option(struct recording *recording, int option, struct error *err)
+static bool take_format(void *settings, char *value, struct error *err)
 {
-    switch (option) {
-    case 'd':
-        return parse_duration(optarg, &recording->duration_ns, err) ||
-               fail_within(err, "--duration");
-    case 'o':
-        recording->path = optarg;
-        return true;
-    case OPTION_GAUGE:
-        recording->sampling.recorder.gauge = true;
-        return true;
-    case OPTION_FORMAT:
-        recording->format = export_format_by_name(optarg, err);
-        return recording->format;
-    default:
-        return sampling_take_option(&recording->sampling, option, optarg, err);
-    }
+    struct recording *recording = settings;
+    recording->format = export_format_by_name(value, err);
+    return recording->format;
 }
+
+static const struct option_row options[] = {
+    HELP_TEXT("Usage: rbpf record -p PID[,PID...] [OPTIONS]\n"
+              "       rbpf record -a | --cgroup PATH [OPTIONS]\n"
+              "       rbpf record [OPTIONS] -- COMMAND [ARGUMENTS]\n"
+              "\n"
+              "Profiles Ruby until the target exits, the time is up or you press Ctrl-C.\n"
+              "\n"),
+    OPTION_GROUP(target_options, struct recording, sampling),
+    OPTION_GROUP(sampling_options, struct recording, sampling),
+    {'d', "duration", "TIME", "stop after 30, 30s, 500ms or 5m; a COMMAND runs on",
+     SETS_DURATION(struct recording, duration_ns)},
+    {'o', "output", "FILE",
+     "write to FILE, in the format that its suffix names\n"
+     "(" DEFAULT_PROFILE "; an earlier one is kept as .old)",
+     SETS_TEXT(struct recording, path)},
+    {0, "format", "NAME", "write in this format; 'rbpf report --help' lists them",
+     CALLS(take_format)},
+    {0, "gauge", NULL, "also measure the CPU's speed, for 'rbpf diff' to allow for",
+     SETS_TRUE(struct recording, sampling.recorder.gauge)},
+    HELP_TEXT("\n"
+              "Examples:\n"
+              "  sudo rbpf record -p 4242 -d 30\n"
+              "  sudo rbpf record -o job.html -- ruby job.rb\n"
+              "  sudo -E env PATH=\"$PATH\" rbpf record -- bundle exec rake\n"),
+    {0},
+};
 
 static bool choose_format(struct recording *recording, struct error *err)
 {
@@ -262,12 +242,8 @@ int cmd_record(int argc, char **argv)
     CLEANUP(recording_deinit)
     struct recording recording = {.sampling = SAMPLING_DEFAULTS, .spool = -1};
     struct error err;
-    for (int option; (option = next_option(argc, argv, flags, help, true)) != -1;) {
-        if (!take_option(&recording, option, &err))
-            return usage_error(argv[0], "%s", err.message);
-    }
-    if (!sampling_complete(&recording.sampling, argv + optind, &err) ||
-        !choose_format(&recording, &err))
+    char **operands = options_parse(options, &recording, argc, argv, OPERANDS_LAST);
+    if (!sampling_complete(&recording.sampling, operands, &err) || !choose_format(&recording, &err))
         return usage_error(argv[0], "%s", err.message);
 
     run_init(&recording.run, &recording.sampling);

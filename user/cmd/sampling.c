@@ -5,8 +5,9 @@
 #define DEFAULT_RATE 99
 #define DEFAULT_COMMAND_RATE 999
 
-static bool take_pids(struct sampling *sampling, const char *value, struct error *err)
+bool sampling_take_pids(void *settings, char *value, struct error *err)
 {
+    struct sampling *sampling = settings;
     AUTO_FREE char *list = xstrdup(value);
     for (char *rest = list; rest;) {
         uint64_t pid;
@@ -17,51 +18,100 @@ static bool take_pids(struct sampling *sampling, const char *value, struct error
     return true;
 }
 
-static bool take_key(struct recorder_options *options, int option, const char *key,
-                     struct error *err)
+static bool take_mode(void *settings, char *value, struct error *err)
 {
-    const char *flag = option == OPTION_WHEN ? "--when" : "--label";
-    if (!*key || strlen(key) >= LABEL_KEY_SIZE || *key == ':' || strpbrk(key, "=,"))
-        return fail(err,
-                    "%s takes one key of 1 to %d bytes, such as endpoint for "
-                    "Thread.current[:endpoint], not '%s'",
-                    flag, LABEL_KEY_SIZE - 1, key);
-    if (option == OPTION_WHEN && options->when)
-        return fail(err, "--when can be given only once");
-    if (option == OPTION_LABEL && options->label_count == ARRAY_SIZE(options->labels))
-        return fail(err, "--label can be given at most %zu times", ARRAY_SIZE(options->labels));
-    *(option == OPTION_WHEN ? &options->when : &options->labels[options->label_count++]) = key;
+    struct recorder_options *options = settings;
+    options->wall = strcmp(value, "wall") == 0;
+    return options->wall || strcmp(value, "cpu") == 0 ||
+           fail(err, "--mode must be cpu or wall, not '%s'", value);
+}
+
+static bool take_rate(void *settings, char *value, struct error *err)
+{
+    struct recorder_options *options = settings;
+    uint64_t rate;
+    if (!parse_number(value, 1, MAX_RATE, &rate, err))
+        return fail_within(err, "--rate");
+    options->rate = (uint32_t)rate;
     return true;
 }
 
-bool sampling_take_option(struct sampling *sampling, int option, const char *value,
-                          struct error *err)
+static bool check_key(const char *flag, const char *key, struct error *err)
 {
-    uint64_t number;
+    return (*key && strlen(key) < LABEL_KEY_SIZE && *key != ':' && !strpbrk(key, "=,")) ||
+           fail(err,
+                "%s takes one key of 1 to %d bytes, such as endpoint for "
+                "Thread.current[:endpoint], not '%s'",
+                flag, LABEL_KEY_SIZE - 1, key);
+}
+
+static bool take_label(void *settings, char *key, struct error *err)
+{
+    struct recorder_options *options = settings;
+    if (!check_key("--label", key, err))
+        return false;
+    if (options->label_count == ARRAY_SIZE(options->labels))
+        return fail(err, "--label can be given at most %zu times", ARRAY_SIZE(options->labels));
+    options->labels[options->label_count++] = key;
+    return true;
+}
+
+static bool take_when(void *settings, char *key, struct error *err)
+{
+    struct recorder_options *options = settings;
+    if (!check_key("--when", key, err))
+        return false;
+    if (options->when)
+        return fail(err, "--when can be given only once");
+    options->when = key;
+    return true;
+}
+
+const struct option_row btf_option[] = {
+    {0, "btf", "FILE", "take the layout of Ruby's structs from this BTF",
+     SETS_TEXT(struct sampling, recorder.btf_path)},
+    {0},
+};
+
+const struct option_row target_options[] = {
+    {'p', "pid", "PID[,PID...]", "running processes, with their descendants",
+     CALLS(sampling_take_pids)},
+    {'a', "all", NULL, "every Ruby on the host, and those that start later",
+     SETS_TRUE(struct sampling, all)},
+    {0, "cgroup", "PATH", "every Ruby in that cgroup or below it",
+     SETS_TEXT(struct sampling, cgroup)},
+    {0, "no-children", NULL, "leave out the descendants",
+     SETS_FALSE(struct sampling, recorder.follow_children)},
+    OPTION_ROWS(btf_option),
+    {0},
+};
+
+const struct option_row sampling_options[] = {
+    {'m', "mode", "cpu|wall", "count time on a CPU (default), or waiting as well",
+     CALLS_ON(take_mode, struct sampling, recorder)},
+    {'r', "rate", "HZ", "samples a second (99, or 999 for a COMMAND)",
+     CALLS_ON(take_rate, struct sampling, recorder)},
+    {0, "label", "KEY", "tag samples with Thread.current[:KEY] or Fiber[:KEY]",
+     CALLS_ON(take_label, struct sampling, recorder)},
+    {0, "when", "KEY", "record a thread only while it has that key set",
+     CALLS_ON(take_when, struct sampling, recorder)},
+    {0, "no-native", NULL, "record Ruby frames only", SETS_FALSE(struct sampling, recorder.native)},
+    {0},
+};
+
+bool sampling_take_option(struct sampling *sampling, int option, char *value, struct error *err)
+{
     switch (option) {
     case 'p':
-        return take_pids(sampling, value, err);
+        return sampling_take_pids(sampling, value, err);
     case 'm':
-        sampling->recorder.wall = strcmp(value, "wall") == 0;
-        return sampling->recorder.wall || strcmp(value, "cpu") == 0 ||
-               fail(err, "--mode must be cpu or wall, not '%s'", value);
+        return take_mode(&sampling->recorder, value, err);
     case 'r':
-        if (!parse_number(value, 1, MAX_RATE, &number, err))
-            return fail_within(err, "--rate");
-        sampling->recorder.rate = (uint32_t)number;
-        break;
-    case 'a':
-        sampling->all = true;
-        break;
-    case OPTION_CGROUP:
-        sampling->cgroup = value;
-        break;
+        return take_rate(&sampling->recorder, value, err);
     case OPTION_LABEL:
+        return take_label(&sampling->recorder, value, err);
     case OPTION_WHEN:
-        return take_key(&sampling->recorder, option, value, err);
-    case OPTION_NO_CHILDREN:
-        sampling->recorder.follow_children = false;
-        break;
+        return take_when(&sampling->recorder, value, err);
     case OPTION_NO_NATIVE:
         sampling->recorder.native = false;
         break;

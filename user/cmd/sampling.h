@@ -21,37 +21,31 @@ struct sampling {
         .recorder = {.follow_children = true, .native = true } \
     }
 
+/* Groups for a command's table. Their settings are a `struct sampling`. */
+extern const struct option_row target_options[]; /* --pid, --all, --cgroup, --no-children, --btf */
+extern const struct option_row
+    sampling_options[]; /* --mode, --rate, --label, --when, --no-native */
+extern const struct option_row btf_option[];
+
+/* Takes the value of --pid, for a command with its own row for that. */
+bool sampling_take_pids(void *settings, char *value, struct error *err);
+
+/* What follows, to sampling_take_option(), is for the commands that still use next_option(). */
 enum {
-    OPTION_NO_CHILDREN = 256,
-    OPTION_NO_NATIVE,
+    OPTION_NO_NATIVE = 256,
     OPTION_BTF,
-    OPTION_CGROUP,
     OPTION_LABEL,
     OPTION_WHEN,
     SAMPLING_OPTIONS_END,
 };
 
 // clang-format off
-#define TARGET_FLAGS \
-    {"pid", required_argument, NULL, 'p'}, \
-    {"all", no_argument, NULL, 'a'}, \
-    {"cgroup", required_argument, NULL, OPTION_CGROUP}, \
-    {"no-children", no_argument, NULL, OPTION_NO_CHILDREN}, \
-    {"btf", required_argument, NULL, OPTION_BTF}
-
 #define SAMPLING_FLAGS \
     {"mode", required_argument, NULL, 'm'}, \
     {"rate", required_argument, NULL, 'r'}, \
     {"label", required_argument, NULL, OPTION_LABEL}, \
     {"when", required_argument, NULL, OPTION_WHEN}, \
     {"no-native", no_argument, NULL, OPTION_NO_NATIVE}
-
-#define TARGET_HELP \
-    "  -p, --pid PID[,PID...]  running processes, with their descendants\n" \
-    "  -a, --all               every Ruby on the host, and those that start later\n" \
-    "      --cgroup PATH       every Ruby in that cgroup or below it\n" \
-    "      --no-children       leave out the descendants\n" \
-    "      --btf FILE          take the layout of Ruby's structs from this BTF\n"
 
 #define SAMPLING_HELP \
     "  -m, --mode cpu|wall     count time on a CPU (default), or waiting as well\n" \
@@ -62,8 +56,7 @@ enum {
 // clang-format on
 
 /* Takes one of the options above. */
-bool sampling_take_option(struct sampling *sampling, int option, const char *value,
-                          struct error *err);
+bool sampling_take_option(struct sampling *sampling, int option, char *value, struct error *err);
 
 /* Takes what follows the options as the COMMAND, and checks that the whole makes sense. */
 bool sampling_complete(struct sampling *sampling, char **operands, struct error *err);

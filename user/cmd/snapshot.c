@@ -6,29 +6,29 @@
 /* A longer name pushes its own place to the right, rather than all of them. */
 #define MAX_NAME_COLUMN 56
 
-static const char help[] =
-    "Usage: rbpf snapshot -p PID [--json]\n"
-    "\n"
-    "Prints the name, state and stack of every thread, and who holds the GVL.\n"
-    "It does not stop the process, and needs only permission to read it.\n"
-    "\n"
-    "  -p, --pid PID           a running Ruby\n"
-    "      --json              print JSON\n"
-    "      --btf FILE          take the layout of Ruby's structs from this BTF\n"
-    "\n"
-    "Examples:\n"
-    "  sudo rbpf snapshot -p 4242\n"
-    "  sudo rbpf snapshot -p 4242 --json\n";
-
-enum {
-    OPTION_JSON = SAMPLING_OPTIONS_END
+struct request {
+    struct sampling target;
+    bool as_json;
 };
 
-static const struct option flags[] = {
-    {"pid", required_argument, NULL, 'p'},
-    {"json", no_argument, NULL, OPTION_JSON},
-    {"btf", required_argument, NULL, OPTION_BTF},
-    {"help", no_argument, NULL, 'h'},
+static void request_deinit(struct request *request)
+{
+    sampling_deinit(&request->target);
+}
+
+static const struct option_row options[] = {
+    HELP_TEXT("Usage: rbpf snapshot -p PID [--json]\n"
+              "\n"
+              "Prints the name, state and stack of every thread, and who holds the GVL.\n"
+              "It does not stop the process, and needs only permission to read it.\n"
+              "\n"),
+    {'p', "pid", "PID", "a running Ruby", CALLS_ON(sampling_take_pids, struct request, target)},
+    {0, "json", NULL, "print JSON", SETS_TRUE(struct request, as_json)},
+    OPTION_GROUP(btf_option, struct request, target),
+    HELP_TEXT("\n"
+              "Examples:\n"
+              "  sudo rbpf snapshot -p 4242\n"
+              "  sudo rbpf snapshot -p 4242 --json\n"),
     {0},
 };
 
@@ -187,16 +187,10 @@ static bool show(const struct sampling *target, bool as_json, struct error *err)
 
 int cmd_snapshot(int argc, char **argv)
 {
-    CLEANUP(sampling_deinit) struct sampling target = SAMPLING_DEFAULTS;
-    bool as_json = false;
-    struct error err;
-    for (int option; (option = next_option(argc, argv, flags, help, false)) != -1;) {
-        if (option == OPTION_JSON)
-            as_json = true;
-        else if (!sampling_take_option(&target, option, optarg, &err))
-            return usage_error(argv[0], "%s", err.message);
-    }
-    if (optind < argc || target.pids.count != 1)
+    CLEANUP(request_deinit) struct request request = {.target = SAMPLING_DEFAULTS};
+    char **operands = options_parse(options, &request, argc, argv, OPERANDS_ANYWHERE);
+    if (*operands || request.target.pids.count != 1)
         return usage_error(argv[0], "give one process, as -p PID");
-    return show(&target, as_json, &err) ? STATUS_OK : command_failed(&err);
+    struct error err;
+    return show(&request.target, request.as_json, &err) ? STATUS_OK : command_failed(&err);
 }

@@ -11,34 +11,6 @@
 #define STEP_NS (250 * NS_PER_MS)
 #define MAX_TABLE_BYTES (6 << 20)
 
-static const char help[] =
-    "Usage: rbpf stat -p PID[,PID...] [OPTIONS]\n"
-    "       rbpf stat [OPTIONS] -- COMMAND [ARGUMENTS]\n"
-    "\n"
-    "Sums up where Ruby's time went and what it used, like time(1) with the GVL and GC.\n"
-    "With a COMMAND, the summary goes to stderr.\n"
-    "\n" TARGET_HELP
-    "  -d, --duration TIME     stop after 30, 30s, 500ms or 5m; a COMMAND runs on\n"
-    "      --json              print JSON\n"
-    "  -o, --output FILE       write to FILE\n"
-    "\n"
-    "Examples:\n"
-    "  sudo rbpf stat -- ruby job.rb\n"
-    "  sudo rbpf stat -p 4242 -d 10 --json\n";
-
-enum {
-    OPTION_JSON = SAMPLING_OPTIONS_END
-};
-
-static const struct option flags[] = {
-    TARGET_FLAGS,
-    {"duration", required_argument, NULL, 'd'},
-    {"json", no_argument, NULL, OPTION_JSON},
-    {"output", required_argument, NULL, 'o'},
-    {"help", no_argument, NULL, 'h'},
-    {0},
-};
-
 static const char *const meanings[STATE_COUNT] = {
     [STATE_RUNNING] = "on a CPU, with the GVL",
     [STATE_NOGVL] = "on a CPU, without the GVL",
@@ -74,21 +46,24 @@ static void summary_deinit(struct summary *summary)
     sampling_deinit(&summary->sampling);
 }
 
-static bool take_option(struct summary *summary, int option, struct error *err)
-{
-    switch (option) {
-    case 'd':
-        return parse_duration(optarg, &summary->duration_ns, err) || fail_within(err, "--duration");
-    case 'o':
-        summary->path = optarg;
-        return true;
-    case OPTION_JSON:
-        summary->as_json = true;
-        return true;
-    default:
-        return sampling_take_option(&summary->sampling, option, optarg, err);
-    }
-}
+static const struct option_row options[] = {
+    HELP_TEXT("Usage: rbpf stat -p PID[,PID...] [OPTIONS]\n"
+              "       rbpf stat [OPTIONS] -- COMMAND [ARGUMENTS]\n"
+              "\n"
+              "Sums up where Ruby's time went and what it used, like time(1) with the GVL and GC.\n"
+              "With a COMMAND, the summary goes to stderr.\n"
+              "\n"),
+    OPTION_GROUP(target_options, struct summary, sampling),
+    {'d', "duration", "TIME", "stop after 30, 30s, 500ms or 5m; a COMMAND runs on",
+     SETS_DURATION(struct summary, duration_ns)},
+    {0, "json", NULL, "print JSON", SETS_TRUE(struct summary, as_json)},
+    {'o', "output", "FILE", "write to FILE", SETS_TEXT(struct summary, path)},
+    HELP_TEXT("\n"
+              "Examples:\n"
+              "  sudo rbpf stat -- ruby job.rb\n"
+              "  sudo rbpf stat -p 4242 -d 10 --json\n"),
+    {0},
+};
 
 static void add_up_samples(struct summary *summary)
 {
@@ -246,19 +221,15 @@ int cmd_stat(int argc, char **argv)
 {
     CLEANUP(summary_deinit) struct summary summary = {.sampling = SAMPLING_DEFAULTS};
     struct error err;
-    for (int option; (option = next_option(argc, argv, flags, help, true)) != -1;) {
-        if (!take_option(&summary, option, &err))
-            return usage_error(argv[0], "%s", err.message);
-    }
-    if (!sampling_complete(&summary.sampling, argv + optind, &err))
+    char **operands = options_parse(options, &summary, argc, argv, OPERANDS_LAST);
+    if (!sampling_complete(&summary.sampling, operands, &err))
         return usage_error(argv[0], "%s", err.message);
     if (summary.sampling.command && text_equal(summary.path, "-"))
         return usage_error(argv[0], "with a COMMAND, stdout is that command's: give -o a file");
 
-    struct recorder_options *options = &summary.sampling.recorder;
-    options->wall = true;
-    options->native = false;
-    options->usage = &summary.usage;
+    summary.sampling.recorder.wall = true;
+    summary.sampling.recorder.native = false;
+    summary.sampling.recorder.usage = &summary.usage;
     run_init(&summary.run, &summary.sampling);
     bool succeeded = summarise(&summary, &err);
     if (!succeeded)

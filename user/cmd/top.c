@@ -16,44 +16,6 @@
 #define MAX_TABLE_BYTES (32 << 20)
 #define MAX_KNOWN_PROCESSES 50000
 
-static const char help[] =
-    "Usage: rbpf top -p PID[,PID...] | -a | --cgroup PATH [OPTIONS]\n"
-    "       rbpf top [OPTIONS] -- COMMAND [ARGUMENTS]\n"
-    "\n"
-    "Shows the hottest methods, live. Into a pipe, it prints a table each second.\n"
-    "\n" TARGET_HELP SAMPLING_HELP "  -d, --duration TIME     stop after 30, 30s, 500ms or 5m\n"
-    "      --window TIME       how far back the figures reach, up to 10m (10s)\n"
-    "      --sort self|total   the order to begin with (self)\n"
-    "      --limit N           the rows of a printed table (20)\n"
-    "\n"
-    "Keys:\n"
-    "  Up, Down  move                    s      sort by self or total time\n"
-    "  Enter     callers, or choose      p, t   pick a process, or a thread\n"
-    "  Esc       back                    n      show native functions\n"
-    "  Space     pause                   q      quit\n"
-    "\n"
-    "Examples:\n"
-    "  sudo rbpf top -a\n"
-    "  sudo rbpf top -p 4242 -m wall --sort total\n"
-    "  sudo rbpf top --cgroup /system.slice/puma.service -d 10 > hottest.txt\n";
-
-enum {
-    OPTION_WINDOW = SAMPLING_OPTIONS_END,
-    OPTION_SORT,
-    OPTION_LIMIT,
-};
-
-static const struct option flags[] = {
-    TARGET_FLAGS,
-    SAMPLING_FLAGS,
-    {"duration", required_argument, NULL, 'd'},
-    {"window", required_argument, NULL, OPTION_WINDOW},
-    {"sort", required_argument, NULL, OPTION_SORT},
-    {"limit", required_argument, NULL, OPTION_LIMIT},
-    {"help", no_argument, NULL, 'h'},
-    {0},
-};
-
 struct top {
     struct sampling sampling;
     uint64_t duration_ns;
@@ -79,26 +41,54 @@ static void top_deinit(struct top *top)
     sampling_deinit(&top->sampling);
 }
 
-static bool take_option(struct top *top, int option, struct error *err)
+static bool take_window(void *settings, char *value, struct error *err)
 {
-    switch (option) {
-    case 'd':
-        return parse_duration(optarg, &top->duration_ns, err) || fail_within(err, "--duration");
-    case OPTION_WINDOW:
-        if (!parse_duration(optarg, &top->window_ns, err))
-            return fail_within(err, "--window");
-        return top->window_ns <= MAX_WINDOW_NS || fail(err, "--window may be at most 10m");
-    case OPTION_SORT:
-        top->wishes.order = text_equal(optarg, "total") ? BY_TOTAL : BY_SELF;
-        return text_equal(optarg, "total") || text_equal(optarg, "self") ||
-               fail(err, "--sort must be self or total, not '%s'", optarg);
-    case OPTION_LIMIT:
-        return parse_number(optarg, 1, PAGE_MAX_ROWS, &top->limit, err) ||
-               fail_within(err, "--limit");
-    default:
-        return sampling_take_option(&top->sampling, option, optarg, err);
-    }
+    struct top *top = settings;
+    if (!parse_duration(value, &top->window_ns, err))
+        return fail_within(err, "--window");
+    return top->window_ns <= MAX_WINDOW_NS || fail(err, "--window may be at most 10m");
 }
+
+static bool take_sort(void *settings, char *value, struct error *err)
+{
+    struct top *top = settings;
+    top->wishes.order = text_equal(value, "total") ? BY_TOTAL : BY_SELF;
+    return text_equal(value, "total") || text_equal(value, "self") ||
+           fail(err, "--sort must be self or total, not '%s'", value);
+}
+
+static bool take_limit(void *settings, char *value, struct error *err)
+{
+    struct top *top = settings;
+    return parse_number(value, 1, PAGE_MAX_ROWS, &top->limit, err) || fail_within(err, "--limit");
+}
+
+static const struct option_row options[] = {
+    HELP_TEXT("Usage: rbpf top -p PID[,PID...] | -a | --cgroup PATH [OPTIONS]\n"
+              "       rbpf top [OPTIONS] -- COMMAND [ARGUMENTS]\n"
+              "\n"
+              "Shows the hottest methods, live. Into a pipe, it prints a table each second.\n"
+              "\n"),
+    OPTION_GROUP(target_options, struct top, sampling),
+    OPTION_GROUP(sampling_options, struct top, sampling),
+    {'d', "duration", "TIME", "stop after 30, 30s, 500ms or 5m",
+     SETS_DURATION(struct top, duration_ns)},
+    {0, "window", "TIME", "how far back the figures reach, up to 10m (10s)", CALLS(take_window)},
+    {0, "sort", "self|total", "the order to begin with (self)", CALLS(take_sort)},
+    {0, "limit", "N", "the rows of a printed table (20)", CALLS(take_limit)},
+    HELP_TEXT("\n"
+              "Keys:\n"
+              "  Up, Down  move                    s      sort by self or total time\n"
+              "  Enter     callers, or choose      p, t   pick a process, or a thread\n"
+              "  Esc       back                    n      show native functions\n"
+              "  Space     pause                   q      quit\n"
+              "\n"
+              "Examples:\n"
+              "  sudo rbpf top -a\n"
+              "  sudo rbpf top -p 4242 -m wall --sort total\n"
+              "  sudo rbpf top --cgroup /system.slice/puma.service -d 10 > hottest.txt\n"),
+    {0},
+};
 
 static void tell(void *context, const char *text)
 {
@@ -231,11 +221,8 @@ int cmd_top(int argc, char **argv)
     struct top top = {
         .sampling = SAMPLING_DEFAULTS, .window_ns = DEFAULT_WINDOW_NS, .limit = DEFAULT_LIMIT};
     struct error err;
-    for (int option; (option = next_option(argc, argv, flags, help, true)) != -1;) {
-        if (!take_option(&top, option, &err))
-            return usage_error(argv[0], "%s", err.message);
-    }
-    if (!sampling_complete(&top.sampling, argv + optind, &err))
+    char **operands = options_parse(options, &top, argc, argv, OPERANDS_LAST);
+    if (!sampling_complete(&top.sampling, operands, &err))
         return usage_error(argv[0], "%s", err.message);
 
     top.sampling.recorder.tell = tell;
