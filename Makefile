@@ -18,6 +18,9 @@ LIBS += -ldw -lelf -liberty
 LIBS += -lncursesw -ltinfo
 LIBS += -lz -lm
 
+COMPILE = $(CC) $(PROJECT_CFLAGS) $(HARDEN_CFLAGS) $(CPPFLAGS) $(CFLAGS)
+LINK = $(CC) $(PIE) $(HARDEN_LDFLAGS) $(CFLAGS) $(LDFLAGS)
+
 MAIN_SOURCE := user/cmd/main.c
 SOURCES := $(filter-out $(MAIN_SOURCE),$(wildcard user/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
@@ -29,16 +32,25 @@ all: $(BUILD)/rbpf
 include $(sort $(wildcard mk/*.mk))
 
 $(BUILD)/rbpf: $(BUILD)/$(MAIN_SOURCE:.c=.o) $(BUILD)/librbpf.a
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+	$(LINK) -o $@ $^ $(LIBS)
 
 $(BUILD)/librbpf.a: $(OBJECTS)
 	$(RM) $@
 	$(AR) rcs $@ $^
 
 # GENERATED lists the files, made by rules in mk/, that sources include.
-$(BUILD)/%.o: %.c | $(GENERATED)
+$(BUILD)/%.o: %.c $(BUILD)/commands | $(GENERATED)
 	@mkdir -p $(@D)
-	$(CC) $(PROJECT_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
+	$(COMPILE) -MD -MP -c -o $@ $<
+
+# This file changes when a flag does, and so has every object built again.
+COMMANDS := $(strip $(COMPILE) $(LINK))
+ifneq ($(COMMANDS),$(strip $(file <$(BUILD)/commands)))
+.PHONY: $(BUILD)/commands
+endif
+$(BUILD)/commands:
+	@mkdir -p $(@D)
+	@printf '%s\n' '$(subst ','\'',$(COMMANDS))' > $@
 
 clean:
 	$(RM) -r $(BUILD)

@@ -5,7 +5,7 @@ BENCH_PARTS := $(patsubst tests/bench/parts/%.rb,%,$(wildcard tests/bench/parts/
 export BENCH_PROBE := $(abspath $(BUILD)/bench-probe)
 
 $(BUILD)/bench-probe: $(BUILD)/tests/bench/probe.o
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lbpf
+	$(LINK) -o $@ $^ -lbpf
 
 .PHONY: bench bench-needs $(BENCH_PARTS:%=bench-%)
 bench-needs: $(BUILD)/rbpf $(BUILD)/bench-probe

@@ -6,7 +6,7 @@ CALIBRATION_RUNS ?= 320
 CONDITIONS := quiet loaded
 
 $(BUILD)/replay: $(BUILD)/tests/calibrate/replay.o $(BUILD)/librbpf.a
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+	$(LINK) -o $@ $^ $(LIBS)
 
 .PHONY: calibrate calibrate-replay calibrate-live calibrate-rails
 calibrate: $(BUILD)/rbpf

@@ -36,11 +36,12 @@ STATIC ?= $(BUILD)/rbpf-static
 static: $(STATIC)
 	@echo "$< has no 'agent --push', which needs the system's libcurl and TLS library."
 
-$(BUILD)/static/http.o: user/agent/http.c
+$(BUILD)/static/http.o: user/agent/http.c $(BUILD)/commands
 	@mkdir -p $(@D)
-	$(CC) $(PROJECT_CFLAGS) $(CPPFLAGS) $(CFLAGS) -DWITHOUT_PUSH -MD -MP -c -o $@ $<
+	$(COMPILE) -DWITHOUT_PUSH -MD -MP -c -o $@ $<
 
+$(STATIC): private PIE := -static-pie
 $(STATIC): $(STATIC_OBJECTS) $(BUILD)/librbpf.a
-	$(CC) $(CFLAGS) $(LDFLAGS) -static -o $@ $^ $(LIBS) $$($(PKG_CONFIG) --static --libs libdw)
+	$(LINK) -o $@ $^ $(LIBS) $$($(PKG_CONFIG) --static --libs libdw)
 
 E2E_NEEDS += $(STATIC_OBJECTS)

@@ -17,7 +17,7 @@ $(BUILD)/generated/layouts.inc: $(LAYOUT_BTF) tools/embed-layouts
 	tools/embed-layouts $(LAYOUT_BTF) > $@
 
 $(BUILD)/trim_layout: $(BUILD)/tools/trim_layout.o $(BUILD)/librbpf.a
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+	$(LINK) -o $@ $^ $(LIBS)
 
 .PHONY: layouts
 layouts: $(BUILD)/trim_layout

@@ -3,6 +3,6 @@
 export BENCH_SYNTHETIC := $(abspath $(BUILD)/bench-synthetic)
 
 $(BUILD)/bench-synthetic: $(BUILD)/tests/bench/synthetic.o $(BUILD)/librbpf.a
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+	$(LINK) -o $@ $^ $(LIBS)
 
 bench-needs: $(BUILD)/bench-synthetic web-tools

@@ -13,8 +13,8 @@ sanitizing = BUILD=$1 CC=$(CLANG) MULTIARCH=$(MULTIARCH) \
 WITH_SANITIZERS = $(call sanitizing,$(SANITIZED))
 WITH_COVERAGE = $(call sanitizing,$(FUZZED),-fsanitize=fuzzer-no-link)
 
-# The emulated kernels are too slow for ASan, and the other two test the ordinary build's files.
-SANITIZED_TESTS ?= $(filter-out kernels native_kernels kernel_limits install action,$(ALL_TESTS))
+# The emulated kernels are too slow for ASan, and the others test the ordinary build's files.
+SANITIZED_TESTS ?= $(filter-out kernels native_kernels kernel_limits install action hardening,$(ALL_TESTS))
 FUZZERS ?= $(patsubst tests/fuzz/%_fuzzer.c,%,$(wildcard tests/fuzz/*_fuzzer.c))
 FUZZ_SECONDS ?= 600
 
@@ -38,4 +38,4 @@ fuzz: $(BUILD)/rbpf $(CHAIN)
 
 .PRECIOUS: $(BUILD)/tests/fuzz/%.o
 $(BUILD)/%_fuzzer: $(BUILD)/tests/fuzz/%_fuzzer.o $(BUILD)/tests/fuzz/fuzz.o $(BUILD)/librbpf.a
-	$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(LIBS)
+	$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBS)

@@ -3,7 +3,7 @@
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
 
 $(BUILD)/unit-tests: $(UNIT_OBJECTS) $(BUILD)/librbpf.a
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcriterion
+	$(LINK) -o $@ $^ $(LIBS) -lcriterion
 
 .PHONY: test-unit
 test-unit: $(BUILD)/unit-tests
