@@ -119,7 +119,7 @@ static uint64_t make_row(struct builder *builder, const struct sample *sample)
 bool view_clip(const struct view *view, struct sample *sample)
 {
     uint64_t start = sample->start_ns, end = start + sample->weight;
-    if (view->profile->untimed || (start >= view->since_ns && end <= view->until_ns))
+    if (sample->timing != TIMING_EXACT || (start >= view->since_ns && end <= view->until_ns))
         return true;
     start = start > view->since_ns ? start : view->since_ns;
     end = end < view->until_ns ? end : view->until_ns;

@@ -122,6 +122,8 @@ static bool merge_head(const struct source *source, size_t first_sample, struct 
                      NOMINAL_WEIGHT_NS / 1000000);
     profile->unweighted = head->unweighted && (first || profile->unweighted);
     profile->untimed |= head->untimed;
+    for (size_t i = first_sample; head->untimed && i < profile->samples.count; i++)
+        profile->samples.items[i].timing = head->start_unix_ns ? TIMING_OF_FILE : TIMING_UNKNOWN;
     profile->rate = first || profile->rate == head->rate ? head->rate : 0;
     merge_times(profile, head, first_sample);
     merge_counters(profile, &head->counters);

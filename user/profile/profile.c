@@ -5,6 +5,7 @@
 
 _Static_assert(sizeof(struct frame) == 40, "interned by its bytes, so it may have no padding");
 _Static_assert(sizeof(struct context) == 24, "interned by its bytes, so it may have no padding");
+_Static_assert(STATE_COUNT <= 16, "a sample has four bits for its state");
 
 static void init_tables(struct profile *profile)
 {
@@ -56,6 +57,7 @@ static void free_process(const struct process *process)
 void profile_init(struct profile *profile)
 {
     *profile = (struct profile){0};
+    vec_push(&profile->metrics, (struct metric){.name = xstrdup("time"), .unit = UNIT_NANOSECONDS});
     vec_push(&profile->processes, (struct process){0});
     init_tables(profile);
 }
@@ -68,6 +70,9 @@ void profile_deinit(struct profile *profile)
     vec_deinit(&profile->processes);
     vec_deinit(&profile->changed_processes);
     map_deinit(&profile->process_index);
+    vec_for_each (metric, &profile->metrics)
+        free((char *)metric->name);
+    vec_deinit(&profile->metrics);
     vec_for_each (reason, &profile->counters.reasons)
         free(reason->name);
     vec_deinit(&profile->counters.reasons);
@@ -173,6 +178,24 @@ void profile_update_process(struct profile *profile, uint32_t id, const struct p
     vec_push(&profile->changed_processes, id);
 }
 
+bool profile_metric(struct profile *profile, const struct metric *metric, uint32_t *id,
+                    struct error *err)
+{
+    for (*id = 0; *id < profile->metrics.count; (*id)++) {
+        const struct metric *known = &profile->metrics.items[*id];
+        if (strcmp(known->name, metric->name) == 0)
+            return (known->unit == metric->unit && known->is_level == metric->is_level) ||
+                   fail(err, "two metrics are named '%.100s', but measure different things",
+                        metric->name);
+    }
+    if (*id == PROFILE_MAX_METRICS)
+        return fail(err, "there are more metrics than the limit of %d", PROFILE_MAX_METRICS);
+    struct metric copy = *metric;
+    copy.name = copy_or_null(metric->name);
+    vec_push(&profile->metrics, copy);
+    return true;
+}
+
 uint64_t *profile_reason(struct profile *profile, const char *name)
 {
     vec_for_each (reason, &profile->counters.reasons)
@@ -262,4 +285,11 @@ const char *frame_kind_name(enum frame_kind kind)
         [FRAME_KERNEL] = "kernel", [FRAME_MARKER] = "marker",
     };
     return names[kind];
+}
+
+const char *unit_name(enum unit unit)
+{
+    static const char *const names[UNIT_COUNT] = {
+        [UNIT_NANOSECONDS] = "nanoseconds", [UNIT_BYTES] = "bytes", [UNIT_ITEMS] = "count"};
+    return names[unit];
 }

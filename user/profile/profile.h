@@ -10,10 +10,14 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/error.h"
 #include "profile/intern.h"
 #include "profile/stacks.h"
 
-/* The numbers of these four enums are part of the file format. */
+/* The most frames that a stack in a file may have. */
+#define PROFILE_MAX_DEPTH 65535
+
+/* The numbers of the enums in this file are part of the file format. */
 enum profile_mode {
     MODE_UNKNOWN, /* another profiler's file that does not say */
     MODE_CPU,
@@ -96,13 +100,44 @@ struct process {
     const char *pod;
 };
 
+enum unit {
+    UNIT_NANOSECONDS,
+    UNIT_BYTES,
+    UNIT_ITEMS, /* a plain count, as of objects */
+    UNIT_COUNT,
+};
+
+/* What the weight of a sample measures. A view shows one metric: two are never added. */
+struct metric {
+    const char *name;
+    enum unit unit;
+    bool is_level; /* such as retained bytes: not summed over time, as the last reading stands */
+};
+
+/* Every profile has this metric, named "time". The profile's mode says which time it is. */
+#define METRIC_TIME 0
+#define PROFILE_MAX_METRICS 16
+
+/*
+ * What a sample's start means. Only exact samples can be cut to a period. The others are kept or
+ * left out whole when their file is loaded, so a view keeps them.
+ */
+enum timing {
+    TIMING_EXACT,
+    TIMING_OF_FILE, /* it is the start of the file that it came from, as with pprof */
+    TIMING_UNKNOWN, /* nothing, as with collapsed stacks */
+    TIMING_COUNT,
+};
+
 /* Samples may come in any order. */
 struct sample {
     uint64_t start_ns; /* since the profile's start */
-    uint64_t weight;
+    uint64_t weight;   /* in the unit of its metric */
     uint64_t count : 56; /* the timer periods that it stands for: a long wait is one record */
-    uint64_t state : 8;  /* enum thread_state */
-    uint32_t context;
+    uint64_t metric : 4;
+    uint64_t state : 4; /* enum thread_state */
+    uint32_t context : 30;
+    uint32_t timing : 2; /* enum timing */
     uint32_t stack;
 };
 
@@ -131,13 +166,14 @@ struct profile {
     uint32_t rate;          /* in Hz; 0 when unknown */
     uint64_t start_unix_ns; /* 0 when unknown */
     uint64_t duration_ns;
-    bool untimed;     /* its samples have no start, as in pprof and collapsed files */
-    bool unweighted;  /* only counts are known, as in collapsed files; weights are nominal */
+    bool untimed;     /* some file in it has no exact times, so there is no timeline to draw */
+    bool unweighted;  /* every file in it has only counts, so all weights are nominal */
     uint32_t files;   /* how many were loaded into it */
     uint64_t span_ns; /* of loaded files: from the earliest start to the latest end */
     struct counters counters;
     VEC(struct fact) facts;
     VEC(char *) notes;
+    VEC(struct metric) metrics;
     VEC(struct process) processes;
     id_list changed_processes; /* since the store last wrote them */
 
@@ -171,6 +207,20 @@ uint32_t profile_label(struct profile *profile, uint32_t labels, uint32_t key, u
 /* Each copies the strings, which may be those of the process that is being replaced. */
 uint32_t profile_add_process(struct profile *profile, const struct process *process);
 void profile_update_process(struct profile *profile, uint32_t id, const struct process *process);
+
+/*
+ * Finds the metric of that name, or adds a copy. Fails if the profile has it with another unit or
+ * kind, or has no room for more.
+ */
+bool profile_metric(struct profile *profile, const struct metric *metric, uint32_t *id,
+                    struct error *err);
+
+/* How long after its start a sample ends: 0 unless its weight is a time that passed. */
+static inline uint64_t sample_span_ns(const struct profile *profile, const struct sample *sample)
+{
+    const struct metric *metric = &profile->metrics.items[sample->metric];
+    return metric->unit == UNIT_NANOSECONDS && !metric->is_level ? sample->weight : 0;
+}
 
 static inline void profile_add_sample(struct profile *profile, const struct sample *sample)
 {
@@ -216,6 +266,7 @@ const char *profile_label_value(const struct profile *profile, uint32_t labels, 
 const char *mode_name(enum profile_mode mode);
 const char *state_name(enum thread_state state);
 const char *frame_kind_name(enum frame_kind kind);
+const char *unit_name(enum unit unit);
 bool state_by_name(const char *name, enum thread_state *state);
 
 static inline bool state_is_gc(enum thread_state state)
