@@ -38,6 +38,20 @@ Test(profile, strings_take_any_bytes)
     cr_assert_neq(profile_string(&profile, ""), profile_string(&profile, NULL));
 }
 
+Test(profile, processes_count_towards_a_restart_and_go_with_it)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    profile_init(&profile);
+    size_t empty = profile_table_bytes(&profile);
+    AUTO_FREE char *title = xasprintf("%1000s", "ruby");
+    for (uint32_t pid = 1; pid <= 100; pid++)
+        profile_add_process(&profile, &(struct process){.pid = pid, .title = title});
+    cr_assert_gt(profile_table_bytes(&profile), empty + 100000);
+    profile_restart_tables(&profile);
+    cr_assert_eq(profile.processes.count, 1);
+    cr_assert_eq(profile_table_bytes(&profile), empty);
+}
+
 Test(origin, paths_tell_gems_from_the_library_and_the_application)
 {
     static const struct {

@@ -74,8 +74,10 @@ static int record(unsigned chunks, unsigned samples_each, FILE *log)
     profile_init(&profile);
     struct store_writer *writer = store_writer_create(fd);
     for (unsigned chunk = 0; chunk < chunks; chunk++) {
-        profile_add_process(&profile, &(struct process){.pid = 100 + chunk, .title = "first"});
-        profile_update_process(&profile, 1, &(struct process){.pid = 100, .title = "renamed"});
+        if (profile.processes.count == 1)
+            profile_add_process(&profile, &(struct process){100, 7, .title = "first"});
+        profile_add_process(&profile, &(struct process){.pid = 101 + chunk});
+        profile_update_process(&profile, 1, &(struct process){100, 7, .title = "renamed"});
         for (unsigned i = 0; i < samples_each; i++)
             add_random_sample(&profile);
         if (log)
@@ -120,6 +122,7 @@ static void check_round_trip(unsigned chunks, unsigned samples_each)
     fclose(log);
     cr_assert_eq(strcmp(read, written), 0);
     cr_assert_str_eq(profile.processes.items[1].title, "renamed");
+    cr_assert_eq(profile.processes.count, 2 + chunks, "one that outlives a restart is still one");
 }
 
 Test(store, samples_survive_flushes_and_restarts)

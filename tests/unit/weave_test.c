@@ -15,7 +15,7 @@
  *   A-E  the functions of methods 0-4, in an extension    V-W  those of 5-6, in the VM
  *   n  other native code    _  a gap
  */
-struct stacks {
+struct both_stacks {
     struct ruby_frame ruby[MAX_FRAMES];
     struct weave_native native[MAX_FRAMES];
     char ruby_letters[MAX_FRAMES];
@@ -46,7 +46,7 @@ static uint16_t traits_of(char letter)
     }
 }
 
-static void split(struct stacks *stacks, const char *order)
+static void split(struct both_stacks *stacks, const char *order)
 {
     static const char functions[] = "ABCDEVW";
     for (const char *letter = order; *letter; letter++) {
@@ -69,7 +69,7 @@ static void split(struct stacks *stacks, const char *order)
 static const char *woven(const char *order, bool mixed)
 {
     static char result[2 * MAX_FRAMES];
-    struct stacks stacks = {0};
+    struct both_stacks stacks = {0};
     split(&stacks, order);
     weave(stacks.ruby, stacks.ruby_count, stacks.native, stacks.native_count);
     size_t length = 0;

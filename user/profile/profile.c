@@ -3,38 +3,18 @@
 #include <stdarg.h>
 #include <string.h>
 
+#define MALLOC_OVERHEAD 16
+
 _Static_assert(sizeof(struct frame) == 40, "interned by its bytes, so it may have no padding");
 _Static_assert(sizeof(struct context) == 24, "interned by its bytes, so it may have no padding");
 _Static_assert(STATE_COUNT <= 16, "a sample has four bits for its state");
-
-static void init_tables(struct profile *profile)
-{
-    strings_init(&profile->strings);
-    stacks_init(&profile->stacks);
-    vec_push(&profile->frames, (struct frame){.kind = FRAME_MARKER});
-    vec_push(&profile->labels, (struct label){0});
-    vec_push(&profile->contexts, (struct context){0});
-}
-
-static void deinit_tables(struct profile *profile)
-{
-    strings_deinit(&profile->strings);
-    stacks_deinit(&profile->stacks);
-    vec_deinit(&profile->frames);
-    vec_deinit(&profile->labels);
-    vec_deinit(&profile->contexts);
-    vec_deinit(&profile->samples);
-    map_deinit(&profile->frame_index);
-    map_deinit(&profile->label_index);
-    map_deinit(&profile->context_index);
-}
 
 static char *copy_or_null(const char *text)
 {
     return text ? xstrndup(text, STRING_MAX_SIZE) : NULL;
 }
 
-static struct process copy_process(const struct process *process)
+struct process process_copy(const struct process *process)
 {
     struct process copy = *process;
     copy.title = copy_or_null(process->title);
@@ -45,31 +25,65 @@ static struct process copy_process(const struct process *process)
     return copy;
 }
 
-static void free_process(const struct process *process)
+void process_deinit(struct process *process)
 {
     free((char *)process->title);
     free((char *)process->ruby);
     free((char *)process->cgroup);
     free((char *)process->container);
     free((char *)process->pod);
+    *process = (struct process){0};
+}
+
+static size_t process_text_bytes(const struct process *process)
+{
+    const char *texts[] = {process->title, process->ruby, process->cgroup, process->container,
+                           process->pod};
+    size_t bytes = 0;
+    for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+        bytes += texts[i] ? strlen(texts[i]) + 1 + MALLOC_OVERHEAD : 0;
+    return bytes;
+}
+
+static void init_tables(struct profile *profile)
+{
+    vec_push(&profile->processes, (struct process){0});
+    strings_init(&profile->strings);
+    stacks_init(&profile->stacks);
+    vec_push(&profile->frames, (struct frame){.kind = FRAME_MARKER});
+    vec_push(&profile->labels, (struct label){0});
+    vec_push(&profile->contexts, (struct context){0});
+}
+
+static void deinit_tables(struct profile *profile)
+{
+    vec_for_each (process, &profile->processes)
+        process_deinit(process);
+    vec_deinit(&profile->processes);
+    vec_deinit(&profile->changed_processes);
+    profile->process_text_bytes = 0;
+    strings_deinit(&profile->strings);
+    stacks_deinit(&profile->stacks);
+    vec_deinit(&profile->frames);
+    vec_deinit(&profile->labels);
+    vec_deinit(&profile->contexts);
+    vec_deinit(&profile->samples);
+    map_deinit(&profile->frame_index);
+    map_deinit(&profile->label_index);
+    map_deinit(&profile->context_index);
+    map_deinit(&profile->process_index);
 }
 
 void profile_init(struct profile *profile)
 {
     *profile = (struct profile){0};
     vec_push(&profile->metrics, (struct metric){.name = xstrdup("time"), .unit = UNIT_NANOSECONDS});
-    vec_push(&profile->processes, (struct process){0});
     init_tables(profile);
 }
 
 void profile_deinit(struct profile *profile)
 {
     deinit_tables(profile);
-    vec_for_each (process, &profile->processes)
-        free_process(process);
-    vec_deinit(&profile->processes);
-    vec_deinit(&profile->changed_processes);
-    map_deinit(&profile->process_index);
     vec_for_each (metric, &profile->metrics)
         free((char *)metric->name);
     vec_deinit(&profile->metrics);
@@ -95,7 +109,7 @@ void profile_restart_tables(struct profile *profile)
 
 size_t profile_table_bytes(const struct profile *profile)
 {
-    const size_t string_overhead = sizeof(char *) + 16;
+    const size_t string_overhead = sizeof(char *) + MALLOC_OVERHEAD;
     size_t slots = profile->strings.index.capacity + profile->stacks.branches.capacity +
                    profile->frame_index.capacity + profile->label_index.capacity +
                    profile->context_index.capacity;
@@ -104,7 +118,9 @@ size_t profile_table_bytes(const struct profile *profile)
            profile->frames.count * sizeof(struct frame) +
            profile->stacks.nodes.count * sizeof(struct stack_node) +
            profile->labels.count * sizeof(struct label) +
-           profile->contexts.count * sizeof(struct context);
+           profile->contexts.count * sizeof(struct context) +
+           profile->processes.count * sizeof(struct process) + profile->process_text_bytes +
+           profile->changed_processes.count * sizeof(uint32_t);
 }
 
 uint32_t profile_string(struct profile *profile, const char *text)
@@ -166,14 +182,17 @@ const char *profile_label_value(const struct profile *profile, uint32_t labels, 
 
 uint32_t profile_add_process(struct profile *profile, const struct process *process)
 {
-    vec_push(&profile->processes, copy_process(process));
+    vec_push(&profile->processes, process_copy(process));
+    profile->process_text_bytes += process_text_bytes(process);
     return (uint32_t)profile->processes.count - 1;
 }
 
 void profile_update_process(struct profile *profile, uint32_t id, const struct process *process)
 {
-    struct process copy = copy_process(process);
-    free_process(&profile->processes.items[id]);
+    struct process copy = process_copy(process);
+    profile->process_text_bytes +=
+        process_text_bytes(process) - process_text_bytes(&profile->processes.items[id]);
+    process_deinit(&profile->processes.items[id]);
     profile->processes.items[id] = copy;
     vec_push(&profile->changed_processes, id);
 }

@@ -92,7 +92,7 @@ struct context {
 /* One program run by one pid: an exec starts another. NULL and 0 are "unknown". */
 struct process {
     uint32_t pid;
-    uint64_t identity; /* if not 0, merged files' processes are one when this and the pid agree */
+    uint64_t identity; /* if not 0, a reader takes entries for one when this and the pid agree */
     const char *title;
     const char *ruby;
     const char *cgroup;
@@ -131,8 +131,8 @@ enum timing {
 
 /* Samples may come in any order. */
 struct sample {
-    uint64_t start_ns; /* since the profile's start */
-    uint64_t weight;   /* in the unit of its metric */
+    uint64_t start_ns;   /* since the profile's start */
+    uint64_t weight;     /* in the unit of its metric */
     uint64_t count : 56; /* the timer periods that it stands for: a long wait is one record */
     uint64_t metric : 4;
     uint64_t state : 4; /* enum thread_state */
@@ -174,10 +174,11 @@ struct profile {
     VEC(struct fact) facts;
     VEC(char *) notes;
     VEC(struct metric) metrics;
-    VEC(struct process) processes;
-    id_list changed_processes; /* since the store last wrote them */
 
     uint32_t generation; /* how often the tables below have been restarted */
+    VEC(struct process) processes;
+    id_list changed_processes; /* since the store last wrote them */
+    size_t process_text_bytes;
     struct strings strings;
     VEC(struct frame) frames;
     struct stacks stacks; /* add to it with stacks_push() */
@@ -203,6 +204,10 @@ uint32_t profile_context(struct profile *profile, const struct context *context)
 
 /* The set `labels` with one more. Add keys in a fixed order, for equal sets to get equal ids. */
 uint32_t profile_label(struct profile *profile, uint32_t labels, uint32_t key, uint32_t value);
+
+/* A copy that owns its strings, and outlives a restart of the tables. */
+struct process process_copy(const struct process *process);
+void process_deinit(struct process *process);
 
 /* Each copies the strings, which may be those of the process that is being replaced. */
 uint32_t profile_add_process(struct profile *profile, const struct process *process);
@@ -247,7 +252,8 @@ size_t profile_table_bytes(const struct profile *profile);
 
 /*
  * Bounds the memory of a long recording; call it straight after store_flush(). It empties every
- * table but that of processes, and bumps `generation`: all other ids become invalid.
+ * table and bumps `generation`: all ids but those of metrics become invalid. Enter a process that
+ * lives on again, with the same pid and identity.
  */
 void profile_restart_tables(struct profile *profile);
 

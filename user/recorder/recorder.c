@@ -283,7 +283,7 @@ void recorder_next_profile(struct recorder *recorder, struct profile *finished)
     begin_profile(recorder);
     profile->start_unix_ns -= recorder->start_ns - boundary;
     recorder->start_ns = boundary;
-    followed_carry_over(recorder, finished);
+    followed_carry_over(recorder);
 }
 
 void recorder_finish(struct recorder *recorder)

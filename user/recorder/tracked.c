@@ -39,6 +39,7 @@ static void destroy(struct followed_process *followed)
     vec_deinit(&followed->held);
     ruby_names_deinit(&followed->names);
     proc_memory_close(&followed->memory);
+    process_deinit(&followed->description);
     free(followed);
 }
 
@@ -229,15 +230,23 @@ static struct process first_description(const struct recorder *recorder,
     const struct followed_process *ancestor = followed;
     while (ancestor && !ancestor->process)
         ancestor = map_get(&recorder->processes.by_serial, ancestor->parent);
-    struct process process = recorder->profile->processes.items[ancestor ? ancestor->process : 0];
+    struct process process = ancestor ? ancestor->description : (struct process){0};
     process.pid = (uint32_t)followed->pid;
     process.identity = followed->serial;
     process.ruby = followed->version;
     return process;
 }
 
+static void enter_in_profile(struct recorder *recorder, struct followed_process *followed)
+{
+    followed->process = profile_add_process(recorder->profile, &followed->description);
+    followed->generation = recorder->profile->generation;
+}
+
 uint32_t followed_profile_id(struct recorder *recorder, struct followed_process *followed)
 {
+    if (followed->process && followed->generation != recorder->profile->generation)
+        enter_in_profile(recorder, followed);
     uint64_t age = recorder->now - followed->born_ns;
     uint64_t pause = age < TITLE_YOUTH_NS ? 0 : age / 4;
     uint64_t limit =
@@ -252,9 +261,8 @@ uint32_t followed_profile_id(struct recorder *recorder, struct followed_process 
         title && (!followed->process || followed->moved) ? proc_cgroup(followed->pid) : NULL;
     struct container container = container_of(cgroup);
     followed->moved = false;
-    struct process process = followed->process
-                                 ? recorder->profile->processes.items[followed->process]
-                                 : first_description(recorder, followed);
+    struct process process =
+        followed->process ? followed->description : first_description(recorder, followed);
     bool changed =
         title && (cgroup || !text_equal(title, process.title)) && is_current(recorder, followed);
     if (changed)
@@ -264,19 +272,23 @@ uint32_t followed_profile_id(struct recorder *recorder, struct followed_process 
         process.container = container.id[0] ? container.id : NULL;
         process.pod = container.pod[0] ? container.pod : NULL;
     }
-    if (!followed->process)
-        followed->process = profile_add_process(recorder->profile, &process);
-    else if (changed)
+    if (followed->process && !changed)
+        return followed->process;
+    process = process_copy(&process);
+    process_deinit(&followed->description);
+    followed->description = process;
+    if (followed->process)
         profile_update_process(recorder->profile, followed->process, &process);
+    else
+        enter_in_profile(recorder, followed);
     return followed->process;
 }
 
-void followed_carry_over(struct recorder *recorder, const struct profile *before)
+void followed_carry_over(struct recorder *recorder)
 {
     map_for_each (slot, &recorder->processes.by_serial) {
         struct followed_process *followed = slot->pointer;
         if (followed->process)
-            followed->process =
-                profile_add_process(recorder->profile, &before->processes.items[followed->process]);
+            enter_in_profile(recorder, followed);
     }
 }

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "proc/maps.h"
+#include "profile/profile.h"
 #include "records.h"
 #include "ruby/names.h"
 
-struct profile;
 struct code_map;
 struct recorder;
 struct thread_table;
@@ -57,6 +57,8 @@ struct followed_process {
     struct ruby_names names;
     struct proc_memory memory; /* use followed_memory() */
     uint32_t process;          /* in the profile; use followed_profile_id() */
+    uint32_t generation;       /* of the profile, when it got that id */
+    struct process description;
     uint64_t titled_ns;
     bool moved; /* to another cgroup, since then */
     struct native_process native;
@@ -101,5 +103,5 @@ const struct memory *followed_memory(struct recorder *recorder, struct followed_
 /* Its id in the profile, where it is entered on first use. Now and then its title is read anew. */
 uint32_t followed_profile_id(struct recorder *recorder, struct followed_process *followed);
 
-/* Enters in a new profile the processes that it may meet, as the one `before` describes them. */
-void followed_carry_over(struct recorder *recorder, const struct profile *before);
+/* Enters in a new profile the processes that it may meet. */
+void followed_carry_over(struct recorder *recorder);

@@ -12,6 +12,7 @@
 
 /* How many entries of each table are in the file already, the blank one included. */
 struct written_tables {
+    size_t processes;
     size_t strings;
     size_t frames;
     size_t labels;
@@ -19,7 +20,7 @@ struct written_tables {
     size_t nodes;
 };
 
-static const struct written_tables NOTHING_WRITTEN = {1, 1, 1, 1, 1};
+static const struct written_tables NOTHING_WRITTEN = {1, 1, 1, 1, 1, 1};
 
 struct store_writer {
     int fd;
@@ -32,15 +33,15 @@ struct store_writer {
     uint32_t generation;
     struct written_tables written;
     size_t written_notes;
-    size_t written_processes;
-    uint64_t written_facts; /* a hash */
-    id_list callees;        /* by frame: the one that last followed it */
+    size_t earlier_processes; /* of past generations: in the file their ids go on */
+    uint64_t written_facts;   /* a hash */
+    id_list callees;          /* by frame: the one that last followed it */
 };
 
 struct store_writer *store_writer_create(int fd)
 {
     struct store_writer *writer = xmalloc(sizeof(*writer));
-    *writer = (struct store_writer){.fd = fd, .written = NOTHING_WRITTEN, .written_processes = 1};
+    *writer = (struct store_writer){.fd = fd, .written = NOTHING_WRITTEN};
     /* Small tables, since they are cleared for each chunk, and most chunks are a few kilobytes. */
     const int raw_window_bits = -14, memory_level = 5;
     if (deflateInit2(&writer->deflater, Z_BEST_SPEED, Z_DEFLATED, raw_window_bits, memory_level,
@@ -170,13 +171,18 @@ static void put_facts_and_notes(struct store_writer *writer, const struct profil
     }
 }
 
+static uint64_t process_in_file(const struct store_writer *writer, size_t id)
+{
+    return id ? writer->earlier_processes + id : 0;
+}
+
 static void put_process(struct store_writer *writer, const struct profile *profile, size_t id)
 {
     const struct process *process = &profile->processes.items[id];
     const char *texts[] = {process->title, process->ruby, process->cgroup, process->container,
                            process->pod};
     begin_record(writer, SECTION_PROCESSES);
-    put(writer, id);
+    put(writer, process_in_file(writer, id));
     put(writer, process->pid);
     put(writer, process->identity);
     put(writer, ARRAY_SIZE(texts));
@@ -187,10 +193,10 @@ static void put_process(struct store_writer *writer, const struct profile *profi
 static void put_processes(struct store_writer *writer, const struct profile *profile)
 {
     vec_for_each (id, &profile->changed_processes)
-        if (*id < writer->written_processes)
+        if (*id < writer->written.processes)
             put_process(writer, profile, *id);
-    while (writer->written_processes < profile->processes.count)
-        put_process(writer, profile, writer->written_processes++);
+    while (writer->written.processes < profile->processes.count)
+        put_process(writer, profile, writer->written.processes++);
 }
 
 static void put_frame(struct store_writer *writer, const struct frame *frame)
@@ -207,16 +213,19 @@ static void put_frame(struct store_writer *writer, const struct frame *frame)
     put(writer, frame->address);
 }
 
+static void put_restart(struct store_writer *writer, const struct profile *profile)
+{
+    writer->generation = profile->generation;
+    writer->earlier_processes += writer->written.processes - 1;
+    writer->written = NOTHING_WRITTEN;
+    writer->callees.count = 0;
+    begin_record(writer, SECTION_RESTART);
+    put(writer, profile->generation);
+}
+
 static void put_tables(struct store_writer *writer, const struct profile *profile)
 {
     struct written_tables *written = &writer->written;
-    if (writer->generation != profile->generation) {
-        writer->generation = profile->generation;
-        *written = NOTHING_WRITTEN;
-        writer->callees.count = 0;
-        begin_record(writer, SECTION_RESTART);
-        put(writer, profile->generation);
-    }
     while (written->strings < profile->strings.texts.count) {
         begin_record(writer, SECTION_STRINGS);
         put_text(writer, profile->strings.texts.items[written->strings++]);
@@ -233,7 +242,7 @@ static void put_tables(struct store_writer *writer, const struct profile *profil
     while (written->contexts < profile->contexts.count) {
         const struct context *context = &profile->contexts.items[written->contexts++];
         begin_record(writer, SECTION_CONTEXTS);
-        put(writer, context->process);
+        put(writer, process_in_file(writer, context->process));
         put(writer, context->thread);
         put(writer, context->tid);
         put(writer, context->thread_name);
@@ -313,6 +322,8 @@ static bool append(struct store_writer *writer, const struct profile *profile, s
 {
     put_status(writer, profile);
     put_facts_and_notes(writer, profile);
+    if (writer->generation != profile->generation)
+        put_restart(writer, profile);
     put_processes(writer, profile);
     put_tables(writer, profile);
     put_stacks(writer, profile);
