@@ -175,9 +175,11 @@ Test(comparison, budgets_measure_shares_and_the_times_of_a_mean_run)
 {
     spend(HEAD, 50, MAIN "A#a@/app/a.rb@3@4;A#a@/app/a.rb@3@4;Rack.call@" RACK_2 "@1@2;Set#<<");
     spend(HEAD, 10, MAIN "block in A#a@/app/a.rb@3@4");
+    end_run(HEAD);
     spend(HEAD, 20, MAIN "Rack.call@" RACK_2 "@1@2;B#b@/app/b.rb@3@4");
     spend_in(HEAD, STATE_GC_MARK, 15, MAIN "B#b@/app/b.rb@3@4");
     spend_in(HEAD, STATE_GC_SWEEP, 5, MAIN "B#b@/app/b.rb@3@4");
+    end_run(HEAD);
     CLEANUP(budgets_deinit) budget_list budgets = {0};
     cr_assert(budgets_parse(&budgets,
                             "\xef\xbb\xbf# limits\r\nstate gc < 15% # the collector\r\n\r\n"
@@ -185,14 +187,12 @@ Test(comparison, budgets_measure_shares_and_the_times_of_a_mean_run)
                             "total < 1s\nmethod <main> < 100%\nmethod A#gone < 1ms",
                             "budgets", &err),
               "%s", err.message);
-    CLEANUP(view_deinit) struct view view;
-    cr_assert(view_init(&view, &series[HEAD].profile, &everything, &err));
-    cr_assert(budgets_measure(&budgets, &view, 2, &err));
+    cr_assert(budgets_measure(&budgets, &series[HEAD], &everything, &err));
     static const double used[] = {20, 60, 50, 25 * NS_PER_MS, 50 * NS_PER_MS, 100, 0};
     cr_assert_eq(budgets.count, ARRAY_SIZE(used));
     for (size_t i = 0; i < ARRAY_SIZE(used); i++)
         cr_expect_float_eq(budgets.items[i].used, used[i], 1e-6, "budget %zu", i);
-    cr_expect_eq(budgets_exceeded(&budgets), 3);
+    cr_expect_eq(budgets_count(&budgets, VERDICT_REGRESSION), 3);
 }
 
 Test(comparison, a_wrong_budget_is_refused_with_its_line)

@@ -39,6 +39,23 @@ Test(units, times_and_sizes_are_parsed)
                   "%s", wrong[i]);
 }
 
+Test(units, every_time_that_is_printed_is_read_back)
+{
+    struct error err;
+    uint64_t read;
+    for (uint64_t ns = 10; ns < 400000 * NS_PER_S; ns += ns / 9) {
+        struct formatted printed = format_duration(ns);
+        cr_assert(parse_formatted_duration(printed.text, &read, &err), "%s", err.message);
+        cr_assert_str_eq(format_duration(read).text, printed.text);
+    }
+    cr_expect(parse_formatted_duration("2m 05s", &read, &err) && read == 125 * NS_PER_S);
+    cr_expect(parse_formatted_duration("30ms", &read, &err) && read == 30 * NS_PER_MS);
+    static const char *const wrong[] = {"",      "30",       "0 s",   "ms",     "2m 05", "5s 2m",
+                                        "1s 1s", "1 000 ms", "1,5 s", "1e3 ms", "3 min", "-1 s"};
+    for (size_t i = 0; i < ARRAY_SIZE(wrong); i++)
+        cr_expect_not(parse_formatted_duration(wrong[i], &read, &err), "%s", wrong[i]);
+}
+
 Test(units, rounding_carries_into_the_next_unit)
 {
     cr_expect_str_eq(format_duration(999600).text, "1.00 ms");

@@ -15,31 +15,65 @@ struct unit {
 };
 
 /* strtod() alone would also take signs, exponents, hexadecimal and "inf". */
-static bool parse_scaled(const char *text, const struct unit *units, size_t count, uint64_t *value)
+static size_t number_length(const char *text)
 {
     size_t length = strspn(text, DIGITS);
-    if (text[length] == '.')
-        length += 1 + strspn(text + length + 1, DIGITS);
-    for (size_t i = 0; i < count; i++) {
-        if (strcmp(text + length, units[i].suffix) != 0)
-            continue;
-        double scaled = strtod(text, NULL) * (double)units[i].scale + 0.5;
-        if (scaled < 1 || scaled > 0x1p62)
-            return false;
-        *value = (uint64_t)scaled;
-        return true;
-    }
+    return text[length] == '.' ? length + 1 + strspn(text + length + 1, DIGITS) : length;
+}
+
+static bool round_amount(double amount, uint64_t *value)
+{
+    if (amount < 0.5 || amount > 0x1p62)
+        return false;
+    *value = (uint64_t)(amount + 0.5);
+    return true;
+}
+
+static bool parse_scaled(const char *text, const struct unit *units, size_t count, uint64_t *value)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(text + number_length(text), units[i].suffix) == 0)
+            return round_amount(strtod(text, NULL) * (double)units[i].scale, value);
     return false;
 }
 
+/* From the largest to the smallest. Microseconds may be written with either of Unicode's mus. */
+static const struct unit time_units[] = {
+    {"d", 86400 * NS_PER_S}, {"h", 3600 * NS_PER_S}, {"m", 60 * NS_PER_S},
+    {"s", NS_PER_S},         {"", NS_PER_S},         {"ms", NS_PER_MS},
+    {"us", NS_PER_US},       {"\u00b5s", NS_PER_US}, {"\u03bcs", NS_PER_US},
+};
+
 bool parse_duration(const char *text, uint64_t *ns, struct error *err)
 {
-    static const struct unit units[] = {
-        {"", NS_PER_S},       {"ms", NS_PER_MS},      {"s", NS_PER_S},
-        {"m", 60 * NS_PER_S}, {"h", 3600 * NS_PER_S}, {"d", 86400 * NS_PER_S},
-    };
-    return parse_scaled(text, units, ARRAY_SIZE(units), ns) ||
+    return parse_scaled(text, time_units, ARRAY_SIZE(time_units), ns) ||
            fail(err, "'%s' is not a time above zero, such as 30, 30s, 500ms or 5m", text);
+}
+
+/* Adds up terms such as "2m" and "05 s", each in a smaller unit than the last. 0 if it cannot. */
+static double sum_of_terms(const char *text)
+{
+    const struct unit *unit = time_units, *end = time_units + ARRAY_SIZE(time_units);
+    double sum = 0;
+    for (; *text; unit++) {
+        size_t digits = number_length(text);
+        const char *suffix = text + digits + strspn(text + digits, " ");
+        size_t length = strcspn(suffix, DIGITS " ");
+        while (unit < end &&
+               (strlen(unit->suffix) != length || strncmp(suffix, unit->suffix, length) != 0))
+            unit++;
+        if (!digits || !length || unit == end)
+            return 0;
+        sum += strtod(text, NULL) * (double)unit->scale;
+        text = suffix + length + strspn(suffix + length, " ");
+    }
+    return sum;
+}
+
+bool parse_formatted_duration(const char *text, uint64_t *ns, struct error *err)
+{
+    return round_amount(sum_of_terms(text), ns) ||
+           fail(err, "'%s' is not a time above zero, such as 30 ms, 1.5s or 2m 05s", text);
 }
 
 bool parse_size(const char *text, uint64_t *bytes, struct error *err)
@@ -91,7 +125,7 @@ bool parse_percent(const char *text, double max, double *percent, struct error *
     char *end;
     *percent = strtod(text, &end);
     return (end == text + strspn(text, "0123456789.") && *percent > 0 && *percent <= max &&
-            (!*end || strcmp(end, "%") == 0)) ||
+            (!*end || strcmp(end + strspn(end, " "), "%") == 0)) ||
            fail(err, "'%s' is not a percentage above 0 and up to %g", text, max);
 }
 

@@ -13,9 +13,6 @@
 /* With no base there is nothing to decide, and so many runs are averaged. */
 #define BUDGET_RUNS 5
 
-/* A side that lost more of its samples may be slower than it looks. */
-#define MAX_LOST_PERCENT 1
-
 static const char help[] =
     "Usage: rbpf check --base SHELL --head SHELL [OPTIONS]\n"
     "       rbpf check --budget FILE [--head SHELL | PROFILE] [OPTIONS]\n"
@@ -195,11 +192,6 @@ static bool run_rounds(struct check *check, struct error *err)
     }
 }
 
-static bool lost_too_many(const struct series *series)
-{
-    return series->profile.counters.lost * 100 > series->profile.counters.taken * MAX_LOST_PERCENT;
-}
-
 static bool conclude(struct check *check, struct error *err)
 {
     struct judging *judging = &check->judging;
@@ -209,8 +201,7 @@ static bool conclude(struct check *check, struct error *err)
             return false;
         outcome->verdict = verdict_at_end(&outcome->comparison.assessment, outcome->threshold);
     }
-    if (lost_too_many(&judging->series[outcome->verdict == VERDICT_PASS ? HEAD : BASE]))
-        outcome->verdict = VERDICT_INCONCLUSIVE;
+    outcome_conclude(outcome, outcome->verdict);
     return true;
 }
 
@@ -227,10 +218,8 @@ static bool gather(struct check *check, struct error *err)
 
 static bool measure_budgets(struct judging *judging, struct error *err)
 {
-    const struct series *head = &judging->series[HEAD];
-    CLEANUP(view_deinit) struct view view;
-    return view_init(&view, &head->profile, &judging->reading.selection, err) &&
-           budgets_measure(&judging->outcome.budgets, &view, head->runs.count, err);
+    return budgets_measure(&judging->outcome.budgets, &judging->series[HEAD],
+                           &judging->reading.selection, err);
 }
 
 static bool run_check(struct check *check, struct error *err)
@@ -251,6 +240,16 @@ static bool run_check(struct check *check, struct error *err)
            (!check->artifacts || artifacts_keep_outcome(check->artifacts, judging, err));
 }
 
+/* A report that goes to a file or a program may never be read if the check passes. */
+static void warn_of_unseen(const budget_list *budgets)
+{
+    vec_for_each (budget, budgets) {
+        AUTO_FREE char *text = describe_budget(budget);
+        if (budget->used == 0)
+            message("the budget on line %u matched no sample: %s", budget->line, text);
+    }
+}
+
 int cmd_check(int argc, char **argv)
 {
     static const int statuses[] = {[VERDICT_PASS] = STATUS_OK,
@@ -269,6 +268,8 @@ int cmd_check(int argc, char **argv)
     if (!run_check(&check, &err))
         return command_failed(&err);
     enum verdict verdict = outcome_verdict(&check.judging.outcome);
+    if (check.judging.format != outcome_formats || !text_equal(check.judging.path, "-"))
+        warn_of_unseen(&check.judging.outcome.budgets);
     if (!text_equal(check.judging.path, "-"))
         message("%s; wrote %s", verdict_name(verdict), check.judging.path);
     return statuses[verdict];

@@ -30,7 +30,7 @@ static bool diff(struct judging *judging, char **paths, struct error *err)
     }
     if (!judging_compare(judging, series_are_interleaved(&series[BASE], &series[HEAD]), err))
         return false;
-    outcome->verdict = verdict_at_end(&outcome->comparison.assessment, outcome->threshold);
+    outcome_conclude(outcome, verdict_at_end(&outcome->comparison.assessment, outcome->threshold));
     return judging_write(judging, judging->format, &judging->output, err);
 }
 

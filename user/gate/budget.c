@@ -4,11 +4,10 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "gate/blame.h"
+#include "gate/spelling.h"
 #include "gate/stable_names.h"
 
-#define BLANKS " \t\r"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define BLANKS " \t\f\v"
 
 const char *budget_kind_name(enum budget_kind kind)
 {
@@ -45,14 +44,29 @@ static bool parse_limit(struct budget *budget, const char *text, struct error *e
         return parse_percent(text, 100, &budget->limit, err);
     if (!*text || !isalpha((unsigned char)text[strlen(text) - 1]))
         return fail(err, "the limit '%s' needs a unit, as in 15%% or 200ms", text);
-    if (!parse_duration(text, &ns, err))
+    if (!parse_formatted_duration(text, &ns, err))
         return false;
     budget->limit = (double)ns;
     return true;
 }
 
+/* Such as the "< 5%" of a second budget or of a remark. In a C++ name, a > would follow. */
+static bool holds_limit(const char *name)
+{
+    for (const char *sign = name; (sign = strchr(sign, '<')); sign++)
+        if (isdigit((unsigned char)sign[1 + strspn(sign + 1, BLANKS)]) && !strchr(sign, '>'))
+            return true;
+    return false;
+}
+
 static bool check_name(enum budget_kind kind, const char *name, struct error *err)
 {
+    if (holds_limit(name))
+        return fail(err,
+                    "there are two limits. Give each budget a line, and begin a comment with #");
+    if (enclosing_method(name) != name)
+        return fail(err, "a block counts towards its method, so name that: '%.200s'",
+                    enclosing_method(name));
     if (kind == BUDGET_TOTAL)
         return !*name || fail(err, "'total' takes no name, as in 'total < 2s'");
     if (!*name)
@@ -78,21 +92,31 @@ static bool parse_line(struct budget *budget, char *line, struct error *err)
                     "'total', then '<' and a limit, as in 'state gc < 15%%'",
                     line);
     *sign = '\0';
-    char *name = trim(line + length);
+    char *name = trim(spelling_unquote(trim(line + length)));
     if (!check_name(budget->kind, name, err) || !parse_limit(budget, trim(sign + 1), err))
         return false;
     budget->name = xstrdup(name);
     return true;
 }
 
+/* Cuts off the first line, which ends with LF, CR LF or CR. */
+static char *take_line(char **rest)
+{
+    char *end = *rest + strcspn(*rest, "\r\n");
+    bool is_pair = text_starts_with(end, "\r\n");
+    char *line = strsep(rest, "\r\n");
+    if (is_pair)
+        ++*rest;
+    return line;
+}
+
 bool budgets_parse(budget_list *budgets, const char *text, const char *path, struct error *err)
 {
-    AUTO_FREE char *copy =
-        xstrdup(text + (text_starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0));
+    AUTO_FREE char *copy = spelling_plain(text);
     size_t before = budgets->count;
     unsigned number = 0;
     for (char *rest = copy; rest;) {
-        char *line = strsep(&rest, "\n");
+        char *line = take_line(&rest);
         struct budget budget = {.line = ++number};
         cut_comment(line);
         line = trim(line);
@@ -114,63 +138,23 @@ bool budgets_read(budget_list *budgets, const char *path, struct error *err)
     if (!file || ferror(file))
         return fail_errno(err, "cannot read %s", path);
     if (size > BUDGET_MAX_FILE_SIZE || strlen(text) != size)
-        return fail(err, "%s is no budget file: it must be text, of at most 1 MB", path);
+        return fail(err, "%s is no budget file: it must be UTF-8 text, of at most 1 MB", path);
     return budgets_parse(budgets, text, path, err);
 }
 
 void budgets_deinit(budget_list *budgets)
 {
-    vec_for_each (budget, budgets)
+    vec_for_each (budget, budgets) {
         free(budget->name);
+        free(budget->similar_name);
+    }
     vec_deinit(budgets);
 }
 
-static bool covers(const struct budget *budget, const struct view *view, const struct row *row,
-                   const id_list *stack)
-{
-    if (budget->kind == BUDGET_TOTAL)
-        return true;
-    if (budget->kind == BUDGET_STATE)
-        return strcmp(budget->name, state_name(row->state)) == 0 ||
-               (state_is_gc(row->state) && strcmp(budget->name, "gc") == 0);
-    for (size_t depth = stack->count; depth--;) {
-        const struct site *site = &view->sites.all.items[stack->items[depth]];
-        if (budget->kind == BUDGET_GEM && site_is_ruby_method(site))
-            return text_equal(site->owner, budget->name);
-        if (budget->kind == BUDGET_METHOD &&
-            strcmp(enclosing_method(site->name), budget->name) == 0)
-            return true;
-    }
-    return false;
-}
-
-bool budgets_measure(budget_list *budgets, const struct view *view, size_t runs, struct error *err)
-{
-    if (!view->total.value)
-        return fail(err, "there are no samples to hold to the budgets");
-    vec_for_each (budget, budgets) {
-        budget->used = 0;
-        if (!budget->is_share && view->profile->unweighted)
-            return fail(err, "the budget on line %u is a time, but the profile has only counts",
-                        budget->line);
-    }
-    CLEANUP(id_list_deinit) id_list stack = {0};
-    vec_for_each (row, &view->rows) {
-        view_unfold(view, row->stack, &stack);
-        vec_for_each (budget, budgets)
-            if (covers(budget, view, row, &stack))
-                budget->used += (double)row->amount.value;
-    }
-    vec_for_each (budget, budgets)
-        budget->used = budget->is_share ? view_percent(view, (uint64_t)budget->used)
-                                        : budget->used / (double)runs;
-    return true;
-}
-
-size_t budgets_exceeded(const budget_list *budgets)
+size_t budgets_count(const budget_list *budgets, enum verdict verdict)
 {
     size_t count = 0;
     vec_for_each (budget, budgets)
-        count += budget_is_exceeded(budget);
+        count += budget->verdict == verdict;
     return count;
 }

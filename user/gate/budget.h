@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/view.h"
+#include "gate/verdict.h"
 
 #define BUDGET_MAX_FILE_SIZE (1 << 20)
 
@@ -18,8 +19,11 @@ struct budget {
     char *name; /* empty for the total */
     bool is_share;
     double limit; /* in percent, or in nanoseconds a run */
-    double used;
     unsigned line;
+
+    double used;
+    enum verdict verdict; /* inconclusive if what the runs lack could exceed it */
+    char *similar_name;   /* one that the profile has, if it has not this one; or NULL */
 };
 
 typedef VEC(struct budget) budget_list;
@@ -31,12 +35,11 @@ bool budgets_read(budget_list *budgets, const char *path, struct error *err);
 bool budgets_parse(budget_list *budgets, const char *text, const char *path, struct error *err);
 void budgets_deinit(budget_list *budgets);
 
-/* Sets what each has used in the mean of the view's `runs`. */
-bool budgets_measure(budget_list *budgets, const struct view *view, size_t runs, struct error *err);
+/*
+ * Sets what each has used in the mean of the runs, and its verdict. It fails if a name is in no
+ * sample only because of how it was typed.
+ */
+bool budgets_measure(budget_list *budgets, const struct series *series,
+                     const struct selection *selection, struct error *err);
 
-static inline bool budget_is_exceeded(const struct budget *budget)
-{
-    return budget->used >= budget->limit;
-}
-
-size_t budgets_exceeded(const budget_list *budgets);
+size_t budgets_count(const budget_list *budgets, enum verdict verdict);

@@ -35,12 +35,28 @@ const struct outcome_format *outcome_format_by_path(const char *path, struct err
     return NULL;
 }
 
+/* Time that is missing from the head could make a pass, and from the base a regression. */
+static enum side favoured_side(enum verdict verdict)
+{
+    return verdict == VERDICT_PASS ? HEAD : BASE;
+}
+
+void outcome_conclude(struct outcome *outcome, enum verdict verdict)
+{
+    bool is_incomplete = series_gaps(&outcome->series[favoured_side(verdict)]);
+    outcome->verdict = is_incomplete ? VERDICT_INCONCLUSIVE : verdict;
+    outcome->withheld = is_incomplete ? verdict : VERDICT_INCONCLUSIVE;
+}
+
 enum verdict outcome_verdict(const struct outcome *outcome)
 {
     if (outcome_has_no_runs(outcome))
         return VERDICT_INCONCLUSIVE;
-    if (budgets_exceeded(&outcome->budgets))
+    if (outcome->verdict == VERDICT_REGRESSION ||
+        budgets_count(&outcome->budgets, VERDICT_REGRESSION))
         return VERDICT_REGRESSION;
+    if (budgets_count(&outcome->budgets, VERDICT_INCONCLUSIVE))
+        return VERDICT_INCONCLUSIVE;
     return outcome_has_base(outcome) ? outcome->verdict : VERDICT_PASS;
 }
 
@@ -67,7 +83,8 @@ struct formatted format_budget_amount(const struct budget *budget, double amount
     if (!budget->is_share)
         return format_duration((uint64_t)amount);
     struct formatted text;
-    snprintf(text.text, sizeof(text.text), "%.3g%%", amount);
+    /* %g would turn to an exponent, which a budget file does not take. */
+    snprintf(text.text, sizeof(text.text), amount < 0.0001 ? "%.9f%%" : "%.3g%%", amount);
     return text;
 }
 
@@ -75,6 +92,34 @@ char *describe_budget(const struct budget *budget)
 {
     return xasprintf("%s %s%s< %s", budget_kind_name(budget->kind), budget->name,
                      *budget->name ? " " : "", format_budget_amount(budget, budget->limit).text);
+}
+
+char *describe_usage(const struct budget *budget)
+{
+    if (budget->used > 0)
+        return xasprintf("used %s", format_budget_amount(budget, budget->used).text);
+    if (budget->similar_name)
+        return xasprintf("not seen in any sample, but %s is in the profile", budget->similar_name);
+    return xstrdup("not seen in any sample");
+}
+
+char *describe_budgets(const struct outcome *outcome)
+{
+    const budget_list *budgets = &outcome->budgets;
+    size_t exceeded = budgets_count(budgets, VERDICT_REGRESSION), unseen = 0;
+    size_t doubtful = budgets_count(budgets, VERDICT_INCONCLUSIVE);
+    vec_for_each (budget, budgets)
+        unseen += budget->used == 0;
+    AUTO_FREE char *remark =
+        unseen ? xasprintf(" %zu of %zu matched no sample.", unseen, budgets->count) : xstrdup("");
+    if (exceeded)
+        return xasprintf("Over budget: %zu of %zu exceeded.%s", exceeded, budgets->count, remark);
+    if (doubtful)
+        return xasprintf("Inconclusive: %zu of %zu budgets may be exceeded, as the profile is "
+                         "incomplete: %s.%s",
+                         doubtful, budgets->count,
+                         gap_description(series_gaps(&outcome->series[HEAD])), remark);
+    return xasprintf("Within budget.%s", remark);
 }
 
 char *describe_comparison(const struct outcome *outcome)
@@ -91,6 +136,11 @@ char *describe_comparison(const struct outcome *outcome)
             outcome->series[BASE].runs.count == outcome->series[HEAD].runs.count ? "a side"
                                                                                  : "on one side",
             outcome->is_gate ? "Raise --max-time" : "Compare folders of runs, or use 'rbpf check'");
+    enum side side = favoured_side(outcome->withheld);
+    if (outcome->withheld != VERDICT_INCONCLUSIVE)
+        return xasprintf("Inconclusive: it looks like a %s, but the %s is incomplete: %s.",
+                         verdict_name(outcome->withheld), side_name(side),
+                         gap_description(series_gaps(&outcome->series[side])));
     if (outcome->verdict == VERDICT_PASS)
         return xasprintf("Pass: a slowdown of %g%% or more is ruled out.", percent);
     if (outcome->verdict == VERDICT_REGRESSION)

@@ -14,6 +14,7 @@ struct outcome {
     const struct series *series;      /* by side */
     struct comparison comparison;     /* empty without a base */
     enum verdict verdict;             /* of the comparison */
+    enum verdict withheld;            /* what that would be if the runs were complete */
     double threshold;                 /* a fraction */
     bool is_gate;                     /* of `check`, whose exit status tells the verdict */
     budget_list budgets;              /* of the head */
@@ -31,7 +32,10 @@ static inline bool outcome_has_no_runs(const struct outcome *outcome)
     return !outcome->series[HEAD].runs.count;
 }
 
-/* The comparison's, unless a budget is exceeded: that is a regression. */
+/* Sets the comparison's verdict, unless the side that it favours lacks some of its time. */
+void outcome_conclude(struct outcome *outcome, enum verdict verdict);
+
+/* The worst of the comparison's and the budgets'. */
 enum verdict outcome_verdict(const struct outcome *outcome);
 
 struct outcome_format {
@@ -60,6 +64,12 @@ bool outcome_svg(const struct outcome *outcome, FILE *out, struct error *err);
 /* Sentences, to free(): the verdict of the comparison, and a budget as its file would have it. */
 char *describe_comparison(const struct outcome *outcome);
 char *describe_budget(const struct budget *budget);
+
+/* To free(): what a budget used, or that nothing has its name. */
+char *describe_usage(const struct budget *budget);
+
+/* To free(): the verdict of the budgets, which says so if one matched no sample. */
+char *describe_budgets(const struct outcome *outcome);
 
 /* Such as "12.5%" or "120 ms". */
 struct formatted format_budget_amount(const struct budget *budget, double amount);

@@ -43,6 +43,7 @@ static void put_side(struct json *json, const struct outcome *outcome, enum side
     json_number(json, "runs", series->runs.count);
     json_number(json, "samples", series->profile.counters.samples);
     json_number(json, "lost", series->profile.counters.lost);
+    put_truth(json, "complete", !series_gaps(series));
     json_open(json, "notes", '[');
     vec_for_each (note, &series->profile.notes)
         json_text(json, NULL, *note);
@@ -148,7 +149,10 @@ static void put_budget(struct json *json, const struct budget *budget)
     json_text(json, "unit", budget->is_share ? "percent" : "ns");
     put_amount(json, "limit", budget->limit);
     put_amount(json, "used", budget->used);
-    put_truth(json, "exceeded", budget_is_exceeded(budget));
+    put_truth(json, "exceeded", budget->verdict == VERDICT_REGRESSION);
+    json_text(json, "verdict", verdict_name(budget->verdict));
+    put_truth(json, "seen", budget->used > 0);
+    json_text(json, "similar_name", budget->similar_name);
     json_close(json, '}');
 }
 

@@ -196,22 +196,41 @@ static void put_comparison(struct sheet *sheet, const struct outcome *outcome)
             put_explanation(sheet, outcome, change);
 }
 
-static void put_budgets(struct sheet *sheet, const budget_list *budgets)
+static void put_budgets(struct sheet *sheet, const struct outcome *outcome)
 {
-    size_t exceeded = budgets_exceeded(budgets);
-    AUTO_FREE char *verdict =
-        exceeded ? xasprintf("Over budget: %zu of %zu exceeded.", exceeded, budgets->count)
-                 : xstrdup("Within budget.");
+    static const char *const results[] = {[VERDICT_INCONCLUSIVE] = "unsure",
+                                          [VERDICT_PASS] = "kept",
+                                          [VERDICT_REGRESSION] = "EXCEEDED"};
+    AUTO_FREE char *verdict = describe_budgets(outcome);
     sheet_say(sheet, true, verdict);
     sheet_table(sheet, "lrq", "|Used|Budget");
-    vec_for_each (budget, budgets) {
+    vec_for_each (budget, &outcome->budgets) {
         AUTO_FREE char *text = describe_budget(budget);
-        sheet_cell(sheet, budget_is_exceeded(budget) ? "EXCEEDED" : "kept");
+        sheet_cell(sheet, "%s", results[budget->verdict]);
         sheet_cell(sheet, "%s",
                    budget->used > 0 ? format_budget_amount(budget, budget->used).text : "not seen");
         sheet_cell(sheet, "%s", text);
     }
     sheet_end_table(sheet);
+}
+
+static void put_budget_notes(struct sheet *sheet, const struct outcome *outcome)
+{
+    const struct counters *counters = &head_of(outcome)->counters;
+    bool needs_frames = false;
+    vec_for_each (budget, &outcome->budgets) {
+        needs_frames |= budget->kind == BUDGET_METHOD || budget->kind == BUDGET_GEM;
+        if (!budget->similar_name)
+            continue;
+        AUTO_FREE char *usage = describe_usage(budget);
+        sheet_cell(sheet, "line %u", budget->line);
+        sheet_cell(sheet, "%s is %s", budget->name, usage);
+    }
+    if (needs_frames && (counters->truncated || counters->unresolved)) {
+        sheet_cell(sheet, "the budgets");
+        sheet_cell(sheet, "a method may be missing from %s truncated and %s unresolved samples",
+                   format_count(counters->truncated).text, format_count(counters->unresolved).text);
+    }
 }
 
 static void put_notes(struct sheet *sheet, const struct outcome *outcome)
@@ -230,19 +249,20 @@ static void put_notes(struct sheet *sheet, const struct outcome *outcome)
             sheet_cell(sheet, "%s", *note);
         }
     }
+    put_budget_notes(sheet, outcome);
     sheet_end_table(sheet);
 }
 
-/* An exceeded budget comes first, lest a failed job's report begin with "Pass". */
+/* A budget that is not kept comes first, lest a failed job's report begin with "Pass". */
 static void put_outcome(struct sheet *sheet, const struct outcome *outcome)
 {
-    bool over_budget = budgets_exceeded(&outcome->budgets);
-    if (over_budget)
-        put_budgets(sheet, &outcome->budgets);
+    bool all_kept = budgets_count(&outcome->budgets, VERDICT_PASS) == outcome->budgets.count;
+    if (!all_kept)
+        put_budgets(sheet, outcome);
     if (outcome_has_base(outcome) || outcome_has_no_runs(outcome))
         put_comparison(sheet, outcome);
-    if (!over_budget && outcome->budgets.count)
-        put_budgets(sheet, &outcome->budgets);
+    if (all_kept && outcome->budgets.count)
+        put_budgets(sheet, outcome);
     put_notes(sheet, outcome);
 }
 

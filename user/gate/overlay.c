@@ -65,5 +65,9 @@ void overlay_build(struct profile *overlay, const struct comparison *comparison)
         overlay->counters.lost += counters->lost;
         overlay->counters.truncated += counters->truncated;
         overlay->counters.unresolved += counters->unresolved;
+        vec_for_each (reason, &counters->reasons)
+            *profile_reason(overlay, reason->name) += reason->count;
+        vec_for_each (note, &comparison->series[side].profile.notes)
+            profile_note(overlay, "In the %s: %s", side_name(side), *note);
     }
 }

@@ -7,6 +7,8 @@
 #include "import/folder.h"
 #include "import/load.h"
 
+#define MAX_LOST_PERCENT 1
+
 void series_init(struct series *series)
 {
     *series = (struct series){0};
@@ -58,6 +60,30 @@ bool series_load(struct series *series, const char *path, struct error *err)
 bool series_load_fd(struct series *series, int fd, const char *name, struct error *err)
 {
     return store_load_fd(&series->profile, fd, name, err) && end_run(series, name, err);
+}
+
+unsigned series_gaps(const struct series *series)
+{
+    const struct counters *counters = &series->profile.counters;
+    unsigned gaps = counters->lost * 100 > counters->taken * MAX_LOST_PERCENT ? GAP_LOST : 0;
+    vec_for_each (reason, &counters->reasons)
+        if (reason->count && strcmp(reason->name, "throttled") == 0)
+            gaps |= GAP_THROTTLED;
+    size_t start = 0;
+    vec_for_each (run, &series->runs) {
+        gaps |= run->end == start ? GAP_EMPTY_RUN : 0;
+        start = run->end;
+    }
+    return gaps;
+}
+
+const char *gap_description(unsigned gaps)
+{
+    if (gaps & GAP_LOST)
+        return "over 1% of its samples were lost. Lower --rate";
+    if (gaps & GAP_THROTTLED)
+        return "the kernel throttled its sampling. Lower --rate";
+    return "one of its runs has no samples. Record that again";
 }
 
 /* Zero if it is not known. */

@@ -36,5 +36,18 @@ bool series_load(struct series *series, const char *path, struct error *err);
 /* Adds one run. `name` is for messages. */
 bool series_load_fd(struct series *series, int fd, const char *name, struct error *err);
 
+/* The ways in which runs hold less time than they took. */
+enum gap {
+    GAP_LOST = 1 << 0,      /* more than one sample in a hundred */
+    GAP_THROTTLED = 1 << 1, /* the kernel held the timers back */
+    GAP_EMPTY_RUN = 1 << 2, /* a run has no samples at all */
+};
+
+/* A set of `enum gap`. */
+unsigned series_gaps(const struct series *series);
+
+/* The first of a set that is not empty, as a clause about a side, and then advice. */
+const char *gap_description(unsigned gaps);
+
 /* Whether the two were recorded in pairs, each pair after the one before. */
 bool series_are_interleaved(const struct series *base, const struct series *head);

@@ -1,0 +1,124 @@
+# frozen_string_literal: true
+
+require_relative "../support/e2e"
+require_relative "../support/profile_file"
+
+# Budget files as people type them, and verdicts on profiles that lack some of their time.
+class BudgetTest < E2ETest
+  RACK = { name: "Rack::Lock#call", file: "/bundle/gems/rack-3.0.8/lib/rack/lock.rb" }.freeze
+
+  # Posts#index has 600 ms of 1 s, Rack has 300 ms, and the rest is in names of every odd kind.
+  def setup
+    odd = ["Admin::Users#show", "Set#<<", "Kernel#`", "Spec#a\u00A0b", "Bad#\xFF".b]
+    ProfileFile.new.sample(%w[<main> Posts#index], count: 60).sample(["<main>", RACK], count: 30)
+               .sample(["<main>", *odd], count: 10).save(tmp("profile.rbpf"))
+  end
+
+  def check(text, *arguments) = rbpf("check", "--budget", write("budgets.txt", text), *arguments)
+  def used(text) = JSON.parse(check(text, "--format", "json").stdout)["budgets"].map { |budget| budget["used"] }
+
+  def assert_refused(message, text)
+    child = check(text)
+    assert_equal [1, ""], [child.status, child.stdout], "#{text.inspect}: #{child}"
+    assert_match message, child.stderr
+  end
+
+  def test_quotes_and_unseen_characters_are_no_part_of_a_name
+    ['"Posts#index"', "'Posts#index'", "`Posts#index`", "`Posts#index'", "\u201CPosts#index\u201D", '"`Posts#index`"',
+     "\u2018Posts#index\u2019", "Posts#index\u00A0", "\u202FPosts#\u200Bindex", "\uFEFFPosts#index"].each do |name|
+      assert_equal [60], used("method #{name} < 10%"), name.dump
+    end
+    assert_equal [30, 100], used(%(gem\u00A0"rack"\u00A0<\u00A010\u00A0%\u00A0# Rack < 3\nstate `running` < 1%))
+  end
+
+  def test_names_that_hold_such_characters_still_match
+    names = ["Set#<<", "Kernel#`", "`Kernel#``", "Spec#a\u00A0b", 'Bad#\xFF', "Bad#\xFF"]
+    assert_equal [10] * 6, used(names.map { |name| "method #{name} < 50%\n" }.join)
+  end
+
+  def test_every_line_end_divides_budgets
+    ["\n", "\r\n", "\r"].each do |ending|
+      assert_equal [60, 30], used(["\uFEFF# limits", "method Posts#index < 1%", "gem rack < 1%"].join(ending))
+      assert_refused(/budgets.txt:3: /, ["total < 1s", "", "nonsense"].join(ending))
+    end
+  end
+
+  def test_a_mistyped_name_is_refused_with_the_right_one
+    ["posts#index", "Posts#Index", "Posts#index,", "Posts#index:", "Posts#index.", "Posts#index()", "**Posts#index**",
+     '"Posts#index', "Posts#index\u201D", "[Posts#index]", "Posts#index app/posts.rb:3", "Posts#index <"].each do |name|
+      assert_refused(/line 2: .* but it has 'Posts#index'/, "total < 2s\nmethod #{name} < 10%")
+    end
+    %w[Rack rack-3.0.8 rack, r_ack].each { |name| assert_refused(/but it has 'rack'/, "gem #{name} < 10%") }
+  end
+
+  def test_a_name_that_no_profile_can_have_is_refused
+    assert_refused(/name that: 'Posts#index'/, "method block in Posts#index < 10%")
+    assert_refused(/two limits/, "method Posts#index < 10% // was < 20%")
+    assert_refused(/two limits/, "method A#b<1s, method Posts#index<1s")
+    assert_refused(/not UTF-8/, "method Caf\xE9#b < 10%".b)
+    assert_refused(/UTF-8/, "method Posts#index < 10%".encode("UTF-16LE"))
+    assert_refused(/say which method/, 'method "" < 10%')
+  end
+
+  def test_a_name_that_is_absent_is_kept_and_said_to_be
+    absent = %w[Posts#index! Posts#index? Posts#index_all Posts.index Users#show Set#< main]
+    text = "#{absent.map { |name| "method #{name} < 1%\n" }.join}gem rack-test < 1%\ntotal < 2s\n"
+    report = check(text).check.stdout
+    assert_match(/\AWithin budget\. 8 of 9 matched no sample\.$/, report)
+    assert_match(/^line 5 +Users#show is not seen in any sample, but Admin::Users#show is/, report)
+
+    budgets = JSON.parse(check(text, "--format", "json").check.stdout)["budgets"]
+    assert_equal([*[false] * 8, true], budgets.map { |budget| budget["seen"] })
+    assert_equal "Posts#index", budgets[3]["similar_name"]
+    assert_match(/line 8 matched no sample: gem rack-test/, check(text, "-o", "out.xml").check.stderr)
+    assert_equal "not seen in any sample", xpath("out.xml", "//testcase[8]/system-out")
+  end
+
+  def test_limits_are_taken_as_they_are_printed
+    limits = ["850 us", "30.0 ms", "4.56 s", "2m 05s", "3h 20m"].map { |limit| "total < #{limit}" } << "gem rack < 12.5%"
+    assert_equal limits, check(limits.join("\n")).stdout.scan(/(?:total|gem rack) < .*/)
+    assert_equal [3, 0], ["1000 ms", "1001 ms"].map { |limit| check("total < #{limit}").status }
+  end
+
+  def test_lost_samples_leave_open_only_the_budgets_that_they_could_exceed
+    ProfileFile.new(lost: 20).sample(%w[a], count: 20).sample(%w[b], count: 60).save(tmp("profile.rbpf"))
+    statuses = { "method a < 25%" => 3, "method a < 39%" => 4, "method a < 41%" => 0, "total < 990ms" => 4, "total < 1.01s" => 0 }
+    assert_equal(statuses, statuses.to_h { |text, _| [text, check(text).status] })
+    assert_match(/\AInconclusive: 1 of 1 .* samples were lost/, check("total < 990ms").stdout)
+    check("total < 990ms", "-o", "out.xml")
+    assert_equal "1 1", xpath("out.xml", "concat(//@skipped, ' ', count(//skipped))")
+    assert_includes xpath("out.xml", "//testsuite/system-out"), "20 of 100 samples were lost"
+  end
+
+  def test_an_empty_run_does_not_bring_a_mean_within_budget
+    runs("head", [100, 0])
+    child = check("total < 600ms", "head")
+    assert_equal 4, child.status, child
+    assert_includes child.stdout, "one of its runs has no samples"
+  end
+
+  def test_a_comparison_does_not_favour_the_side_that_lost_samples
+    { "base" => 0, "lossy" => 100 }.each { |folder, lost| runs(folder, [100, 101, 99, 100], lost:) }
+    runs("slow", [200, 202, 198, 200])
+    verdicts = { %w[base base] => "pass", %w[base lossy] => "inconclusive", %w[slow lossy] => "inconclusive",
+                 %w[lossy base] => "pass", %w[base slow] => "regression", %w[lossy slow] => "inconclusive" }
+    assert_equal(verdicts, verdicts.to_h { |sides, _| [sides, JSON.parse(rbpf!("diff", *sides, "--format", "json").stdout)["verdict"]] })
+    assert_match(/\AInconclusive: it looks like a pass, but the head is incomplete/, rbpf!("diff", "base", "lossy").stdout)
+  end
+
+  def test_the_notes_of_a_run_are_in_every_format
+    ProfileFile.new.note("some processes were missed").sample(%w[a]).save(tmp("head.rbpf"))
+    %w[text markdown json junit html].each do |format|
+      assert rbpf!("diff", "profile.rbpf", "head.rbpf", "--format", format).stdout.b.include?("processes were missed"), format
+    end
+  end
+
+  private
+
+  def runs(folder, counts, **options)
+    FileUtils.mkdir(tmp(folder))
+    counts.each_with_index do |count, run|
+      ProfileFile.new(**options).tap { |file| file.sample(%w[a], count:) if count.positive? }.save(tmp("#{folder}/#{run}.rbpf"))
+    end
+  end
+end
