@@ -7,33 +7,6 @@
 #include "base/user.h"
 #include "cmd/reading.h"
 
-static const char help[] =
-    "Usage: rbpf annotate [FILE|DIR]... [OPTIONS]\n"
-    "\n"
-    "Shows Ruby source with the time beside each line, hottest methods first. It reads what\n"
-    "'rbpf report' reads. Under sudo it shows only source that you may read yourself.\n"
-    "\n"
-    "      --method PATTERN   only the methods that match, by name or by path\n"
-    "      --source-dir DIR   look for the source here first; may be repeated\n"
-    "      --sort self|total  the order of the methods (self)\n"
-    "  -n, --limit COUNT      how many methods (10; 0 for all)\n"
-    "\n" READING_HELP "\n"
-    "Examples:\n"
-    "  rbpf annotate --method 'PostsController#index'\n"
-    "  rbpf annotate production.rbpf --source-dir . --method app/ --sort total\n";
-
-enum {
-    OPTION_METHOD = READING_OPTIONS_END,
-    OPTION_SOURCE_DIR
-};
-
-static const struct option flags[] = {
-    {"method", required_argument, NULL, OPTION_METHOD},
-    {"source-dir", required_argument, NULL, OPTION_SOURCE_DIR},
-    READING_OPTIONS,
-    {0},
-};
-
 struct request {
     struct reading reading;
     struct annotate_options options;
@@ -44,6 +17,36 @@ static void request_deinit(struct request *request)
     reading_deinit(&request->reading);
     vec_deinit(&request->options.source_folders);
 }
+
+static bool take_source_dir(void *settings, char *value, struct error *err)
+{
+    (void)err;
+    vec_push(&((struct request *)settings)->options.source_folders, value);
+    return true;
+}
+
+static const struct option_row option_rows[] = {
+    HELP_TEXT(
+        "Usage: rbpf annotate [FILE|DIR]... [OPTIONS]\n"
+        "\n"
+        "Shows Ruby source with the time beside each line, hottest methods first. It reads what\n"
+        "'rbpf report' reads. Under sudo it shows only source that you may read yourself.\n"
+        "\n"),
+    {0, "method", "PATTERN", "only the methods that match, by name or by path",
+     SETS_TEXT(struct request, options.method)},
+    {0, "source-dir", "DIR", "look for the source here first; may be repeated",
+     CALLS(take_source_dir)},
+    {0, "sort", "self|total", "the order of the methods (self)",
+     CALLS_ON(reading_take_sort, struct request, reading)},
+    {'n', "limit", "COUNT", "how many methods (10; 0 for all)",
+     CALLS_ON(reading_take_limit, struct request, reading)},
+    OPTION_GROUP(reading_options, struct request, reading),
+    HELP_TEXT("\n"
+              "Examples:\n"
+              "  rbpf annotate --method 'PostsController#index'\n"
+              "  rbpf annotate production.rbpf --source-dir . --method app/ --sort total\n"),
+    {0},
+};
 
 static bool check_folders(const text_list *folders, struct error *err)
 {
@@ -56,13 +59,13 @@ static bool check_folders(const text_list *folders, struct error *err)
     return true;
 }
 
-static bool show(struct request *request, int count, char **paths, struct error *err)
+static bool show(struct request *request, char **paths, struct error *err)
 {
     CLEANUP(profile_deinit) struct profile profile;
     profile_init(&profile);
     /* The profile was named by the user, but the paths inside it by whoever made it. */
-    if (!reading_load(&request->reading, count, paths, &profile, err) ||
-        !become_invoking_user(err) || !check_folders(&request->options.source_folders, err))
+    if (!reading_load(&request->reading, paths, &profile, err) || !become_invoking_user(err) ||
+        !check_folders(&request->options.source_folders, err))
         return false;
     request->options.order = request->reading.order;
     request->options.limit = request->reading.limit;
@@ -77,15 +80,8 @@ int cmd_annotate(int argc, char **argv)
 {
     CLEANUP(request_deinit) struct request request = {0};
     struct error err;
-    for (int option; (option = next_option(argc, argv, flags, help, false)) != -1;) {
-        if (option == OPTION_METHOD)
-            request.options.method = optarg;
-        else if (option == OPTION_SOURCE_DIR)
-            vec_push(&request.options.source_folders, optarg);
-        else if (!reading_option(&request.reading, option, optarg, &err))
-            return usage_error(argv[0], "%s", err.message);
-    }
+    char **paths = options_parse(option_rows, &request, argc, argv, OPERANDS_ANYWHERE);
     if (!reading_finish(&request.reading, &err))
         return usage_error(argv[0], "%s", err.message);
-    return show(&request, argc - optind, argv + optind, &err) ? STATUS_OK : command_failed(&err);
+    return show(&request, paths, &err) ? STATUS_OK : command_failed(&err);
 }

@@ -47,11 +47,11 @@ bool judging_take_option(struct judging *judging, int option, char *value, struc
         judging->format = outcome_format_by_name(value, err);
         return judging->format;
     case OPTION_JUDGED_WHERE:
-        return reading_option(&judging->reading, OPTION_WHERE, value, err);
+        return reading_take_where(&judging->reading, value, err);
+    case OPTION_JUDGED_FOCUS:
+        return reading_take_focus(&judging->reading, value, err);
     default:
-        return reading_option(&judging->reading,
-                              option == OPTION_JUDGED_FOCUS ? OPTION_FOCUS : OPTION_IGNORE, value,
-                              err);
+        return reading_take_ignore(&judging->reading, value, err);
     }
 }
 

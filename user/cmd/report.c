@@ -6,62 +6,6 @@
 #include "export/export.h"
 #include "export/report.h"
 
-static const char help[] =
-    "Usage: rbpf report [FILE|DIR]... [OPTIONS]\n"
-    "\n"
-    "Shows where the time went. It reads rbpf, pprof and collapsed files, gzipped or not, and\n"
-    "merges several. The default is " DEFAULT_PROFILE ".\n"
-    "\n"
-    "  -o, --output FILE      write to FILE, in the format that its suffix names\n"
-    "      --format NAME      text (.txt), html, svg, pprof (.pb.gz), collapsed, json,\n"
-    "                         speedscope (.speedscope.json), firefox (.firefox.json) or rbpf\n"
-    "      --frames WHICH     ruby; mixed (the default), which adds native code; or all\n"
-    "      --by KEY           group by pid, thread, state, container or label.KEY\n"
-    "      --no-fold          in trees and flame graphs, keep long runs of library frames\n"
-    "\n" READING_HELP "\n"
-    "In text, instead of the hottest methods:\n"
-    "      --lines            the hottest lines; in collapsed stacks, add files and lines\n"
-    "      --by gem|file      the hottest gems or files\n"
-    "      --tree             the call tree\n"
-    "      --callers PATTERN  who calls a method\n"
-    "      --callees PATTERN  what it calls\n"
-    "      --sort self|total  the order of a table (self)\n"
-    "  -n, --limit ROWS       the length of a table (30; 0 for all)\n"
-    "      --min-percent P    the smallest call in the tree (1)\n"
-    "\n"
-    "Examples:\n"
-    "  rbpf report -o profile.html\n"
-    "  rbpf report --where state=gc --lines\n"
-    "  rbpf report --focus PostsController --by gem\n"
-    "  rbpf report /var/lib/rbpf --since 14:00 --until 14:10\n";
-
-enum {
-    OPTION_FORMAT = READING_OPTIONS_END,
-    OPTION_FRAMES,
-    OPTION_BY,
-    OPTION_LINES,
-    OPTION_TREE,
-    OPTION_CALLERS,
-    OPTION_CALLEES,
-    OPTION_NO_FOLD,
-    OPTION_MIN_PERCENT,
-};
-
-static const struct option flags[] = {
-    {"output", required_argument, NULL, 'o'},
-    {"format", required_argument, NULL, OPTION_FORMAT},
-    {"frames", required_argument, NULL, OPTION_FRAMES},
-    {"by", required_argument, NULL, OPTION_BY},
-    {"lines", no_argument, NULL, OPTION_LINES},
-    {"tree", no_argument, NULL, OPTION_TREE},
-    {"callers", required_argument, NULL, OPTION_CALLERS},
-    {"callees", required_argument, NULL, OPTION_CALLEES},
-    {"no-fold", no_argument, NULL, OPTION_NO_FOLD},
-    {"min-percent", required_argument, NULL, OPTION_MIN_PERCENT},
-    READING_OPTIONS,
-    {0},
-};
-
 struct request {
     struct reading reading;
     struct report_options options;
@@ -74,8 +18,9 @@ static void request_deinit(struct request *request)
     reading_deinit(&request->reading);
 }
 
-static bool set_layout(struct report_options *options, enum text_layout layout, struct error *err)
+static bool set_layout(struct request *request, enum text_layout layout, struct error *err)
 {
+    struct report_options *options = &request->options;
     if (options->layout != TEXT_METHODS && options->layout != layout)
         return fail(
             err, "choose one of --lines, --by gem, --by file, --tree, and --callers or --callees");
@@ -83,19 +28,28 @@ static bool set_layout(struct report_options *options, enum text_layout layout, 
     return true;
 }
 
-static bool set_frames(struct selection *selection, const char *value, struct error *err)
+static bool take_format(void *settings, char *value, struct error *err)
 {
+    struct request *request = settings;
+    request->format = export_format_by_name(value, err);
+    return request->format != NULL;
+}
+
+static bool take_frames(void *settings, char *value, struct error *err)
+{
+    struct selection *selection = &((struct request *)settings)->reading.selection;
     for (selection->frames = 0; selection->frames <= FRAMES_ALL; selection->frames++)
         if (strcmp(value, frames_shown_name(selection->frames)) == 0)
             return true;
     return fail(err, "--frames takes ruby, mixed or all, not '%s'", value);
 }
 
-static bool set_by(struct request *request, const char *value, struct error *err)
+static bool take_by(void *settings, char *value, struct error *err)
 {
+    struct request *request = settings;
     struct key *by = &request->reading.selection.by;
     if (strcmp(value, "gem") == 0 || strcmp(value, "file") == 0)
-        return set_layout(&request->options, value[0] == 'g' ? TEXT_GEMS : TEXT_FILES, err);
+        return set_layout(request, value[0] == 'g' ? TEXT_GEMS : TEXT_FILES, err);
     if (by->kind != KEY_NONE)
         return fail(err, "--by takes one key; narrow by the other with --where");
     return key_parse(value, by, err) ||
@@ -103,8 +57,33 @@ static bool set_by(struct request *request, const char *value, struct error *err
                 value);
 }
 
-static bool set_min_percent(struct report_options *options, const char *value, struct error *err)
+static bool take_lines(void *settings, char *value, struct error *err)
 {
+    (void)value;
+    return set_layout(settings, TEXT_LINES, err);
+}
+
+static bool take_tree(void *settings, char *value, struct error *err)
+{
+    (void)value;
+    return set_layout(settings, TEXT_TREE, err);
+}
+
+static bool take_callers(void *settings, char *value, struct error *err)
+{
+    ((struct request *)settings)->options.callers = value;
+    return set_layout(settings, TEXT_CALLS, err);
+}
+
+static bool take_callees(void *settings, char *value, struct error *err)
+{
+    ((struct request *)settings)->options.callees = value;
+    return set_layout(settings, TEXT_CALLS, err);
+}
+
+static bool take_min_percent(void *settings, char *value, struct error *err)
+{
+    struct report_options *options = &((struct request *)settings)->options;
     char *end;
     options->min_percent = strtod(value, &end);
     return (options->min_percent > 0 && options->min_percent <= 100 &&
@@ -112,37 +91,45 @@ static bool set_min_percent(struct report_options *options, const char *value, s
            fail(err, "--min-percent takes a number above 0 and up to 100, not '%s'", value);
 }
 
-static bool take_option(struct request *request, int option, char *value, struct error *err)
-{
-    struct report_options *options = &request->options;
-    switch (option) {
-    case 'o':
-        request->output = value;
-        return true;
-    case OPTION_FORMAT:
-        request->format = export_format_by_name(value, err);
-        return request->format != NULL;
-    case OPTION_FRAMES:
-        return set_frames(&request->reading.selection, value, err);
-    case OPTION_BY:
-        return set_by(request, value, err);
-    case OPTION_LINES:
-        return set_layout(options, TEXT_LINES, err);
-    case OPTION_TREE:
-        return set_layout(options, TEXT_TREE, err);
-    case OPTION_CALLERS:
-    case OPTION_CALLEES:
-        *(option == OPTION_CALLERS ? &options->callers : &options->callees) = value;
-        return set_layout(options, TEXT_CALLS, err);
-    case OPTION_NO_FOLD:
-        options->no_fold = true;
-        return true;
-    case OPTION_MIN_PERCENT:
-        return set_min_percent(options, value, err);
-    default:
-        return reading_option(&request->reading, option, value, err);
-    }
-}
+static const struct option_row option_rows[] = {
+    HELP_TEXT(
+        "Usage: rbpf report [FILE|DIR]... [OPTIONS]\n"
+        "\n"
+        "Shows where the time went. It reads rbpf, pprof and collapsed files, gzipped or not, and\n"
+        "merges several. The default is " DEFAULT_PROFILE ".\n"
+        "\n"),
+    {'o', "output", "FILE", "write to FILE, in the format that its suffix names",
+     SETS_TEXT(struct request, output)},
+    {0, "format", "NAME",
+     "text (.txt), html, svg, pprof (.pb.gz), collapsed, json,\n"
+     "speedscope (.speedscope.json), firefox (.firefox.json) or rbpf",
+     CALLS(take_format)},
+    {0, "frames", "WHICH", "ruby; mixed (the default), which adds native code; or all",
+     CALLS(take_frames)},
+    {0, "by", "KEY", "group by pid, thread, state, container or label.KEY", CALLS(take_by)},
+    {0, "no-fold", NULL, "in trees and flame graphs, keep long runs of library frames",
+     SETS_TRUE(struct request, options.no_fold)},
+    OPTION_GROUP(reading_options, struct request, reading),
+    HELP_TEXT("\nIn text, instead of the hottest methods:\n"),
+    {0, "lines", NULL, "the hottest lines; in collapsed stacks, add files and lines",
+     CALLS(take_lines)},
+    {0, "by", "gem|file", "the hottest gems or files", HELP_ONLY},
+    {0, "tree", NULL, "the call tree", CALLS(take_tree)},
+    {0, "callers", "PATTERN", "who calls a method", CALLS(take_callers)},
+    {0, "callees", "PATTERN", "what it calls", CALLS(take_callees)},
+    {0, "sort", "self|total", "the order of a table (self)",
+     CALLS_ON(reading_take_sort, struct request, reading)},
+    {'n', "limit", "ROWS", "the length of a table (30; 0 for all)",
+     CALLS_ON(reading_take_limit, struct request, reading)},
+    {0, "min-percent", "P", "the smallest call in the tree (1)", CALLS(take_min_percent)},
+    HELP_TEXT("\n"
+              "Examples:\n"
+              "  rbpf report -o profile.html\n"
+              "  rbpf report --where state=gc --lines\n"
+              "  rbpf report --focus PostsController --by gem\n"
+              "  rbpf report /var/lib/rbpf --since 14:00 --until 14:10\n"),
+    {0},
+};
 
 static bool choose_format(struct request *request, struct error *err)
 {
@@ -165,7 +152,7 @@ static bool choose_format(struct request *request, struct error *err)
     return true;
 }
 
-static bool write_report(struct request *request, int count, char **paths, struct error *err)
+static bool write_report(struct request *request, char **paths, struct error *err)
 {
     CLEANUP(output_deinit) struct output output = {0};
     if (!output_open(&output, request->output, err))
@@ -178,7 +165,7 @@ static bool write_report(struct request *request, int count, char **paths, struc
     request->options.selection = request->reading.selection;
     request->options.order = request->reading.order;
     request->options.limit = request->reading.limit;
-    return reading_load(&request->reading, count, paths, &profile, err) &&
+    return reading_load(&request->reading, paths, &profile, err) &&
            export_profile(&profile, request->format, &request->options, output.file, err) &&
            output_finish(&output, err);
 }
@@ -187,12 +174,8 @@ int cmd_report(int argc, char **argv)
 {
     CLEANUP(request_deinit) struct request request = {.output = "-"};
     struct error err;
-    for (int option; (option = next_option(argc, argv, flags, help, false)) != -1;) {
-        if (!take_option(&request, option, optarg, &err))
-            return usage_error(argv[0], "%s", err.message);
-    }
+    char **paths = options_parse(option_rows, &request, argc, argv, OPERANDS_ANYWHERE);
     if (!reading_finish(&request.reading, &err) || !choose_format(&request, &err))
         return usage_error(argv[0], "%s", err.message);
-    return write_report(&request, argc - optind, argv + optind, &err) ? STATUS_OK
-                                                                      : command_failed(&err);
+    return write_report(&request, paths, &err) ? STATUS_OK : command_failed(&err);
 }
