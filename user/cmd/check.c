@@ -4,8 +4,8 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cmd/artifacts.h"
-#include "cmd/status_line.h"
 #include "cmd/trials.h"
+#include "session/status_line.h"
 #include "store/writer.h"
 
 #define DEFAULT_MAX_TIME_NS (60 * NS_PER_S)

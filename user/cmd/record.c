@@ -7,9 +7,9 @@
 #include "base/units.h"
 #include "base/user.h"
 #include "cmd/run.h"
-#include "cmd/status_line.h"
 #include "export/export.h"
 #include "import/load.h"
+#include "session/status_line.h"
 #include "store/writer.h"
 
 #define STEP_NS (250 * NS_PER_MS)

@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "base/clock.h"
-#include "cmd/status_line.h"
+#include "session/status_line.h"
 
 /* As shells and env(1) report a command that could not be run. */
 #define STATUS_NOT_EXECUTABLE 126

@@ -8,7 +8,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "cmd/status_line.h"
+#include "session/status_line.h"
 
 #define POLL_NS (10 * NS_PER_MS)
 #define GRACE_NS (2 * NS_PER_S)

@@ -1,4 +1,4 @@
-#include "cmd/status_line.h"
+#include "session/status_line.h"
 
 #include <string.h>
 #include <sys/ioctl.h>
