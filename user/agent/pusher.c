@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "hash.h"
 #include "proc/capabilities.h"
+#include "session/signals.h"
 
 #define FIRST_PAUSE_NS NS_PER_S
 #define MAX_PAUSE_NS (60 * NS_PER_S)
@@ -74,9 +75,7 @@ static bool wait_for_work(int socket, struct schedule *schedule)
 /* The agent decides when it ends: a terminal or a service manager signals both. */
 static void become_pusher(pid_t agent)
 {
-    static const int ignored[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXFSZ};
-    for (size_t i = 0; i < ARRAY_SIZE(ignored); i++)
-        signal(ignored[i], SIG_IGN);
+    signals_ignore();
     /* Under sudo, the intervals are another user's files. */
     keep_capabilities(1ULL << CAP_DAC_READ_SEARCH);
     prctl(PR_SET_NAME, "rbpf-push");

@@ -1,18 +1,17 @@
 #include <errno.h>
-#include <malloc.h>
 
 #include "agent/pusher.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cmd/run.h"
+#include "cmd/sampling.h"
+#include "session/session.h"
 
 #define DEFAULT_FOLDER "/var/lib/rbpf"
 #define DEFAULT_EVERY_NS (60 * NS_PER_S)
 #define MAX_EVERY_NS (3600 * NS_PER_S)
 #define DEFAULT_KEEP (1ULL << 30)
 
-#define STEP_NS (250 * NS_PER_MS)
 #define FLUSH_EVERY_NS (900 * NS_PER_MS)
 
 /* Past this, an interval's tables start afresh, so that a long one needs no more memory. */
@@ -27,13 +26,14 @@ struct agent {
 
     struct archive archive;
     struct pusher pusher;
-    struct run run;
+    struct session *session;
+    bool has_started;
     bool cannot_write;
 };
 
 static void agent_deinit(struct agent *agent)
 {
-    run_deinit(&agent->run);
+    session_destroy(agent->session);
     archive_close(&agent->archive);
     destination_deinit(&agent->destination);
     sampling_deinit(&agent->sampling);
@@ -111,57 +111,24 @@ static bool append(struct agent *agent, struct profile *profile)
     return written;
 }
 
-static void flush(struct agent *agent)
+static enum flush_result flush(void *context, struct profile *profile, struct error *err)
 {
-    struct run *run = &agent->run;
-    bool restart = agent->archive.writer && profile_table_bytes(&run->profile) > MAX_TABLE_BYTES;
-    if (!restart && !run->profile.samples.count && !agent->cannot_write)
-        return;
-    if (restart)
-        recorder_release_tables(run->recorder);
-    recorder_update_totals(run->recorder);
-    append(agent, &run->profile);
-    if (restart)
-        profile_restart_tables(&run->profile);
+    struct agent *agent = context;
+    if (agent->has_started)
+        return append(agent, profile) ? FLUSH_DONE : FLUSH_DEFERRED;
+    agent->has_started = true;
+    if (archive_append(&agent->archive, profile, err))
+        return FLUSH_DONE;
+    /* A folder that cannot be written for want of room may soon be. Anything else is a mistake. */
+    return err->code == ENOSPC || err->code == EDQUOT ? FLUSH_DEFERRED : FLUSH_FAILED;
 }
 
-/* Intervals end at whole multiples of their length, so that 14:00 is a boundary on every host. */
-static uint64_t next_boundary(uint64_t every_ns)
+static bool end_interval(void *context, struct profile *finished, struct error *err)
 {
-    uint64_t left = every_ns - clock_ns(CLOCK_REALTIME) % every_ns;
-    /* A clock that is being slewed may have woken us just before the last one. */
-    return monotonic_ns() + left + (left < every_ns / 100 ? every_ns : 0);
-}
-
-/* False once the run is over. */
-static bool record_interval(struct agent *agent)
-{
-    uint64_t end = next_boundary(agent->every_ns);
-    for (uint64_t now, flushed = monotonic_ns(); (now = monotonic_ns()) < end;) {
-        if (now - flushed >= FLUSH_EVERY_NS - STEP_NS) {
-            flush(agent);
-            flushed = now;
-        }
-        if (!run_until(&agent->run, now + STEP_NS < end ? now + STEP_NS : end))
-            return false;
-    }
-    return true;
-}
-
-static bool record_intervals(struct agent *agent, struct error *err)
-{
-    while (record_interval(agent)) {
-        struct profile finished;
-        recorder_next_profile(agent->run.recorder, &finished);
-        append(agent, &finished);
-        archive_end_interval(&agent->archive);
-        profile_deinit(&finished);
-        malloc_trim(0);
-        if (!pusher_announce(&agent->pusher, archive_last_id(&agent->archive), err))
-            return false;
-    }
-    run_finish(&agent->run);
-    return append(agent, &agent->run.profile) || fail(err, "the last interval is not complete");
+    struct agent *agent = context;
+    append(agent, finished);
+    archive_end_interval(&agent->archive);
+    return pusher_announce(&agent->pusher, archive_last_id(&agent->archive), err);
 }
 
 static bool serve(struct agent *agent, struct error *err)
@@ -169,16 +136,15 @@ static bool serve(struct agent *agent, struct error *err)
     if (!archive_open(&agent->archive, agent->folder, agent->keep, err) ||
         (agent->destination.url &&
          !pusher_start(&agent->pusher, &agent->archive, &agent->destination, err)) ||
-        !run_start(&agent->run, 0, err))
-        return false;
-    /* A folder that cannot be written for want of room may soon be. Anything else is a mistake. */
-    recorder_update_totals(agent->run.recorder);
-    if (!archive_append(&agent->archive, &agent->run.profile, err) && err->code != ENOSPC &&
-        err->code != EDQUOT)
+        !session_start(agent->session, err) || !session_flush(agent->session, err))
         return false;
     message("writing a profile to %s every %s", agent->folder,
             format_duration(agent->every_ns).text);
-    return record_intervals(agent, err);
+    if (session_run_until(agent->session, UINT64_MAX, err) == SESSION_FAILED)
+        return false;
+    session_finish(agent->session);
+    return append(agent, session_profile(agent->session)) ||
+           fail(err, "the last interval is not complete");
 }
 
 int cmd_agent(int argc, char **argv)
@@ -196,10 +162,17 @@ int cmd_agent(int argc, char **argv)
         !destination_complete(&agent.destination, &err))
         return usage_error(argv[0], "%s", err.message);
 
-    run_init(&agent.run, sampling);
+    struct session_output output = {.flush = flush,
+                                    .flush_ns = FLUSH_EVERY_NS,
+                                    .max_table_bytes = MAX_TABLE_BYTES,
+                                    .rotate = end_interval,
+                                    .rotate_ns = agent.every_ns,
+                                    .tell_notes = true,
+                                    .context = &agent};
+    agent.session = session_create(sampling, &output);
     bool succeeded = serve(&agent, &err);
     if (!succeeded)
         command_failed(&err);
     pusher_stop(&agent.pusher);
-    return run_exit_status(&agent.run, succeeded);
+    return session_exit_status(agent.session, succeeded);
 }

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cmd/artifacts.h"
+#include "cmd/sampling.h"
 #include "cmd/trials.h"
 #include "session/status_line.h"
 #include "store/writer.h"

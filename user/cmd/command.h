@@ -12,7 +12,6 @@ enum exit_status {
     STATUS_USAGE = 2,
     STATUS_REGRESSION = 3,
     STATUS_INCONCLUSIVE = 4,
-    STATUS_RBPF_FAILED = 125, /* with a COMMAND, whose own statuses take the others' place */
 };
 
 #define DEFAULT_PROFILE "profile.rbpf"

@@ -6,13 +6,13 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "base/user.h"
-#include "cmd/run.h"
+#include "cmd/sampling.h"
 #include "export/export.h"
 #include "import/load.h"
+#include "session/session.h"
 #include "session/status_line.h"
 #include "store/writer.h"
 
-#define STEP_NS (250 * NS_PER_MS)
 #define FLUSH_EVERY_NS (900 * NS_PER_MS)
 #define SUMMARY_METHODS 10
 
@@ -21,20 +21,19 @@
 
 struct recording {
     struct sampling sampling;
-    uint64_t duration_ns;
     const char *path; /* NULL for the default */
     const struct export_format *format;
 
     struct output output;
     int spool; /* holds the recording meanwhile, if the output is in another format */
     struct store_writer *writer;
-    struct run run;
+    struct session *session;
     struct hottest hottest;
 };
 
 static void recording_deinit(struct recording *recording)
 {
-    run_deinit(&recording->run);
+    session_destroy(recording->session);
     hottest_deinit(&recording->hottest);
     store_writer_destroy(recording->writer);
     cleanup_close(&recording->spool);
@@ -64,7 +63,7 @@ static const struct option_row options[] = {
     OPTION_GROUP(target_options, struct recording, sampling),
     OPTION_GROUP(sampling_options, struct recording, sampling),
     {'d', "duration", "TIME", "stop after 30, 30s, 500ms or 5m; a COMMAND runs on",
-     SETS_DURATION(struct recording, duration_ns)},
+     SETS_DURATION(struct recording, sampling.duration_ns)},
     {'o', "output", "FILE",
      "write to FILE, in the format that its suffix names\n"
      "(" DEFAULT_PROFILE "; an earlier one is kept as .old)",
@@ -112,56 +111,37 @@ static bool open_output(struct recording *recording, struct error *err)
     return true;
 }
 
-static bool flush(struct recording *recording, struct error *err)
+static enum flush_result flush(void *context, struct profile *profile, struct error *err)
 {
-    struct profile *profile = &recording->run.profile;
+    struct recording *recording = context;
     hottest_add(&recording->hottest, profile);
-    return store_flush(recording->writer, profile, err) ||
-           fail_within(err, "cannot write %s", path_of(recording));
-}
-
-static bool flush_while_recording(struct recording *recording, struct error *err)
-{
-    struct run *run = &recording->run;
-    bool restart = profile_table_bytes(&run->profile) > MAX_TABLE_BYTES;
-    if (restart)
-        recorder_release_tables(run->recorder);
-    recorder_update_totals(run->recorder);
-    if (!flush(recording, err))
-        return false;
-    if (restart)
-        profile_restart_tables(&run->profile);
-    return true;
+    if (store_flush(recording->writer, profile, err))
+        return FLUSH_DONE;
+    fail_within(err, "cannot write %s", path_of(recording));
+    return FLUSH_FAILED;
 }
 
 static void show_progress(const struct recording *recording)
 {
-    const struct run *run = &recording->run;
-    const struct counters *counters = &run->profile.counters;
+    const struct profile *profile = session_profile(recording->session);
+    size_t rubies = session_status(recording->session).rubies;
     const char *hottest = hottest_name(&recording->hottest);
-    AUTO_FREE char *line =
-        xasprintf("recording %s: %s samples, %s lost, %zu %s%s%s",
-                  format_duration(run->profile.duration_ns).text,
-                  format_count(counters->samples).text, format_count(counters->lost).text,
-                  run->status.rubies, run->status.rubies == 1 ? "process" : "processes",
-                  hottest ? "; hottest: " : "", hottest ? hottest : "");
+    AUTO_FREE char *line = xasprintf(
+        "recording %s: %s samples, %s lost, %zu %s%s%s", format_duration(profile->duration_ns).text,
+        format_count(profile->counters.samples).text, format_count(profile->counters.lost).text,
+        rubies, rubies == 1 ? "process" : "processes", hottest ? "; hottest: " : "",
+        hottest ? hottest : "");
     status_line_show(line);
 }
 
 static bool record_until_over(struct recording *recording, struct error *err)
 {
-    uint64_t flush_at = monotonic_ns() + FLUSH_EVERY_NS;
-    for (;;) {
-        uint64_t step_end = monotonic_ns() + STEP_NS;
-        if (!run_until(&recording->run, step_end < flush_at ? step_end : flush_at))
-            return true;
-        if (monotonic_ns() < flush_at)
-            continue;
-        flush_at = monotonic_ns() + FLUSH_EVERY_NS;
-        if (!flush_while_recording(recording, err))
-            return false;
+    enum session_state state;
+    while ((state = session_run_until(recording->session, monotonic_ns() + FLUSH_EVERY_NS, err)) ==
+           SESSION_RUNNING)
         show_progress(recording);
-    }
+    status_line_clear();
+    return state == SESSION_OVER;
 }
 
 static void describe_command(struct recording *recording)
@@ -172,22 +152,25 @@ static void describe_command(struct recording *recording)
         line = before ? xasprintf("%s %s", before, *word) : xstrdup(*word);
     }
     if (line)
-        profile_set_fact(&recording->run.profile, "command", line);
+        profile_set_fact(session_profile(recording->session), "command", line);
 }
 
-static void explain_emptiness(struct run *run)
+static void explain_emptiness(struct recording *recording)
 {
-    if (!run->status.met_ruby && run->sampling->recorder.whole_host)
-        profile_note(&run->profile, "no Ruby ran %s",
-                     run->sampling->cgroup ? "in that cgroup" : "on the host");
-    else if (!run->status.met_ruby)
-        profile_note(&run->profile, "the command ran no Ruby%s",
+    const struct sampling *sampling = &recording->sampling;
+    struct profile *profile = session_profile(recording->session);
+    struct recorder_status status = session_status(recording->session);
+    if (!status.met_ruby && sampling->recorder.whole_host)
+        profile_note(profile, "no Ruby ran %s",
+                     sampling->cgroup ? "in that cgroup" : "on the host");
+    else if (!status.met_ruby)
+        profile_note(profile, "the command ran no Ruby%s",
                      invoking_user().through_sudo ? ", or none that sudo's PATH leads to" : "");
-    else if (!run->profile.counters.taken && run->sampling->recorder.when)
-        profile_note(&run->profile, "there are no samples: no thread was seen with the key %s set",
-                     run->sampling->recorder.when);
-    else if (!run->profile.counters.taken && !run->status.refused_ruby)
-        profile_note(&run->profile, "there are no samples: Ruby was waiting, or ran too briefly");
+    else if (!profile->counters.taken && sampling->recorder.when)
+        profile_note(profile, "there are no samples: no thread was seen with the key %s set",
+                     sampling->recorder.when);
+    else if (!profile->counters.taken && !status.refused_ruby)
+        profile_note(profile, "there are no samples: Ruby was waiting, or ran too briefly");
 }
 
 static bool convert(struct recording *recording, struct error *err)
@@ -201,7 +184,8 @@ static bool convert(struct recording *recording, struct error *err)
 static void print_summary(struct recording *recording)
 {
     fputc('\n', stderr);
-    export_summary(&recording->run.profile, &recording->hottest.digest, SUMMARY_METHODS, stderr);
+    export_summary(session_profile(recording->session), &recording->hottest.digest, SUMMARY_METHODS,
+                   stderr);
     if (recording->output.in_place)
         return;
     AUTO_FREE char *quoted = text_shell_word(path_of(recording));
@@ -215,24 +199,20 @@ static void print_summary(struct recording *recording)
 
 static bool record(struct recording *recording, struct error *err)
 {
-    struct run *run = &recording->run;
-    if (!open_output(recording, err) || !run_start(run, recording->duration_ns, err))
+    struct session *session = recording->session;
+    if (!open_output(recording, err) || !session_start(session, err))
         return false;
     describe_command(recording);
-    if (!flush_while_recording(recording, err) ||
-        (recording->spool < 0 && !output_publish(&recording->output, !recording->path, err)))
+    if (!session_flush(session, err) ||
+        (recording->spool < 0 && !output_publish(&recording->output, !recording->path, err)) ||
+        !record_until_over(recording, err))
         return false;
 
-    bool recorded = record_until_over(recording, err);
-    status_line_clear();
-    run_finish(run);
-    explain_emptiness(run);
-    if (!recorded || !flush(recording, err) ||
-        (recording->spool >= 0 && !convert(recording, err)) ||
-        !output_finish(&recording->output, err))
+    session_finish(session);
+    explain_emptiness(recording);
+    if (!session_flush(session, err) || (recording->spool >= 0 && !convert(recording, err)) ||
+        !output_finish(&recording->output, err) || !session_check_profiled(session, err))
         return false;
-    if (run->status.refused_ruby && !run->status.profiled_ruby)
-        return fail(err, "no Ruby could be profiled");
     print_summary(recording);
     return true;
 }
@@ -246,9 +226,13 @@ int cmd_record(int argc, char **argv)
     if (!sampling_complete(&recording.sampling, operands, &err) || !choose_format(&recording, &err))
         return usage_error(argv[0], "%s", err.message);
 
-    run_init(&recording.run, &recording.sampling);
+    struct session_output output = {.flush = flush,
+                                    .flush_ns = FLUSH_EVERY_NS,
+                                    .max_table_bytes = MAX_TABLE_BYTES,
+                                    .context = &recording};
+    recording.session = session_create(&recording.sampling, &output);
     bool succeeded = record(&recording, &err);
     if (!succeeded)
         status_line_message(err.message);
-    return run_exit_status(&recording.run, succeeded);
+    return session_exit_status(recording.session, succeeded);
 }

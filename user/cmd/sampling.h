@@ -2,24 +2,9 @@
 #pragma once
 
 #include "cmd/command.h"
-#include "proc/proc.h"
-#include "recorder/recorder.h"
+#include "session/sampling.h"
 
 #define MAX_RATE 25000
-
-/* Begin it with SAMPLING_DEFAULTS. */
-struct sampling {
-    pid_list pids;
-    bool all;
-    const char *cgroup;
-    char **command; /* NULL, or the rest of argv */
-    struct recorder_options recorder;
-};
-
-#define SAMPLING_DEFAULTS                                      \
-    {                                                          \
-        .recorder = {.follow_children = true, .native = true } \
-    }
 
 /* Groups for a command's table. Their settings are a `struct sampling`. */
 extern const struct option_row target_options[]; /* --pid, --all, --cgroup, --no-children, --btf */
@@ -57,11 +42,3 @@ enum {
 
 /* Takes one of the options above. */
 bool sampling_take_option(struct sampling *sampling, int option, char *value, struct error *err);
-
-/* Takes what follows the options as the COMMAND, and checks that the whole makes sense. */
-bool sampling_complete(struct sampling *sampling, char **operands, struct error *err);
-
-/* Fails if a pid names no process. It is worth knowing before anything slow or privileged. */
-bool sampling_pids_exist(const struct sampling *sampling, struct error *err);
-
-void sampling_deinit(struct sampling *sampling);

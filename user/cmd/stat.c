@@ -4,11 +4,12 @@
 #include "base/output.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cmd/run.h"
+#include "cmd/sampling.h"
 #include "export/json_writer.h"
 #include "recorder/usage.h"
+#include "session/session.h"
 
-#define STEP_NS (250 * NS_PER_MS)
+#define FLUSH_EVERY_NS NS_PER_S
 #define MAX_TABLE_BYTES (6 << 20)
 
 static const char *const meanings[STATE_COUNT] = {
@@ -27,12 +28,11 @@ static const char *const meanings[STATE_COUNT] = {
 
 struct summary {
     struct sampling sampling;
-    uint64_t duration_ns;
     bool as_json;
     const char *path; /* or NULL */
 
     struct output output;
-    struct run run;
+    struct session *session;
     struct usage usage;
     uint64_t real_ns;
     uint64_t state_ns[STATE_COUNT];
@@ -41,7 +41,7 @@ struct summary {
 
 static void summary_deinit(struct summary *summary)
 {
-    run_deinit(&summary->run);
+    session_destroy(summary->session);
     output_deinit(&summary->output);
     sampling_deinit(&summary->sampling);
 }
@@ -55,7 +55,7 @@ static const struct option_row options[] = {
               "\n"),
     OPTION_GROUP(target_options, struct summary, sampling),
     {'d', "duration", "TIME", "stop after 30, 30s, 500ms or 5m; a COMMAND runs on",
-     SETS_DURATION(struct summary, duration_ns)},
+     SETS_DURATION(struct summary, sampling.duration_ns)},
     {0, "json", NULL, "print JSON", SETS_TRUE(struct summary, as_json)},
     {'o', "output", "FILE", "write to FILE", SETS_TEXT(struct summary, path)},
     HELP_TEXT("\n"
@@ -65,12 +65,15 @@ static const struct option_row options[] = {
     {0},
 };
 
-static void add_up_samples(struct summary *summary)
+static enum flush_result add_up_samples(void *context, struct profile *profile,
+                                        __attribute__((unused)) struct error *err)
 {
-    struct profile *profile = &summary->run.profile;
+    struct summary *summary = context;
     vec_for_each (sample, &profile->samples)
         summary->state_ns[sample->state] += sample->weight;
     profile->samples.count = 0;
+    profile->changed_processes.count = 0;
+    return FLUSH_DONE;
 }
 
 static uint64_t nanoseconds(struct timeval time)
@@ -93,29 +96,28 @@ static struct proc_usage usage_of_children(void)
 
 static bool measure(struct summary *summary, struct error *err)
 {
-    struct run *run = &summary->run;
-    if (!run_start(run, summary->duration_ns, err))
+    struct session *session = summary->session;
+    if (!session_start(session, err))
         return false;
     uint64_t start = monotonic_ns(), loader_before = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-    while (run_until(run, monotonic_ns() + STEP_NS)) {
-        bool restart = profile_table_bytes(&run->profile) > MAX_TABLE_BYTES;
-        if (restart)
-            recorder_release_tables(run->recorder);
-        add_up_samples(summary);
-        if (restart)
-            profile_restart_tables(&run->profile);
-    }
+    if (session_run_until(session, UINT64_MAX, err) == SESSION_FAILED)
+        return false;
     summary->real_ns = monotonic_ns() - start;
     summary->loader_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - loader_before;
-    run_finish(run);
-    add_up_samples(summary);
-    /* For a command that has ended, the kernel's totals are exact, and include what is not Ruby. */
-    if (summary->sampling.command && !run->child_runs)
+    session_finish(session);
+    /*
+     * For a command that has ended, the kernel's totals are exact, and include what is not Ruby.
+     * They leave out any process that outlives it.
+     */
+    struct recorder_status status = session_status(session);
+    if (summary->sampling.command && !session_command_pid(session) && !status.rubies)
         summary->usage.kernel = usage_of_children();
-    if (!run->status.met_ruby)
-        message("no Ruby ran, so there are no states and no GC");
-    return !run->status.refused_ruby || run->status.profiled_ruby ||
-           fail(err, "no Ruby could be profiled");
+    if (!status.met_ruby)
+        profile_note(session_profile(session), "no Ruby ran, so there are no states and no GC");
+    if (!session_flush(session, err))
+        return false;
+    session_tell_losses(session, false);
+    return session_check_profiled(session, err);
 }
 
 static void print_count(FILE *out, bool is_known, uint64_t count, const char *what)
@@ -158,7 +160,7 @@ static void print_text(const struct summary *summary, FILE *out)
     print_count(out, true, kernel->voluntary_switches, "voluntary context switches");
     print_count(out, true, kernel->involuntary_switches, "involuntary context switches");
 
-    const struct profile *profile = &summary->run.profile;
+    const struct profile *profile = session_profile(summary->session);
     uint64_t own = summary->loader_ns + usage->bpf_ns;
     fprintf(out, "\n%14s  of CPU for rbpf%s at %u Hz, %.1f%% of a core; %s samples lost\n",
             format_duration(own).text, usage->bpf_ns ? "" : "'s loader", profile->rate,
@@ -177,6 +179,7 @@ static void write_count(struct json *json, const char *key, bool is_known, uint6
 static void print_json(const struct summary *summary, FILE *out)
 {
     const struct usage *usage = &summary->usage;
+    const struct profile *profile = session_profile(summary->session);
     struct json json = {.out = out};
     json_open(&json, NULL, '{');
     json_number(&json, "version", 1);
@@ -196,11 +199,15 @@ static void print_json(const struct summary *summary, FILE *out)
     json_number(&json, "voluntary_switches", usage->kernel.voluntary_switches);
     json_number(&json, "involuntary_switches", usage->kernel.involuntary_switches);
     json_open(&json, "rbpf", '{');
-    json_number(&json, "rate", summary->run.profile.rate);
+    json_number(&json, "rate", profile->rate);
     json_number(&json, "loader_ns", summary->loader_ns);
     json_known(&json, "bpf_ns", usage->bpf_ns);
-    json_number(&json, "lost", summary->run.profile.counters.lost);
+    json_number(&json, "lost", profile->counters.lost);
     json_close(&json, '}');
+    json_open(&json, "notes", '[');
+    vec_for_each (note, &profile->notes)
+        json_text(&json, NULL, *note);
+    json_close(&json, ']');
     json_close(&json, '}');
     fputc('\n', out);
 }
@@ -230,9 +237,14 @@ int cmd_stat(int argc, char **argv)
     summary.sampling.recorder.wall = true;
     summary.sampling.recorder.native = false;
     summary.sampling.recorder.usage = &summary.usage;
-    run_init(&summary.run, &summary.sampling);
+    struct session_output output = {.flush = add_up_samples,
+                                    .flush_ns = FLUSH_EVERY_NS,
+                                    .max_table_bytes = MAX_TABLE_BYTES,
+                                    .tell_notes = true,
+                                    .context = &summary};
+    summary.session = session_create(&summary.sampling, &output);
     bool succeeded = summarise(&summary, &err);
     if (!succeeded)
         message("%s", err.message);
-    return run_exit_status(&summary.run, succeeded);
+    return session_exit_status(summary.session, succeeded);
 }

@@ -2,7 +2,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "cmd/run.h"
+#include "cmd/sampling.h"
+#include "session/session.h"
 #include "tui/screen.h"
 
 #define KEY_STEP_NS (40 * NS_PER_MS)
@@ -12,29 +13,35 @@
 #define DEFAULT_LIMIT 20
 #define MAX_NOTES 100
 
-/* Past either, the window starts afresh, so that a long run needs no more memory. */
+/* Past this, the window starts afresh, so that a long run needs no more memory. */
 #define MAX_TABLE_BYTES (32 << 20)
-#define MAX_KNOWN_PROCESSES 50000
 
 struct top {
     struct sampling sampling;
-    uint64_t duration_ns;
     uint64_t window_ns;
     uint64_t limit;
     struct wishes wishes;
 
-    struct run run;
+    struct session *session;
     FILE *out;
     struct screen *screen; /* NULL when it prints plain text */
     struct page page;
     VEC(char *) notes; /* what came while the screen was up */
+    size_t dropped_notes;
+
+    /* When the tables restart, the samples go with them. */
+    uint32_t generation;
+    uint64_t flushed_ns; /* the profile's duration at the last flush */
+    uint64_t begin_ns;   /* of what the profile's samples cover */
+
+    uint64_t span_ns; /* that the page covers */
     bool paused;
     struct profile frozen; /* while it is */
 };
 
 static void top_deinit(struct top *top)
 {
-    run_deinit(&top->run);
+    session_destroy(top->session);
     page_deinit(&top->page);
     if (top->paused)
         profile_deinit(&top->frozen);
@@ -72,7 +79,7 @@ static const struct option_row options[] = {
     OPTION_GROUP(target_options, struct top, sampling),
     OPTION_GROUP(sampling_options, struct top, sampling),
     {'d', "duration", "TIME", "stop after 30, 30s, 500ms or 5m",
-     SETS_DURATION(struct top, duration_ns)},
+     SETS_DURATION(struct top, sampling.duration_ns)},
     {0, "window", "TIME", "how far back the figures reach, up to 10m (10s)", CALLS(take_window)},
     {0, "sort", "self|total", "the order to begin with (self)", CALLS(take_sort)},
     {0, "limit", "N", "the rows of a printed table (20)", CALLS(take_limit)},
@@ -97,33 +104,44 @@ static void tell(void *context, const char *text)
         message("%s", text);
         return;
     }
-    if (top->notes.count == MAX_NOTES)
+    if (top->notes.count == MAX_NOTES) {
         free(top->notes.items[--top->notes.count]);
+        top->dropped_notes++;
+    }
     vec_push(&top->notes, xstrdup(text));
 }
 
-static void slide_window(struct top *top)
+static void make_page(struct top *top, const struct profile *profile)
 {
-    struct profile *profile = &top->run.profile;
-    if (profile_table_bytes(profile) > MAX_TABLE_BYTES ||
-        profile->processes.count > MAX_KNOWN_PROCESSES) {
-        CLEANUP(profile_deinit) struct profile discarded;
-        recorder_next_profile(top->run.recorder, &discarded);
-    }
-    recorder_update_totals(top->run.recorder);
+    page_deinit(&top->page);
+    page_init(&top->page, profile, top->span_ns, session_lost(top->session), &top->wishes);
+}
+
+static void slide_window(struct top *top, struct profile *profile)
+{
     size_t kept = 0;
     vec_for_each (sample, &profile->samples)
         if (sample->start_ns + sample->weight + top->window_ns > profile->duration_ns)
             profile->samples.items[kept++] = *sample;
     profile->samples.count = kept;
+    profile->changed_processes.count = 0;
+
+    if (profile->generation != top->generation)
+        top->begin_ns = top->flushed_ns;
+    top->generation = profile->generation;
+    top->flushed_ns = profile->duration_ns;
+    uint64_t covered_ns = profile->duration_ns - top->begin_ns;
+    if (!top->paused)
+        top->span_ns = covered_ns < top->window_ns ? covered_ns : top->window_ns;
 }
 
-static void make_page(struct top *top)
+static enum flush_result refresh_page(void *context, struct profile *profile,
+                                      __attribute__((unused)) struct error *err)
 {
-    const struct profile *profile = top->paused ? &top->frozen : &top->run.profile;
-    uint64_t span = profile->duration_ns < top->window_ns ? profile->duration_ns : top->window_ns;
-    page_deinit(&top->page);
-    page_init(&top->page, profile, span, &top->wishes);
+    struct top *top = context;
+    slide_window(top, profile);
+    make_page(top, top->paused ? &top->frozen : profile);
+    return FLUSH_DONE;
 }
 
 static void draw(struct top *top, bool afresh)
@@ -132,87 +150,94 @@ static void draw(struct top *top, bool afresh)
     screen_draw(top->screen, &top->page, top->paused, note, afresh);
 }
 
-/* The recorder's own tables move on, so the paused view takes the profile away from it. */
+/* The session's own tables move on, so the paused view takes the profile away from it. */
 static void pause_or_resume(struct top *top)
 {
-    slide_window(top);
-    if (top->paused)
+    if (top->paused) {
         profile_deinit(&top->frozen);
-    else
-        recorder_next_profile(top->run.recorder, &top->frozen);
+    } else {
+        session_take_profile(top->session, &top->frozen);
+        slide_window(top, &top->frozen);
+        top->flushed_ns = top->begin_ns = 0;
+    }
     top->paused = !top->paused;
 }
 
-/* False if the user has quit. */
-static bool take_keys(struct top *top)
+static enum session_state take_keys(struct top *top, struct error *err)
 {
     for (;;) {
         enum screen_event event = screen_take_key(top->screen, &top->page, &top->wishes);
         if (event == SCREEN_IDLE || event == SCREEN_QUIT)
-            return event == SCREEN_IDLE;
+            return event == SCREEN_IDLE ? SESSION_RUNNING : SESSION_OVER;
         if (event == SCREEN_PAUSE)
             pause_or_resume(top);
-        else if (event == SCREEN_WISH)
-            slide_window(top);
-        if (event != SCREEN_REDRAW)
-            make_page(top);
+        if (event != SCREEN_REDRAW && !session_flush(top->session, err))
+            return SESSION_FAILED;
         draw(top, false);
     }
 }
 
-static void show_on_screen(struct top *top)
+static bool show_on_screen(struct top *top, struct error *err)
 {
-    for (uint64_t due = 0;;) {
+    enum session_state state = SESSION_RUNNING;
+    for (uint64_t due = 0; state == SESSION_RUNNING;) {
         uint64_t now = monotonic_ns();
         if (now >= due) {
             due = now + (due ? REFRESH_NS : REFRESH_NS / 4);
-            slide_window(top);
-            make_page(top);
+            if (!session_flush(top->session, err))
+                return false;
             draw(top, top->sampling.command);
         }
-        if (!run_until(&top->run, now + KEY_STEP_NS) || !take_keys(top))
-            break;
+        state = session_run_until(top->session, now + KEY_STEP_NS, err);
+        if (state == SESSION_RUNNING)
+            state = take_keys(top, err);
     }
+    return state == SESSION_OVER;
+}
+
+static void leave_screen(struct top *top)
+{
     screen_destroy(STEAL(top->screen));
     vec_for_each (note, &top->notes) {
         message("%s", *note);
         free(*note);
     }
     vec_deinit(&top->notes);
+    if (top->dropped_notes)
+        message("%zu more messages came while the screen was up", top->dropped_notes);
 }
 
 static bool print_table(struct top *top, struct error *err)
 {
-    slide_window(top);
-    make_page(top);
+    if (!session_flush(top->session, err))
+        return false;
     page_print(&top->page, top->limit, top->out);
-    return fflush(top->out) == 0 || fail_errno(err, "cannot write the table");
+    return (fflush(top->out) == 0 && !ferror(top->out)) ||
+           fail_errno(err, "cannot write the table");
 }
 
-/* A reader that has had enough, such as `head`, is no failure. */
 static bool print_tables(struct top *top, struct error *err)
 {
-    for (bool goes_on = true; goes_on;) {
-        uint64_t due = monotonic_ns() + REFRESH_NS;
-        for (uint64_t now; goes_on && (now = monotonic_ns()) < due;)
-            goes_on = run_until(&top->run, now + REFRESH_NS / 4);
+    enum session_state state;
+    while ((state = session_run_until(top->session, monotonic_ns() + REFRESH_NS, err)) ==
+           SESSION_RUNNING)
         if (!print_table(top, err))
-            return err->code == EPIPE;
-    }
-    return true;
+            return false;
+    return state == SESSION_OVER;
 }
 
 static bool watch(struct top *top, struct error *err)
 {
-    if (!run_start(&top->run, top->duration_ns, err))
+    if (!session_start(top->session, err))
         return false;
     top->out = top->sampling.command ? stderr : stdout;
     top->screen = screen_create(top->out);
-    if (!top->screen)
-        return print_tables(top, err);
-    show_on_screen(top);
-    /* When the target has ended, the screen would take the last figures with it. */
-    return print_table(top, err);
+    bool shown = top->screen ? show_on_screen(top, err) : print_tables(top, err);
+    leave_screen(top);
+    session_finish(top->session);
+    session_tell_losses(top->session, true);
+    /* The screen took its figures with it. A reader that has had enough is no failure. */
+    return (shown && print_table(top, err)) || err->code == EPIPE;
 }
 
 int cmd_top(int argc, char **argv)
@@ -225,13 +250,16 @@ int cmd_top(int argc, char **argv)
     if (!sampling_complete(&top.sampling, operands, &err))
         return usage_error(argv[0], "%s", err.message);
 
-    top.sampling.recorder.tell = tell;
-    top.sampling.recorder.context = &top;
-    run_init(&top.run, &top.sampling);
+    struct session_output output = {.flush = refresh_page,
+                                    .max_table_bytes = MAX_TABLE_BYTES,
+                                    .tell = tell,
+                                    .tell_notes = true,
+                                    .context = &top};
+    top.session = session_create(&top.sampling, &output);
     bool succeeded = watch(&top, &err);
     if (!succeeded)
         command_failed(&err);
-    if (top.run.child_runs)
+    if (session_command_pid(top.session))
         message("waiting for %s to end", top.sampling.command[0]);
-    return run_exit_status(&top.run, succeeded);
+    return session_exit_status(top.session, succeeded);
 }

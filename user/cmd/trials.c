@@ -33,8 +33,11 @@ bool trials_init(struct trials *trials, struct sampling *sampling,
         .log = -1,
     };
     sampling->recorder.gauge = true;
-    run_init(&trials->run, sampling);
-    return sampling_complete(sampling, trials->argv, err);
+    sampling->command_is_helper = true;
+    if (!sampling_complete(sampling, trials->argv, err))
+        return false;
+    trials->session = session_create(sampling, &(struct session_output){0});
+    return true;
 }
 
 /* The shell inherits our stdin and stdout, so they are exchanged while it starts. */
@@ -43,7 +46,7 @@ static bool start_driver(struct trials *trials, int input, struct error *err)
     AUTO_CLOSE int own_input = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
     AUTO_CLOSE int own_output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
     bool started = dup2(input, STDIN_FILENO) >= 0 && dup2(trials->log, STDOUT_FILENO) >= 0
-                       ? run_start(&trials->run, 0, err)
+                       ? session_start(trials->session, err)
                        : fail_errno(err, "cannot start a shell");
     dup2(own_input, STDIN_FILENO);
     dup2(own_output, STDOUT_FILENO);
@@ -101,7 +104,7 @@ static enum trial_result await_status(struct trials *trials, uint64_t deadline_n
     while (recv(trials->channel, reply, sizeof(reply) - 1, MSG_DONTWAIT) <= 0) {
         if (monotonic_ns() >= deadline_ns)
             return TRIAL_OUT_OF_TIME;
-        if (!run_until(&trials->run, monotonic_ns() + POLL_NS)) {
+        if (session_run_until(trials->session, monotonic_ns() + POLL_NS, err) != SESSION_RUNNING) {
             fail(err, "interrupted, with no verdict");
             return TRIAL_FAILED;
         }
@@ -120,7 +123,7 @@ static bool check_run(const struct trials *trials, enum side side, long status,
         return fail(err, "the %s command failed with status %ld: %s", side_name(side), status,
                     trials->commands[side]);
     }
-    if (trials->run.status.refused_ruby)
+    if (session_status(trials->session).refused_ruby)
         return fail(err, "a Ruby that the %s command ran cannot be profiled", side_name(side));
     return profile->samples.count ||
            fail(err,
@@ -133,7 +136,7 @@ enum trial_result trials_run(struct trials *trials, enum side side, uint64_t dea
                              struct profile *profile, struct error *err)
 {
     /* What a lingering process did between the runs belongs to neither. */
-    recorder_next_profile(trials->run.recorder, profile);
+    session_take_profile(trials->session, profile);
     profile_deinit(profile);
     if (ftruncate(trials->log, 0) != 0 || dprintf(trials->channel, "%s\n", side_name(side)) < 0) {
         fail_errno(err, "cannot start the %s command", side_name(side));
@@ -144,7 +147,7 @@ enum trial_result trials_run(struct trials *trials, enum side side, uint64_t dea
     enum trial_result result = await_status(trials, deadline_ns, &status, err);
     if (result != TRIAL_DONE)
         return result;
-    recorder_next_profile(trials->run.recorder, profile);
+    session_take_profile(trials->session, profile);
     profile_set_fact(profile, "command", trials->commands[side]);
     if (check_run(trials, side, status, profile, err))
         return TRIAL_DONE;
@@ -190,13 +193,13 @@ static void end_command(pid_t shell)
 
 void trials_deinit(struct trials *trials)
 {
-    if (!trials->run.sampling)
+    if (!trials->session)
         return;
     cleanup_close(&trials->channel);
     cleanup_close(&trials->log);
-    if (trials->is_busy && trials->run.child_runs)
-        end_command(trials->run.child.pid);
-    run_exit_status(&trials->run, true);
-    run_deinit(&trials->run);
+    if (trials->is_busy && session_command_pid(trials->session))
+        end_command(session_command_pid(trials->session));
+    session_exit_status(trials->session, true);
+    session_destroy(trials->session);
     *trials = (struct trials){0};
 }

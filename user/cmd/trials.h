@@ -1,19 +1,19 @@
 /*
- * Runs shell commands over and over under one recorder, and gives a profile of each run.
+ * Runs shell commands over and over in one session, and gives a profile of each run.
  *
- * The recorder's COMMAND is a small shell that starts them on request. So the BPF programs load
+ * The session's COMMAND is a small shell that starts them on request. So the BPF programs load
  * only once, and every run has the priority, limits and signals that rbpf was started with.
  */
 #pragma once
 
-#include "cmd/run.h"
 #include "gate/series.h"
+#include "session/session.h"
 
 /* It must not move. */
 struct trials {
     const char *commands[SIDE_COUNT];
     char *argv[7];
-    struct run run;
+    struct session *session;
     int channel; /* a side's name goes down it, and an exit status comes back */
     int log;     /* the stdout and stderr of the latest run */
     bool is_busy;

@@ -3,10 +3,12 @@
 #include <errno.h>
 #include <pwd.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "base/user.h"
 
 static bool act_as_invoking_user(struct error *err)
@@ -72,6 +74,12 @@ void spawn_abandon(struct spawn *spawn)
     int status;
     close(spawn->channel);
     spawn_reap(spawn, true, &status);
+}
+
+void spawn_signal(const struct spawn *spawn, int number)
+{
+    if (kill(spawn->pid, number) != 0)
+        message("cannot pass signal %d on to %s: %s", number, spawn->program, strerror(errno));
 }
 
 bool spawn_reap(struct spawn *spawn, bool block, int *status)

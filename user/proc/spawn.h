@@ -7,7 +7,7 @@
 
 struct spawn {
     pid_t pid;
-    int channel; /* the word to go on travels down it, and the news of a failure back */
+    int channel; /* a byte down it lets the child exec, and an error comes back if that fails */
     const char *program;
 };
 
@@ -19,6 +19,9 @@ bool spawn_release(struct spawn *spawn, struct error *err);
 
 /* Ends and reaps a child that was never released. */
 void spawn_abandon(struct spawn *spawn);
+
+/* Passes a signal on to a child that has not been reaped. It says so if it may not. */
+void spawn_signal(const struct spawn *spawn, int number);
 
 /* Whether the child has ended, and if so its status as a shell gives it: 128+N for a signal. */
 bool spawn_reap(struct spawn *spawn, bool block, int *status);

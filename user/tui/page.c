@@ -175,15 +175,14 @@ static void list_contexts(struct page *page, const struct view *view, bool threa
     page->heading = heading("Total", NULL, threads ? "Thread" : "Process");
 }
 
-static char *summarise(const struct view *view, uint64_t span_ns)
+static char *summarise(const struct view *view, uint64_t span_ns, uint64_t lost)
 {
     AUTO_FREE char *total = describe_total(view);
-    uint64_t lost = view->profile->counters.lost;
     AUTO_FREE char *loss = xasprintf("; %s lost so far", format_count(lost).text);
     return xasprintf("Last %s: %s%s", format_duration(span_ns).text, total, lost ? loss : "");
 }
 
-void page_init(struct page *page, const struct profile *profile, uint64_t span_ns,
+void page_init(struct page *page, const struct profile *profile, uint64_t span_ns, uint64_t lost,
                const struct wishes *wishes)
 {
     struct profile chosen = *profile;
@@ -199,7 +198,7 @@ void page_init(struct page *page, const struct profile *profile, uint64_t span_n
     struct buckets buckets;
     buckets_init(&buckets, &view.sites, wishes->native ? BY_METHOD : BY_RUBY_METHOD);
 
-    *page = (struct page){.summary = summarise(&view, span_ns)};
+    *page = (struct page){.summary = summarise(&view, span_ns, lost)};
     if (wishes->kind == PAGE_METHODS)
         list_methods(page, &view, &buckets, wishes);
     else if (wishes->kind == PAGE_CALLERS)

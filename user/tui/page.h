@@ -37,8 +37,9 @@ struct page {
     VEC(struct page_row) rows;
 };
 
-/* Of all the samples in `profile`, which were taken over the last `span_ns`. */
-void page_init(struct page *page, const struct profile *profile, uint64_t span_ns,
+/* Of all the samples in `profile`, which were taken over the last `span_ns`. `lost` is of the whole
+ * run. */
+void page_init(struct page *page, const struct profile *profile, uint64_t span_ns, uint64_t lost,
                const struct wishes *wishes);
 void page_deinit(struct page *page);
 
