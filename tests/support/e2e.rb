@@ -93,10 +93,10 @@ class E2ETest < Minitest::Test
   end
 
   # Runs a shell script as root on another kernel, in the temporary folder, which it can write to.
-  def execute_on_kernel(version, script)
+  def execute_on_kernel(version, script, boot: "")
     need("Linux #{version}", Paths.provisioned("kernels/#{version}"))
     need_tool("qemu-system-x86_64")
-    execute("#{Paths::ROOT}/tests/vm/run", "--share", tmp, version, script, timeout: 400)
+    execute("#{Paths::ROOT}/tests/vm/run", "--share", tmp, "--boot", boot, version, script, timeout: 400)
   end
 
   # Runs `rbpf record ARGUMENTS`, which must succeed. Returns the Profile with Ruby frames

@@ -62,11 +62,15 @@ __attribute__((format(printf, 4, 5))) static void find(struct checkup *checkup, 
 
 static void check_requirements(struct checkup *checkup)
 {
+    static const enum health healths[] = {
+        [REQUIREMENT_MET] = HEALTH_OK,
+        [REQUIREMENT_DOUBTFUL] = HEALTH_LIMITED,
+        [REQUIREMENT_UNMET] = HEALTH_FAILED,
+    };
     for (const struct requirement *each = sampler_requirements; each->name; each++) {
-        struct error err;
-        bool met = each->check(&err);
-        find(checkup, met ? HEALTH_OK : HEALTH_FAILED, each->name, "%s",
-             met ? each->met : err.message);
+        struct error finding;
+        enum requirement_state state = each->check(&finding);
+        find(checkup, healths[state], each->name, "%s", finding.message);
     }
 }
 

@@ -3,10 +3,17 @@
 
 #include "base/error.h"
 
+enum requirement_state {
+    REQUIREMENT_MET,
+    REQUIREMENT_DOUBTFUL, /* unknown or overridden, and sampling goes ahead */
+    REQUIREMENT_UNMET,
+};
+
 struct requirement {
     const char *name;
-    const char *met; /* what there is to say when it is */
-    bool (*check)(struct error *err);
+
+    /* Whatever the state, `finding` says in words what was found. */
+    enum requirement_state (*check)(struct error *finding);
 };
 
 /* The last has no name. */
