@@ -94,6 +94,22 @@ Test(code, gives_up_on_loops_and_unknown_instructions)
     cr_assert_not(trace("48 8b 05 f9 00 00 00 48 0f af c0" RETURN_MEMBER, 1, 0, &trail));
 }
 
+Test(code, a_chain_of_loads_is_followed_up_to_the_limit_and_no_further)
+{
+    for (size_t loads = 1; loads <= TRAIL_MAX_LOADS + 2; loads++) {
+        char hex[256];
+        char *end = stpcpy(hex, "48 8b 05 f9 00 00 00"); /* mov DATA,%rax */
+        for (size_t i = 1; i < loads; i++)
+            end = stpcpy(end, " 48 8b 40 08"); /* mov 8(%rax),%rax */
+        stpcpy(end, " c3");
+        struct trail trail;
+        bool traced = trace(hex, 1, 0, &trail);
+        cr_assert_leq(trail.loads, TRAIL_MAX_LOADS);
+        cr_assert_eq(traced && trail.loads == loads, loads >= 2 && loads <= TRAIL_MAX_LOADS, "%zu",
+                     loads);
+    }
+}
+
 Test(code, random_bytes_give_no_trail_beyond_its_bounds)
 {
     static const uint8_t likely[] = {0x48, 0x8b, 0x89, 0x8d, 0xc3, 0xe8,

@@ -117,7 +117,8 @@ Test(library, lines_and_inlined_functions_agree_with_addr2line)
     cr_assert_gt(inlined, 0);
 }
 
-static void use_everything(const uint8_t *bytes, size_t size, uint64_t address)
+/* Returns whether it had an unwind table. */
+static bool use_everything(const uint8_t *bytes, size_t size, uint64_t address)
 {
     struct error err;
     struct elf_file *file = elf_file_create_from_bytes(bytes, size, &err);
@@ -126,6 +127,7 @@ static void use_everything(const uint8_t *bytes, size_t size, uint64_t address)
         unwind_table_build(&rows, file);
     for (size_t i = 1; i < rows.count; i++)
         cr_assert_gt(rows.items[i] >> 32, rows.items[i - 1] >> 32);
+    bool has_table = rows.count > 1;
     vec_deinit(&rows);
 
     struct library *library = library_create(file, "/chain.so", -1);
@@ -136,6 +138,7 @@ static void use_everything(const uint8_t *bytes, size_t size, uint64_t address)
     cr_assert_not_null(profile_text(&profile, profile.frames.items[site->frames[0]].name));
     profile_deinit(&profile);
     library_destroy(library);
+    return has_table;
 }
 
 Test(elf, a_dwarf_string_ends_within_its_section)
@@ -159,10 +162,12 @@ Test(library, a_truncated_or_scrambled_file_still_gives_sound_tables_and_a_frame
     size_t size = elf_file_size(file);
     uint64_t address = symbol_of("chain_inner").st_value + 8;
     unsigned short seed[3] = {4, 5, 6};
+    int tables = 0;
     for (int round = 0; round < 1000; round++) {
         AUTO_FREE uint8_t *bytes = elf_file_load(file, 0, size);
         for (int i = 0; i < 40; i++)
             bytes[nrand48(seed) % size] = (uint8_t)nrand48(seed);
-        use_everything(bytes, round % 4 ? size : nrand48(seed) % size, address);
+        tables += use_everything(bytes, round % 4 ? size : nrand48(seed) % size, address);
     }
+    cr_assert(tables > 100 && tables < 1000, "%d had a table", tables);
 }

@@ -23,8 +23,10 @@ Test(map, agrees_with_an_array_through_puts_and_removals)
         cr_assert_eq(map_get_number(&map, key << 40), expected[key]);
     }
     size_t listed = 0, stored = 0;
-    map_for_each (slot, &map)
-        listed += expected[slot->key >> 40] == slot->number;
+    map_for_each (slot, &map) {
+        cr_assert_eq(slot->number, expected[slot->key >> 40]);
+        listed++;
+    }
     for (size_t key = 0; key < KEYS; key++)
         stored += expected[key] != 0;
     cr_assert_eq(listed, stored);

@@ -17,6 +17,10 @@ enum {
     BODY = BASE + 0x400,
     SVAR = BASE + 0x600,
     HEAP_ENV = BASE + 0x700,
+    CLASS = BASE + 0x800,
+    LABEL = BASE + 0xa00,
+    PATH = BASE + 0xb00,
+    LINES = BASE + 0xc00,
     STACK = BASE + 0x1000,
     END = BASE + 0x9000,
 };
@@ -70,6 +74,38 @@ static uint64_t push(struct fake_vm *fake, uint64_t flags, uint64_t me, uint64_t
 static const struct ruby_version versions[] = {{2, 6, 0}, {2, 7, 8}, {3, 0, 7}, {3, 1, 0},
                                                {3, 2, 0}, {3, 3, 9}, {3, 4, 0}, {4, 0, 6}};
 
+static void put_member(struct fake_vm *fake, uint64_t address, enum member_id id, uint64_t value)
+{
+    const struct member *member = &fake->vm.layout.members[id];
+    memcpy((uint8_t *)fake->words + (address - BASE) + member->offset, &value, member->size);
+}
+
+static void put_string(struct fake_vm *fake, uint64_t address, const char *text)
+{
+    uint64_t bytes = address + 0x80;
+    put(fake, address, CRUBY_T_STRING | CRUBY_STRING_ON_HEAP);
+    put(fake, address + fake->vm.walker.string.length, strlen(text));
+    put(fake, address + fake->vm.walker.string.pointer, bytes);
+    memcpy((uint8_t *)fake->words + (bytes - BASE), text, strlen(text));
+}
+
+/* All that it takes to name the one method: "work", of an anonymous class, in job.rb. */
+static void put_name(struct fake_vm *fake)
+{
+    put(fake, CLASS, CRUBY_T_CLASS);
+    put_string(fake, LABEL, "work");
+    put_string(fake, PATH, "job.rb");
+    put(fake, LINES, 7);
+    put_member(fake, CME, MEMBER_CME_OWNER, CLASS);
+    put_member(fake, BODY, MEMBER_BODY_TYPE, CRUBY_ISEQ_METHOD);
+    put_member(fake, BODY, MEMBER_BODY_LOCAL, ISEQ);
+    put_member(fake, BODY, MEMBER_BODY_LABEL, LABEL);
+    put_member(fake, BODY, MEMBER_BODY_PATH, PATH);
+    put_member(fake, BODY, MEMBER_BODY_SIZE, 1);
+    put_member(fake, BODY, MEMBER_BODY_LINE_COUNT, 1);
+    put_member(fake, BODY, MEMBER_BODY_LINES, LINES);
+}
+
 static struct fake_vm *fake_create(struct ruby_version version)
 {
     struct error err;
@@ -88,6 +124,7 @@ static struct fake_vm *fake_create(struct ruby_version version)
     put(fake, ISEQ + vm->iseq.body, BODY);
     put(fake, SVAR, CRUBY_IMEMO_SVAR);
     put(fake, SVAR + vm->svar_cme, CME);
+    put_name(fake);
     push(fake, CRUBY_FRAME_DUMMY | CRUBY_ENV_LOCAL, 0, 0);
     return fake;
 }
@@ -138,25 +175,91 @@ Test(ruby_stack, a_circle_of_environments_is_unknown_and_a_half_written_top_fram
     vec_deinit(&frames);
 }
 
-Test(ruby_stack, corrupt_memory_gives_no_names_and_no_more_frames_than_there_are)
+#define DEPTH 150
+
+static struct fake_vm *fake_create_deep(struct ruby_version version)
+{
+    struct fake_vm *fake = fake_create(version);
+    for (uint64_t ep = 0, depth = 0; depth < DEPTH; depth++)
+        ep = push(fake, depth % 3 ? CRUBY_FRAME_BLOCK : CRUBY_FRAME_METHOD | CRUBY_ENV_LOCAL,
+                  depth % 3 ? 0 : CME, ep);
+    return fake;
+}
+
+/* How many of the frames have a name, which must be the right one. */
+static size_t count_named(struct fake_vm *fake, const raw_frames *frames)
+{
+    const struct ruby ruby = {&fake->vm, &(struct memory){read_fake, fake}};
+    size_t named = 0;
+    vec_for_each (frame, frames) {
+        struct ruby_method *method = ruby_method_create(&ruby, frame);
+        if (!method)
+            continue;
+        cr_assert_str_eq(method->label, "work");
+        cr_assert_str_eq(method->path, "job.rb");
+        ruby_method_destroy(method);
+        named++;
+    }
+    return named;
+}
+
+/* Overwrites words between two addresses, with numbers and with pointers into the memory. */
+static void damage(struct fake_vm *fake, uint64_t start, uint64_t end, int words,
+                   unsigned short seed[3])
+{
+    while (words--) {
+        uint64_t pointer = BASE + 8 * ((uint64_t)nrand48(seed) % ARRAY_SIZE(fake->words));
+        uint64_t value = words % 2 ? pointer : (uint64_t)jrand48(seed);
+        put(fake, start + (uint64_t)nrand48(seed) % (end - start), value);
+    }
+}
+
+Test(ruby_stack, a_damaged_stack_loses_frames_and_names_but_gains_none)
 {
     unsigned short seed[3] = {1, 1, 2};
     raw_frames frames = {0};
-    for (size_t round = 0; round < 400; round++) {
-        AUTO_FREE struct fake_vm *fake = fake_create(versions[round % ARRAY_SIZE(versions)]);
-        for (uint64_t ep = 0, depth = 0; depth < 150; depth++)
-            ep = push(fake, depth % 3 ? CRUBY_FRAME_BLOCK : CRUBY_FRAME_METHOD | CRUBY_ENV_LOCAL,
-                      depth % 3 ? 0 : CME, ep);
-        for (int damage = 0; damage < 200; damage++) {
-            uint64_t pointer = BASE + 8 * ((uint64_t)nrand48(seed) % ARRAY_SIZE(fake->words));
-            fake->words[(size_t)nrand48(seed) % ARRAY_SIZE(fake->words)] =
-                damage % 2 ? pointer : (uint64_t)jrand48(seed);
-        }
+    for (size_t round = 0; round < 200; round++) {
+        AUTO_FREE struct fake_vm *fake = fake_create_deep(versions[round % ARRAY_SIZE(versions)]);
+        cr_assert(walk(fake, &frames));
+        cr_assert_eq(count_named(fake, &frames), DEPTH);
+
+        damage(fake, STACK, END, 400, seed);
         walk(fake, &frames);
-        cr_assert_leq(frames.count, (END - STACK) / fake->vm.walker.frame.size);
-        const struct ruby ruby = {&fake->vm, &(struct memory){read_fake, fake}};
-        vec_for_each (frame, &frames)
-            cr_assert_null(ruby_method_create(&ruby, frame));
+        cr_assert_leq(frames.count, DEPTH + 1); /* the hidden frame at the root may show */
+        cr_assert_lt(count_named(fake, &frames), DEPTH);
     }
+    vec_deinit(&frames);
+}
+
+Test(ruby_stack, damaged_bounds_give_no_more_frames_than_the_memory_holds)
+{
+    unsigned short seed[3] = {3, 5, 8};
+    raw_frames frames = {0};
+    size_t changed = 0;
+    for (size_t round = 0; round < 400; round++) {
+        AUTO_FREE struct fake_vm *fake = fake_create_deep(versions[round % ARRAY_SIZE(versions)]);
+        damage(fake, EC, EC + 3 * 8, 2, seed);
+        damage(fake, CME, END, 200, seed);
+        walk(fake, &frames);
+        cr_assert_leq(frames.count, (END - BASE) / fake->vm.walker.frame.size);
+        changed += frames.count == 0 || frames.count > DEPTH + 1;
+    }
+    cr_assert_gt(changed, 200);
+    vec_deinit(&frames);
+}
+
+Test(ruby_stack, a_method_that_is_overwritten_after_its_sample_has_its_own_name_or_none)
+{
+    unsigned short seed[3] = {2, 3, 5};
+    raw_frames frames = {0};
+    size_t named = 0, rounds = 800;
+    for (size_t round = 0; round < rounds; round++) {
+        AUTO_FREE struct fake_vm *fake = fake_create(versions[round % ARRAY_SIZE(versions)]);
+        push(fake, CRUBY_FRAME_METHOD | CRUBY_ENV_LOCAL, CME, 0);
+        cr_assert(walk(fake, &frames));
+        damage(fake, CME, STACK, 16, seed);
+        named += count_named(fake, &frames);
+    }
+    cr_assert(named > rounds / 10 && named < rounds * 9 / 10, "%zu were named", named);
     vec_deinit(&frames);
 }

@@ -92,6 +92,7 @@ Test(moment, times_are_local_and_in_the_past)
         uint64_t unix_ns;
         bool time_of_day;
         bool ok = parse_moment(cases[i].text, now * NS_PER_S, &unix_ns, &time_of_day, &err);
+        cr_expect_eq(ok, cases[i].seconds_ago != 0, "%s", cases[i].text);
         cr_expect_eq(ok ? now - (int64_t)(unix_ns / NS_PER_S) : 0, cases[i].seconds_ago, "%s",
                      cases[i].text);
     }
