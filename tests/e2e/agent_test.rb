@@ -61,7 +61,7 @@ class AgentTest < HostCase
   end
 
   def test_keep_deletes_only_the_oldest_intervals
-    strangers = %w[out/notes.txt out/mine.rbpf].map { |name| write(name, "x" * 100_000) }
+    other_files = %w[out/notes.txt out/mine.rbpf].map { |name| write(name, "x" * 100_000) }
     old = write("out/2020-01-01T00-00-00.000Z.rbpf", "x" * 100_000)
     agent = start_agent("--keep", "12K", "--no-native")
     first = (intervals - [old]).first
@@ -69,7 +69,7 @@ class AgentTest < HostCase
     agent.stop.check
 
     refute_path_exists old
-    strangers.each { |path| assert_path_exists path }
+    other_files.each { |path| assert_path_exists path }
     assert_includes 1..3, intervals.size
   end
 
@@ -80,7 +80,7 @@ class AgentTest < HostCase
     agent = start_agent("--push", store.url)
     wait_for_intervals(agent, 2)
     assert_match(/another agent is writing to out/, rbpf("agent", "--dir", "out").stderr)
-    before = report("out").samples("Object#gentle")
+    before = agent.wait_until("it wrote the work") { report("out").samples("Object#gentle").nonzero? }
     agent.stop("KILL")
 
     assert_operator report("out").samples("Object#gentle"), :>=, before
@@ -131,7 +131,7 @@ class AgentTest < HostCase
   end
 
   # Leaves in the folder, as an earlier agent might have, an interval with these stacks.
-  def plant(stacks)
+  def leave_interval(stacks)
     write("stacks.collapsed", stacks.map { |frames| "#{frames.join(';')} 1\n" }.join)
     rbpf!("record", "-o", "clock.rbpf", "--", running(Rubies.default, ""))
     FileUtils.mkdir_p(tmp("out"))
@@ -141,7 +141,7 @@ class AgentTest < HostCase
   def test_large_intervals_are_split_and_deep_stacks_keep_both_ends
     many = Array.new(20_000) { |number| ["root", "small_#{number}"] }
     long = Array.new(3000) { |number| ["root", "long_#{number}_#{'x' * 1500}"] }
-    plant([*many, *long, ["root", *["middle"] * 3000, "leaf"]])
+    leave_interval([*many, *long, ["root", *["middle"] * 3000, "leaf"]])
     store = start_store
     agent = start_agent("--push", store.url, "--service", "shop")
     agent.wait_until("it pushed them") { store.samples > 23_000 || store.rejections.any? }
@@ -226,7 +226,7 @@ class AgentTest < HostCase
     agent.stop.check
 
     assert_equal "Basic #{['me:s3:cret'].pack('m0')}", store.parts.first.headers["authorization"]
-    refute_match(/s3:cret|t0ken/, wary.stderr + agent.stderr)
+    refute_match(/s3:cret|t0ken|#{['me:s3:cret'].pack('m0')}/, wary.stderr + agent.stderr)
     assert_all_pushed store
   end
 

@@ -64,9 +64,10 @@ class CheckTest < E2ETest
 
   def test_the_sides_take_turns_after_a_warm_up_and_their_output_stays_out_of_the_report
     base, head = { "b" => 0.02, "h" => 0.08 }.map do |letter, price|
-      "printf #{letter} >>order; cat; echo noise; nice >nice; #{shop(price:)}"
+      "printf #{letter} >>order; cat >>input; echo noise; nice >nice; #{shop(price:)}"
     end
     result = verdict_of(check(base, head, "--format", "json", input: "not for the commands"), 3)
+    assert_empty File.read(tmp("input"))
     assert_equal "bhhbbhhbbhhb", File.read(tmp("order"))[0, 12]
     assert_equal 2 * (result["head"]["runs"] + 1), File.size(tmp("order"))
     assert_equal Process.getpriority(Process::PRIO_PROCESS, 0), Integer(File.read(tmp("nice")))
@@ -93,19 +94,27 @@ class CheckTest < E2ETest
 
   def hanging = "trap '' TERM; sh -c 'echo $$ >pid.new; mv pid.new pid; exec sleep 1000'; true"
 
-  def assert_command_ended
-    stat = "/proc/#{Integer(File.read(tmp('pid')))}/stat"
-    deadline = Child.now + Child::TIMEOUT
-    sleep 0.01 until File.read(stat).include?(") Z ") || Child.now > deadline
-    assert_includes File.read(stat), ") Z "
+  def ended?(pid)
+    File.read("/proc/#{pid}/stat").include?(") Z ")
   rescue Errno::ENOENT, Errno::ESRCH
-    pass
+    true
   end
 
+  def assert_command_ended
+    pid = Integer(File.read(tmp("pid")))
+    deadline = Child.now + Child::TIMEOUT
+    sleep 0.01 until ended?(pid) || Child.now > deadline
+    assert ended?(pid), "the command still runs"
+  end
+
+  # On a busy machine the time can be up before the command has started, which proves nothing.
   def test_max_time_ends_a_command_that_hangs
     need_root
-    child = start_rbpf("check", "--base", hanging, "--head", "true", "--max-time", "3", "--format", "json")
-    assert_equal "inconclusive", verdict_of(child, 4)["verdict"]
+    [3, 10, 60].find do |seconds|
+      child = start_rbpf("check", "--base", hanging, "--head", "true", "--max-time", seconds, "--format", "json")
+      assert_equal "inconclusive", verdict_of(child, 4)["verdict"]
+      File.exist?(tmp("pid"))
+    end
     assert_command_ended
   end
 

@@ -77,6 +77,7 @@ class GCStatesTest < E2ETest
     collected = profile.samples("Object#litter") { |stack| gc?(stack) }
 
     assert_operator collected, :>, 10
+    refute_empty profile.where("Object#count")
     assert_operator profile.samples("Object#count") { |stack| gc?(stack) }, :<=, 1 + (collected / 50)
   end
 

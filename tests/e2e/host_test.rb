@@ -148,16 +148,19 @@ class HostTest < HostCase
     other = start("sh", "-c", "while :; do sleep 0.01; done")
     # The leak check of a sanitized build would call ptrace.
     tracer = start(need_tool("strace"), "-f", "-o", "calls", "-e", "trace=openat,process_vm_readv,ptrace",
-                   Paths::RBPF, "record", "-a", "-d", 3, env: { "LSAN_OPTIONS" => "detect_leaks=0" })
+                   Paths::RBPF, "record", "-a", env: { "LSAN_OPTIONS" => "detect_leaks=0" })
     tracer.wait_until("it began") { File.exist?(tmp("profile.rbpf")) }
     # A fork of a Ruby is a Ruby until it execs, so the busy shell is the fork of another shell.
     ruby = start_script(Rubies.default, <<~RUBY)
       puts "ready"
       spin(0.01) until IO.select([$stdin], nil, nil, 0)
-      exec("sh", "-c", "sh -c 'while :; do :; done' & wait")
+      exec("sh", "-c", "sh -c 'while :; do :; done' & echo busy $!; wait")
     RUBY
     tracer.wait_until("it opened that Ruby") { File.read(tmp("calls")).include?("/proc/#{ruby.pid}/mem") }
     ruby.stdin.puts
+    busy = Integer(ruby.wait_for(/^busy (\d+)\n/)[1])
+    tracer.wait_until("the shell had worked") { Child.cpu_seconds(busy) > 2 }
+    Process.kill("INT", Integer(File.read("/proc/#{tracer.pid}/task/#{tracer.pid}/children")))
     tracer.check
     calls = File.read(tmp("calls"))
 

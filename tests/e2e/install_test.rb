@@ -24,7 +24,7 @@ class InstallTest < E2ETest
 
   def help(*command) = execute(installed("bin/rbpf"), *command, "--help").check.stdout
   def commands = help[/^Commands:\n(.*?)\n\n/m, 1].scan(/^  (\S+)/).flatten.tap { |names| assert_includes names, "record" }
-  def flags(command) = help(command).scan(/^ {2,6}(?:(-\w), )?(--[\w-]+)/).flatten.compact
+  def flags(command) = help(command).scan(/^ {2,6}(?:(-\w), )?(--[\w-]+)/).flatten.compact.tap { |all| refute_empty all, command }
 
   def assert_records_and_reports(program)
     need_root

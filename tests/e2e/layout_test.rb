@@ -41,7 +41,9 @@ class LayoutTest < E2ETest
   end
 
   # Moves one member and those after it, as a new member before it would.
-  def shifted(source, member) = source.sub(/^ +u\d+ #{member}\b/) { |line| "u8 added[8];\n#{line}" }
+  def shifted(source, member)
+    source.dup.sub!(/^ +u\d+ #{member}\b/) { |line| "u8 added[8];\n#{line}" } or flunk "the layout has no #{member}"
+  end
 
   def layout_used(command, *flags, **options)
     profile, child = record(*flags, "--", command, **options)
@@ -92,10 +94,7 @@ class LayoutTest < E2ETest
     end
   end
 
-  def record_with(source, target, *flags)
-    need_root
-    rbpf("record", "--no-native", "--btf", compile(source), "-r", 2999, "-d", "60ms", "-p", target.pid, *flags)
-  end
+  def record_with(source, target, *flags) = record_work(target, 0.04, "--no-native", "--btf", compile(source), "-r", 2999, *flags)
 
   def test_a_layout_that_fails_its_check_is_refused_with_the_reason
     target = start_script(Rubies.default, NESTED)
@@ -175,12 +174,15 @@ class LayoutTest < E2ETest
     assert_equal ["Object#spin", "ruby", Paths.workload("spin.rb")], truth.last.first(3)
 
     chosen = variants(source)
+    assert_operator chosen.size, :>, 25
     chosen = chosen.sample(25, random: Random.new(ruby.name.sum)) unless ENV["SHIFTS"] == "all"
     chosen.each do |what, variant|
       child = record_with(variant, target)
       next assert_match(/fails the self-check/, child.stderr, what) unless child.success?
 
-      report.stacks.each do |stack|
+      stacks = report.stacks
+      refute_empty stacks, what
+      stacks.each do |stack|
         assert_includes %w[named main], stack.thread, what
         places(stack).first(8).zip(truth) do |place, right|
           assert_equal right.first(2), place.first(2), what unless place.first == "[unknown]"

@@ -41,6 +41,7 @@ class NativeWeaveTest < NativeTest
       assert_match(/rb_vm_exec;<main>;.*;Chain.kernel;chain_kernel;getentropy;.*do_syscall_64;/, stack.names.join(";"))
       assert_equal "kernel", stack.frames.last.kind
     end
+    refute_empty profile.where("Object#in_thread")
     profile.where("Object#in_thread").each { |stack| assert_match(/clone|libc/, stack.names.first) }
   end
 
@@ -48,7 +49,7 @@ class NativeWeaveTest < NativeTest
     scenes = start_scenes(Rubies.default, "nest")
     record_native(scenes)
     with = report(frames: "ruby")
-    record("-p", scenes.pid, "-r", 999, "-d", "300ms", "--no-native")
+    record_work(scenes, 0.3, "-r", 999, "--no-native").check
     without = report(frames: "all")
 
     assert_equal without.stacks.max_by(&:samples).names, with.stacks.max_by(&:samples).names
@@ -70,7 +71,7 @@ class NativeWeaveTest < NativeTest
   end
 
   def test_a_stack_too_deep_to_unwind_keeps_its_ruby_frames_and_shows_the_gap
-    profile = record_native(start_scenes(Rubies.default, "abyss"))
+    profile = record_native(start_scenes(Rubies.default, "too_deep"))
     stacks = profile.where("chain_burn")
 
     refute_empty stacks
@@ -84,8 +85,7 @@ class NativeWeaveTest < NativeTest
 
   # Such stacks soon fill the loader's tables, and are slow enough to be in the making when it empties them.
   def test_a_sample_that_is_being_taken_outlives_the_emptying_of_the_tables
-    need_root
-    reasons = rbpf!("record", "-r", 1999, "-d", 3, "-p", start_scenes(Rubies.default, "abyss").pid).stderr[/^Reasons.*/]
+    reasons = record_work(start_scenes(Rubies.default, "too_deep"), 3, "-r", 1999).check.stderr[/^Reasons.*/]
 
     assert_includes reasons, "native_too_deep"
     refute_includes reasons, "stack_forgotten"
@@ -98,6 +98,7 @@ class NativeWeaveTest < NativeTest
     ours = frames.reject { |frame| frame[:inlined] }.reverse
     theirs = gdb_frames(scenes.pid)
 
+    refute_empty theirs
     assert_equal theirs.map(&:first), (ours.map { |frame| File.realpath(frame.library) })
     theirs.zip(ours) { |(_, name), frame| assert_equal name, frame.name if name && !frame.library.include?("libc.so") }
   end
@@ -106,7 +107,9 @@ class NativeWeaveTest < NativeTest
 
   # Wherever a sample cuts the chain, it has the chain's beginning and then only the VM's work.
   def assert_in_order(expected, profile)
-    profile.where(expected.first) { |stack| !stack.include?(GAP) }.each do |stack|
+    stacks = profile.where(expected.first) { |stack| !stack.include?(GAP) }
+    refute_empty stacks
+    stacks.each do |stack|
       ours = stack.frames.drop_while { _1.name != expected.first }.select { _1.ruby? || _1[:library] == chain }
       ours = ours.map(&:name).grep_v(/^Integer#|^chain\.so\+/)
 

@@ -13,7 +13,7 @@ class OddTargetsTest < E2ETest
 
   def setup = need_root
   def ruby = Rubies.default
-  def peak_kb(child) = File.read("/proc/#{child.pid}/status")[/^VmHWM:\s+(\d+)/, 1].to_i
+  def peak_kb(child) = Integer(File.read("/proc/#{child.pid}/status")[/^VmHWM:\s+(\d+)/, 1])
 
   # A healthy process, which works in Object#afterwards once it is told to.
   def bystander
@@ -55,7 +55,7 @@ class OddTargetsTest < E2ETest
       target = start_corrupter(ruby)
       profile = assert_carries_on(target.pid, mode) do
         %w[k 9 6 3 0].each do |order|
-          sleep 0.1
+          target.wait_for_work(0.1)
           damage(target, order)
         end
       end
@@ -126,11 +126,13 @@ class OddTargetsTest < E2ETest
           Process.wait(pid)
         end
       RUBY
-      assert_carries_on(target.pid, mode) do |recorder|
+      recorder = nil
+      assert_carries_on(target.pid, mode) do |running|
+        recorder = running
         target.stdin.puts
         target.check
-        refute_match(/cannot|self-check/, recorder.stderr)
       end
+      refute_match(/cannot|self-check/, recorder.stderr)
     end
 
     # epoll_wait() fails with EINTR after any handler, and even after a stop, as by ptrace.

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require "pty"
+require "timeout"
 
 require_relative "../support/e2e"
 require_relative "../support/scripts"
@@ -34,9 +35,10 @@ class RecordTest < E2ETest
   def test_a_terminal_gets_a_live_line
     seen = +""
     PTY.spawn(Paths::RBPF, "record", "-p", busy.pid.to_s, chdir: tmp) do |screen, keyboard, pid|
-      seen << screen.readpartial(4096) until seen.match?(/\r\e\[Krecording .* samples, 0 lost, 1 process; hottest: /)
+      read_until = ->(pattern) { Timeout.timeout(Child::TIMEOUT) { seen << screen.readpartial(4096) until seen.match?(pattern) } }
+      read_until[/\r\e\[Krecording .* samples, 0 lost, 1 process; hottest: /]
       keyboard.write("\C-c")
-      seen << screen.readpartial(4096) until seen.include?("Next: rbpf report")
+      read_until[/Next: rbpf report/]
       assert_predicate Process.wait2(pid).last, :success?
     end
     assert_equal 99, report.json["rate"]
@@ -102,7 +104,7 @@ class RecordTest < E2ETest
   def test_the_suffix_or_the_flag_chooses_the_format
     rbpf!("record", "-o", "out.json", "--", running(ruby, "spin(0.1)"))
     assert_operator Profile.new(File.read(tmp("out.json"))).samples("Object#spin"), :>, 0
-    child = rbpf!("record", "-o", "-", "--format", "collapsed", "--no-native", "-r", 999, "-d", "300ms", "-p", busy.pid)
+    child = record_work(busy, 0.1, "-o", "-", "--format", "collapsed", "--no-native", "-r", 999).check
     assert_match(/^<main>;Busy#work;.* \d+$/, child.stdout)
   end
 

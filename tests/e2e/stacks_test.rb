@@ -65,6 +65,7 @@ class StacksTest < E2ETest
     own = profile.where { |stack| stack.names.last == "Object#five" }
     hot = own.select { |stack| stack.frames.last.line == 3 }
     assert_in_delta 0.9, hot.sum(&:samples).fdiv(own.sum(&:samples)), 0.1
+    refute_empty own.map { |stack| stack.frames.last.line } & [2, 4, 5, 6]
   end
 
   each_ruby("the instructions that end a block have its line", Rubies.packaged) do |ruby|

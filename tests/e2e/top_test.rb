@@ -17,12 +17,13 @@ class TopTest < HostCase
   def tmux(*arguments) = execute(need_tool("tmux"), "-S", tmp("tmux"), "-f", "/dev/null", *arguments).check.stdout
 
   # A screen is not drawn all at once, so this waits until it stands still.
-  def screen(earlier = nil)
+  def screen(earlier = nil, deadline = Child.now + 30)
     shown = tmux("capture-pane", "-p")
     return shown if shown == earlier
 
+    flunk "the screen never stood still:\n#{shown}" if Child.now > deadline
     sleep 0.1
-    screen(shown)
+    screen(shown, deadline)
   end
 
   # Presses keys, and waits until the screen matches.

@@ -82,6 +82,7 @@ class ViewersTest < E2ETest
                     env: { "CHROMIUM" => need_tool("chromium") }, timeout: 600)
 
     assert_predicate child, :success?, child.stdout.scan(/^ *not ok.*?^ *\.\.\.$/m).join("\n") + child.stderr
+    assert_match(/^# tests ([1-9]\d*)$.*^# pass \1$/m, child.stdout)
   end
 
   # The client starts a daemon, and on a busy machine gives up waiting for it too soon.
@@ -91,7 +92,8 @@ class ViewersTest < E2ETest
     ask = ->(*words) { execute(client, *words, env:) }
     loading = ask["load", "profile.firefox.json"]
     loading.check unless loading.stderr.include?("did not become ready")
-    30.times.find { ask["profile", "info"].success? }
+    deadline = Child.now + Child::TIMEOUT
+    sleep 0.1 until ask["profile", "info"].success? || Child.now > deadline
     yield ->(*words) { ask[*words].check }
   ensure
     ask&.call("stop", "--all")

@@ -86,6 +86,7 @@ class WallTest < E2ETest
     RUBY
     forked = profile.where { |stack| stack.process.pid == Integer(child.stdout) }
 
+    refute_empty(profile.where { |stack| stack.thread == "left behind" })
     assert_empty(forked.select { |stack| stack.thread == "left behind" })
     assert_in_delta 0.4, states(profile) { |stack| forked.include?(stack) }["sleep"], 0.08
     assert_operator profile.seconds("Process.wait") { |stack| stack.state == "io" }, :>, 0.3
@@ -200,6 +201,7 @@ class WallTest < E2ETest
     rows = ->(kind) { child.stdout.scan(/^#{kind} (\w+) (.*)/).to_h.transform_values { |row| row.split.map(&:to_f) } }
 
     assert_equal %w[mixer helper], rows.call("lived").keys
+    assert_empty PHASES.keys - rows.call("phase").keys - ["deflate"]
     rows.call("lived").each do |name, (least, most)|
       assert_includes (0.99 * least)..(1.01 * most), profile.seconds { |stack| stack.thread == name }, name
     end

@@ -31,6 +31,8 @@ module Backtraces
   def assert_backtraces(ruby, profile, file)
     backtraces = backtraces_in(file)
     assert_operator backtraces.size, :>=, 39
+    assert_empty LABELS_BY_PROBE.keys - backtraces.keys
+    refute_empty STATED_LABELS
     backtraces.each do |name, backtrace|
       stacks = stacks_under(profile, name)
       refute_empty stacks, "no sample of #{name}\n#{profile}"

@@ -82,6 +82,12 @@ class Child
     wait_until("it printed #{pattern.inspect}", timeout:) { pattern.match(public_send(stream).scrub) }
   end
 
+  # Waits until it has used that much more CPU time, however long a busy machine makes that take.
+  def wait_for_work(seconds)
+    enough = Child.cpu_seconds(pid) + seconds
+    wait_until("it had worked for #{seconds} s") { Child.cpu_seconds(pid) >= enough }
+  end
+
   # Waits until an rbpf process has opened a timer, which it does just before it starts to sample.
   def wait_for_timers
     wait_until("it opened its timers") { descriptors("fd") { |path| File.readlink(path) }.any?(/perf_event/) }
@@ -101,6 +107,8 @@ class Child
   # Asks the process to end, and waits for it.
   def stop(name = "TERM")
     signal(name) if running?
+    wait
+  rescue Errno::ESRCH # It ended by itself just now.
     wait
   end
 

@@ -76,6 +76,15 @@ class E2ETest < Minitest::Test
     start_rbpf("record", *arguments, **options).tap { |child| child.wait_for(/profiling Ruby/, stream: :stderr) }
   end
 
+  # Records a running Child while it uses that much CPU time. Returns rbpf, which may have refused it.
+  def record_work(target, seconds, *flags)
+    need_root
+    recorder = start_rbpf("record", "-p", target.pid, *flags)
+    recorder.wait_until("it attached") { recorder.stderr.include?("profiling Ruby") || !recorder.running? }
+    target.wait_for_work(seconds) if recorder.running?
+    recorder.stop("INT")
+  end
+
   def system_library = execute("ldd", Rubies["system"].path).check.stdout[/libruby\S+ => (\S+)/, 1]
 
   # A copy of the system's libruby in `folder`, and the environment in which Ruby loads it.

@@ -93,9 +93,11 @@ class HostCase < E2ETest
     mount("cgroup1", "-t", "cgroup", "-o", "none,name=#{name}", "none")
   end
 
-  def remove_cgroup(folder)
+  def remove_cgroup(folder, deadline = Child.now + Child::TIMEOUT)
     Dir.rmdir(folder)
   rescue Errno::EBUSY # Its killed processes are still coming apart.
+    raise if Child.now > deadline
+
     sleep 0.01
     retry
   end

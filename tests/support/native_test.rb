@@ -41,6 +41,7 @@ class NativeTest < E2ETest
   def assert_unwound(profile)
     broken = profile.where(GAP)
 
+    refute_empty profile.stacks
     assert_operator broken.sum(&:samples), :<=, profile.samples * 0.01,
                     "#{profile.json['counters']}\n#{broken.max_by(5, &:samples).map(&:inspect).join("\n")}"
   end

@@ -19,9 +19,12 @@ module Scripts
     recorder.wait_until("it recorded #{name}") { File.exist?(tmp("profile.rbpf")) && report.samples(name).positive? }
   end
 
-  # The seconds that `measure` printed, summed by name.
+  # The seconds that `measure` printed, summed by name. A zero for what is missing would equal an empty profile's.
   def measured(child)
-    child.stdout.scan(/^took (\S+) (\S+)$/).each_with_object(Hash.new(0)) { |(name, time), all| all[name] += Float(time) }
+    sums = Hash.new { |_, name| flunk "#{name} was not measured: #{child}" }
+    child.stdout.scan(/^took (\S+) (\S+)$/) { |name, time| sums[name] = sums.fetch(name, 0) + Float(time) }
+    refute_empty sums, child
+    sums
   end
 
   BUSY = <<~RUBY

@@ -27,7 +27,7 @@ def scene_deep
   nest(300)
 end
 
-def scene_abyss
+def scene_too_deep
   nest(1300)
 end
 
