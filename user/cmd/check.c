@@ -3,9 +3,9 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "cmd/artifacts.h"
 #include "cmd/sampling.h"
-#include "cmd/trials.h"
+#include "gate/artifacts.h"
+#include "gate/runner.h"
 #include "session/status_line.h"
 #include "store/writer.h"
 
@@ -27,13 +27,13 @@ static const char help[] =
     "      --budget FILE       limits for the head, in lines such as 'state gc < 15%'\n"
     "      --max-time TIME     give up after this long (60s)\n"
     "      --artifacts DIR     keep the profiles there, and the outcome in every "
-    "format\n" JUDGING_HELP SAMPLING_HELP "\n"
+    "format\n" GATE_HELP SAMPLING_HELP "\n"
     "Examples:\n"
     "  sudo rbpf check --base 'ruby ../main/bench.rb' --head 'ruby bench.rb'\n"
     "  rbpf check --budget budgets.txt profile.rbpf\n";
 
 enum {
-    OPTION_BASE = JUDGING_OPTIONS_END,
+    OPTION_BASE = GATE_OPTIONS_END,
     OPTION_HEAD,
     OPTION_BUDGET,
     OPTION_MAX_TIME,
@@ -47,14 +47,14 @@ static const struct option flags[] = {
     {"max-time", required_argument, NULL, OPTION_MAX_TIME},
     {"artifacts", required_argument, NULL, OPTION_ARTIFACTS},
     {"btf", required_argument, NULL, OPTION_BTF},
-    JUDGING_FLAGS,
+    GATE_FLAGS,
     SAMPLING_FLAGS,
     {"help", no_argument, NULL, 'h'},
     {0},
 };
 
 struct check {
-    struct judging judging;
+    struct gate gate;
     struct sampling sampling;
     const char *commands[SIDE_COUNT];
     const char *profile; /* in place of the commands */
@@ -62,15 +62,15 @@ struct check {
     const char *artifacts;
     uint64_t max_time_ns;
 
-    struct trials trials;
+    struct runner runner;
     uint64_t start_ns;
 };
 
 static void check_deinit(struct check *check)
 {
-    trials_deinit(&check->trials);
+    runner_deinit(&check->runner);
     sampling_deinit(&check->sampling);
-    judging_deinit(&check->judging);
+    gate_deinit(&check->gate);
 }
 
 static bool take_once(const char **setting, const char *flag, struct error *err)
@@ -95,8 +95,8 @@ static bool take_option(struct check *check, int option, struct error *err)
     case OPTION_MAX_TIME:
         return parse_duration(optarg, &check->max_time_ns, err) || fail_within(err, "--max-time");
     default:
-        if (option == 'o' || option == 'n' || option >= JUDGING_OPTIONS_START)
-            return judging_take_option(&check->judging, option, optarg, err);
+        if (option == 'o' || option == 'n' || option >= GATE_OPTIONS_START)
+            return gate_take_option(&check->gate, option, optarg, err);
         return sampling_take_option(&check->sampling, option, optarg, err);
     }
 }
@@ -109,25 +109,25 @@ static bool complete(struct check *check, char **operands, struct error *err)
     if (operands[0] && (commands[HEAD] || operands[1]))
         return fail(err, "unexpected '%s'. Put each command in quotes; --budget takes one profile",
                     operands[!commands[HEAD]]);
-    if (!judging_choose_format(&check->judging, err))
+    if (!gate_choose_format(&check->gate, err))
         return false;
-    if (check->judging.format->needs_base && !commands[BASE])
+    if (check->gate.format->needs_base && !commands[BASE])
         return fail(err, "a differential flame graph needs --base");
     check->profile = commands[HEAD] ? NULL : operands[0] ?: DEFAULT_PROFILE;
     if (check->profile && check->artifacts)
         return fail(err, "--artifacts needs --head; use -o to write one file");
-    struct outcome *outcome = &check->judging.outcome;
+    struct outcome *outcome = &check->gate.outcome;
     outcome->is_gate = true;
     outcome->subjects[BASE] = commands[BASE];
     outcome->subjects[HEAD] = commands[HEAD] ?: check->profile;
-    return check->profile || trials_init(&check->trials, &check->sampling, commands, err);
+    return check->profile || runner_init(&check->runner, &check->sampling, commands, err);
 }
 
 /* It goes through the file format, so that `diff` finds the same in the artifacts. */
 static bool keep_run(struct check *check, enum side side, const struct profile *profile,
                      struct error *err)
 {
-    struct series *series = &check->judging.series[side];
+    struct series *series = &check->gate.series[side];
     AUTO_CLOSE int spool = memfd_create("run", MFD_CLOEXEC);
     if (spool < 0)
         return fail_errno(err, "cannot make a temporary file");
@@ -137,24 +137,24 @@ static bool keep_run(struct check *check, enum side side, const struct profile *
 }
 
 /* Round 0 is the warm-up. The sides take turns to go first, so that a drift favours neither. */
-static enum trial_result run_round(struct check *check, size_t round, struct error *err)
+static enum run_result run_round(struct check *check, size_t round, struct error *err)
 {
     struct profile profiles[SIDE_COUNT];
     bool ran[SIDE_COUNT] = {0};
-    enum trial_result result = TRIAL_DONE;
-    for (size_t turn = 0; turn < SIDE_COUNT && result == TRIAL_DONE; turn++) {
+    enum run_result result = RUN_DONE;
+    for (size_t turn = 0; turn < SIDE_COUNT && result == RUN_DONE; turn++) {
         enum side side = (round + turn) % SIDE_COUNT;
         if (!check->commands[side])
             continue;
-        result = trials_run(&check->trials, side, check->start_ns + check->max_time_ns,
+        result = runner_run(&check->runner, side, check->start_ns + check->max_time_ns,
                             &profiles[side], err);
-        ran[side] = result == TRIAL_DONE;
+        ran[side] = result == RUN_DONE;
     }
     for (enum side side = BASE; side < SIDE_COUNT; side++) {
         if (!ran[side])
             continue;
-        if (result == TRIAL_DONE && round && !keep_run(check, side, &profiles[side], err))
-            result = TRIAL_FAILED;
+        if (result == RUN_DONE && round && !keep_run(check, side, &profiles[side], err))
+            result = RUN_FAILED;
         profile_deinit(&profiles[side]);
     }
     return result;
@@ -162,7 +162,7 @@ static enum trial_result run_round(struct check *check, size_t round, struct err
 
 static void show_progress(const struct check *check, size_t round)
 {
-    const struct comparison *comparison = &check->judging.outcome.comparison;
+    const struct comparison *comparison = &check->gate.outcome.comparison;
     AUTO_FREE char *step = round ? xasprintf("run %zu", round) : xstrdup("warming up");
     AUTO_FREE char *line = xasprintf(
         "checking %s: %s%s%s", format_duration(monotonic_ns() - check->start_ns).text, step,
@@ -173,15 +173,15 @@ static void show_progress(const struct check *check, size_t round)
 
 static bool run_rounds(struct check *check, struct error *err)
 {
-    struct outcome *outcome = &check->judging.outcome;
+    struct outcome *outcome = &check->gate.outcome;
     struct sequential_test test = {.threshold = outcome->threshold};
     for (size_t round = 0;; round++) {
         show_progress(check, round);
-        enum trial_result result = run_round(check, round, err);
-        if (result != TRIAL_DONE)
-            return result == TRIAL_OUT_OF_TIME;
+        enum run_result result = run_round(check, round, err);
+        if (result != RUN_DONE)
+            return result == RUN_OUT_OF_TIME;
         if (check->commands[BASE] && sequential_test_wants_look(&test, round)) {
-            if (!judging_compare(&check->judging, true, err))
+            if (!gate_compare(&check->gate, true, err))
                 return false;
             outcome->verdict = sequential_test_look(&test, &outcome->comparison.assessment, round);
         }
@@ -195,10 +195,10 @@ static bool run_rounds(struct check *check, struct error *err)
 
 static bool conclude(struct check *check, struct error *err)
 {
-    struct judging *judging = &check->judging;
-    struct outcome *outcome = &judging->outcome;
+    struct gate *gate = &check->gate;
+    struct outcome *outcome = &gate->outcome;
     if (outcome->verdict == VERDICT_INCONCLUSIVE) {
-        if (!judging_compare(judging, true, err))
+        if (!gate_compare(gate, true, err))
             return false;
         outcome->verdict = verdict_at_end(&outcome->comparison.assessment, outcome->threshold);
     }
@@ -209,36 +209,36 @@ static bool conclude(struct check *check, struct error *err)
 static bool gather(struct check *check, struct error *err)
 {
     if (check->profile)
-        return series_load(&check->judging.series[HEAD], check->profile, err);
+        return series_load(&check->gate.series[HEAD], check->profile, err);
     check->start_ns = monotonic_ns();
-    bool ran = trials_start(&check->trials, err) && run_rounds(check, err);
+    bool ran = runner_start(&check->runner, err) && run_rounds(check, err);
     status_line_clear();
-    trials_deinit(&check->trials);
+    runner_deinit(&check->runner);
     return ran;
 }
 
-static bool measure_budgets(struct judging *judging, struct error *err)
+static bool measure_budgets(struct gate *gate, struct error *err)
 {
-    return budgets_measure(&judging->outcome.budgets, &judging->series[HEAD],
-                           &judging->reading.selection, err);
+    return budgets_measure(&gate->outcome.budgets, &gate->series[HEAD], &gate->reading.selection,
+                           err);
 }
 
 static bool run_check(struct check *check, struct error *err)
 {
-    struct judging *judging = &check->judging;
-    if ((check->budget && !budgets_read(&judging->outcome.budgets, check->budget, err)) ||
+    struct gate *gate = &check->gate;
+    if ((check->budget && !budgets_read(&gate->outcome.budgets, check->budget, err)) ||
         (check->artifacts && !artifacts_prepare(check->artifacts, err)) ||
-        !output_open(&judging->output, judging->path, err) || !gather(check, err))
+        !output_open(&gate->output, gate->path, err) || !gather(check, err))
         return false;
-    if (outcome_has_no_runs(&judging->outcome)) {
-        budgets_deinit(&judging->outcome.budgets);
-        judging->format = judging->format->needs_base ? outcome_formats : judging->format;
+    if (outcome_has_no_runs(&gate->outcome)) {
+        budgets_deinit(&gate->outcome.budgets);
+        gate->format = gate->format->needs_base ? outcome_formats : gate->format;
     } else if ((check->commands[BASE] && !conclude(check, err)) ||
-               (check->budget && !measure_budgets(judging, err))) {
+               (check->budget && !measure_budgets(gate, err))) {
         return false;
     }
-    return judging_write(judging, judging->format, &judging->output, err) &&
-           (!check->artifacts || artifacts_keep_outcome(check->artifacts, judging, err));
+    return gate_write(gate, gate->format, &gate->output, err) &&
+           (!check->artifacts || artifacts_keep_outcome(check->artifacts, gate, err));
 }
 
 /* A report that goes to a file or a program may never be read if the check passes. */
@@ -259,7 +259,7 @@ int cmd_check(int argc, char **argv)
     CLEANUP(check_deinit)
     struct check check = {.sampling = SAMPLING_DEFAULTS, .max_time_ns = DEFAULT_MAX_TIME_NS};
     struct error err;
-    judging_init(&check.judging);
+    gate_init(&check.gate);
     for (int option; (option = next_option(argc, argv, flags, help, false)) != -1;) {
         if (!take_option(&check, option, &err))
             return usage_error(argv[0], "%s", err.message);
@@ -268,10 +268,10 @@ int cmd_check(int argc, char **argv)
         return usage_error(argv[0], "%s", err.message);
     if (!run_check(&check, &err))
         return command_failed(&err);
-    enum verdict verdict = outcome_verdict(&check.judging.outcome);
-    if (check.judging.format != outcome_formats || !text_equal(check.judging.path, "-"))
-        warn_of_unseen(&check.judging.outcome.budgets);
-    if (!text_equal(check.judging.path, "-"))
-        message("%s; wrote %s", verdict_name(verdict), check.judging.path);
+    enum verdict verdict = outcome_verdict(&check.gate.outcome);
+    if (check.gate.format != outcome_formats || !text_equal(check.gate.path, "-"))
+        warn_of_unseen(&check.gate.outcome.budgets);
+    if (!text_equal(check.gate.path, "-"))
+        message("%s; wrote %s", verdict_name(verdict), check.gate.path);
     return statuses[verdict];
 }

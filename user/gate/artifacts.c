@@ -1,4 +1,4 @@
-#include "cmd/artifacts.h"
+#include "gate/artifacts.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -86,14 +86,14 @@ bool artifacts_keep_run(const char *folder, enum side side, size_t number,
            output_finish(&output, err);
 }
 
-bool artifacts_keep_outcome(const char *folder, const struct judging *judging, struct error *err)
+bool artifacts_keep_outcome(const char *folder, const struct gate *gate, struct error *err)
 {
     for (const struct outcome_format *format = outcome_formats; format->name; format++) {
-        if (!format->artifact || (format->needs_base && !outcome_has_base(&judging->outcome)))
+        if (!format->artifact || (format->needs_base && !outcome_has_base(&gate->outcome)))
             continue;
         AUTO_FREE char *path = xasprintf("%s/%s", folder, format->artifact);
         CLEANUP(output_deinit) struct output output = {0};
-        if (!output_open(&output, path, err) || !judging_write(judging, format, &output, err))
+        if (!output_open(&output, path, err) || !gate_write(gate, format, &output, err))
             return false;
     }
     return true;

@@ -7,17 +7,17 @@
 
 /* Clear of those of cmd/sampling.h and cmd/reading.h, since `check` takes some of each. */
 enum {
-    JUDGING_OPTIONS_START = 512,
-    OPTION_THRESHOLD = JUDGING_OPTIONS_START,
+    GATE_OPTIONS_START = 512,
+    OPTION_THRESHOLD = GATE_OPTIONS_START,
     OPTION_OUTCOME_FORMAT,
     OPTION_JUDGED_WHERE,
     OPTION_JUDGED_FOCUS,
     OPTION_JUDGED_IGNORE,
-    JUDGING_OPTIONS_END,
+    GATE_OPTIONS_END,
 };
 
 // clang-format off
-#define JUDGING_FLAGS \
+#define GATE_FLAGS \
     {"threshold", required_argument, NULL, OPTION_THRESHOLD}, \
     {"output", required_argument, NULL, 'o'}, \
     {"format", required_argument, NULL, OPTION_OUTCOME_FORMAT}, \
@@ -26,7 +26,7 @@ enum {
     {"focus", required_argument, NULL, OPTION_JUDGED_FOCUS}, \
     {"ignore", required_argument, NULL, OPTION_JUDGED_IGNORE}
 
-#define JUDGING_HELP \
+#define GATE_HELP \
     "      --threshold PERCENT the least slowdown that counts, of the base's total (5)\n" \
     "  -o, --output FILE       write to FILE, in the format that its suffix names\n" \
     "      --format NAME       text (.txt), markdown (.md), json, junit (.xml), or a\n" \
@@ -38,7 +38,7 @@ enum {
 // clang-format on
 
 /* It must not move. */
-struct judging {
+struct gate {
     struct series series[SIDE_COUNT];
     struct reading reading;
     struct outcome outcome;
@@ -47,17 +47,17 @@ struct judging {
     struct output output;
 };
 
-void judging_init(struct judging *judging);
-void judging_deinit(struct judging *judging);
+void gate_init(struct gate *gate);
+void gate_deinit(struct gate *gate);
 
-/* Takes one of JUDGING_FLAGS. Call judging_choose_format() after the last. Failures are of usage.
+/* Takes one of GATE_FLAGS. Call gate_choose_format() after the last. Failures are of usage.
  */
-bool judging_take_option(struct judging *judging, int option, char *value, struct error *err);
-bool judging_choose_format(struct judging *judging, struct error *err);
+bool gate_take_option(struct gate *gate, int option, char *value, struct error *err);
+bool gate_choose_format(struct gate *gate, struct error *err);
 
 /* Compares the runs as they stand. */
-bool judging_compare(struct judging *judging, bool paired, struct error *err);
+bool gate_compare(struct gate *gate, bool paired, struct error *err);
 
 /* Writes the outcome to an output that is open, and finishes that. */
-bool judging_write(const struct judging *judging, const struct outcome_format *format,
-                   struct output *output, struct error *err);
+bool gate_write(const struct gate *gate, const struct outcome_format *format, struct output *output,
+                struct error *err);

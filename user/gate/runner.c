@@ -1,4 +1,4 @@
-#include "cmd/trials.h"
+#include "gate/runner.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -22,10 +22,10 @@ static char driver[] = "trap 'exit 1' INT TERM HUP\n"
                        "  echo $? >&0\n"
                        "done";
 
-bool trials_init(struct trials *trials, struct sampling *sampling,
+bool runner_init(struct runner *runner, struct sampling *sampling,
                  const char *const commands[SIDE_COUNT], struct error *err)
 {
-    *trials = (struct trials){
+    *runner = (struct runner){
         .commands = {commands[BASE], commands[HEAD]},
         .argv = {"/bin/sh", "-c", driver, "rbpf", (char *)commands[BASE] ?: "",
                  (char *)commands[HEAD]},
@@ -34,58 +34,58 @@ bool trials_init(struct trials *trials, struct sampling *sampling,
     };
     sampling->recorder.gauge = true;
     sampling->command_is_helper = true;
-    if (!sampling_complete(sampling, trials->argv, err))
+    if (!sampling_complete(sampling, runner->argv, err))
         return false;
-    trials->session = session_create(sampling, &(struct session_output){0});
+    runner->session = session_create(sampling, &(struct session_output){0});
     return true;
 }
 
 /* The shell inherits our stdin and stdout, so they are exchanged while it starts. */
-static bool start_driver(struct trials *trials, int input, struct error *err)
+static bool start_driver(struct runner *runner, int input, struct error *err)
 {
     AUTO_CLOSE int own_input = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
     AUTO_CLOSE int own_output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-    bool started = dup2(input, STDIN_FILENO) >= 0 && dup2(trials->log, STDOUT_FILENO) >= 0
-                       ? session_start(trials->session, err)
+    bool started = dup2(input, STDIN_FILENO) >= 0 && dup2(runner->log, STDOUT_FILENO) >= 0
+                       ? session_start(runner->session, err)
                        : fail_errno(err, "cannot start a shell");
     dup2(own_input, STDIN_FILENO);
     dup2(own_output, STDOUT_FILENO);
     return started;
 }
 
-bool trials_start(struct trials *trials, struct error *err)
+bool runner_start(struct runner *runner, struct error *err)
 {
     int ends[2];
-    trials->log = memfd_create("output", MFD_CLOEXEC);
-    if (trials->log < 0 || fcntl(trials->log, F_SETFL, O_APPEND) != 0 ||
+    runner->log = memfd_create("output", MFD_CLOEXEC);
+    if (runner->log < 0 || fcntl(runner->log, F_SETFL, O_APPEND) != 0 ||
         socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return fail_errno(err, "cannot start a shell");
-    trials->channel = ends[0];
+    runner->channel = ends[0];
     AUTO_CLOSE int theirs = ends[1];
-    return start_driver(trials, theirs, err);
+    return start_driver(runner, theirs, err);
 }
 
-static off_t log_size(const struct trials *trials)
+static off_t log_size(const struct runner *runner)
 {
     struct stat status;
-    return fstat(trials->log, &status) == 0 ? status.st_size : 0;
+    return fstat(runner->log, &status) == 0 ? status.st_size : 0;
 }
 
 /* Only its end is ever shown, so a talkative command need not fill the memory. */
-static void trim_log(const struct trials *trials)
+static void trim_log(const struct runner *runner)
 {
-    off_t size = log_size(trials);
+    off_t size = log_size(runner);
     if (size > SHOWN_OUTPUT_BYTES)
-        fallocate(trials->log, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
+        fallocate(runner->log, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
                   size - SHOWN_OUTPUT_BYTES);
 }
 
-static void show_log(const struct trials *trials)
+static void show_log(const struct runner *runner)
 {
     char text[SHOWN_OUTPUT_BYTES + 1] = {0};
-    off_t size = log_size(trials);
+    off_t size = log_size(runner);
     off_t start = size > SHOWN_OUTPUT_BYTES ? size - SHOWN_OUTPUT_BYTES : 0;
-    if (pread(trials->log, text, SHOWN_OUTPUT_BYTES, start) <= 0)
+    if (pread(runner->log, text, SHOWN_OUTPUT_BYTES, start) <= 0)
         return;
     status_line_clear();
     for (char *tab = text; (tab = strchr(tab, '\t'));)
@@ -97,62 +97,62 @@ static void show_log(const struct trials *trials)
     }
 }
 
-static enum trial_result await_status(struct trials *trials, uint64_t deadline_ns, long *status,
-                                      struct error *err)
+static enum run_result await_status(struct runner *runner, uint64_t deadline_ns, long *status,
+                                    struct error *err)
 {
     char reply[16] = {0};
-    while (recv(trials->channel, reply, sizeof(reply) - 1, MSG_DONTWAIT) <= 0) {
+    while (recv(runner->channel, reply, sizeof(reply) - 1, MSG_DONTWAIT) <= 0) {
         if (monotonic_ns() >= deadline_ns)
-            return TRIAL_OUT_OF_TIME;
-        if (session_run_until(trials->session, monotonic_ns() + POLL_NS, err) != SESSION_RUNNING) {
+            return RUN_OUT_OF_TIME;
+        if (session_run_until(runner->session, monotonic_ns() + POLL_NS, err) != SESSION_RUNNING) {
             fail(err, "interrupted, with no verdict");
-            return TRIAL_FAILED;
+            return RUN_FAILED;
         }
-        trim_log(trials);
+        trim_log(runner);
     }
-    trials->is_busy = false;
+    runner->is_busy = false;
     *status = strtol(reply, NULL, 10);
-    return TRIAL_DONE;
+    return RUN_DONE;
 }
 
-static bool check_run(const struct trials *trials, enum side side, long status,
+static bool check_run(const struct runner *runner, enum side side, long status,
                       const struct profile *profile, struct error *err)
 {
     if (status) {
-        show_log(trials);
+        show_log(runner);
         return fail(err, "the %s command failed with status %ld: %s", side_name(side), status,
-                    trials->commands[side]);
+                    runner->commands[side]);
     }
-    if (session_status(trials->session).refused_ruby)
+    if (session_status(runner->session).refused_ruby)
         return fail(err, "a Ruby that the %s command ran cannot be profiled", side_name(side));
     return profile->samples.count ||
            fail(err,
                 "the %s command gave no samples: %s. It must run Ruby for some time, and reach "
                 "the part that --when names, if any",
-                side_name(side), trials->commands[side]);
+                side_name(side), runner->commands[side]);
 }
 
-enum trial_result trials_run(struct trials *trials, enum side side, uint64_t deadline_ns,
-                             struct profile *profile, struct error *err)
+enum run_result runner_run(struct runner *runner, enum side side, uint64_t deadline_ns,
+                           struct profile *profile, struct error *err)
 {
     /* What a lingering process did between the runs belongs to neither. */
-    session_take_profile(trials->session, profile);
+    session_take_profile(runner->session, profile);
     profile_deinit(profile);
-    if (ftruncate(trials->log, 0) != 0 || dprintf(trials->channel, "%s\n", side_name(side)) < 0) {
+    if (ftruncate(runner->log, 0) != 0 || dprintf(runner->channel, "%s\n", side_name(side)) < 0) {
         fail_errno(err, "cannot start the %s command", side_name(side));
-        return TRIAL_FAILED;
+        return RUN_FAILED;
     }
-    trials->is_busy = true;
+    runner->is_busy = true;
     long status;
-    enum trial_result result = await_status(trials, deadline_ns, &status, err);
-    if (result != TRIAL_DONE)
+    enum run_result result = await_status(runner, deadline_ns, &status, err);
+    if (result != RUN_DONE)
         return result;
-    session_take_profile(trials->session, profile);
-    profile_set_fact(profile, "command", trials->commands[side]);
-    if (check_run(trials, side, status, profile, err))
-        return TRIAL_DONE;
+    session_take_profile(runner->session, profile);
+    profile_set_fact(profile, "command", runner->commands[side]);
+    if (check_run(runner, side, status, profile, err))
+        return RUN_DONE;
     profile_deinit(profile);
-    return TRIAL_FAILED;
+    return RUN_FAILED;
 }
 
 static void add_descendants(pid_list *tree)
@@ -191,15 +191,15 @@ static void end_command(pid_t shell)
     vec_deinit(&tree);
 }
 
-void trials_deinit(struct trials *trials)
+void runner_deinit(struct runner *runner)
 {
-    if (!trials->session)
+    if (!runner->session)
         return;
-    cleanup_close(&trials->channel);
-    cleanup_close(&trials->log);
-    if (trials->is_busy && session_command_pid(trials->session))
-        end_command(session_command_pid(trials->session));
-    session_exit_status(trials->session, true);
-    session_destroy(trials->session);
-    *trials = (struct trials){0};
+    cleanup_close(&runner->channel);
+    cleanup_close(&runner->log);
+    if (runner->is_busy && session_command_pid(runner->session))
+        end_command(session_command_pid(runner->session));
+    session_exit_status(runner->session, true);
+    session_destroy(runner->session);
+    *runner = (struct runner){0};
 }

@@ -10,7 +10,7 @@
 #include "session/session.h"
 
 /* It must not move. */
-struct trials {
+struct runner {
     const char *commands[SIDE_COUNT];
     char *argv[7];
     struct session *session;
@@ -19,24 +19,24 @@ struct trials {
     bool is_busy;
 };
 
-enum trial_result {
-    TRIAL_DONE,
-    TRIAL_OUT_OF_TIME,
-    TRIAL_FAILED,
+enum run_result {
+    RUN_DONE,
+    RUN_OUT_OF_TIME,
+    RUN_FAILED,
 };
 
 /* Completes `sampling`, which must outlive it. A command may be NULL. Failures are of usage. */
-bool trials_init(struct trials *trials, struct sampling *sampling,
+bool runner_init(struct runner *runner, struct sampling *sampling,
                  const char *const commands[SIDE_COUNT], struct error *err);
-bool trials_start(struct trials *trials, struct error *err);
+bool runner_start(struct runner *runner, struct error *err);
 
 /*
  * Runs a side's command, until the monotonic clock reads `deadline_ns` at the latest. With
- * TRIAL_DONE, the caller frees `profile`; with the others, there can be no further run. If the
+ * RUN_DONE, the caller frees `profile`; with the others, there can be no further run. If the
  * command fails, the end of its output is printed.
  */
-enum trial_result trials_run(struct trials *trials, enum side side, uint64_t deadline_ns,
-                             struct profile *profile, struct error *err);
+enum run_result runner_run(struct runner *runner, enum side side, uint64_t deadline_ns,
+                           struct profile *profile, struct error *err);
 
 /* Ends a run that is under way. Harmless when repeated, and on one that is all zeroes. */
-void trials_deinit(struct trials *trials);
+void runner_deinit(struct runner *runner);
