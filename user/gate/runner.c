@@ -22,21 +22,13 @@ static char driver[] = "trap 'exit 1' INT TERM HUP\n"
                        "  echo $? >&0\n"
                        "done";
 
-bool runner_init(struct runner *runner, struct sampling *sampling,
-                 const char *const commands[SIDE_COUNT], struct error *err)
+static bool create_session(struct runner *runner, struct error *err)
 {
-    *runner = (struct runner){
-        .commands = {commands[BASE], commands[HEAD]},
-        .argv = {"/bin/sh", "-c", driver, "rbpf", (char *)commands[BASE] ?: "",
-                 (char *)commands[HEAD]},
-        .channel = -1,
-        .log = -1,
-    };
-    sampling->recorder.gauge = true;
-    sampling->command_is_helper = true;
-    if (!sampling_complete(sampling, runner->argv, err))
+    runner->sampling.recorder.gauge = true;
+    runner->sampling.command_is_helper = true;
+    if (!sampling_complete(&runner->sampling, runner->argv, err))
         return false;
-    runner->session = session_create(sampling, &(struct session_output){0});
+    runner->session = session_create(&runner->sampling, &(struct session_output){0});
     return true;
 }
 
@@ -53,8 +45,19 @@ static bool start_driver(struct runner *runner, int input, struct error *err)
     return started;
 }
 
-bool runner_start(struct runner *runner, struct error *err)
+bool runner_start(struct runner *runner, const struct sampling *sampling,
+                  const char *const commands[SIDE_COUNT], struct error *err)
 {
+    *runner = (struct runner){
+        .sampling = *sampling,
+        .commands = {commands[BASE], commands[HEAD]},
+        .argv = {"/bin/sh", "-c", driver, "rbpf", (char *)commands[BASE] ?: "",
+                 (char *)commands[HEAD]},
+        .channel = -1,
+        .log = -1,
+    };
+    if (!create_session(runner, err))
+        return false;
     int ends[2];
     runner->log = memfd_create("output", MFD_CLOEXEC);
     if (runner->log < 0 || fcntl(runner->log, F_SETFL, O_APPEND) != 0 ||
@@ -115,8 +118,8 @@ static enum run_result await_status(struct runner *runner, uint64_t deadline_ns,
     return RUN_DONE;
 }
 
-static bool check_run(const struct runner *runner, enum side side, long status,
-                      const struct profile *profile, struct error *err)
+static bool verify_run(const struct runner *runner, enum side side, long status,
+                       const struct profile *profile, struct error *err)
 {
     if (status) {
         show_log(runner);
@@ -149,7 +152,7 @@ enum run_result runner_run(struct runner *runner, enum side side, uint64_t deadl
         return result;
     session_take_profile(runner->session, profile);
     profile_set_fact(profile, "command", runner->commands[side]);
-    if (check_run(runner, side, status, profile, err))
+    if (verify_run(runner, side, status, profile, err))
         return RUN_DONE;
     profile_deinit(profile);
     return RUN_FAILED;

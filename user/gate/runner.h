@@ -11,6 +11,7 @@
 
 /* It must not move. */
 struct runner {
+    struct sampling sampling;
     const char *commands[SIDE_COUNT];
     char *argv[7];
     struct session *session;
@@ -25,10 +26,9 @@ enum run_result {
     RUN_FAILED,
 };
 
-/* Completes `sampling`, which must outlive it. A command may be NULL. Failures are of usage. */
-bool runner_init(struct runner *runner, struct sampling *sampling,
-                 const char *const commands[SIDE_COUNT], struct error *err);
-bool runner_start(struct runner *runner, struct error *err);
+/* `sampling` has no target. A command may be NULL. Call runner_deinit() after a failure too. */
+bool runner_start(struct runner *runner, const struct sampling *sampling,
+                  const char *const commands[SIDE_COUNT], struct error *err);
 
 /*
  * Runs a side's command, until the monotonic clock reads `deadline_ns` at the latest. With

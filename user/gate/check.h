@@ -1,0 +1,20 @@
+/* All of `rbpf check`: runs commands until there is a verdict, and holds the head to its budgets.
+ */
+#pragma once
+
+#include "gate/gate.h"
+#include "session/sampling.h"
+
+/* There is a head command or a profile, and with no base command a budget. The others are NULL. */
+struct check_options {
+    const char *commands[SIDE_COUNT];
+    const char *profile;   /* or a folder of runs */
+    const char *budget;    /* a file */
+    const char *artifacts; /* a folder; not with a profile */
+    uint64_t max_time_ns;
+    struct sampling sampling; /* with no target */
+};
+
+/* Writes the outcome, and gives its verdict. It fails if there is none, as when a command fails. */
+bool check_run(const struct check_options *options, const struct gate_options *gate_options,
+               enum verdict *verdict, struct error *err);
