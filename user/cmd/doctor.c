@@ -12,23 +12,19 @@
 /* The kernel throttles a timer well before it reaches the limit, as it counts by the tick. */
 #define AMPLE_SAMPLE_RATE 2000
 
-static const char help[] =
-    "Usage: rbpf doctor [-p PID[,PID...]]\n"
-    "\n"
-    "Checks what profiling needs, and says how to mend what is missing. Run it the way\n"
-    "you would run 'rbpf record'. The exit status is 1 if recording would fail.\n"
-    "\n"
-    "  -p, --pid PID[,PID...]  also check that these processes can be profiled\n"
-    "      --btf FILE          take the layout of Ruby's structs from this BTF\n"
-    "\n"
-    "Examples:\n"
-    "  sudo rbpf doctor\n"
-    "  sudo rbpf doctor -p 4242\n";
-
-static const struct option flags[] = {
-    {"pid", required_argument, NULL, 'p'},
-    {"btf", required_argument, NULL, OPTION_BTF},
-    {"help", no_argument, NULL, 'h'},
+static const struct option_row option_table[] = {
+    HELP_TEXT("Usage: rbpf doctor [-p PID[,PID...]]\n"
+              "\n"
+              "Checks what profiling needs, and says how to mend what is missing. Run it the way\n"
+              "you would run 'rbpf record'. The exit status is 1 if recording would fail.\n"
+              "\n"),
+    {'p', "pid", "PID[,PID...]", "also check that these processes can be profiled",
+     CALLS(sampling_take_pids)},
+    OPTION_ROWS(btf_option),
+    HELP_TEXT("\n"
+              "Examples:\n"
+              "  sudo rbpf doctor\n"
+              "  sudo rbpf doctor -p 4242\n"),
     {0},
 };
 
@@ -173,13 +169,9 @@ static int examine_host(const struct sampling *sampling)
 
 int cmd_doctor(int argc, char **argv)
 {
-    struct error err;
     CLEANUP(sampling_deinit) struct sampling sampling = SAMPLING_DEFAULTS;
-    for (int option; (option = next_option(argc, argv, flags, help, false)) != -1;) {
-        if (!sampling_take_option(&sampling, option, optarg, &err))
-            return usage_error(argv[0], "%s", err.message);
-    }
-    if (optind < argc)
-        return usage_error(argv[0], "unexpected '%s'", argv[optind]);
+    char **operands = options_parse(option_table, &sampling, argc, argv, OPERANDS_ANYWHERE);
+    if (*operands)
+        return usage_error(argv[0], "unexpected '%s'", *operands);
     return examine_host(&sampling);
 }
