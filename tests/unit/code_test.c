@@ -2,6 +2,7 @@
 #include "ruby/code.h"
 
 #include <criterion/criterion.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define CODE 0x1000
@@ -84,6 +85,59 @@ Test(code, a_guard_that_jumps_to_the_work)
     cr_assert_eq(trail.offsets[0], DATA);
     cr_assert_eq(trail.offsets[1], 0x14);
     cr_assert_eq(trail.shift, 5);
+}
+
+/* Keeps the pointer at DATA in -0x10(%rbp) while `between` runs, and then loads through it. */
+static bool survives(const char *between)
+{
+    char hex[256];
+    snprintf(hex, sizeof(hex), "55 48 89 e5 48 8b 05 f5 00 00 00 48 89 45 f0 %s %s", between,
+             "48 8b 45 f0 48 8b 40 70 5d c3");
+    struct trail trail;
+    if (!trace(hex, 1, 0, &trail))
+        return false;
+    cr_assert(trail.root == TRAIL_ABSOLUTE && trail.loads == 2 && trail.offsets[0] == DATA &&
+                  trail.offsets[1] == 0x70,
+              "a wrong trail after %s", between);
+    return true;
+}
+
+Test(code, a_store_spoils_just_the_stack_slots_that_it_overlaps)
+{
+    static const struct {
+        const char *format;
+        int size;
+    } stores[] = {
+        {"88 45 %x", 1},                /* mov %al */
+        {"66 89 45 %x", 2},             /* mov %ax */
+        {"89 45 %x", 4},                /* mov %eax */
+        {"48 89 4d %x", 8},             /* mov %rcx */
+        {"c6 45 %x 05", 1},             /* movb $5 */
+        {"66 c7 45 %x 05 00", 2},       /* movw $5 */
+        {"c7 45 %x 05 00 00 00", 4},    /* movl $5 */
+        {"48 c7 45 %x 05 00 00 00", 8}, /* movq $5 */
+        {"80 4d %x 01", 1},             /* orb $1 */
+        {"83 45 %x 01", 4},             /* addl $1 */
+        {"ff 45 %x", 4},                /* incl */
+        {"31 4d %x", 4},                /* xor %ecx */
+        {"0f 95 45 %x", 1},             /* setne */
+    };
+    for (size_t i = 0; i < sizeof(stores) / sizeof(*stores); i++) {
+        for (int offset = -0x1a; offset <= -0x08; offset++) {
+            char store[64];
+            const char *mark = strchr(stores[i].format, '%');
+            snprintf(store, sizeof(store), "%.*s%x%s", (int)(mark - stores[i].format),
+                     stores[i].format, offset & 0xff, mark + 2);
+            bool overlaps = offset + stores[i].size > -0x10 && offset < -0x08;
+            cr_assert_eq(survives(store), !overlaps, "%s", store);
+        }
+    }
+}
+
+Test(code, a_comparison_spoils_no_stack_slot_and_an_indexed_store_spoils_all)
+{
+    cr_assert(survives("83 7d f4 00"));     /* cmpl $0,-0xc(%rbp) */
+    cr_assert_not(survives("89 44 0d e0")); /* mov %eax,-0x20(%rbp,%rcx) */
 }
 
 Test(code, gives_up_on_loops_and_unknown_instructions)

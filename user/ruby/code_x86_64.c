@@ -19,8 +19,15 @@ enum {
 
 enum {
     REX_B = 1,
+    REX_X = 2,
     REX_R = 4,
     REX_W = 8
+};
+
+struct stack_store {
+    uint64_t offset; /* from the stack pointer at the function's entry */
+    size_t size;
+    struct trail value;
 };
 
 struct machine {
@@ -30,7 +37,8 @@ struct machine {
     bool returned;
     bool rdi_is_fresh; /* the last instruction loaded an address into it */
     struct trail registers[16];
-    struct trail stack[64];
+    struct stack_store stores[MAX_STEPS]; /* oldest first; a step makes at most one */
+    unsigned store_count;
     unsigned depth;
     uint64_t returns[8];
 };
@@ -39,11 +47,13 @@ struct instruction {
     struct reader code;
     uint64_t address;
     bool fs;
+    bool has_size_prefix;
     unsigned rex;
     unsigned opcode; /* 0x0fNN for two bytes */
     unsigned reg;    /* ModRM's register, or the rest of the opcode */
     bool in_memory;  /* the other operand is at `place`, not in the register `rm` */
     unsigned rm;
+    bool indexes_stack; /* `place` is unknown, but somewhere on the stack */
     struct trail place;
     uint64_t immediate;
 };
@@ -74,18 +84,28 @@ static uint64_t number(const struct machine *machine, struct trail trail)
     return follow(machine->memory, &trail, trail.loads);
 }
 
-static struct trail *stack_slot(struct machine *machine, const struct trail *place)
+static bool is_on_stack(const struct trail *place)
 {
-    uint64_t index = -place->offsets[0] / 8;
-    bool ours = place->root == TRAIL_STACK && !place->loads && index < ARRAY_SIZE(machine->stack);
-    return ours ? &machine->stack[index] : NULL;
+    return place->root == TRAIL_STACK && !place->loads;
 }
 
-static struct trail load(struct machine *machine, struct trail place)
+/* The last store to touch these bytes tells their value only if it began there and wrote them all.
+ */
+static struct trail load_from_stack(const struct machine *machine, uint64_t offset, size_t size)
 {
-    const struct trail *slot = stack_slot(machine, &place);
-    if (slot)
-        return *slot;
+    for (unsigned i = machine->store_count; i-- > 0;) {
+        const struct stack_store *stored = &machine->stores[i];
+        if (offset - stored->offset < stored->size || stored->offset - offset < size)
+            return stored->offset == offset && stored->size >= size ? stored->value
+                                                                    : (struct trail){0};
+    }
+    return (struct trail){0};
+}
+
+static struct trail load(const struct machine *machine, struct trail place, size_t size)
+{
+    if (is_on_stack(&place))
+        return load_from_stack(machine, place.offsets[0], size);
     /* The thread pointer points at itself. */
     if (place.root == TRAIL_STATIC_TLS && !place.loads && !place.offsets[0])
         return place;
@@ -95,16 +115,16 @@ static struct trail load(struct machine *machine, struct trail place)
     return place;
 }
 
-static void store(struct machine *machine, struct trail place, struct trail value)
+static void store(struct machine *machine, struct trail place, size_t size, struct trail value)
 {
-    struct trail *slot = stack_slot(machine, &place);
-    if (slot)
-        *slot = value;
+    if (is_on_stack(&place))
+        machine->stores[machine->store_count++] =
+            (struct stack_store){place.offsets[0], size, value};
 }
 
 static struct trail pop(struct machine *machine)
 {
-    struct trail value = load(machine, machine->registers[RSP]);
+    struct trail value = load(machine, machine->registers[RSP], 8);
     machine->registers[RSP] = plus(machine->registers[RSP], 8);
     return value;
 }
@@ -112,7 +132,7 @@ static struct trail pop(struct machine *machine)
 static void push(struct machine *machine, struct trail value)
 {
     machine->registers[RSP] = plus(machine->registers[RSP], -8ULL);
-    store(machine, machine->registers[RSP], value);
+    store(machine, machine->registers[RSP], 8, value);
 }
 
 static uint64_t read_signed(struct reader *code, size_t size)
@@ -132,7 +152,7 @@ static void decode_operands(const struct machine *machine, struct instruction *i
     if (has_sib) {
         unsigned sib = (unsigned)reader_uint(&in->code, 1);
         base = sib & 7;
-        indexed = (sib >> 3 & 7) != RSP;
+        indexed = (sib >> 3 & 7) != RSP || in->rex & REX_X;
     }
     in->rm = base | (in->rex & REX_B ? 8 : 0);
     bool baseless = mod == 0 && base == RBP;
@@ -141,23 +161,57 @@ static void decode_operands(const struct machine *machine, struct instruction *i
 
     struct trail from = !baseless ? machine->registers[in->rm]
                                   : absolute(has_sib ? 0 : in->address + in->code.position);
+    in->indexes_stack = indexed && is_on_stack(&from);
     in->place = indexed ? (struct trail){0} : plus(from, displacement);
     if (in->fs)
         in->place =
             (struct trail){.root = TRAIL_STATIC_TLS, .offsets = {number(machine, in->place)}};
 }
 
-static struct trail operand(struct machine *machine, const struct instruction *in)
+/* What the prefixes make of an operand that is not a byte. */
+static size_t full_size(const struct instruction *in)
 {
-    return in->in_memory ? load(machine, in->place) : machine->registers[in->rm];
+    return in->rex & REX_W ? 8 : in->has_size_prefix ? 2 : 4;
+}
+
+/* Of the operand that may be in memory. */
+static size_t operand_size(const struct instruction *in)
+{
+    switch (in->opcode) {
+    case 0x80:
+    case 0x84:
+    case 0x88:
+    case 0x8a:
+    case 0xc0:
+    case 0xc6:
+    case 0x0f94:
+    case 0x0f95:
+    case 0x0fb6:
+        return 1;
+    case 0x0fb7:
+        return 2;
+    case 0x63:
+        return 4;
+    case 0xff: /* call and jmp take an address */
+        return (in->reg & 7) > 1 ? 8 : full_size(in);
+    default:
+        return full_size(in);
+    }
+}
+
+static struct trail operand(const struct machine *machine, const struct instruction *in)
+{
+    return in->in_memory ? load(machine, in->place, operand_size(in)) : machine->registers[in->rm];
 }
 
 static void set_operand(struct machine *machine, const struct instruction *in, struct trail value)
 {
-    if (in->in_memory)
-        store(machine, in->place, value);
-    else
+    if (!in->in_memory)
         machine->registers[in->rm] = value;
+    else if (in->indexes_stack)
+        machine->store_count = 0;
+    else
+        store(machine, in->place, operand_size(in), value);
 }
 
 static struct trail sum(const struct machine *machine, struct trail a, struct trail b)
@@ -210,9 +264,9 @@ static void leave_function(struct machine *machine)
 }
 
 /* The size of the immediate after an opcode's ModRM byte, or -1 if it has no such byte. */
-static int immediate_after_modrm(unsigned opcode)
+static int immediate_after_modrm(const struct instruction *in)
 {
-    switch (opcode) {
+    switch (in->opcode) {
     case 0x01:
     case 0x03:
     case 0x2b:
@@ -244,7 +298,7 @@ static int immediate_after_modrm(unsigned opcode)
         return 1;
     case 0x81:
     case 0xc7:
-        return 4;
+        return full_size(in) == 2 ? 2 : 4;
     default:
         return -1;
     }
@@ -281,14 +335,24 @@ static bool execute_with_modrm(struct machine *machine, const struct instruction
         *reg = sum(machine, *reg, value);
         break;
     case 0x2b:
-    case 0x31:
     case 0x33: /* sub and xor, to clear a register or to check a canary */
         *reg = (struct trail){0};
         break;
+    case 0x31:
+        set_operand(machine, in, (struct trail){0});
+        break;
+    case 0x80:
     case 0x81:
-    case 0x83: /* of these, only a 64-bit add or sub moves a pointer */
-        if (in->rex & REX_W && (operation == 0 || operation == 5))
-            set_operand(machine, in, plus(value, operation ? -in->immediate : in->immediate));
+    case 0x83: /* of these, only a 64-bit add or sub moves a pointer, and cmp writes nothing */
+        if (operand_size(in) == 8 && (operation == 0 || operation == 5))
+            value = plus(value, operation ? -in->immediate : in->immediate);
+        if (operation != 7)
+            set_operand(machine, in, value);
+        break;
+    case 0x0f94:
+    case 0x0f95: /* sete and setne; in a register, they make a truth value of what it held */
+        if (in->in_memory)
+            set_operand(machine, in, (struct trail){0});
         break;
     case 0xc0:
     case 0xc1: /* shr */
@@ -300,6 +364,8 @@ static bool execute_with_modrm(struct machine *machine, const struct instruction
             return call_indirectly(machine, in);
         if (operation == 4)
             machine->ip = number(machine, value);
+        if (operation <= 1)
+            set_operand(machine, in, value);
         return operation <= 1 || operation == 4;
     default: /* comparisons and no-ops */
         break;
@@ -330,9 +396,9 @@ static bool execute_without_modrm(struct machine *machine, struct instruction *i
     } else if (opcode >> 3 == 0x58 >> 3) {
         *reg = pop(machine);
     } else if (opcode >> 3 == 0xb8 >> 3) {
-        *reg = absolute(last_operand(machine, in, in->rex & REX_W ? 8 : 4));
+        *reg = absolute(last_operand(machine, in, full_size(in)));
     } else if (opcode == 0x24 || opcode == 0x25) { /* and */
-        last_operand(machine, in, opcode == 0x24 ? 1 : 4);
+        last_operand(machine, in, opcode == 0x24 ? 1 : full_size(in) == 2 ? 2 : 4);
     } else if (opcode == 0xc9) { /* leave */
         machine->registers[RSP] = machine->registers[RBP];
         machine->registers[RBP] = pop(machine);
@@ -356,13 +422,15 @@ static bool step(struct machine *machine)
             in.rex = in.opcode;
         else if (in.opcode == 0x64)
             in.fs = true;
-        else if (!in.opcode || !strchr("\x2e\x3e\x66\x67\xf2\xf3", (char)in.opcode))
+        else if (in.opcode == 0x66)
+            in.has_size_prefix = true;
+        else if (!in.opcode || !strchr("\x2e\x3e\x67\xf2\xf3", (char)in.opcode))
             break;
     }
     if (in.opcode == 0x0f)
         in.opcode = 0x0f00 | (unsigned)reader_uint(&in.code, 1);
 
-    int immediate = immediate_after_modrm(in.opcode);
+    int immediate = immediate_after_modrm(&in);
     if (immediate >= 0)
         decode_operands(machine, &in, (size_t)immediate);
     machine->ip = in.address + in.code.position;
