@@ -1,12 +1,16 @@
 #include "base/system.h"
 
 #include "base/clock.h"
+#include "base/time_namespace.h"
 
 static uint64_t read_clock(clockid_t clock)
 {
     struct timespec now = {0};
+    int64_t offset = 0;
+    if (clock == CLOCK_MONOTONIC)
+        time_namespace_offset(&offset);
     clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+    return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec - (uint64_t)offset;
 }
 
 static uint64_t read_process_clock(pid_t pid)

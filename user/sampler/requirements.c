@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "base/time_namespace.h"
 #include "proc/capabilities.h"
 #include "sampler/kernel_probes.h"
 
@@ -54,6 +55,17 @@ static enum requirement_state check_lockdown(struct error *finding)
     return found(finding, REQUIREMENT_UNMET,
                  "the kernel is locked down for confidentiality, which forbids BPF to read its "
                  "memory. Boot with lockdown=integrity");
+}
+
+static enum requirement_state check_clock(struct error *finding)
+{
+    int64_t offset;
+    if (!time_namespace_offset(&offset))
+        return found(finding, REQUIREMENT_UNMET,
+                     "the offset of rbpf's time namespace cannot be read, so times would be "
+                     "wrong. If unshare starts rbpf, give it --fork");
+    return found(finding, REQUIREMENT_MET,
+                 offset ? "corrected for the offset of rbpf's time namespace" : "the kernel's own");
 }
 
 struct kernel_bug {
@@ -107,9 +119,13 @@ static enum requirement_state check_ring_lock(struct error *finding)
 }
 
 const struct requirement sampler_requirements[] = {
-    {"capabilities", check_capabilities}, {"BTF", check_btf},
-    {"lockdown", check_lockdown},         {"usercopy bug", check_usercopy},
-    {"PREEMPT_RT bug", check_ring_lock},  {0},
+    {"capabilities", check_capabilities},
+    {"BTF", check_btf},
+    {"lockdown", check_lockdown},
+    {"clock", check_clock},
+    {"usercopy bug", check_usercopy},
+    {"PREEMPT_RT bug", check_ring_lock},
+    {0},
 };
 
 bool sampler_requirements_met(struct error *err)
