@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/sendfile.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
@@ -14,6 +15,7 @@
 #include "base/user.h"
 
 #define BUFFER_SIZE (256U << 10) /* a report can be hundreds of megabytes */
+#define COPY_SIZE (1U << 30)
 
 /* A link in /proc/self/fd is duplicated: opening it anew would lose its position, and sockets. */
 static int open_in_place(const struct path_walk *walk)
@@ -131,8 +133,37 @@ bool output_publish(struct output *output, bool keep_old, struct error *err)
     return true;
 }
 
+bool output_publish_as(struct output *output, const char *name, struct error *err)
+{
+    free(output->name);
+    output->name = xstrdup(name);
+    return output_publish(output, false, err);
+}
+
+bool output_is_displaced(const struct output *output)
+{
+    struct stat ours, named;
+    if (output->in_place || output->name)
+        return false;
+    return fstat(fileno(output->file), &ours) != 0 || stat(output->path, &named) != 0 ||
+           ours.st_dev != named.st_dev || ours.st_ino != named.st_ino;
+}
+
+bool output_move(struct output *output, const char *path, struct error *err)
+{
+    CLEANUP(output_deinit) struct output earlier = *output;
+    if (!output_open(output, path, err))
+        return false;
+    ssize_t size;
+    for (off_t offset = 0;
+         (size = sendfile(fileno(output->file), fileno(earlier.file), &offset, COPY_SIZE)) > 0;)
+        ;
+    return size == 0 || fail_errno(err, "cannot write %s", path);
+}
+
 bool output_finish(struct output *output, struct error *err)
 {
+    errno = EIO; /* for an earlier write that failed, whose own errno is gone */
     bool ok = (fflush(output->file) == 0 && !ferror(output->file)) ||
               fail_errno(err, "cannot write %s", output->path);
     ok = ok && output_publish(output, false, err);

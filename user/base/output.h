@@ -32,6 +32,15 @@ bool output_open(struct output *output, const char *path, struct error *err);
  */
 bool output_publish(struct output *output, bool keep_old, struct error *err);
 
+/* The same, under another name in the same folder. */
+bool output_publish_as(struct output *output, const char *name, struct error *err);
+
+/* Whether a file that was published has since been replaced, moved or deleted. */
+bool output_is_displaced(const struct output *output);
+
+/* Goes on in a copy of what has been written to the descriptor, to be published as `path`. */
+bool output_move(struct output *output, const char *path, struct error *err);
+
 /* Flushes, publishes if that is still to do, and closes. */
 bool output_finish(struct output *output, struct error *err);
 

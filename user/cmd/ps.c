@@ -173,7 +173,8 @@ static bool list(bool as_json, struct error *err)
         print_json(&listing);
     else
         print_table(&listing);
-    bool written = fflush(stdout) == 0 || fail_errno(err, "cannot write the list");
+    bool written =
+        (fflush(stdout) == 0 && !ferror(stdout)) || fail_errno(err, "cannot write the list");
     if (listing.unreadable)
         message("%s of the processes could not be looked at. That takes root, or CAP_SYS_PTRACE "
                 "and CAP_DAC_READ_SEARCH",

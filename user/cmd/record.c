@@ -25,7 +25,8 @@ struct recording {
     const struct export_format *format;
 
     struct output output;
-    int spool; /* holds the recording meanwhile, if the output is in another format */
+    char *other_path; /* which `path` has become, or NULL */
+    int spool;        /* holds the recording meanwhile, if the output is in another format */
     struct store_writer *writer;
     struct session *session;
     struct hottest hottest;
@@ -38,6 +39,7 @@ static void recording_deinit(struct recording *recording)
     store_writer_destroy(recording->writer);
     cleanup_close(&recording->spool);
     output_deinit(&recording->output);
+    free(recording->other_path);
     sampling_deinit(&recording->sampling);
 }
 
@@ -181,12 +183,34 @@ static bool convert(struct recording *recording, struct error *err)
            export_profile(&whole, recording->format, NULL, recording->output.file, err);
 }
 
-static void print_summary(struct recording *recording)
+/* "profile.rbpf" becomes "profile-4242.rbpf". */
+static char *path_with_pid(const char *path)
+{
+    const char *suffix = strrchr(basename(path), '.') ?: "";
+    return xasprintf("%.*s-%d%s", (int)(strlen(path) - strlen(suffix)), path, getpid(), suffix);
+}
+
+/* The file has had its name since the start, and another recorder may have taken that. */
+static bool save_if_displaced(struct recording *recording, struct error *err)
+{
+    const char *path = path_of(recording);
+    if (!output_is_displaced(&recording->output))
+        return true;
+    if (access(path, F_OK) == 0) {
+        recording->path = recording->other_path = path_with_pid(path);
+        message("another file took the place of %s meanwhile, so this profile goes to %s", path,
+                recording->path);
+    }
+    return output_move(&recording->output, path_of(recording), err) ||
+           fail_within(err, "%s was moved or deleted meanwhile", path);
+}
+
+static void print_summary(struct recording *recording, bool in_place)
 {
     fputc('\n', stderr);
     export_summary(session_profile(recording->session), &recording->hottest.digest, SUMMARY_METHODS,
                    stderr);
-    if (recording->output.in_place)
+    if (in_place)
         return;
     AUTO_FREE char *quoted = text_shell_word(path_of(recording));
     AUTO_FREE char *path = text_printable(quoted);
@@ -208,12 +232,14 @@ static bool record(struct recording *recording, struct error *err)
         !record_until_over(recording, err))
         return false;
 
+    bool in_place = recording->output.in_place;
     session_finish(session);
     explain_emptiness(recording);
     if (!session_flush(session, err) || (recording->spool >= 0 && !convert(recording, err)) ||
-        !output_finish(&recording->output, err) || !session_check_profiled(session, err))
+        !save_if_displaced(recording, err) || !output_finish(&recording->output, err) ||
+        !session_check_profiled(session, err))
         return false;
-    print_summary(recording);
+    print_summary(recording, in_place);
     return true;
 }
 
