@@ -69,11 +69,12 @@ static void measure(struct archive *archive, struct interval *interval)
     archive->bytes += interval->bytes;
 }
 
-static void prune(struct archive *archive)
+void archive_prune(struct archive *archive)
 {
     interval_list *intervals = &archive->intervals;
     size_t gone = 0;
-    for (; archive->bytes > archive->limit && gone + 1 < intervals->count; gone++) {
+    size_t spared = archive->current.bytes ? 0 : 1;
+    for (; archive->bytes > archive->limit && gone + spared < intervals->count; gone++) {
         AUTO_FREE char *name = name_of(intervals->items[gone].id);
         if (unlinkat(archive->lock, name, 0) != 0 && errno != ENOENT)
             message("cannot delete %s/%s: %s", archive->folder, name, strerror(errno));
@@ -85,20 +86,36 @@ static void prune(struct archive *archive)
     memmove(intervals->items, intervals->items + gone, intervals->count * sizeof(struct interval));
 }
 
+static void warn_of_future(const struct archive *archive)
+{
+    const interval_list *intervals = &archive->intervals;
+    uint64_t last = intervals->count ? intervals->items[intervals->count - 1].id : 0;
+    if (last <= clock_ns(CLOCK_REALTIME) / NS_PER_MS)
+        return;
+    AUTO_FREE char *path = archive_path(archive->folder, last);
+    message("%s is dated in the future: the clock is wrong, or was. Such an interval is not pushed "
+            "before its time",
+            path);
+}
+
 bool archive_open(struct archive *archive, const char *folder, uint64_t limit, struct error *err)
 {
     int lock = output_open_folder(folder, 0700, err);
     if (lock < 0)
         return fail_within(err, "--dir");
     *archive = (struct archive){.folder = folder, .limit = limit, .lock = lock};
-    if (flock(lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        return fail(err, "another agent is writing to %s. Stop it, or choose another --dir",
-                    folder);
+    if (flock(lock, LOCK_EX | LOCK_NB) != 0) {
+        if (errno == EWOULDBLOCK)
+            return fail(err, "another agent is writing to %s. Stop it, or choose another --dir",
+                        folder);
+        message("cannot lock %s: %s. Make sure that no other agent uses it", folder,
+                strerror(errno));
+    }
     if (!archive_list(folder, &archive->intervals, err))
         return false;
     vec_for_each (interval, &archive->intervals)
         measure(archive, interval);
-    prune(archive);
+    warn_of_future(archive);
     return true;
 }
 
@@ -112,22 +129,34 @@ void archive_close(struct archive *archive)
     *archive = (struct archive){0};
 }
 
-uint64_t archive_last_id(const struct archive *archive)
+static uint64_t free_id(const struct archive *archive, uint64_t start_unix_ns)
 {
-    const interval_list *intervals = &archive->intervals;
-    return intervals->count ? intervals->items[intervals->count - 1].id : 0;
+    for (uint64_t id = start_unix_ns / NS_PER_MS ?: 1;; id++) {
+        AUTO_FREE char *name = name_of(id);
+        if (id != archive->current.id &&
+            fstatat(archive->lock, name, &(struct stat){0}, AT_SYMLINK_NOFOLLOW) != 0)
+            return id;
+    }
 }
 
 static bool begin_interval(struct archive *archive, uint64_t start_unix_ns, struct error *err)
 {
-    uint64_t id = start_unix_ns / NS_PER_MS, last = archive_last_id(archive);
-    id = id > last ? id : last + 1; /* the clock may have been set back */
+    uint64_t id = free_id(archive, start_unix_ns);
     AUTO_FREE char *path = archive_path(archive->folder, id);
     if (!output_open(&archive->output, path, err))
         return false;
     archive->writer = store_writer_create(fileno(archive->output.file));
-    vec_push(&archive->intervals, (struct interval){.id = id});
+    archive->current.id = id;
     return true;
+}
+
+/* Writing to a deleted file succeeds, and keeps nothing. */
+static bool check_not_deleted(const struct output *output, struct error *err)
+{
+    struct stat status;
+    if (fstat(fileno(output->file), &status) != 0)
+        return fail_errno(err, "cannot write %s", output->path);
+    return status.st_nlink || fail(err, "%s was deleted while it was being written", output->path);
 }
 
 bool archive_append(struct archive *archive, struct profile *profile, struct error *err)
@@ -136,17 +165,43 @@ bool archive_append(struct archive *archive, struct profile *profile, struct err
         return false;
     if (!store_flush(archive->writer, profile, err))
         return fail_within(err, "%s", archive->folder);
-    if (!output_publish(&archive->output, false, err))
+    if (!output_publish(&archive->output, false, err) || !check_not_deleted(&archive->output, err))
         return false;
-    measure(archive, &archive->intervals.items[archive->intervals.count - 1]);
-    prune(archive);
+    archive->written_ns = profile->duration_ns;
+    archive->written_samples = profile->counters.samples + profile->counters.lost;
+    measure(archive, &archive->current);
+    archive_prune(archive);
     return true;
+}
+
+uint64_t archive_unwritten_samples(const struct archive *archive, const struct profile *profile)
+{
+    return profile->counters.samples + profile->counters.lost - archive->written_samples;
 }
 
 void archive_end_interval(struct archive *archive)
 {
-    if (archive->output.name) /* it never got a name, so it is not in the folder */
-        archive->intervals.count--;
+    struct error err;
     store_writer_destroy(STEAL(archive->writer));
+    if (archive->current.id && !archive->output.name) { /* it is published */
+        vec_push(&archive->intervals, archive->current);
+        if (!output_finish(&archive->output, &err))
+            message("%s. The end of that interval may be missing", err.message);
+    }
     output_deinit(&archive->output);
+    archive->current = (struct interval){0};
+    archive->written_ns = archive->written_samples = 0;
+}
+
+bool archive_adopt(struct archive *archive, struct output *file, uint64_t start_unix_ns,
+                   uint64_t *id, struct error *err)
+{
+    struct interval interval = {.id = free_id(archive, start_unix_ns)};
+    AUTO_FREE char *name = name_of(interval.id);
+    if (!output_publish_as(file, name, err))
+        return false;
+    measure(archive, &interval);
+    vec_push(&archive->intervals, interval);
+    *id = interval.id;
+    return true;
 }

@@ -9,10 +9,11 @@
 #include "agent/archive.h"
 #include "agent/destination.h"
 
-/* All zeroes is one that does not run, on which the last two functions do nothing. */
+/* All zeroes is one that does not run, on which all but pusher_start() do nothing. */
 struct pusher {
     pid_t pid;
     int socket;
+    uint64_t last; /* the id that it may push up to */
 };
 
 /* Call it before sampling starts. It begins with the intervals that an earlier agent left. */
@@ -21,6 +22,9 @@ bool pusher_start(struct pusher *pusher, const struct archive *archive,
 
 /* Says that the intervals up to the id `last` are complete. Fails only if the process has died. */
 bool pusher_announce(struct pusher *pusher, uint64_t last, struct error *err);
+
+/* Says that an interval is being written, which matters if the clock has been set back. */
+bool pusher_hold_back(struct pusher *pusher, uint64_t id, struct error *err);
 
 /* Allows a few seconds for a last push, then ends the process. What is left stays on disk. */
 void pusher_stop(struct pusher *pusher);

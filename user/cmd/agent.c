@@ -1,5 +1,6 @@
 #include <errno.h>
 
+#include "agent/gap.h"
 #include "agent/pusher.h"
 #include "base/clock.h"
 #include "base/text.h"
@@ -25,6 +26,7 @@ struct agent {
     uint64_t keep;
 
     struct archive archive;
+    struct gap gap;
     struct pusher pusher;
     struct session *session;
     bool has_started;
@@ -34,6 +36,7 @@ struct agent {
 static void agent_deinit(struct agent *agent)
 {
     session_destroy(agent->session);
+    gap_deinit(&agent->gap);
     archive_close(&agent->archive);
     destination_deinit(&agent->destination);
     sampling_deinit(&agent->sampling);
@@ -99,52 +102,61 @@ static const struct option_row options[] = {
 };
 
 /* A disk may be full for a while, so failing to write ends nothing. */
-static bool append(struct agent *agent, struct profile *profile)
+static bool append(struct agent *agent, struct profile *profile, struct error *err)
 {
-    struct error err;
-    bool written = archive_append(&agent->archive, profile, &err);
-    if (!written && !agent->cannot_write)
-        message("%s. Sampling goes on, but an interval that ends meanwhile is lost", err.message);
+    bool written = archive_append(&agent->archive, profile, err);
+    if (!written && !agent->cannot_write && agent->has_started)
+        message("%s. Sampling goes on, but an interval that ends meanwhile is lost", err->message);
     if (written && agent->cannot_write)
         message("writing to %s again", agent->folder);
-    agent->cannot_write = !written;
+    if (written)
+        gap_end(&agent->gap, &agent->archive);
+    agent->cannot_write = !written && agent->has_started;
     return written;
 }
 
 static enum flush_result flush(void *context, struct profile *profile, struct error *err)
 {
     struct agent *agent = context;
-    if (agent->has_started)
-        return append(agent, profile) ? FLUSH_DONE : FLUSH_DEFERRED;
+    bool written = append(agent, profile, err);
+    /* At the start, a folder that lacks room may soon have some. Anything else is a mistake. */
+    if (!written && !agent->has_started && err->code != ENOSPC && err->code != EDQUOT)
+        return FLUSH_FAILED;
     agent->has_started = true;
-    if (archive_append(&agent->archive, profile, err))
-        return FLUSH_DONE;
-    /* A folder that cannot be written for want of room may soon be. Anything else is a mistake. */
-    return err->code == ENOSPC || err->code == EDQUOT ? FLUSH_DEFERRED : FLUSH_FAILED;
+    uint64_t id = agent->archive.current.id;
+    if (id && !pusher_hold_back(&agent->pusher, id, err))
+        return FLUSH_FAILED;
+    return written ? FLUSH_DONE : FLUSH_DEFERRED;
 }
 
 static bool end_interval(void *context, struct profile *finished, struct error *err)
 {
     struct agent *agent = context;
-    append(agent, finished);
+    if (!append(agent, finished, err))
+        gap_extend(&agent->gap, &agent->archive, finished, err);
+    uint64_t id = agent->archive.current.id;
     archive_end_interval(&agent->archive);
-    return pusher_announce(&agent->pusher, archive_last_id(&agent->archive), err);
+    return !id ||
+           (pusher_hold_back(&agent->pusher, id, err) && pusher_announce(&agent->pusher, id, err));
 }
 
 static bool serve(struct agent *agent, struct error *err)
 {
     if (!archive_open(&agent->archive, agent->folder, agent->keep, err) ||
         (agent->destination.url &&
-         !pusher_start(&agent->pusher, &agent->archive, &agent->destination, err)) ||
-        !session_start(agent->session, err) || !session_flush(agent->session, err))
+         !pusher_start(&agent->pusher, &agent->archive, &agent->destination, err)))
+        return false;
+    /* The pusher has seen the folder by now, and so can tell if this deletes what it has not sent.
+     */
+    archive_prune(&agent->archive);
+    if (!session_start(agent->session, err) || !session_flush(agent->session, err))
         return false;
     message("writing a profile to %s every %s", agent->folder,
             format_duration(agent->every_ns).text);
-    if (session_run_until(agent->session, UINT64_MAX, err) == SESSION_FAILED)
-        return false;
+    enum session_state state = session_run_until(agent->session, UINT64_MAX, err);
     session_finish(agent->session);
-    return append(agent, session_profile(agent->session)) ||
-           fail(err, "the last interval is not complete");
+    return end_interval(agent, session_profile(agent->session), err) && state == SESSION_OVER &&
+           (!agent->cannot_write || fail(err, "the last interval is not complete"));
 }
 
 int cmd_agent(int argc, char **argv)
