@@ -41,12 +41,13 @@ kind == "flag" || kind == "more" {
 }
 
 kind == "text" {
-    verbatim(/^( |Usage:)/)
-    if ($0 == "" || after_flag)
+    verbatim(about ~ /^( |Usage:)/)
+    if (about == "" || after_flag)
         print ".PP"
     after_flag = 0
-    if ($0 != "")
-        print roff(substr($0, /^Usage: |^       rbpf/ ? 8 : /^  / ? 3 : 1))
+    sub(/^(Usage: |       |  )/, "", about)
+    if (about != "")
+        print roff(about)
 }
 
 END {
@@ -55,7 +56,11 @@ END {
     print "0 if all went well, 1 on failure and 2 for wrong usage."
     print "When it records a command, rbpf exits as that command did, or with 125 if rbpf itself failed."
     print ".B rbpf check\nadds 3 for a regression and 4 for no verdict."
+    print ".SH SIGNALS"
+    print "Any signal that would end rbpf ends the recording instead, and the profile is completed."
+    print "When it records a command, rbpf passes such signals on, and only SIGTERM and SIGHUP end the recording."
     print ".SH ENVIRONMENT"
+    print ".TP\n.B RBPF_ALLOW_UNSAFE_KERNEL\nIf 1, rbpf samples even on a kernel that sampling could freeze."
     print ".TP\n.B RBPF_DEBUG\nIf set, the messages of libbpf and of the kernel's verifier are printed."
     print ".TP\n.BR SUDO_UID \", \" SUDO_GID\nUnder sudo, a command runs as this user, who also owns the output."
     print ".SH \"SEE ALSO\"\n.BR ruby (1),\n.BR capabilities (7)"

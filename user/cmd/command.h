@@ -1,8 +1,6 @@
 /* The subcommands. Each takes its own name as argv[0] and returns the exit status. */
 #pragma once
 
-#include <getopt.h>
-
 #include "base/error.h"
 #include "cmd/options.h"
 
@@ -30,14 +28,6 @@ int cmd_top(int argc, char **argv);
 
 /* Prints the message and where to find help on `command`. Returns STATUS_USAGE. */
 __attribute__((format(printf, 2, 3))) int usage_error(const char *command, const char *format, ...);
-
-/*
- * getopt_long(), which exits after it has printed `help` for -h, or a message for a wrong option.
- * The short flags are the options whose `val` is a letter. With `in_order`, the first operand ends
- * the options, as a COMMAND must.
- */
-int next_option(int argc, char **argv, const struct option *options, const char *help,
-                bool in_order);
 
 /* Prints the error. Returns STATUS_FAILED. */
 int command_failed(const struct error *err);

@@ -52,6 +52,12 @@ static int run_command(int argc, char **argv)
     return usage_error(NULL, "unknown %s '%s'", argv[0][0] == '-' ? "option" : "command", argv[0]);
 }
 
+static void print_commands_table(void)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+        printf("command\t%s\t%s\n", commands[i].name, commands[i].summary);
+}
+
 int main(int argc, char **argv)
 {
     if (argc < 2) {
@@ -63,6 +69,10 @@ int main(int argc, char **argv)
         return run_command(2, (char *[]){argv[2], "--help", NULL});
     if (strcmp(word, "help") == 0 || strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
         print_help(stdout);
+        return STATUS_OK;
+    }
+    if (strcmp(word, HELP_TABLE_FLAG) == 0) {
+        print_commands_table();
         return STATUS_OK;
     }
     if (strcmp(word, "--version") == 0 || strcmp(word, "-V") == 0) {

@@ -149,7 +149,7 @@ static bool take(const struct option_row *row, void *settings, char *value, stru
 static int parse(const row_list *rows, void *settings, int argc, char **argv,
                  enum operand_order order)
 {
-    if (argc == 2 && text_equal(argv[1], "--help=table")) {
+    if (argc == 2 && text_equal(argv[1], HELP_TABLE_FLAG)) {
         print_table(rows);
         return STATUS_OK;
     }

@@ -73,6 +73,9 @@ struct option_row {
 #define OPTION_ROWS(rows) {.action = ACTION_GROUP, .group = (rows)}
 // clang-format on
 
+/* As the only argument of rbpf or of a command, it prints rows for packaging/manual to read. */
+#define HELP_TABLE_FLAG "--help=table"
+
 enum operand_order {
     OPERANDS_ANYWHERE,
     OPERANDS_LAST, /* the first operand ends the options, as a COMMAND must */

@@ -95,25 +95,3 @@ const struct option_row sampling_options[] = {
     {0, "no-native", NULL, "record Ruby frames only", SETS_FALSE(struct sampling, recorder.native)},
     {0},
 };
-
-bool sampling_take_option(struct sampling *sampling, int option, char *value, struct error *err)
-{
-    switch (option) {
-    case 'p':
-        return sampling_take_pids(sampling, value, err);
-    case 'm':
-        return take_mode(&sampling->recorder, value, err);
-    case 'r':
-        return take_rate(&sampling->recorder, value, err);
-    case OPTION_LABEL:
-        return take_label(&sampling->recorder, value, err);
-    case OPTION_WHEN:
-        return take_when(&sampling->recorder, value, err);
-    case OPTION_NO_NATIVE:
-        sampling->recorder.native = false;
-        break;
-    default:
-        sampling->recorder.btf_path = value;
-    }
-    return true;
-}

@@ -64,7 +64,7 @@ static void print_frames(const struct profile *profile, const id_list *frames)
         if (frame->file) {
             printf("%*s", (int)(width < column ? column - width : 0) + 2, "");
             text_print(stdout, profile_text(profile, frame->file));
-            printf(":%u", frame->line);
+            printf(":%d", frame->line);
         }
         putchar('\n');
     }
