@@ -63,6 +63,20 @@ class PrivilegesTest < E2ETest
     assert_busy report
   end
 
+  def test_a_chroot_after_the_start_takes_no_more
+    FileUtils.mkdir_p(tmp("jail/deeper"))
+    library, env = copy_library("private")
+    # In the second, the library is on a mount that rbpf's own namespace lacks.
+    hidden = ["unshare", "--mount", "sh", "-c", 'cp "$0" copy && mount -t tmpfs none private && cp copy "$0" && exec "$@"', library]
+    [[], hidden].each do |launcher|
+      target = start_ready(launcher, ruby("Dir.chroot('jail/deeper'); #{BUSY}"), env:)
+      record_with(SAMPLING + REACH, target).check
+      assert_busy report
+      assert_operator report(frames: "all").samples("rb_ary_each"), :>, 0
+      target.kill
+    end
+  end
+
   def test_a_command_gets_none_of_the_capabilities_of_the_file
     execute(need_tool("setcap"), "cap_bpf,cap_perfmon=ep", tmp("rbpf")).check
     child = rbpf_with([], "record", "--", ruby("spin(0.2); puts File.read('/proc/self/status')")).check

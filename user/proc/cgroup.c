@@ -76,7 +76,9 @@ static bool find(struct cgroup *cgroup, const hierarchy_list *hierarchies, const
 bool cgroup_init(struct cgroup *cgroup, const char *name, struct error *err)
 {
     *cgroup = (struct cgroup){0};
-    AUTO_FREE char *mounts = proc_read(getpid(), "mountinfo", MAX_MOUNTS_TEXT, NULL);
+    AUTO_FREE char *mounts = proc_read_whole(getpid(), "mountinfo", MAX_MOUNTS_TEXT);
+    if (!mounts)
+        return proc_fail(err, getpid(), "mounts");
     hierarchy_list hierarchies = {0};
     list_hierarchies(mounts, &hierarchies);
     bool found = find(cgroup, &hierarchies, name);

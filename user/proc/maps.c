@@ -3,14 +3,17 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <linux/openat2.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 
 #include "base/map.h"
+#include "base/text.h"
 
 #define MAX_MAPS_TEXT (64 << 20)
+#define MAX_CHROOT_DEPTH 256UL
 
 /* "START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH". */
 static bool parse_executable(char *line, struct mapping *mapping)
@@ -31,9 +34,14 @@ static bool parse_executable(char *line, struct mapping *mapping)
     return true;
 }
 
+char *maps_read(pid_t pid)
+{
+    return proc_read_whole(pid, "maps", MAX_MAPS_TEXT);
+}
+
 bool mappings_init(struct mappings *mappings, pid_t pid, struct error *err)
 {
-    *mappings = (struct mappings){.text = proc_read(pid, "maps", MAX_MAPS_TEXT, NULL)};
+    *mappings = (struct mappings){.text = maps_read(pid)};
     if (!mappings->text)
         return proc_fail(err, pid, "mappings");
     for (char *rest = mappings->text; rest;) {
@@ -66,12 +74,41 @@ static int reopen_regular(int handle, uint64_t inode)
     return proc_count_failure(open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC));
 }
 
-static int find_under_root(pid_t pid, const char *path)
+/*
+ * The paths in /proc/PID/maps do not begin at a chroot, but at our own root or at that of the
+ * process's mount namespace. ".." leads out of another process's root, and stops just there.
+ */
+static int open_outermost_root(int root)
+{
+    char path[3 * MAX_CHROOT_DEPTH + 1];
+    for (size_t end = 0; end < 3 * MAX_CHROOT_DEPTH; end += 3)
+        memcpy(path + end, "../", 4);
+    return proc_count_failure(openat(root, path, O_PATH | O_DIRECTORY | O_CLOEXEC));
+}
+
+static int open_under(int root, const struct mapping *mapping)
+{
+    struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
+    int handle = (int)syscall(SYS_openat2, root, mapping->path, &how, sizeof(how));
+    return reopen_regular(proc_count_failure(handle), mapping->inode);
+}
+
+/* A lack of descriptors would defeat the next attempt too, and must be what errno says. */
+static bool should_try_on(int fd)
+{
+    return fd < 0 && !is_resource_error(errno);
+}
+
+static int open_by_path(const struct mapping *mapping, pid_t pid)
 {
     AUTO_CLOSE int root = proc_open(pid, "root", O_PATH | O_DIRECTORY);
-    struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
-    return root < 0 ? -1
-                    : proc_count_failure((int)syscall(SYS_openat2, root, path, &how, sizeof(how)));
+    if (root < 0)
+        return -1;
+    int fd = open_under(root, mapping);
+    if (!should_try_on(fd))
+        return fd;
+    AUTO_CLOSE int outermost = open_outermost_root(root);
+    return outermost < 0 ? -1 : open_under(outermost, mapping);
 }
 
 int mapping_open(const struct mapping *mapping, pid_t pid)
@@ -79,11 +116,32 @@ int mapping_open(const struct mapping *mapping, pid_t pid)
     char name[64];
     snprintf(name, sizeof(name), "map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
     int fd = reopen_regular(proc_open(pid, name, O_PATH), 0);
-    if (fd < 0)
+    if (should_try_on(fd))
         fd = reopen_regular(proc_open(pid, "exe", O_PATH), mapping->inode);
-    if (fd < 0)
-        fd = reopen_regular(find_under_root(pid, mapping->path), mapping->inode);
+    if (should_try_on(fd))
+        fd = open_by_path(mapping, pid);
     return fd;
+}
+
+static bool lies_outside(int root, const char *path)
+{
+    char link[64], folder[PATH_MAX];
+    snprintf(link, sizeof(link), "/proc/self/fd/%d", root);
+    ssize_t length = readlink(link, folder, sizeof(folder) - 2);
+    if (length <= 1)
+        return false;
+    memcpy(folder + length, "/", 2);
+    return !text_starts_with(path, folder);
+}
+
+int mapping_open_root(const struct mapping *mapping, pid_t pid)
+{
+    int root = proc_open(pid, "root", O_PATH | O_DIRECTORY);
+    if (root < 0 || !lies_outside(root, mapping->path))
+        return root;
+    int outermost = open_outermost_root(root);
+    close(root);
+    return outermost;
 }
 
 static bool is_still_mapped(struct mapped_file file, pid_t pid, struct error *err)

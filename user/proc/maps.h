@@ -23,16 +23,25 @@ struct mappings {
     char *text;
 };
 
+/* The text of /proc/PID/maps, to free(); or NULL, with errno. */
+char *maps_read(pid_t pid);
+
 /* Only executable mappings. A process that has exited has none, or fails with ESRCH. */
 bool mappings_init(struct mappings *mappings, pid_t pid, struct error *err);
 void mappings_deinit(struct mappings *mappings);
 
 /*
  * Opens the regular file behind a mapping for reading, or returns -1 with errno. It goes through
- * the process, so the file may be in a container, deleted or replaced; without CAP_SYS_ADMIN or
- * CAP_CHECKPOINT_RESTORE, a deleted one can be had only if it is the executable.
+ * the process, so the file may be in a container, outside a chroot, deleted or replaced; without
+ * CAP_SYS_ADMIN or CAP_CHECKPOINT_RESTORE, a deleted one can be had only if it is the executable.
  */
 int mapping_open(const struct mapping *mapping, pid_t pid);
+
+/*
+ * Opens, as O_PATH, the root under which to look for a mapping's debug files: the process's own,
+ * unless it has since called chroot() and left the file outside. Or returns -1 with errno.
+ */
+int mapping_open_root(const struct mapping *mapping, pid_t pid);
 
 /* A file, as mappings name it. */
 struct mapped_file {

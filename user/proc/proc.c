@@ -7,10 +7,12 @@
 #include <sys/stat.h>
 
 #include "base/system.h"
+#include "base/text.h"
 #include "proc/capabilities.h"
 
 #define MAX_TITLE 1024
 #define MAX_SMALL_FILE 65536
+#define MAX_TASKS_TRIED 16
 
 static _Atomic uint64_t resource_failures;
 
@@ -55,14 +57,123 @@ int proc_count_failure(int fd)
     return fd;
 }
 
-int proc_open(pid_t pid, const char *name, int flags)
+bool proc_can_open(unsigned count)
 {
-    return proc_count_failure(open(path_of(pid, name).text, flags | O_CLOEXEC));
+    VEC(int) held = {0};
+    for (int fd;
+         held.count < count && (fd = proc_count_failure(open("/", O_PATH | O_CLOEXEC))) >= 0;)
+        vec_push(&held, fd);
+    bool can = held.count == count;
+    vec_for_each (fd, &held)
+        close(*fd);
+    vec_deinit(&held);
+    return can;
 }
 
-char *proc_read(pid_t pid, const char *name, size_t limit, size_t *size)
+/* Appends the numbers among the names in one of /proc's folders. */
+static bool list_numbers(const char *path, pid_list *numbers)
 {
-    AUTO_CLOSE int fd = proc_open(pid, name, O_RDONLY);
+    DIR *directory = opendir(path);
+    if (!directory) {
+        proc_count_failure(-1);
+        return false;
+    }
+    for (const struct dirent *entry; errno = 0, (entry = readdir(directory));) {
+        pid_t number = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (number > 0)
+            vec_push(numbers, number);
+    }
+    int cause = errno;
+    closedir(directory);
+    errno = cause;
+    return !cause;
+}
+
+bool proc_list(pid_list *pids)
+{
+    return list_numbers(current_system->proc, pids);
+}
+
+bool proc_list_tasks(pid_t pid, pid_list *tids)
+{
+    return list_numbers(path_of(pid, "task").text, tids) || errno == ENOENT || errno == ESRCH;
+}
+
+/* The link goes when the thread lets go of the memory, some time before it is a zombie. */
+static bool has_memory(pid_t pid, pid_t tid)
+{
+    char name[32], target;
+    snprintf(name, sizeof(name), "task/%d/exe", tid);
+    return readlink(path_of(pid, name).text, &target, 1) >= 0 ||
+           (errno != ENOENT && errno != ESRCH);
+}
+
+pid_t proc_live_task(pid_t pid)
+{
+    if (has_memory(pid, pid))
+        return pid;
+    pid_list tids = {0};
+    pid_t live = !proc_list_tasks(pid, &tids) && is_resource_error(errno) ? -1 : pid;
+    for (size_t i = 0; live == pid && i < tids.count; i++)
+        if (has_memory(pid, tids.items[i]))
+            live = tids.items[i];
+    vec_deinit(&tids);
+    return live;
+}
+
+static bool leaves_with_thread(const char *name)
+{
+    static const char *const names[] = {"mem", "maps", "exe", "root", "cmdline", "cgroup"};
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+        if (text_equal(name, names[i]))
+            return true;
+    return text_starts_with(name, "map_files/");
+}
+
+/* The search for a thread through which a file of its process can be read. */
+struct lookup {
+    pid_t pid;
+    const char *name;
+    pid_t tid; /* -1 if the search has failed, with errno */
+    unsigned tries;
+};
+
+/*
+ * Call it after reading through `lookup->tid`. That thread may have exited at any moment until
+ * then, and its files then look empty. If so this picks another, and what was read must be dropped.
+ */
+static bool must_read_again(struct lookup *lookup)
+{
+    int cause = errno;
+    pid_t used = lookup->tid;
+    if (leaves_with_thread(lookup->name) && ++lookup->tries < MAX_TASKS_TRIED &&
+        !has_memory(lookup->pid, used))
+        lookup->tid = proc_live_task(lookup->pid);
+    if (lookup->tid == used)
+        errno = cause;
+    return lookup->tid != used;
+}
+
+/* /proc does not list a folder for each tid, but has one, with more in it than task/TID has. */
+static int open_in_task(const struct lookup *lookup, int flags)
+{
+    return proc_count_failure(open(path_of(lookup->tid, lookup->name).text, flags | O_CLOEXEC));
+}
+
+int proc_open(pid_t pid, const char *name, int flags)
+{
+    for (struct lookup lookup = {pid, name, pid, 0}; lookup.tid >= 0;) {
+        int fd = open_in_task(&lookup, flags);
+        if (!must_read_again(&lookup))
+            return fd;
+        cleanup_close(&fd);
+    }
+    return -1;
+}
+
+static char *read_in_task(const struct lookup *lookup, size_t limit, size_t *size)
+{
+    AUTO_CLOSE int fd = open_in_task(lookup, O_RDONLY);
     if (fd < 0)
         return NULL;
     VEC(char) text = {0};
@@ -75,6 +186,7 @@ char *proc_read(pid_t pid, const char *name, size_t limit, size_t *size)
         text.count += got > 0 ? (size_t)got : 0;
     } while (got > 0);
     if (got < 0) {
+        proc_count_failure(-1);
         vec_deinit(&text);
         return NULL;
     }
@@ -82,6 +194,27 @@ char *proc_read(pid_t pid, const char *name, size_t limit, size_t *size)
     if (size)
         *size = text.count;
     return text.items;
+}
+
+char *proc_read(pid_t pid, const char *name, size_t limit, size_t *size)
+{
+    for (struct lookup lookup = {pid, name, pid, 0}; lookup.tid >= 0;) {
+        AUTO_FREE char *text = read_in_task(&lookup, limit, size);
+        if (!must_read_again(&lookup))
+            return STEAL(text);
+    }
+    return NULL;
+}
+
+char *proc_read_whole(pid_t pid, const char *name, size_t limit)
+{
+    size_t size;
+    char *text = proc_read(pid, name, limit + 1, &size);
+    if (!text || size <= limit)
+        return text;
+    free(text);
+    errno = EFBIG;
+    return NULL;
 }
 
 long proc_status_number(pid_t pid, const char *field)
@@ -113,8 +246,10 @@ bool proc_is_alive(pid_t pid)
 {
     char state;
     pid_t parent;
-    return read_state(pid, &state, &parent) &&
-           ((state != 'Z' && state != 'X') || proc_status_number(pid, "Threads") > 1);
+    errno = 0;
+    bool is_alive = read_state(pid, &state, &parent) &&
+                    ((state != 'Z' && state != 'X') || proc_status_number(pid, "Threads") > 1);
+    return is_alive || (is_resource_error(errno) && proc_exists(pid, ""));
 }
 
 pid_t proc_parent(pid_t pid)
@@ -141,7 +276,7 @@ char *proc_title(pid_t pid)
 char *proc_executable(pid_t pid)
 {
     char path[PATH_MAX];
-    ssize_t length = readlink(path_of(pid, "exe").text, path, sizeof(path));
+    ssize_t length = readlink(path_of(proc_live_task(pid), "exe").text, path, sizeof(path));
     return length > 0 ? xstrndup(path, (size_t)length) : NULL;
 }
 
@@ -158,26 +293,6 @@ char *proc_cgroup(pid_t pid)
             longest = path;
     }
     return longest ? xstrdup(longest) : NULL;
-}
-
-void proc_list(pid_list *pids)
-{
-    proc_list_numbers(current_system->proc, pids);
-}
-
-void proc_list_numbers(const char *path, pid_list *pids)
-{
-    DIR *directory = opendir(path);
-    if (!directory) {
-        proc_count_failure(-1);
-        return;
-    }
-    for (const struct dirent *entry; (entry = readdir(directory));) {
-        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (pid > 0)
-            vec_push(pids, pid);
-    }
-    closedir(directory);
 }
 
 static bool read_memory(void *context, uint64_t address, void *into, size_t size)
@@ -210,6 +325,12 @@ bool proc_fail(struct error *err, pid_t pid, const char *what)
         return false;
     }
     fail_errno(err, "cannot read the %s of process %d", what, pid);
+    if (cause == EMFILE)
+        return fail_advise(err, "Raise `ulimit -n`");
+    if (cause == ENFILE)
+        return fail_advise(err, "Raise fs.file-max");
+    if (cause == ENOMEM)
+        return fail_advise(err, "Give rbpf more memory");
     if (cause != EACCES && cause != EPERM)
         return false;
     const char *missing = capability_missing_for_other_users();

@@ -1,15 +1,10 @@
 #include "proc/tasks.h"
 
-#include "base/system.h"
+#include <errno.h>
+
 #include "task_states.h"
 
 #define MAX_FILE 65536
-
-void proc_list_tasks(pid_t pid, pid_list *tids)
-{
-    AUTO_FREE char *path = xasprintf("%s/%d/task", current_system->proc, pid);
-    proc_list_numbers(path, tids);
-}
 
 static char *read_task_file(pid_t pid, pid_t tid, const char *name)
 {
@@ -20,7 +15,9 @@ static char *read_task_file(pid_t pid, pid_t tid, const char *name)
 char proc_task_state(pid_t pid, pid_t tid)
 {
     AUTO_FREE char *stat = read_task_file(pid, tid, "stat");
-    const char *name_end = stat ? strrchr(stat, ')') : NULL;
+    if (!stat)
+        return is_resource_error(errno) ? '?' : '\0';
+    const char *name_end = strrchr(stat, ')');
     return name_end && name_end[1] ? name_end[2] : '\0';
 }
 
@@ -38,8 +35,7 @@ static size_t read_innermost(pid_t pid, pid_t tid, uint32_t *inner)
 
 void proc_tasks_init(struct proc_tasks *tasks, pid_t pid)
 {
-    uint32_t inner;
-    *tasks = (struct proc_tasks){.pid = pid, .is_nested = read_innermost(pid, pid, &inner) > 1};
+    *tasks = (struct proc_tasks){.pid = pid};
 }
 
 void proc_tasks_deinit(struct proc_tasks *tasks)
@@ -56,11 +52,14 @@ static bool exists(pid_t pid, pid_t tid)
 }
 
 /* Reads only the tasks that are new, and forgets those that have ended. */
-static void rescan(struct proc_tasks *tasks)
+static bool rescan(struct proc_tasks *tasks)
 {
-    struct proc_tasks fresh = {.pid = tasks->pid, .is_nested = true};
+    struct proc_tasks fresh = {.pid = tasks->pid, .depth = tasks->depth};
     pid_list tids = {0};
-    proc_list_tasks(tasks->pid, &tids);
+    if (!proc_list_tasks(tasks->pid, &tids)) {
+        vec_deinit(&tids);
+        return false;
+    }
     vec_for_each (tid, &tids) {
         uint32_t inner = (uint32_t)map_get_number(&tasks->inner, (uint64_t)*tid);
         if (inner || (read_innermost(tasks->pid, *tid, &inner) && inner)) {
@@ -71,16 +70,30 @@ static void rescan(struct proc_tasks *tasks)
     vec_deinit(&tids);
     proc_tasks_deinit(tasks);
     *tasks = fresh;
+    return true;
+}
+
+/* A kernel without PID namespaces has no NSpid. */
+static bool read_depth(struct proc_tasks *tasks)
+{
+    uint32_t inner;
+    errno = 0;
+    size_t depth = read_innermost(tasks->pid, tasks->pid, &inner);
+    if (depth || !is_resource_error(errno))
+        tasks->depth = depth ?: 1;
+    return tasks->depth;
 }
 
 pid_t proc_tasks_find(struct proc_tasks *tasks, uint32_t inner_tid)
 {
     if (!inner_tid || inner_tid >= TASK_SLOTS)
         return 0;
-    pid_t tid = (pid_t)(tasks->is_nested ? map_get_number(&tasks->outer, inner_tid) : inner_tid);
+    if (!tasks->depth && !read_depth(tasks))
+        return 0;
+    if (tasks->depth == 1)
+        return exists(tasks->pid, (pid_t)inner_tid) ? (pid_t)inner_tid : 0;
+    pid_t tid = (pid_t)map_get_number(&tasks->outer, inner_tid);
     if (exists(tasks->pid, tid))
         return tid;
-    if (tasks->is_nested)
-        rescan(tasks);
-    return (pid_t)map_get_number(&tasks->outer, inner_tid);
+    return rescan(tasks) ? (pid_t)map_get_number(&tasks->outer, inner_tid) : 0;
 }

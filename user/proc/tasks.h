@@ -4,16 +4,13 @@
 #include "base/map.h"
 #include "proc/proc.h"
 
-/* Appends the tid of each. */
-void proc_list_tasks(pid_t pid, pid_list *tids);
-
-/* 'R', 'S', 'D' and so on, as in ps(1); zero if it is gone. */
+/* 'R', 'S', 'D' and so on, as in ps(1); zero if it is gone, and '?' if rbpf cannot look. */
 char proc_task_state(pid_t pid, pid_t tid);
 
 /* Translates tids from the PID namespace of a process to ours. */
 struct proc_tasks {
     pid_t pid;
-    bool is_nested;
+    size_t depth;     /* the PID namespaces from ours to its own; zero until that is read */
     struct map outer; /* by the inner tid */
     struct map inner; /* and back */
 };
@@ -21,5 +18,5 @@ struct proc_tasks {
 void proc_tasks_init(struct proc_tasks *tasks, pid_t pid);
 void proc_tasks_deinit(struct proc_tasks *tasks);
 
-/* Zero if the process has no such thread. */
+/* Zero if the process has no such thread, or with a rise in proc_resource_failures(). */
 pid_t proc_tasks_find(struct proc_tasks *tasks, uint32_t inner_tid);

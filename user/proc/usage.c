@@ -1,7 +1,6 @@
 #include "proc/usage.h"
 
 #include "base/clock.h"
-#include "proc/tasks.h"
 
 #define MAX_FILE 65536
 
@@ -30,10 +29,11 @@ static uint64_t count_switches(struct map *known, const pid_list *tids, const ch
     vec_for_each (tid, tids) {
         uint64_t now = (uint64_t)(proc_status_number(*tid, field) + 1);
         uint64_t before = map_get_number(known, (uint64_t)*tid);
-        if (!now)
-            continue;
-        growth += now - (before && before <= now ? before : 1);
-        map_put_number(&fresh, (uint64_t)*tid, now);
+        if (now)
+            growth += now - (before && before <= now ? before : 1);
+        /* A task that could not be read this time must not be counted from zero the next. */
+        if (now || before)
+            map_put_number(&fresh, (uint64_t)*tid, now ?: before);
     }
     map_deinit(known);
     *known = fresh;
@@ -45,16 +45,17 @@ void proc_meter_read(struct proc_meter *meter, pid_t pid)
     struct proc_usage *usage = &meter->usage;
     if (!read_times(pid, usage))
         return;
-    long peak_kilobytes = proc_status_number(pid, "VmHWM");
+    long peak_kilobytes = proc_status_number(proc_live_task(pid), "VmHWM");
     if (peak_kilobytes > 0)
         usage->peak_bytes = (uint64_t)peak_kilobytes * 1024;
 
     pid_list tids = {0};
-    proc_list_tasks(pid, &tids);
-    usage->voluntary_switches +=
-        count_switches(&meter->voluntary, &tids, "voluntary_ctxt_switches");
-    usage->involuntary_switches +=
-        count_switches(&meter->involuntary, &tids, "nonvoluntary_ctxt_switches");
+    if (proc_list_tasks(pid, &tids)) {
+        usage->voluntary_switches +=
+            count_switches(&meter->voluntary, &tids, "voluntary_ctxt_switches");
+        usage->involuntary_switches +=
+            count_switches(&meter->involuntary, &tids, "nonvoluntary_ctxt_switches");
+    }
     vec_deinit(&tids);
 }
 

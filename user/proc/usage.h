@@ -19,6 +19,6 @@ struct proc_meter {
     struct map involuntary;
 };
 
-/* Leaves `usage` as it was if the process has gone. */
+/* Leaves `usage` as it was if the process cannot be read. */
 void proc_meter_read(struct proc_meter *meter, pid_t pid);
 void proc_meter_deinit(struct proc_meter *meter);

@@ -10,6 +10,9 @@
 #define MAX_RUBIES 256
 #define MAX_OTHERS 16384
 
+/* The search for debug files holds no more than this many open at once. */
+#define DEBUG_FILE_DESCRIPTORS 5
+
 #define X(name) #name,
 static const char *const anchor_names[ANCHOR_COUNT] = {RUBY_ANCHORS(X)};
 #undef X
@@ -57,64 +60,88 @@ static bool examine(struct ruby_binary *binary, struct elf_symbols *symbols,
  * A program that only links against libruby may hold a copy of ruby_version, but not the VM's
  * functions. One that embeds a static Ruby may export nothing, so .symtab counts too.
  */
-static struct ruby_binary *recognise(const struct ruby_binaries *binaries, int fd,
-                                     const struct mapping *mapping, pid_t pid)
+static const Elf64_Phdr *find_vm_code(struct elf_file *file, struct elf_symbols *symbols)
 {
-    struct error ignored;
-    AUTO_ELF_FILE struct elf_file *file = elf_file_create(fd, &ignored);
-    if (!file)
-        return NULL;
-    CLEANUP(elf_symbols_deinit) struct elf_symbols symbols;
-    elf_symbols_init(&symbols, file);
-    const char *telltale = anchor_names[ANCHOR_rb_sym_immortal_count];
+    const char *name = anchor_names[ANCHOR_rb_sym_immortal_count];
     const Elf64_Sym *function =
         elf_file_segment(file, PT_INTERP) || !elf_file_segment(file, PT_DYNAMIC)
-            ? elf_symbols_find(&symbols, telltale)
-            : elf_symbols_find_exported(&symbols, telltale);
-    const Elf64_Phdr *code = function ? elf_file_segment_at(file, function->st_value) : NULL;
-    if (!code)
-        return NULL;
-
-    struct ruby_binary *binary = xcalloc(1, sizeof(*binary));
-    binary->code_offset = code->p_offset;
-    binary->code_address = code->p_vaddr;
-    AUTO_CLOSE int root = proc_open(pid, "root", O_PATH | O_DIRECTORY);
-    struct layout_sources sources = {binaries->given, file, root, mapping->path};
-    binary->usable = examine(binary, &symbols, &sources, &binary->refusal);
-    return binary;
+            ? elf_symbols_find(symbols, name)
+            : elf_symbols_find_exported(symbols, name);
+    return function ? elf_file_segment_at(file, function->st_value) : NULL;
 }
 
-/* Takes over `fd`. */
-static struct ruby_binary *binary_in(struct ruby_binaries *binaries, int fd,
-                                     const struct mapping *mapping, pid_t pid)
+/* The ELF reader takes what it cannot read to be missing, and only errno tells the difference. */
+static bool was_read_whole(void)
+{
+    return errno != EIO && errno != ESTALE && !is_resource_error(errno);
+}
+
+/*
+ * Sets `*found` if the file holds a VM. It fails, with errno, if the answer might be another on a
+ * second try: a debug file that could not be opened would change the layout without a word.
+ */
+static bool recognise(const struct ruby_binaries *binaries, int fd, const struct mapping *mapping,
+                      pid_t pid, struct ruby_binary **found)
+{
+    struct error not_elf;
+    errno = 0;
+    AUTO_ELF_FILE struct elf_file *file = elf_file_create(fd, &not_elf);
+    if (!file)
+        return was_read_whole();
+    CLEANUP(elf_symbols_deinit) struct elf_symbols symbols;
+    elf_symbols_init(&symbols, file);
+    const Elf64_Phdr *code = find_vm_code(file, &symbols);
+    if (!code || !was_read_whole())
+        return was_read_whole();
+
+    AUTO_CLOSE int root = mapping_open_root(mapping, pid);
+    if ((root < 0 && is_resource_error(errno)) || !proc_can_open(DEBUG_FILE_DESCRIPTORS))
+        return false;
+    AUTO_FREE struct ruby_binary *binary = xcalloc(1, sizeof(*binary));
+    binary->code_offset = code->p_offset;
+    binary->code_address = code->p_vaddr;
+    struct layout_sources sources = {binaries->given, file, root, mapping->path};
+    errno = 0;
+    binary->usable = examine(binary, &symbols, &sources, &binary->refusal);
+    if (is_resource_error(errno))
+        return false;
+    *found = STEAL(binary);
+    return true;
+}
+
+/* Takes over `fd`. On failure, with errno, nothing is remembered of the file. */
+static bool find_binary_in(struct ruby_binaries *binaries, int fd, const struct mapping *mapping,
+                           pid_t pid, struct ruby_binary **found)
 {
     uint64_t fingerprint = file_fingerprint(fd);
-    struct ruby_binary *binary = map_get(&binaries->rubies, fingerprint);
-    if (binary || map_get_number(&binaries->others, fingerprint)) {
+    *found = fingerprint ? map_get(&binaries->rubies, fingerprint) : NULL;
+    if (!fingerprint || *found || map_get_number(&binaries->others, fingerprint)) {
         close(fd);
-        return binary;
+        return fingerprint;
     }
     if (binaries->rubies.count >= MAX_RUBIES || binaries->others.count >= MAX_OTHERS)
         ruby_binaries_deinit(binaries);
-    binary = recognise(binaries, fd, mapping, pid);
-    if (binary)
-        map_put(&binaries->rubies, fingerprint, binary);
+    if (!recognise(binaries, fd, mapping, pid, found))
+        return false;
+    if (*found)
+        map_put(&binaries->rubies, fingerprint, *found);
     else
         map_put_number(&binaries->others, fingerprint, true);
-    return binary;
+    return true;
 }
 
 bool ruby_may_be_in(struct ruby_binaries *binaries, pid_t pid, const struct mapping *mapping)
 {
+    struct ruby_binary *binary;
     int fd = mapping_open(mapping, pid);
-    return fd < 0 || binary_in(binaries, fd, mapping, pid);
+    return fd < 0 || !find_binary_in(binaries, fd, mapping, pid, &binary) || binary;
 }
 
-/* For a mapping that could not be opened. Only a file with Ruby's name is worth a complaint. */
+/* For a mapping whose open has just failed. Only a file with Ruby's name is worth a complaint. */
 static bool may_pass_over(const struct mapping *mapping, pid_t pid, struct error *err)
 {
-    if (!mapping->inode)
-        return true;
+    if (is_resource_error(errno))
+        return proc_fail(err, pid, "files");
     AUTO_CLOSE int root = proc_open(pid, "root", O_PATH | O_DIRECTORY);
     if (root < 0)
         return proc_fail(err, pid, "files");
@@ -135,12 +162,15 @@ bool ruby_find_image(struct ruby_binaries *binaries, pid_t pid, struct ruby_imag
 
     bool complete = true;
     vec_for_each (mapping, &mappings.list) {
-        int fd = mapping->inode ? mapping_open(mapping, pid) : -1;
+        if (!mapping->inode)
+            continue;
+        int fd = mapping_open(mapping, pid);
         if (fd < 0) {
             complete = complete && may_pass_over(mapping, pid, err);
             continue;
         }
-        image->binary = binary_in(binaries, fd, mapping, pid);
+        if (!find_binary_in(binaries, fd, mapping, pid, &image->binary))
+            complete = complete && proc_fail(err, pid, "files");
         if (image->binary) {
             image->bias = mapping->start - mapping->offset + image->binary->code_offset -
                           image->binary->code_address;

@@ -56,7 +56,8 @@ struct ruby_image {
 
 /*
  * Looks through a process's mappings, and reads none of its memory. If it has no Ruby,
- * `image->binary` is NULL. It fails only if the process or its files are out of reach.
+ * `image->binary` is NULL. It fails only if the process or its files are out of reach. If that is
+ * for want of descriptors or memory, `err->code` says so, and a later search may succeed.
  */
 bool ruby_find_image(struct ruby_binaries *binaries, pid_t pid, struct ruby_image *image,
                      struct error *err);

@@ -2,9 +2,7 @@
 
 #include "base/text.h"
 #include "elf/symtab.h"
-#include "proc/proc.h"
 
-#define MAX_MAPS_TEXT (64 << 20)
 #define MIN_CODE_SPACE (1 << 20)
 
 /* Each is a variable that is not zero while its JIT is on. */
@@ -31,9 +29,8 @@ static struct elf_file *open_binary(pid_t pid, const struct ruby_image *image)
 }
 
 /* YJIT and ZJIT reserve one large range, and make it executable from its start as they fill it. */
-static bool has_code_space(pid_t pid)
+static bool has_code_space(char *maps)
 {
-    AUTO_FREE char *maps = proc_read(pid, "maps", MAX_MAPS_TEXT, NULL);
     uint64_t code_size = 0;
     for (char *rest = maps; rest;) {
         char *line = strsep(&rest, "\n");
@@ -51,22 +48,24 @@ static bool has_code_space(pid_t pid)
 const char *ruby_jit(pid_t pid, const struct ruby_image *image, const struct memory *memory)
 {
     AUTO_ELF_FILE struct elf_file *file = open_binary(pid, image);
-    if (!file)
-        return NULL;
+    AUTO_FREE char *maps = maps_read(pid);
+    if (!file || !maps)
+        return "unknown";
     CLEANUP(elf_symbols_deinit) struct elf_symbols symbols;
     elf_symbols_init(&symbols, file);
     for (size_t i = 0; i < ARRAY_SIZE(switches); i++) {
         const Elf64_Sym *symbol = elf_symbols_find(&symbols, switches[i].symbol);
         uint64_t value = 0;
-        if (symbol && ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT &&
-            symbol->st_size <= sizeof(value) &&
-            memory->read(memory->context, image->bias + symbol->st_value, &value,
-                         symbol->st_size) &&
-            value)
+        if (!symbol || ELF64_ST_TYPE(symbol->st_info) != STT_OBJECT ||
+            symbol->st_size > sizeof(value))
+            continue;
+        if (!memory->read(memory->context, image->bias + symbol->st_value, &value, symbol->st_size))
+            return "unknown";
+        if (value)
             return switches[i].jit;
     }
     struct ruby_version version = image->binary->layout.version;
-    if (!ruby_version_at_least(version, 3, 1) || !has_code_space(pid))
+    if (!ruby_version_at_least(version, 3, 1) || !has_code_space(maps))
         return NULL;
     return ruby_version_at_least(version, 4, 0) ? "on" : "yjit";
 }
