@@ -48,7 +48,7 @@ class BudgetTest < E2ETest
      '"Posts#index', "Posts#index\u201D", "[Posts#index]", "Posts#index app/posts.rb:3", "Posts#index <"].each do |name|
       assert_refused(/line 2: .* but it has 'Posts#index'/, "total < 2s\nmethod #{name} < 10%")
     end
-    %w[Rack rack-3.0.8 rack, r_ack].each { |name| assert_refused(/but it has 'rack'/, "gem #{name} < 10%") }
+    ["Rack", "rack-3.0.8", "rack,", "r_ack"].each { |name| assert_refused(/but it has 'rack'/, "gem #{name} < 10%") }
   end
 
   def test_a_name_that_no_profile_can_have_is_refused
@@ -77,7 +77,7 @@ class BudgetTest < E2ETest
   def test_limits_are_taken_as_they_are_printed
     limits = ["850 us", "30.0 ms", "4.56 s", "2m 05s", "3h 20m"].map { |limit| "total < #{limit}" } << "gem rack < 12.5%"
     assert_equal limits, check(limits.join("\n")).stdout.scan(/(?:total|gem rack) < .*/)
-    assert_equal [3, 0], ["1000 ms", "1001 ms"].map { |limit| check("total < #{limit}").status }
+    assert_equal([3, 0], ["1000 ms", "1001 ms"].map { |limit| check("total < #{limit}").status })
   end
 
   def test_lost_samples_leave_open_only_the_budgets_that_they_could_exceed
