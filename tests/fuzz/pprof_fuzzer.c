@@ -1,5 +1,5 @@
 #include "fuzz.h"
-#include "store/source.h"
+#include "import/foreign.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

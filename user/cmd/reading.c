@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/moment.h"
-#include "import/folder.h"
+#include "import/paths.h"
 
 #define NS_PER_DAY (86400 * NS_PER_S)
 
@@ -58,6 +58,15 @@ bool reading_take_limit(void *settings, char *value, struct error *err)
     return true;
 }
 
+static bool take_mode(void *settings, char *value, struct error *err)
+{
+    struct reading *reading = settings;
+    for (reading->mode = MODE_CPU; reading->mode < MODE_COUNT; reading->mode++)
+        if (strcmp(value, mode_name(reading->mode)) == 0)
+            return true;
+    return fail(err, "--mode takes cpu or wall, not '%s'", value);
+}
+
 const struct option_row reading_options[] = {
     HELP_TEXT("\nWhich samples:\n"),
     {0, "where", "KEY=VALUE", "by pid, thread, state, container or label.KEY; also KEY!=VALUE",
@@ -67,6 +76,8 @@ const struct option_row reading_options[] = {
     {0, "since", "TIME", "14:00, '2025-03-01 14:00', or 10m for ten minutes ago",
      SETS_TEXT(struct reading, since)},
     {0, "until", "TIME", "the same", SETS_TEXT(struct reading, until)},
+    {'m', "mode", "cpu|wall", "only files of this mode; cpu for a folder that has both",
+     CALLS(take_mode)},
     HELP_TEXT("A PATTERN is part of a name or a path, or a regular expression.\n"),
     {0},
 };
@@ -92,20 +103,11 @@ bool reading_finish(struct reading *reading, struct error *err)
 bool reading_load(const struct reading *reading, char **paths, struct profile *profile,
                   struct error *err)
 {
-    struct time_window window = {reading->selection.since_unix_ns,
-                                 reading->selection.until_unix_ns};
-    if (!*paths && !store_load_path(profile, DEFAULT_PROFILE, window, err)) {
-        if (err->code == ENOENT)
-            fail_advise(err, "Name a profile, or make one with 'rbpf record'");
-        return false;
-    }
-    for (; *paths; paths++)
-        if (!store_load_path(profile, *paths, window, err))
-            return false;
-    if (profile->files)
+    struct file_choice choice = {
+        .window = {reading->selection.since_unix_ns, reading->selection.until_unix_ns},
+        .mode = reading->mode};
+    if (import_paths(profile, *paths ? paths : (char *[]){DEFAULT_PROFILE, NULL}, choice, err))
         return true;
-    return fail(err, reading->since || reading->until
-                         ? "nothing was recorded in that period. Check --since and --until, which "
-                           "are local times"
-                         : "there is no profile that can be read");
+    return !*paths && err->code == ENOENT &&
+           fail_advise(err, "Name a profile, or make one with 'rbpf record'");
 }

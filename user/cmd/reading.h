@@ -9,6 +9,7 @@ struct reading {
     struct selection selection;
     const char *since;
     const char *until;
+    enum profile_mode mode; /* MODE_UNKNOWN unless one was asked for */
     enum tally_order order;
     size_t limit; /* 0 for the default */
 };

@@ -1,6 +1,7 @@
 #include "import/foreign.h"
 
 #include "base/text.h"
+#include "profile/limits.h"
 
 uint32_t foreign_frame(struct profile *profile, const char *name, const char *file,
                        struct frame frame)
@@ -34,7 +35,7 @@ uint32_t foreign_frame(struct profile *profile, const char *name, const char *fi
     return profile_frame(profile, &frame);
 }
 
-void foreign_sample(struct source *source, struct sample sample)
+void foreign_sample(struct profile *profile, struct sample sample)
 {
     static const struct {
         const char *leaf;
@@ -44,7 +45,6 @@ void foreign_sample(struct source *source, struct sample sample)
         {"(marking)", STATE_GC_MARK},
         {"(sweeping)", STATE_GC_SWEEP},
     };
-    struct profile *profile = source->profile;
     uint32_t leaf = profile->stacks.nodes.items[sample.stack].frame;
     const char *name = profile_text(profile, profile->frames.items[leaf].name);
     for (size_t i = 0; i < ARRAY_SIZE(stackprof_states); i++)
@@ -52,6 +52,19 @@ void foreign_sample(struct source *source, struct sample sample)
             sample.state = stackprof_states[i].state;
 
     profile_add_sample(profile, &sample);
-    source->head.counters.taken += sample.count;
-    source->head.counters.samples += sample.count;
+    profile->counters.taken += sample.count;
+    profile->counters.samples += sample.count;
+}
+
+int32_t foreign_line(int64_t number)
+{
+    /* Some writers spell a negative line as an unsigned number of 32 bits. */
+    return number >= INT32_MIN && number <= UINT32_MAX ? (int32_t)number : 0;
+}
+
+bool foreign_check_size(const struct profile *profile, struct error *err)
+{
+    if (profile->counters.samples > PROFILE_MAX_AMOUNT)
+        return fail(err, "the counts add up to more than the limit of 2^62");
+    return profile_check_size(profile, err);
 }

@@ -1,4 +1,4 @@
-/* Reads profile files: rbpf's own, pprof and collapsed stacks, told apart by their content. */
+/* Loads single profile files, with no choosing among them. */
 #pragma once
 
 #include "base/error.h"
@@ -13,6 +13,3 @@ bool store_load(struct profile *profile, const char *path, struct error *err);
 
 /* Reads from the start of `fd`, if it can seek. `name` is for messages. */
 bool store_load_fd(struct profile *profile, int fd, const char *name, struct error *err);
-
-/* When the file's recording began and ended, as Unix times. Both are 0 if it does not say. */
-bool store_read_times(const char *path, uint64_t *start_ns, uint64_t *end_ns, struct error *err);

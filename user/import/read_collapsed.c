@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "import/foreign.h"
-#include "store/source.h"
+#include "profile/limits.h"
 
 #define LINE_MAX_SIZE (16U << 20)
 #define COUNT_LIMIT (1ULL << 56)
@@ -16,7 +16,8 @@
 #define NANOSECOND_AVERAGE 500000
 
 struct parser {
-    struct source *source;
+    struct profile *profile;
+    uint64_t rounded; /* counts that were not whole */
     struct strings spellings;
     id_list frames; /* by spelling */
 };
@@ -34,6 +35,13 @@ static const char *trim_end(const char *start, const char *end)
     return end;
 }
 
+/* A template's lines may be negative. */
+static bool is_line_number(const char *text)
+{
+    text += *text == '-';
+    return *text && !text[strspn(text, "0123456789")];
+}
+
 /* rbspy writes "name - path:line" and "name - (unknown)". */
 static uint32_t parse_frame(struct profile *profile, const char *spelling)
 {
@@ -42,8 +50,8 @@ static uint32_t parse_frame(struct profile *profile, const char *spelling)
     char *dash = strstr(name, " - ");
     char *place = dash ? dash + strlen(" - ") : NULL;
     char *colon = place ? strrchr(place, ':') : NULL;
-    if (colon && colon[1] && !colon[1 + strspn(colon + 1, "0123456789")]) {
-        frame.line = (uint32_t)strtoul(colon + 1, NULL, 10);
+    if (colon && is_line_number(colon + 1)) {
+        frame.line = foreign_line(strtoll(colon + 1, NULL, 10));
         *colon = *dash = '\0';
     } else if (place && (strcmp(place, "(unknown)") == 0 || strchr(place, '/'))) {
         *dash = '\0';
@@ -58,11 +66,12 @@ static uint32_t frame_of(struct parser *parser, const char *start, const char *e
     uint32_t spelling = strings_intern(&parser->spellings, start, (size_t)(end - start));
     if (spelling == parser->frames.count)
         vec_push(&parser->frames,
-                 parse_frame(parser->source->profile, parser->spellings.texts.items[spelling]));
+                 parse_frame(parser->profile, parser->spellings.texts.items[spelling]));
     return parser->frames.items[spelling];
 }
 
-static bool parse_count(const char *start, const char *end, uint64_t *count, struct error *err)
+static bool parse_count(struct parser *parser, const char *start, const char *end, uint64_t *count,
+                        struct error *err)
 {
     *count = 0;
     const char *next = start;
@@ -74,8 +83,10 @@ static bool parse_count(const char *start, const char *end, uint64_t *count, str
     /* Scripts that scale counts write such as 12.0 or 12.5. */
     if (next > start && end - next >= 2 && *next == '.') {
         *count += next[1] >= '5' && *count + 1 < COUNT_LIMIT;
-        for (next++; next < end && isdigit((unsigned char)*next);)
-            next++;
+        bool whole = true;
+        for (next++; next < end && isdigit((unsigned char)*next); next++)
+            whole &= *next == '0';
+        parser->rounded += !whole;
     }
     return next == end || fail(err, "it does not end in a space and a count");
 }
@@ -92,25 +103,23 @@ static bool parse_line(struct parser *parser, const char *start, const char *end
     while (number > start && !isblank((unsigned char)number[-1]))
         number--;
     uint64_t count;
-    if (!parse_count(number, end, &count, err))
+    if (!parse_count(parser, number, end, &count, err))
         return false;
     end = trim_end(start, number);
     if (start == end)
         return fail(err, "it has a count but no stack");
 
-    struct profile *profile = parser->source->profile;
+    struct profile *profile = parser->profile;
     uint32_t stack = 0;
-    for (size_t depth = 0; start < end; depth++) {
+    while (start < end) {
         const char *separator = memchr(start, ';', (size_t)(end - start)) ?: end;
-        if (depth == LOAD_MAX_DEPTH)
-            return fail(err, "its stack is deeper than the limit of %d", LOAD_MAX_DEPTH);
         if (separator > start)
             stack = stacks_push(&profile->stacks, stack, frame_of(parser, start, separator));
         start = separator + 1;
     }
     if (count)
-        foreign_sample(parser->source, (struct sample){.count = count, .stack = stack});
-    return source_within_limits(parser->source, err);
+        foreign_sample(profile, (struct sample){.count = count, .stack = stack});
+    return foreign_check_size(profile, err);
 }
 
 /* The first LF, or CR that no LF follows, or NULL. */
@@ -143,28 +152,26 @@ static size_t next_line(struct input *input)
     }
 }
 
-static void weigh_samples(struct source *source, size_t first)
+static void weigh_samples(struct profile *profile)
 {
-    struct profile *profile = source->profile;
-    size_t lines = profile->samples.count - first;
-    bool nanoseconds = lines && source->head.counters.samples / lines > NANOSECOND_AVERAGE;
-    for (size_t i = first; i < profile->samples.count; i++) {
-        struct sample *sample = &profile->samples.items[i];
-        sample->weight = (uint64_t)sample->count * (nanoseconds ? 1 : NOMINAL_WEIGHT_NS);
-    }
+    size_t lines = profile->samples.count;
+    bool nanoseconds = lines && profile->counters.samples / lines > NANOSECOND_AVERAGE;
+    profile->unweighted = true;
+    vec_for_each (sample, &profile->samples)
+        if (__builtin_mul_overflow((uint64_t)sample->count, nanoseconds ? 1 : NOMINAL_WEIGHT_NS,
+                                   &sample->weight))
+            sample->weight = UINT64_MAX;
 }
 
-bool read_collapsed(struct source *source, struct error *err)
+bool read_collapsed(struct input *input, struct profile *profile, struct error *err)
 {
-    CLEANUP(parser_deinit) struct parser parser = {.source = source};
+    CLEANUP(parser_deinit) struct parser parser = {.profile = profile};
     strings_init(&parser.spellings);
     vec_push(&parser.frames, 0);
-    source->head.untimed = source->head.unweighted = true;
-    size_t first_sample = source->profile->samples.count;
 
     uint64_t number = 1;
-    for (size_t size; (size = next_line(&source->input)); number++) {
-        const char *line = (const char *)input_data(&source->input);
+    for (size_t size; (size = next_line(input)); number++) {
+        const char *line = (const char *)input_data(input);
         if (memchr(line, '\0', size))
             return fail(err,
                         "line %" PRIu64 " is not text. An rbpf, pprof or collapsed (UTF-8) "
@@ -178,12 +185,23 @@ bool read_collapsed(struct source *source, struct error *err)
         if (!parse_line(&parser, line + mark, line + size, err)) {
             fail_within(err, "line %" PRIu64, number);
             return fail_advise(err, "%s lines such as 'main;work 12'",
-                               source->head.counters.samples
+                               profile->counters.samples
                                    ? "Collapsed stacks are"
                                    : "A profile is an rbpf file, a pprof file, or collapsed");
         }
-        input_skip(&source->input, size);
+        input_skip(input, size);
     }
-    weigh_samples(source, first_sample);
+    if (parser.rounded)
+        profile_note(profile,
+                     "collapsed stacks count whole samples, so %" PRIu64
+                     " of the counts were rounded",
+                     parser.rounded);
+    weigh_samples(profile);
+    profile_mark_untimed(profile);
+    /* rbpf's own export adds frames for the group and the state to a stack that may be at the
+     * limit. */
+    depth_list depths = {0};
+    profile_cut_to_limits(profile, &depths);
+    vec_deinit(&depths);
     return true;
 }

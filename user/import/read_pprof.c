@@ -29,11 +29,10 @@ struct mapping {
 struct function {
     uint32_t name;
     uint32_t file;
-    uint32_t first_line;
+    int32_t first_line;
 };
 
 struct decoder {
-    struct source *source;
     struct profile *profile;
     bool malformed;
     id_list strings;
@@ -41,11 +40,12 @@ struct decoder {
     struct map functions; /* by id */
     struct map locations; /* id to 1 + index in `inlined` */
     id_list inlined;      /* for each location: its frames, leaf first, and 0 */
-    struct map processes; /* by pid */
+    struct map processes; /* by all that the labels say of one */
     id_list frames;       /* of the sample in hand, leaf first */
     size_t value_count;
     size_t time_index;  /* 1 + the index of the value that is a time */
     size_t count_index; /* the same, of the first that is not */
+    const char *count_name;
     uint64_t time_unit_ns;
     uint64_t period_ns;
 };
@@ -130,8 +130,8 @@ static uint64_t read_time_unit(struct decoder *decoder, struct reader message)
     for (size_t i = 0; i < ARRAY_SIZE(units); i++, ns *= 1000) {
         if (strcmp(text_at(decoder, type.of[VALUE_UNIT]), units[i]) != 0)
             continue;
-        if (!decoder->source->head.mode && (strstr(name, "wall") || strstr(name, "cpu")))
-            decoder->source->head.mode = strstr(name, "wall") ? MODE_WALL : MODE_CPU;
+        if (!decoder->profile->mode && (strstr(name, "wall") || strstr(name, "cpu")))
+            decoder->profile->mode = strstr(name, "wall") ? MODE_WALL : MODE_CPU;
         return ns;
     }
     return 0;
@@ -146,6 +146,7 @@ static void read_sample_type(struct decoder *decoder, struct reader message)
         decoder->time_unit_ns = unit_ns;
     } else if (!unit_ns && !decoder->count_index) {
         decoder->count_index = decoder->value_count;
+        decoder->count_name = text_at(decoder, read_numbers(decoder, message).of[VALUE_TYPE]);
     }
 }
 
@@ -182,7 +183,8 @@ static void read_function(struct decoder *decoder, struct reader message)
     struct numbers fields = read_numbers(decoder, message);
     struct function function = {.name = string_at(decoder, fields.of[FUNCTION_NAME]),
                                 .file = string_at(decoder, fields.of[FUNCTION_FILE]),
-                                .first_line = (uint32_t)fields.of[FUNCTION_FIRST_LINE]};
+                                .first_line =
+                                    foreign_line((int64_t)fields.of[FUNCTION_FIRST_LINE])};
     put_copy(&decoder->functions, fields.of[FUNCTION_ID], &function, sizeof(function));
 }
 
@@ -195,7 +197,7 @@ static void read_line(struct decoder *decoder, struct reader message, struct fra
         return;
     }
     struct profile *profile = decoder->profile;
-    frame.line = line.of[LINE_NUMBER] <= INT32_MAX ? (uint32_t)line.of[LINE_NUMBER] : 0;
+    frame.line = foreign_line((int64_t)line.of[LINE_NUMBER]);
     frame.first_line = function->first_line;
     vec_push(&decoder->inlined, foreign_frame(profile, profile_text(profile, function->name) ?: "",
                                               profile_text(profile, function->file), frame));
@@ -224,7 +226,7 @@ static void add_location(struct decoder *decoder, uint64_t id)
     uint64_t index = map_get_number(&decoder->locations, id);
     for (; index && decoder->inlined.items[index - 1]; index++)
         vec_push(&decoder->frames, decoder->inlined.items[index - 1]);
-    decoder->malformed |= !index || decoder->frames.count > LOAD_MAX_DEPTH;
+    decoder->malformed |= !index || decoder->frames.count > PROFILE_MAX_DEPTH;
 }
 
 /* What the labels of one sample say. */
@@ -282,21 +284,29 @@ static void read_label(struct decoder *decoder, struct reader message, struct la
     } else if (!text || !read_state_label(key, text, &labelled->state)) {
         AUTO_FREE char *digits = text ? NULL : xasprintf("%lld", (long long)number);
         key += text_starts_with(key, PPROF_LABEL_PREFIX) ? strlen(PPROF_LABEL_PREFIX) : 0;
-        decoder->malformed |=
-            profile_label_count(decoder->profile, context->labels) >= LOAD_MAX_LABELS;
         context->labels =
             profile_label(decoder->profile, context->labels, profile_string(decoder->profile, key),
                           profile_string(decoder->profile, text ?: digits));
     }
 }
 
+/* One pid may have run several programs, or be in several containers. */
+static uint32_t process_of(struct decoder *decoder, const struct process *process)
+{
+    if (!process->pid && !process->title && !process->container && !process->pod)
+        return 0;
+    /* The texts are interned, so their addresses tell them apart. */
+    const uintptr_t fields[] = {process->pid, (uintptr_t)process->title,
+                                (uintptr_t)process->container, (uintptr_t)process->pod};
+    uint64_t key = hash_bytes(0, fields, sizeof(fields));
+    if (!map_get_number(&decoder->processes, key))
+        map_put_number(&decoder->processes, key, profile_add_process(decoder->profile, process));
+    return (uint32_t)map_get_number(&decoder->processes, key);
+}
+
 static uint32_t context_of(struct decoder *decoder, struct labelled *labelled)
 {
-    uint32_t pid = labelled->process.pid;
-    if (pid && !map_get_number(&decoder->processes, pid))
-        map_put_number(&decoder->processes, pid,
-                       profile_add_process(decoder->profile, &labelled->process));
-    labelled->context.process = (uint32_t)map_get_number(&decoder->processes, pid);
+    labelled->context.process = process_of(decoder, &labelled->process);
     return profile_context(decoder->profile, &labelled->context);
 }
 
@@ -340,7 +350,7 @@ static void read_sample(struct decoder *decoder, struct reader message)
         sample.stack =
             stacks_push(&decoder->profile->stacks, sample.stack, decoder->frames.items[i - 1]);
     if (sample.count || sample.weight)
-        foreign_sample(decoder->source, sample);
+        foreign_sample(decoder->profile, sample);
 }
 
 static bool read_each(struct decoder *decoder, struct reader file, enum pprof_profile_field number,
@@ -349,12 +359,22 @@ static bool read_each(struct decoder *decoder, struct reader file, enum pprof_pr
     for (struct field field; next_field(decoder, &file, &field);) {
         if (field.number == number)
             read_entry(decoder, field.content);
-        if (!source_within_limits(decoder->source, err))
+        if (!foreign_check_size(decoder->profile, err))
             return false;
     }
     return !decoder->malformed ||
            fail(err, "it looks like pprof, but is malformed, cut off or past a limit near byte %zu",
                 file.position);
+}
+
+/* rbpf's own notes are among them, and may say that the profile is incomplete. */
+static void read_comments(struct decoder *decoder, struct reader file)
+{
+    uint64_t string;
+    for (struct field field; next_field(decoder, &file, &field);)
+        while (field.number == PPROF_COMMENT && next_number(decoder, &field, &string))
+            if (string_at(decoder, string))
+                profile_note(decoder->profile, "%s", text_at(decoder, string));
 }
 
 static bool read_head(struct decoder *decoder, struct reader file, struct error *err)
@@ -364,30 +384,35 @@ static bool read_head(struct decoder *decoder, struct reader file, struct error 
         !read_each(decoder, file, PPROF_PERIOD_TYPE, read_period_type, err))
         return false;
     struct numbers fields = read_numbers(decoder, file);
-    struct profile *head = &decoder->source->head;
+    struct profile *profile = decoder->profile;
     decoder->period_ns *= fields.of[PPROF_PERIOD];
     if (decoder->period_ns)
-        head->rate = (uint32_t)((NS_PER_S + decoder->period_ns / 2) / decoder->period_ns);
-    head->start_unix_ns = fields.of[PPROF_TIME] >> 63 ? 0 : fields.of[PPROF_TIME];
-    head->duration_ns = fields.of[PPROF_DURATION] >> 62 ? 0 : fields.of[PPROF_DURATION];
-    head->untimed = true;
-    head->unweighted = !decoder->time_index && !decoder->period_ns;
+        profile->rate = (uint32_t)((NS_PER_S + decoder->period_ns / 2) / decoder->period_ns);
+    profile->start_unix_ns = fields.of[PPROF_TIME] >> 63 ? 0 : fields.of[PPROF_TIME];
+    profile->duration_ns = fields.of[PPROF_DURATION] >> 62 ? 0 : fields.of[PPROF_DURATION];
+    profile->unweighted = !decoder->time_index && !decoder->period_ns;
+    if (profile->unweighted && decoder->count_name && !strstr(decoder->count_name, "sample"))
+        profile_note(profile, "a pprof file holds no times: what is counted is its '%s'",
+                     decoder->count_name);
+    read_comments(decoder, file);
     return decoder->value_count || fail(err, "it looks like pprof, but has no sample type");
 }
 
-bool read_pprof(struct source *source, struct error *err)
+bool read_pprof(struct input *input, struct profile *profile, struct error *err)
 {
-    size_t size = input_fill(&source->input, PPROF_MAX_SIZE + 1);
+    size_t size = input_fill(input, PPROF_MAX_SIZE + 1);
     if (size > PPROF_MAX_SIZE)
         return fail(err, "it is larger than the limit of %u MiB for pprof", PPROF_MAX_SIZE >> 20);
-    struct reader file = reader_of(input_data(&source->input), size);
-    CLEANUP(decoder_deinit) struct decoder decoder = {.source = source, .profile = source->profile};
-    if (source->input.failed || !read_head(&decoder, file, err))
+    struct reader file = reader_of(input_data(input), size);
+    CLEANUP(decoder_deinit) struct decoder decoder = {.profile = profile};
+    if (input->failed || !read_head(&decoder, file, err) ||
+        !read_each(&decoder, file, PPROF_MAPPING, read_mapping, err) ||
+        !read_each(&decoder, file, PPROF_FUNCTION, read_function, err) ||
+        !read_each(&decoder, file, PPROF_LOCATION, read_location, err) ||
+        !read_each(&decoder, file, PPROF_SAMPLE, read_sample, err))
         return false;
-    return source->head_only || (read_each(&decoder, file, PPROF_MAPPING, read_mapping, err) &&
-                                 read_each(&decoder, file, PPROF_FUNCTION, read_function, err) &&
-                                 read_each(&decoder, file, PPROF_LOCATION, read_location, err) &&
-                                 read_each(&decoder, file, PPROF_SAMPLE, read_sample, err));
+    profile_mark_untimed(profile);
+    return true;
 }
 
 bool looks_like_pprof(const uint8_t *bytes, size_t size)

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#define ESCAPED_NUL "\\x00"
+
 void strings_init(struct strings *strings)
 {
     *strings = (struct strings){0};
@@ -33,27 +35,41 @@ static uint32_t intern_text(struct strings *strings, const char *text, size_t si
     return id;
 }
 
-static size_t within_limit(size_t size)
+char *string_within(const char *text, size_t limit)
 {
-    return size < STRING_MAX_SIZE ? size : STRING_MAX_SIZE;
+    char *copy = xstrndup(text, limit);
+    if (strnlen(text, limit + 1) > limit)
+        memcpy(copy + limit - strlen(MARKER_TRUNCATED), MARKER_TRUNCATED, sizeof(MARKER_TRUNCATED));
+    return copy;
+}
+
+bool string_is_too_long(const void *bytes, size_t size)
+{
+    if (size <= STRING_MAX_SIZE / strlen(ESCAPED_NUL))
+        return false;
+    size_t escaped_size = 0;
+    for (size_t i = 0; i < size && escaped_size <= STRING_MAX_SIZE; i++)
+        escaped_size += ((const char *)bytes)[i] ? 1 : strlen(ESCAPED_NUL);
+    return escaped_size > STRING_MAX_SIZE;
 }
 
 uint32_t strings_intern(struct strings *strings, const void *bytes, size_t size)
 {
     const char *text = size ? bytes : "";
-    size = within_limit(size);
-    if (!memchr(text, '\0', size))
+    if (size <= STRING_MAX_SIZE && !memchr(text, '\0', size))
         return intern_text(strings, text, size);
 
-    AUTO_FREE char *escaped = xmalloc(4 * size + 1);
+    size = size <= STRING_MAX_SIZE ? size : STRING_MAX_SIZE + 1;
+    AUTO_FREE char *escaped = xcalloc(size + 1, strlen(ESCAPED_NUL));
     char *end = escaped;
     for (size_t i = 0; i < size; i++) {
         if (text[i])
             *end++ = text[i];
         else
-            end = stpcpy(end, "\\x00");
+            end = stpcpy(end, ESCAPED_NUL);
     }
-    return intern_text(strings, escaped, within_limit((size_t)(end - escaped)));
+    AUTO_FREE char *kept = string_within(escaped, STRING_MAX_SIZE);
+    return intern_text(strings, kept, strlen(kept));
 }
 
 uint32_t intern_record(struct map *index, const void *records, const void *record, size_t size,

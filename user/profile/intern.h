@@ -6,8 +6,9 @@
 #include "base/map.h"
 #include "base/vec.h"
 
-/* Longer strings are cut to this many bytes. */
+/* Longer strings are cut to this many bytes, which end in the marker. */
 #define STRING_MAX_SIZE 65536
+#define MARKER_TRUNCATED "[truncated]"
 
 struct strings {
     VEC(char *) texts;
@@ -20,6 +21,12 @@ void strings_deinit(struct strings *strings);
 
 /* Takes any bytes. A NUL among them is kept as the four characters \x00. */
 uint32_t strings_intern(struct strings *strings, const void *bytes, size_t size);
+
+/* Whether strings_intern() would cut these bytes. */
+bool string_is_too_long(const void *bytes, size_t size);
+
+/* A copy of at most `limit` bytes. If the text is longer, the copy ends in the marker. */
+char *string_within(const char *text, size_t limit);
 
 /*
  * Looks for `record` in the array `records`, of which `index` knows, comparing bytes. Returns its

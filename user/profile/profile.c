@@ -1,9 +1,15 @@
 #include "profile/profile.h"
 
 #include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 
+#include "hash.h"
+
 #define MALLOC_OVERHEAD 16
+
+/* All the reasons of a file must fit in one chunk. */
+#define REASON_MAX_SIZE 1024
 
 _Static_assert(sizeof(struct frame) == 40, "interned by its bytes, so it may have no padding");
 _Static_assert(sizeof(struct context) == 24, "interned by its bytes, so it may have no padding");
@@ -11,7 +17,13 @@ _Static_assert(STATE_COUNT <= 16, "a sample has four bits for its state");
 
 static char *copy_or_null(const char *text)
 {
-    return text ? xstrndup(text, STRING_MAX_SIZE) : NULL;
+    return text ? string_within(text, STRING_MAX_SIZE) : NULL;
+}
+
+static void count_if_cut(struct profile *profile, const char *text)
+{
+    if (text && strlen(text) > STRING_MAX_SIZE)
+        ++*profile_reason(profile, "text_limit");
 }
 
 struct process process_copy(const struct process *process)
@@ -43,6 +55,18 @@ static size_t process_text_bytes(const struct process *process)
     for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
         bytes += texts[i] ? strlen(texts[i]) + 1 + MALLOC_OVERHEAD : 0;
     return bytes;
+}
+
+static struct process take_process(struct profile *profile, const struct process *process)
+{
+    count_if_cut(profile, process->title);
+    count_if_cut(profile, process->ruby);
+    count_if_cut(profile, process->cgroup);
+    count_if_cut(profile, process->container);
+    count_if_cut(profile, process->pod);
+    struct process copy = process_copy(process);
+    profile->process_text_bytes += process_text_bytes(&copy);
+    return copy;
 }
 
 static void init_tables(struct profile *profile)
@@ -87,6 +111,7 @@ void profile_deinit(struct profile *profile)
     vec_for_each (metric, &profile->metrics)
         free((char *)metric->name);
     vec_deinit(&profile->metrics);
+    vec_deinit(&profile->parts);
     vec_for_each (reason, &profile->counters.reasons)
         free(reason->name);
     vec_deinit(&profile->counters.reasons);
@@ -130,6 +155,8 @@ uint32_t profile_string(struct profile *profile, const char *text)
 
 uint32_t profile_bytes(struct profile *profile, const void *bytes, size_t size)
 {
+    if (string_is_too_long(bytes, size))
+        ++*profile_reason(profile, "text_limit");
     return strings_intern(&profile->strings, bytes, size);
 }
 
@@ -158,6 +185,13 @@ uint32_t profile_label(struct profile *profile, uint32_t labels, uint32_t key, u
     if (!key || !value)
         return labels;
     struct label label = {.previous = labels, .key = key, .value = value};
+    if (profile_label_count(profile, labels) == PROFILE_MAX_LABELS) {
+        /* The marker takes the place of the last label, which is lost too. */
+        const struct label last = profile->labels.items[labels];
+        uint32_t marker = profile_string(profile, MARKER_TRUNCATED);
+        *profile_reason(profile, "label_limit") += last.key == marker ? 1 : 2;
+        label = (struct label){last.previous, marker, profile_string(profile, "more labels")};
+    }
     return vec_intern(&profile->labels, &profile->label_index, &label);
 }
 
@@ -182,19 +216,32 @@ const char *profile_label_value(const struct profile *profile, uint32_t labels, 
 
 uint32_t profile_add_process(struct profile *profile, const struct process *process)
 {
-    vec_push(&profile->processes, process_copy(process));
-    profile->process_text_bytes += process_text_bytes(process);
+    vec_push(&profile->processes, take_process(profile, process));
     return (uint32_t)profile->processes.count - 1;
 }
 
 void profile_update_process(struct profile *profile, uint32_t id, const struct process *process)
 {
-    struct process copy = process_copy(process);
-    profile->process_text_bytes +=
-        process_text_bytes(process) - process_text_bytes(&profile->processes.items[id]);
+    struct process copy = take_process(profile, process);
+    profile->process_text_bytes -= process_text_bytes(&profile->processes.items[id]);
     process_deinit(&profile->processes.items[id]);
     profile->processes.items[id] = copy;
     vec_push(&profile->changed_processes, id);
+}
+
+uint32_t profile_join_process(struct profile *profile, const struct process *process)
+{
+    if (!process->identity)
+        return profile_add_process(profile, process);
+    uint64_t key = hash_mix(hash_mix(0, process->pid), process->identity);
+    uint32_t id = (uint32_t)map_get_number(&profile->process_index, key);
+    if (id) {
+        profile_update_process(profile, id, process);
+        return id;
+    }
+    id = profile_add_process(profile, process);
+    map_put_number(&profile->process_index, key, id);
+    return id;
 }
 
 bool profile_metric(struct profile *profile, const struct metric *metric, uint32_t *id,
@@ -215,8 +262,18 @@ bool profile_metric(struct profile *profile, const struct metric *metric, uint32
     return true;
 }
 
+void profile_mark_untimed(struct profile *profile)
+{
+    profile->untimed = true;
+    vec_for_each (sample, &profile->samples)
+        sample->timing = profile->start_unix_ns ? TIMING_OF_FILE : TIMING_UNKNOWN;
+}
+
 uint64_t *profile_reason(struct profile *profile, const char *name)
 {
+    AUTO_FREE char *shorter =
+        strlen(name) > REASON_MAX_SIZE ? string_within(name, REASON_MAX_SIZE) : NULL;
+    name = shorter ?: name;
     vec_for_each (reason, &profile->counters.reasons)
         if (strcmp(reason->name, name) == 0)
             return &reason->count;
@@ -234,13 +291,18 @@ static struct fact *find_fact(const struct profile *profile, const char *name)
 
 void profile_set_fact(struct profile *profile, const char *name, const char *value)
 {
-    char *copy = xstrndup(value, STRING_MAX_SIZE);
-    struct fact *fact = find_fact(profile, name);
+    count_if_cut(profile, name);
+    count_if_cut(profile, value);
+    AUTO_FREE char *kept_name = string_within(name, STRING_MAX_SIZE);
+    AUTO_FREE char *kept_value = string_within(value, STRING_MAX_SIZE);
+    struct fact *fact = find_fact(profile, kept_name);
     if (fact) {
         free(fact->value);
-        fact->value = copy;
+        fact->value = STEAL(kept_value);
+    } else if (profile->facts.count < PROFILE_MAX_FACTS) {
+        vec_push(&profile->facts, (struct fact){STEAL(kept_name), STEAL(kept_value)});
     } else {
-        vec_push(&profile->facts, (struct fact){.name = xstrdup(name), .value = copy});
+        ++*profile_reason(profile, "fact_limit");
     }
 }
 
@@ -252,17 +314,21 @@ const char *profile_fact(const struct profile *profile, const char *name)
 
 void profile_note(struct profile *profile, const char *format, ...)
 {
-    if (profile->notes.count >= PROFILE_MAX_NOTES)
-        return;
-    char text[2048];
+    AUTO_FREE char *text = NULL;
     va_list args;
     va_start(args, format);
-    vsnprintf(text, sizeof(text), format, args);
+    if (vasprintf(&text, format, args) < 0)
+        out_of_memory();
     va_end(args);
+    AUTO_FREE char *kept = string_within(text, STRING_MAX_SIZE);
     vec_for_each (note, &profile->notes)
-        if (strcmp(*note, text) == 0)
+        if (strcmp(*note, kept) == 0)
             return;
-    vec_push(&profile->notes, xstrdup(text));
+    count_if_cut(profile, text);
+    if (profile->notes.count < PROFILE_MAX_NOTES)
+        vec_push(&profile->notes, STEAL(kept));
+    else
+        ++*profile_reason(profile, "note_limit");
 }
 
 const char *mode_name(enum profile_mode mode)

@@ -14,8 +14,14 @@
 #include "profile/intern.h"
 #include "profile/stacks.h"
 
-/* The most frames that a stack in a file may have. */
+/*
+ * The limits of a file. What passes one is marked, and counted under a reason that ends in
+ * "_limit". The functions below see to that, but for stacks and numbers, which limits.h cuts.
+ */
 #define PROFILE_MAX_DEPTH 65535
+#define PROFILE_MAX_LABELS 256 /* of one sample */
+#define PROFILE_MAX_FACTS 999
+#define PROFILE_MAX_NOTES 1000
 
 /* The numbers of the enums in this file are part of the file format. */
 enum profile_mode {
@@ -56,7 +62,6 @@ enum frame_flag {
     FRAME_INLINED = 1 << 3,      /* a native function inlined into the frame before it */
 };
 
-#define MARKER_TRUNCATED "[truncated]"
 #define MARKER_NO_RUBY "[no Ruby frames]"
 #define MARKER_UNKNOWN "[unknown]"
 
@@ -161,6 +166,19 @@ struct fact {
     char *value;
 };
 
+/*
+ * A recording, or another profiler's file, as it was first loaded. Parts are kept through merging,
+ * filtering and saving, so that none is counted twice unawares.
+ */
+struct part {
+    uint64_t identity;
+    uint64_t start_unix_ns; /* 0 when unknown */
+    uint64_t duration_ns;
+    uint64_t count;  /* of all its samples */
+    bool untimed;    /* its samples are not TIMING_EXACT */
+    bool unweighted; /* it has only counts, and its weights are nominal */
+};
+
 struct profile {
     enum profile_mode mode;
     uint32_t rate;          /* in Hz; 0 when unknown */
@@ -170,6 +188,7 @@ struct profile {
     bool unweighted;  /* every file in it has only counts, so all weights are nominal */
     uint32_t files;   /* how many were loaded into it */
     uint64_t span_ns; /* of loaded files: from the earliest start to the latest end */
+    VEC(struct part) parts; /* empty while it is being recorded */
     struct counters counters;
     VEC(struct fact) facts;
     VEC(char *) notes;
@@ -213,6 +232,9 @@ void process_deinit(struct process *process);
 uint32_t profile_add_process(struct profile *profile, const struct process *process);
 void profile_update_process(struct profile *profile, uint32_t id, const struct process *process);
 
+/* Updates the process with the same pid and identity that this function entered, or adds one. */
+uint32_t profile_join_process(struct profile *profile, const struct process *process);
+
 /*
  * Finds the metric of that name, or adds a copy. Fails if the profile has it with another unit or
  * kind, or has no room for more.
@@ -232,6 +254,9 @@ static inline void profile_add_sample(struct profile *profile, const struct samp
     vec_push(&profile->samples, *sample);
 }
 
+/* For a file whose samples have no starts of their own, once it is read. */
+void profile_mark_untimed(struct profile *profile);
+
 /* The counter of a reason such as "ring_full", to set or add to at once. It starts at zero. */
 uint64_t *profile_reason(struct profile *profile, const char *name);
 
@@ -242,8 +267,7 @@ const char *profile_fact(const struct profile *profile, const char *name);
 /* The fact that says how fast the CPUs were while they were sampled: a number, then its unit. */
 #define FACT_GAUGE "gauge"
 
-/* A sentence for whoever reads the profile. Repeats, and notes past the limit, are dropped. */
-#define PROFILE_MAX_NOTES 1000
+/* A sentence for whoever reads the profile. Repeats are dropped. */
 __attribute__((format(printf, 2, 3))) void profile_note(struct profile *profile, const char *format,
                                                         ...);
 

@@ -1,25 +1,32 @@
+#include "store/reader.h"
+
 #include <inttypes.h>
 
 #include "base/reader.h"
-#include "base/text.h"
-#include "hash.h"
+#include "profile/limits.h"
 #include "store/format.h"
-#include "store/source.h"
+
+#define PROCESS_MAX_TEXTS 999
 
 /* Each list leads from the file's ids to the profile's. */
 struct decoder {
-    struct source *source;
+    struct input *input;
     struct profile *profile;
+    enum store_ending *ending;
     struct reader section;
+    struct error newer; /* has a message once the file has shown a value that is not known here */
+    enum timing timing;
+    bool has_timing;
+    id_list metrics;
     id_list processes;
     id_list strings;
     id_list frames;
     id_list labels;
     id_list contexts;
     id_list stacks;
-    VEC(uint16_t) depths; /* by the file's stack */
-    id_list callees;      /* by the file's frame: the one that last followed it */
-    uint64_t expanded;    /* the size of all chunks so far */
+    depth_list depths; /* by the file's stack */
+    id_list callees;   /* by the file's frame: the one that last followed it */
+    uint64_t expanded; /* the size of all chunks so far */
     byte_buffer chunk;
 };
 
@@ -37,6 +44,7 @@ static void restart(struct decoder *decoder)
 
 static void decoder_deinit(struct decoder *decoder)
 {
+    vec_deinit(&decoder->metrics);
     vec_deinit(&decoder->processes);
     vec_deinit(&decoder->strings);
     vec_deinit(&decoder->frames);
@@ -65,6 +73,16 @@ static inline uint32_t get_below(struct decoder *decoder, uint64_t limit)
     return (uint32_t)below(decoder, get(decoder), limit);
 }
 
+/* A later release may add to any enum, so a value past the end of one is not damage. */
+static inline uint32_t known(struct decoder *decoder, uint64_t value, uint32_t count,
+                             const char *what)
+{
+    if (value >= count && !decoder->section.failed)
+        fail(&decoder->newer, "it needs a newer rbpf: this one does not know %s %" PRIu64, what,
+             value);
+    return (uint32_t)below(decoder, value, count);
+}
+
 static uint32_t get_u32(struct decoder *decoder)
 {
     return get_below(decoder, 1ULL << 32);
@@ -91,24 +109,24 @@ static char *get_known_text(struct decoder *decoder)
 
 static void read_status(struct decoder *decoder)
 {
-    struct profile *head = &decoder->source->head;
-    head->mode = get_below(decoder, MODE_COUNT);
-    head->rate = get_u32(decoder);
+    struct profile *profile = decoder->profile;
+    profile->mode = known(decoder, get(decoder), MODE_COUNT, "mode");
+    profile->rate = get_u32(decoder);
     uint64_t flags = get(decoder);
-    head->untimed = flags & STATUS_UNTIMED;
-    head->unweighted = flags & STATUS_UNWEIGHTED;
-    head->start_unix_ns = below(decoder, get(decoder), 1ULL << 63);
-    head->duration_ns = below(decoder, get(decoder), 1ULL << 62);
-    head->counters.taken = get(decoder);
-    head->counters.samples = get(decoder);
-    head->counters.lost = get(decoder);
-    head->counters.truncated = get(decoder);
-    head->counters.unresolved = get(decoder);
-    for (uint32_t left = get_below(decoder, LOAD_MAX_NAMES); left; left--) {
+    profile->untimed = flags & STATUS_UNTIMED;
+    profile->unweighted = flags & STATUS_UNWEIGHTED;
+    profile->start_unix_ns = below(decoder, get(decoder), PROFILE_MAX_UNIX_NS + 1);
+    profile->duration_ns = below(decoder, get(decoder), PROFILE_MAX_AMOUNT + 1);
+    profile->counters.taken = get(decoder);
+    profile->counters.samples = get(decoder);
+    profile->counters.lost = get(decoder);
+    profile->counters.truncated = get(decoder);
+    profile->counters.unresolved = get(decoder);
+    for (uint32_t left = get_below(decoder, STATUS_MAX_REASONS + 1); left; left--) {
         AUTO_FREE char *name = get_known_text(decoder);
-        *profile_reason(head, name) = get(decoder);
+        *profile_reason(profile, name) = get(decoder);
     }
-    below(decoder, head->counters.reasons.count, LOAD_MAX_NAMES);
+    below(decoder, profile->counters.reasons.count, STATUS_MAX_REASONS + 1);
     /* A later release may add to this record. */
     reader_bytes(&decoder->section, reader_left(&decoder->section));
 }
@@ -117,27 +135,13 @@ static void read_fact(struct decoder *decoder)
 {
     AUTO_FREE char *name = get_known_text(decoder);
     AUTO_FREE char *value = get_known_text(decoder);
-    profile_set_fact(&decoder->source->head, name, value);
-    below(decoder, decoder->source->head.facts.count, LOAD_MAX_NAMES);
+    profile_set_fact(decoder->profile, name, value);
 }
 
 static void read_note(struct decoder *decoder)
 {
     AUTO_FREE char *note = get_known_text(decoder);
-    profile_note(&decoder->source->head, "%s", note);
-}
-
-static uint32_t merge_process(struct profile *profile, const struct process *process)
-{
-    uint64_t key = hash_mix(hash_mix(0, process->pid), process->identity);
-    uint32_t id = process->identity ? (uint32_t)map_get_number(&profile->process_index, key) : 0;
-    if (id) {
-        profile_update_process(profile, id, process);
-        return id;
-    }
-    id = profile_add_process(profile, process);
-    map_put_number(&profile->process_index, key, id);
-    return id;
+    profile_note(decoder->profile, "%s", note);
 }
 
 static void read_process(struct decoder *decoder)
@@ -146,7 +150,7 @@ static void read_process(struct decoder *decoder)
     struct process process = {.pid = get_u32(decoder)};
     process.identity = get(decoder);
     char *texts[5] = {0};
-    for (uint32_t i = 0, count = get_below(decoder, LOAD_MAX_NAMES); i < count; i++) {
+    for (uint32_t i = 0, count = get_below(decoder, PROCESS_MAX_TEXTS + 1); i < count; i++) {
         AUTO_FREE char *text = get_text(decoder);
         if (i < ARRAY_SIZE(texts))
             texts[i] = STEAL(text);
@@ -162,7 +166,7 @@ static void read_process(struct decoder *decoder)
     else if (id < decoder->processes.count)
         profile_update_process(decoder->profile, decoder->processes.items[id], &process);
     else
-        vec_push(&decoder->processes, merge_process(decoder->profile, &process));
+        vec_push(&decoder->processes, profile_join_process(decoder->profile, &process));
     for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
         free(texts[i]);
 }
@@ -182,12 +186,12 @@ static void read_string(struct decoder *decoder)
 static void read_frame(struct decoder *decoder)
 {
     struct frame frame;
-    frame.kind = get_below(decoder, FRAME_KIND_COUNT);
+    frame.kind = known(decoder, get(decoder), FRAME_KIND_COUNT, "frame kind");
     frame.flags = get_u32(decoder);
     frame.name = get_id(decoder, &decoder->strings);
     frame.file = get_id(decoder, &decoder->strings);
-    frame.line = get_u32(decoder);
-    frame.first_line = get_u32(decoder);
+    frame.line = (int32_t)get_u32(decoder);
+    frame.first_line = (int32_t)get_u32(decoder);
     frame.library = get_id(decoder, &decoder->strings);
     frame.build_id = get_id(decoder, &decoder->strings);
     frame.address = get(decoder);
@@ -200,7 +204,8 @@ static void read_label(struct decoder *decoder)
     uint32_t previous = get_id(decoder, &decoder->labels);
     uint32_t key = get_id(decoder, &decoder->strings);
     uint32_t value = get_id(decoder, &decoder->strings);
-    decoder->section.failed |= profile_label_count(decoder->profile, previous) >= LOAD_MAX_LABELS;
+    decoder->section.failed |=
+        profile_label_count(decoder->profile, previous) >= PROFILE_MAX_LABELS;
     vec_push(&decoder->labels, profile_label(decoder->profile, previous, key, value));
 }
 
@@ -221,7 +226,7 @@ static void read_stack_run(struct decoder *decoder)
     uint32_t stack = decoder->stacks.items[parent];
     uint16_t depth = decoder->depths.items[parent];
     uint32_t caller = 0;
-    for (uint32_t left = get_below(decoder, LOAD_MAX_DEPTH - depth + 1); left; left--) {
+    for (uint32_t left = get_below(decoder, PROFILE_MAX_DEPTH - depth + 1); left; left--) {
         uint32_t frame = get_below(decoder, decoder->frames.count);
         if (!frame)
             frame = decoder->callees.items[caller];
@@ -237,16 +242,54 @@ static void read_stack_run(struct decoder *decoder)
     }
 }
 
-static void read_samples(struct decoder *decoder)
+static void read_metric(struct decoder *decoder)
 {
-    struct sample sample = {0};
+    AUTO_FREE char *name = get_known_text(decoder);
+    struct metric metric = {.name = name};
+    metric.unit = known(decoder, get(decoder), UNIT_COUNT, "unit");
+    metric.is_level =
+        known(decoder, get(decoder), METRIC_KIND_COUNT, "metric kind") == METRIC_KIND_LEVEL;
+    known(decoder, decoder->metrics.count, PROFILE_MAX_METRICS, "metric");
+    uint32_t id;
+    struct error clash; /* a name is given twice, which is malformed */
+    if (decoder->section.failed || !profile_metric(decoder->profile, &metric, &id, &clash))
+        decoder->section.failed = true;
+    else
+        vec_push(&decoder->metrics, id);
+}
+
+static void read_timing(struct decoder *decoder)
+{
+    decoder->timing = known(decoder, get(decoder), TIMING_COUNT, "timing");
+    decoder->has_timing = true;
+}
+
+static void read_part(struct decoder *decoder)
+{
+    struct part part = {.identity = get(decoder)};
+    uint64_t flags = get(decoder);
+    part.untimed = flags & STATUS_UNTIMED;
+    part.unweighted = flags & STATUS_UNWEIGHTED;
+    part.start_unix_ns = below(decoder, get(decoder), PROFILE_MAX_UNIX_NS + 1);
+    part.duration_ns = below(decoder, get(decoder), PROFILE_MAX_AMOUNT + 1);
+    part.count = get(decoder);
+    vec_push(&decoder->profile->parts, part);
+}
+
+static inline void read_samples(struct decoder *decoder, bool with_metric)
+{
+    const uint64_t limit = PROFILE_MAX_AMOUNT + 1;
+    struct sample sample = {.timing = decoder->timing};
     struct profile *profile = decoder->profile;
     size_t first = profile->samples.count;
     while (reader_left(&decoder->section)) {
-        sample.start_ns = below(decoder, sample.start_ns + unzigzag(get(decoder)), 1ULL << 62);
-        sample.weight = below(decoder, sample.weight + unzigzag(get(decoder)), 1ULL << 62);
+        if (with_metric)
+            sample.metric = decoder->metrics.items[known(
+                decoder, get(decoder), (uint32_t)decoder->metrics.count, "metric")];
+        sample.start_ns = below(decoder, sample.start_ns + unzigzag(get(decoder)), limit);
+        sample.weight = below(decoder, sample.weight + unzigzag(get(decoder)), limit);
         sample.count = below(decoder, get(decoder), 1ULL << 56);
-        sample.state = get_below(decoder, STATE_COUNT);
+        sample.state = known(decoder, get(decoder), STATE_COUNT, "state");
         sample.context = get_id(decoder, &decoder->contexts);
         sample.stack =
             (uint32_t)below(decoder, sample.stack + unzigzag(get(decoder)), decoder->stacks.count);
@@ -257,22 +300,40 @@ static void read_samples(struct decoder *decoder)
         profile->samples.items[i].stack = decoder->stacks.items[profile->samples.items[i].stack];
 }
 
+static void read_time_samples(struct decoder *decoder)
+{
+    read_samples(decoder, false);
+}
+
+static void read_metric_samples(struct decoder *decoder)
+{
+    read_samples(decoder, true);
+}
+
 static bool read_sections(struct decoder *decoder)
 {
     static void (*const record_readers[])(struct decoder *) = {
-        [SECTION_STATUS] = read_status,    [SECTION_FACTS] = read_fact,
-        [SECTION_NOTES] = read_note,       [SECTION_PROCESSES] = read_process,
-        [SECTION_RESTART] = read_restart,  [SECTION_STRINGS] = read_string,
-        [SECTION_FRAMES] = read_frame,     [SECTION_LABELS] = read_label,
-        [SECTION_CONTEXTS] = read_context, [SECTION_STACKS] = read_stack_run,
-        [SECTION_SAMPLES] = read_samples,
+        [SECTION_STATUS] = read_status,
+        [SECTION_FACTS] = read_fact,
+        [SECTION_NOTES] = read_note,
+        [SECTION_PROCESSES] = read_process,
+        [SECTION_RESTART] = read_restart,
+        [SECTION_STRINGS] = read_string,
+        [SECTION_FRAMES] = read_frame,
+        [SECTION_LABELS] = read_label,
+        [SECTION_CONTEXTS] = read_context,
+        [SECTION_STACKS] = read_stack_run,
+        [SECTION_SAMPLES] = read_time_samples,
+        [SECTION_METRICS] = read_metric,
+        [SECTION_METRIC_SAMPLES] = read_metric_samples,
+        [SECTION_TIMING] = read_timing,
+        [SECTION_PARTS] = read_part,
     };
-    size_t wanted = decoder->source->head_only ? SECTION_STATUS + 1 : ARRAY_SIZE(record_readers);
     struct reader chunk = reader_of(decoder->chunk.items, decoder->chunk.count);
     while (reader_left(&chunk)) {
         uint64_t kind = reader_varint(&chunk);
         decoder->section = reader_part(&chunk, reader_varint(&chunk));
-        while (kind && kind < wanted && reader_left(&decoder->section))
+        while (kind && kind < ARRAY_SIZE(record_readers) && reader_left(&decoder->section))
             record_readers[kind](decoder);
         if (decoder->section.failed)
             return false;
@@ -299,7 +360,7 @@ static bool inflate_chunk(struct decoder *decoder, const uint8_t *stored,
 static bool read_data(struct decoder *decoder, const uint8_t *stored,
                       const struct chunk_header *header, struct error *err)
 {
-    const struct input *input = &decoder->source->input;
+    const struct input *input = decoder->input;
     decoder->expanded += header->size;
     /* The last test is for a gzipped file, in which one small chunk could repeat for ever. */
     if (header->size > CHUNK_MAX_SIZE ||
@@ -309,48 +370,41 @@ static bool read_data(struct decoder *decoder, const uint8_t *stored,
                     "the chunk at byte %" PRIu64 " expands past the limit of %u MiB and %d "
                     "times its size",
                     input->offset, CHUNK_MAX_SIZE >> 20, CHUNK_MAX_RATIO);
-    if (!inflate_chunk(decoder, stored, header) || !read_sections(decoder))
-        return fail(err, "the chunk at byte %" PRIu64 " is malformed", input->offset);
-    return source_within_limits(decoder->source, err);
+    if (inflate_chunk(decoder, stored, header) && read_sections(decoder))
+        return profile_check_size(decoder->profile, err);
+    if (decoder->newer.message[0])
+        return fail(err, "%s", decoder->newer.message);
+    return fail(err, "the chunk at byte %" PRIu64 " is malformed", input->offset);
 }
 
-/* Both are worth going on with, unless nothing at all was read. */
-static bool stop_early(struct decoder *decoder, bool damaged, struct error *err)
+/* What came before is worth having, if there is any. */
+static bool stop_early(struct decoder *decoder, enum store_ending ending, struct error *err)
 {
-    struct source *source = decoder->source;
-    if (damaged && !decoder->expanded)
-        return fail(err, "it is damaged: the checksum of its first chunk is wrong");
-    if (source->head_only || source->input.failed)
-        return true;
-    AUTO_FREE char *warning =
-        xasprintf("%s is %s at byte %" PRIu64 "; only what comes before is shown", source->name,
-                  damaged ? "damaged (wrong checksum)" : "cut off", source->input.offset);
-    message("%s", warning);
-    profile_note(&source->head, "%s", warning);
-    return true;
+    *decoder->ending = ending;
+    return ending == STORE_CUT_OFF || decoder->expanded ||
+           fail(err, "it is damaged: the checksum of its first chunk is wrong");
 }
 
 static bool read_chunks(struct decoder *decoder, struct error *err)
 {
-    struct input *input = &decoder->source->input;
+    struct input *input = decoder->input;
     struct chunk_header header;
     while (input_fill(input, 1)) {
         if (input_fill(input, sizeof(header)) < sizeof(header))
-            return stop_early(decoder, false, err);
+            return stop_early(decoder, STORE_CUT_OFF, err);
         memcpy(&header, input_data(input), sizeof(header));
-        if (crc32(0, input_data(input), offsetof(struct chunk_header, header_crc)) !=
-            header.header_crc)
-            return stop_early(decoder, true, err);
+        if (chunk_header_crc(&header) != header.header_crc)
+            return stop_early(decoder, STORE_DAMAGED, err);
         if (header.stored_size > CHUNK_MAX_SIZE)
             return fail(err, "the chunk at byte %" PRIu64 " is larger than the limit of %u MiB",
                         input->offset, CHUNK_MAX_SIZE >> 20);
 
         size_t size = sizeof(header) + header.stored_size;
         if (input_fill(input, size) < size)
-            return stop_early(decoder, false, err);
+            return stop_early(decoder, STORE_CUT_OFF, err);
         const uint8_t *stored = input_data(input) + sizeof(header);
         if (crc32(0, stored, header.stored_size) != header.stored_crc)
-            return stop_early(decoder, true, err);
+            return stop_early(decoder, STORE_DAMAGED, err);
         if (header.kind == CHUNK_DATA && !read_data(decoder, stored, &header, err))
             return false;
         input_skip(input, size);
@@ -358,21 +412,35 @@ static bool read_chunks(struct decoder *decoder, struct error *err)
     return true;
 }
 
-bool read_rbpf(struct source *source, struct error *err)
+static bool read_header(struct input *input, struct error *err)
 {
     uint32_t version;
-    const size_t header_size = STORE_MAGIC_SIZE + sizeof(version);
-    if (input_fill(&source->input, header_size) < header_size)
-        return fail(err, "it is cut off within its first %zu bytes", header_size);
-    memcpy(&version, input_data(&source->input) + STORE_MAGIC_SIZE, sizeof(version));
-    if (version != STORE_VERSION)
-        return fail(err,
-                    "it has format version %u, and this rbpf reads version %d. Use a newer rbpf",
-                    version, STORE_VERSION);
-    input_skip(&source->input, header_size);
+    if (input_fill(input, STORE_HEADER_SIZE) < STORE_HEADER_SIZE)
+        return fail(err, "it is cut off within its first %zu bytes", STORE_HEADER_SIZE);
+    memcpy(&version, input_data(input) + STORE_MAGIC_SIZE, sizeof(version));
+    input_skip(input, STORE_HEADER_SIZE);
+    return version == STORE_VERSION ||
+           fail(err, "it has format version %u, and needs a newer rbpf: this one reads version %d",
+                version, STORE_VERSION);
+}
 
-    CLEANUP(decoder_deinit) struct decoder decoder = {.source = source, .profile = source->profile};
+bool store_recognises(const uint8_t *bytes, size_t size)
+{
+    return memcmp(bytes, STORE_MAGIC, size < STORE_MAGIC_SIZE ? size : STORE_MAGIC_SIZE) == 0;
+}
+
+bool store_read(struct input *input, struct profile *profile, enum store_ending *ending,
+                struct error *err)
+{
+    CLEANUP(decoder_deinit)
+    struct decoder decoder = {.input = input, .profile = profile, .ending = ending};
+    *ending = STORE_WHOLE;
+    vec_push(&decoder.metrics, METRIC_TIME);
     vec_push(&decoder.processes, 0);
     restart(&decoder);
-    return read_chunks(&decoder, err);
+    if (!read_header(input, err) || !read_chunks(&decoder, err))
+        return false;
+    if (profile->untimed && !decoder.has_timing)
+        profile_mark_untimed(profile);
+    return true;
 }

@@ -4,11 +4,15 @@
 #include <zlib.h>
 
 #include "base/buffer.h"
+#include "profile/limits.h"
+#include "profile/merge.h"
 #include "store/format.h"
 
 /* A flush larger than this is split into several chunks. */
 #define CHUNK_TARGET_SIZE (1U << 20)
-#define RUN_MAX_LENGTH 65536
+
+/* The sum of the reasons for which a file has no room. */
+#define OTHER_REASONS "other_reasons"
 
 /* How many entries of each table are in the file already, the blank one included. */
 struct written_tables {
@@ -33,6 +37,10 @@ struct store_writer {
     uint32_t generation;
     struct written_tables written;
     size_t written_notes;
+    size_t written_metrics;
+    size_t written_parts;
+    enum timing timing; /* of the samples that follow; TIMING_COUNT before it is first written */
+    depth_list depths;
     size_t earlier_processes; /* of past generations: in the file their ids go on */
     uint64_t written_facts;   /* a hash */
     id_list callees;          /* by frame: the one that last followed it */
@@ -41,7 +49,8 @@ struct store_writer {
 struct store_writer *store_writer_create(int fd)
 {
     struct store_writer *writer = xmalloc(sizeof(*writer));
-    *writer = (struct store_writer){.fd = fd, .written = NOTHING_WRITTEN};
+    *writer = (struct store_writer){
+        .fd = fd, .written = NOTHING_WRITTEN, .written_metrics = 1, .timing = TIMING_COUNT};
     /* Small tables, since they are cleared for each chunk, and most chunks are a few kilobytes. */
     const int raw_window_bits = -14, memory_level = 5;
     if (deflateInit2(&writer->deflater, Z_BEST_SPEED, Z_DEFLATED, raw_window_bits, memory_level,
@@ -62,6 +71,7 @@ void store_writer_destroy(struct store_writer *writer)
     vec_deinit(&writer->chunk);
     vec_deinit(&writer->pending);
     vec_deinit(&writer->callees);
+    vec_deinit(&writer->depths);
     free(writer);
 }
 
@@ -92,8 +102,7 @@ static void end_chunk(struct store_writer *writer)
     if (header.size > (uint64_t)header.stored_size * CHUNK_MAX_RATIO)
         header.stored_size = deflate_chunk(writer, Z_HUFFMAN_ONLY, stored, room);
     header.stored_crc = (uint32_t)crc32(0, stored, header.stored_size);
-    header.header_crc =
-        (uint32_t)crc32(0, (const Bytef *)&header, offsetof(struct chunk_header, header_crc));
+    header.header_crc = chunk_header_crc(&header);
     buffer_bytes(&writer->pending, &header, sizeof(header));
     writer->pending.count += header.stored_size;
     writer->chunk.count = 0;
@@ -131,14 +140,40 @@ static void put_text(struct store_writer *writer, const char *text)
     buffer_bytes(&writer->section, text, size);
 }
 
+static void put_reasons(struct store_writer *writer, const struct counters *counters)
+{
+    const struct reason *reasons = counters->reasons.items;
+    size_t count = counters->reasons.count;
+    size_t named = count < STATUS_MAX_REASONS ? count : STATUS_MAX_REASONS - 1;
+    uint64_t others = 0;
+    for (size_t i = 0; i < count; i++)
+        if (i >= named || strcmp(reasons[i].name, OTHER_REASONS) == 0)
+            others += reasons[i].count;
+
+    put(writer, named + (named < count));
+    for (size_t i = 0; i < named; i++) {
+        put_text(writer, reasons[i].name);
+        put(writer, reasons[i].count);
+    }
+    if (named < count) {
+        put_text(writer, OTHER_REASONS);
+        put(writer, others);
+    }
+}
+
+static unsigned flags_of(bool untimed, bool unweighted)
+{
+    return (untimed ? STATUS_UNTIMED : 0) | (unweighted ? STATUS_UNWEIGHTED : 0);
+}
+
 static void put_status(struct store_writer *writer, const struct profile *profile)
 {
     const struct counters *counters = &profile->counters;
     begin_record(writer, SECTION_STATUS);
     put(writer, profile->mode);
     put(writer, profile->rate);
-    put(writer,
-        (profile->untimed ? STATUS_UNTIMED : 0) | (profile->unweighted ? STATUS_UNWEIGHTED : 0));
+    put(writer, flags_of(profile->untimed, profile->unweighted) |
+                    (profile->parts.count ? STATUS_EXPORTED : 0));
     put(writer, profile->start_unix_ns);
     put(writer, profile->duration_ns);
     put(writer, counters->taken);
@@ -146,10 +181,26 @@ static void put_status(struct store_writer *writer, const struct profile *profil
     put(writer, counters->lost);
     put(writer, counters->truncated);
     put(writer, counters->unresolved);
-    put(writer, counters->reasons.count);
-    vec_for_each (reason, &counters->reasons) {
-        put_text(writer, reason->name);
-        put(writer, reason->count);
+    put_reasons(writer, counters);
+}
+
+static void put_parts_and_metrics(struct store_writer *writer, const struct profile *profile)
+{
+    while (writer->written_parts < profile->parts.count) {
+        const struct part *part = &profile->parts.items[writer->written_parts++];
+        begin_record(writer, SECTION_PARTS);
+        put(writer, part->identity);
+        put(writer, flags_of(part->untimed, part->unweighted));
+        put(writer, part->start_unix_ns);
+        put(writer, part->duration_ns);
+        put(writer, part->count);
+    }
+    while (writer->written_metrics < profile->metrics.count) {
+        const struct metric *metric = &profile->metrics.items[writer->written_metrics++];
+        begin_record(writer, SECTION_METRICS);
+        put_text(writer, metric->name);
+        put(writer, metric->unit);
+        put(writer, metric->is_level ? METRIC_KIND_LEVEL : METRIC_KIND_SUM);
     }
 }
 
@@ -206,8 +257,8 @@ static void put_frame(struct store_writer *writer, const struct frame *frame)
     put(writer, frame->flags);
     put(writer, frame->name);
     put(writer, frame->file);
-    put(writer, frame->line);
-    put(writer, frame->first_line);
+    put(writer, (uint32_t)frame->line);
+    put(writer, (uint32_t)frame->first_line);
     put(writer, frame->library);
     put(writer, frame->build_id);
     put(writer, frame->address);
@@ -250,7 +301,10 @@ static void put_tables(struct store_writer *writer, const struct profile *profil
     }
 }
 
-/* A line mostly calls what it called last time. Zero says so, and deflates to almost nothing. */
+/*
+ * A line mostly calls what it called last time. Zero says so, and deflates to almost nothing.
+ * A stack that is too deep is in no sample by now, but must keep its number: it loses its parent.
+ */
 static void put_stacks(struct store_writer *writer, const struct profile *profile)
 {
     const struct stack_node *nodes = profile->stacks.nodes.items;
@@ -260,10 +314,10 @@ static void put_stacks(struct store_writer *writer, const struct profile *profil
 
     for (size_t first = writer->written.nodes, end; first < count; first = end) {
         end = first + 1;
-        while (end < count && nodes[end].parent == end - 1 && end - first < RUN_MAX_LENGTH)
+        while (end < count && nodes[end].parent == end - 1 && !is_too_deep(&writer->depths, end))
             end++;
         begin_record(writer, SECTION_STACKS);
-        put(writer, nodes[first].parent);
+        put(writer, is_too_deep(&writer->depths, first) ? 0 : nodes[first].parent);
         put(writer, end - first);
         put(writer, nodes[first].frame);
         for (size_t i = first + 1; i < end; i++) {
@@ -275,12 +329,25 @@ static void put_stacks(struct store_writer *writer, const struct profile *profil
     writer->written.nodes = count;
 }
 
+static void put_timing(struct store_writer *writer, enum timing timing)
+{
+    writer->timing = timing;
+    begin_record(writer, SECTION_TIMING);
+    put(writer, timing);
+}
+
+/* Other metrics have a section of their own, so that no reader can take them for times. */
 static void put_samples(struct store_writer *writer, const struct profile *profile)
 {
     struct sample previous = {0};
     vec_for_each (sample, &profile->samples) {
-        if (begin_record(writer, SECTION_SAMPLES))
+        if (profile->untimed && sample->timing != writer->timing)
+            put_timing(writer, sample->timing);
+        bool is_time = sample->metric == METRIC_TIME;
+        if (begin_record(writer, is_time ? SECTION_SAMPLES : SECTION_METRIC_SAMPLES))
             previous = (struct sample){0};
+        if (!is_time)
+            put(writer, sample->metric);
         put(writer, zigzag(sample->start_ns - previous.start_ns));
         put(writer, zigzag(sample->weight - previous.weight));
         put(writer, sample->count);
@@ -322,6 +389,7 @@ static bool append(struct store_writer *writer, const struct profile *profile, s
 {
     put_status(writer, profile);
     put_facts_and_notes(writer, profile);
+    put_parts_and_metrics(writer, profile);
     if (writer->generation != profile->generation)
         put_restart(writer, profile);
     put_processes(writer, profile);
@@ -335,16 +403,30 @@ static bool append(struct store_writer *writer, const struct profile *profile, s
 
 bool store_flush(struct store_writer *writer, struct profile *profile, struct error *err)
 {
+    if (writer->generation != profile->generation)
+        writer->depths.count = 0;
+    profile_cut_to_limits(profile, &writer->depths);
     bool ok = append(writer, profile, err);
     profile->samples.count = 0;
     profile->changed_processes.count = 0;
     return ok;
 }
 
+static bool append_cut_copy(struct store_writer *writer, const struct profile *profile,
+                            struct error *err)
+{
+    CLEANUP(profile_deinit) struct profile copy;
+    profile_init(&copy);
+    writer->depths.count = 0;
+    return profile_merge(&copy, profile, err) && store_flush(writer, &copy, err);
+}
+
 bool store_write(int fd, const struct profile *profile, struct error *err)
 {
     struct store_writer *writer = store_writer_create(fd);
-    bool ok = append(writer, profile, err);
+    bool ok = profile_is_within_limits(profile, &writer->depths)
+                  ? append(writer, profile, err)
+                  : append_cut_copy(writer, profile, err);
     store_writer_destroy(writer);
     return ok;
 }
