@@ -20,7 +20,7 @@ struct top {
     struct sampling sampling;
     uint64_t window_ns;
     uint64_t limit;
-    struct wishes wishes;
+    struct page_settings settings;
 
     struct session *session;
     FILE *out;
@@ -59,7 +59,7 @@ static bool take_window(void *settings, char *value, struct error *err)
 static bool take_sort(void *settings, char *value, struct error *err)
 {
     struct top *top = settings;
-    top->wishes.order = text_equal(value, "total") ? BY_TOTAL : BY_SELF;
+    top->settings.order = text_equal(value, "total") ? BY_TOTAL : BY_SELF;
     return text_equal(value, "total") || text_equal(value, "self") ||
            fail(err, "--sort must be self or total, not '%s'", value);
 }
@@ -114,7 +114,7 @@ static void tell(void *context, const char *text)
 static void make_page(struct top *top, const struct profile *profile)
 {
     page_deinit(&top->page);
-    page_init(&top->page, profile, top->span_ns, session_lost(top->session), &top->wishes);
+    page_init(&top->page, profile, top->span_ns, session_lost(top->session), &top->settings);
 }
 
 static void slide_window(struct top *top, struct profile *profile)
@@ -166,7 +166,7 @@ static void pause_or_resume(struct top *top)
 static enum session_state take_keys(struct top *top, struct error *err)
 {
     for (;;) {
-        enum screen_event event = screen_take_key(top->screen, &top->page, &top->wishes);
+        enum screen_event event = screen_take_key(top->screen, &top->page, &top->settings);
         if (event == SCREEN_IDLE || event == SCREEN_QUIT)
             return event == SCREEN_IDLE ? SESSION_RUNNING : SESSION_OVER;
         if (event == SCREEN_PAUSE)

@@ -62,13 +62,13 @@ static uint64_t key_of_method(const struct site *site)
 
 /* A page on which to choose is not narrowed by the choice that it replaces. */
 static bool is_chosen(const struct profile *profile, const struct context *context,
-                      const struct wishes *wishes)
+                      const struct page_settings *settings)
 {
-    if (wishes->kind == PAGE_PROCESSES)
+    if (settings->kind == PAGE_PROCESSES)
         return true;
-    return (!wishes->process || wishes->process == key_of_process(profile, context)) &&
-           (!wishes->thread || wishes->kind == PAGE_THREADS ||
-            wishes->thread == key_of_thread(profile, context));
+    return (!settings->process || settings->process == key_of_process(profile, context)) &&
+           (!settings->thread || settings->kind == PAGE_THREADS ||
+            settings->thread == key_of_thread(profile, context));
 }
 
 static char *describe_context(const struct profile *profile, const struct context *context,
@@ -84,14 +84,14 @@ static char *describe_context(const struct profile *profile, const struct contex
     return text_printable(text);
 }
 
-static char *describe_choice(const struct view *view, const struct wishes *wishes)
+static char *describe_choice(const struct view *view, const struct page_settings *settings)
 {
-    if (!wishes->process && !wishes->thread)
+    if (!settings->process && !settings->thread)
         return xstrdup("all processes");
     if (!view->rows.count)
-        return xasprintf("a %s that has no samples now", wishes->thread ? "thread" : "process");
+        return xasprintf("a %s that has no samples now", settings->thread ? "thread" : "process");
     const struct context *context = &view->profile->contexts.items[view->rows.items[0].context];
-    return describe_context(view->profile, context, wishes->thread);
+    return describe_context(view->profile, context, settings->thread);
 }
 
 static void add_method(struct page *page, const struct view *view, const struct tally_entry *entry,
@@ -107,32 +107,32 @@ static void add_method(struct page *page, const struct view *view, const struct 
 }
 
 static void list_methods(struct page *page, const struct view *view, const struct buckets *buckets,
-                         const struct wishes *wishes)
+                         const struct page_settings *settings)
 {
     CLEANUP(tally_deinit) tally entries = tally_buckets(view, buckets, ALL_GROUPS);
-    tally_rank(&entries, wishes->order);
+    tally_rank(&entries, settings->order);
     for (size_t i = 0; i < entries.count && i < PAGE_MAX_ROWS; i++)
         add_method(page, view, &entries.items[i], true);
-    AUTO_FREE char *choice = describe_choice(view, wishes);
-    bool by_self = wishes->order == BY_SELF;
+    AUTO_FREE char *choice = describe_choice(view, settings);
+    bool by_self = settings->order == BY_SELF;
     page->subject = xasprintf("By %s time, in %s", by_self ? "self" : "total", choice);
-    page->heading = heading("Self", "Total", wishes->native ? "Method or function" : "Method");
+    page->heading = heading("Self", "Total", settings->native ? "Method or function" : "Method");
 }
 
 static void list_callers(struct page *page, const struct view *view, const struct buckets *buckets,
-                         const struct wishes *wishes)
+                         const struct page_settings *settings)
 {
     page->heading = heading("Total", NULL, "Caller");
     const struct site *sites = view->sites.all.items;
     uint32_t subject = (uint32_t)buckets->sites.count - 1;
-    while (subject && key_of_method(&sites[buckets->sites.items[subject]]) != wishes->method)
+    while (subject && key_of_method(&sites[buckets->sites.items[subject]]) != settings->method)
         subject--;
     if (!subject) {
         page->subject = xstrdup("No callers");
         return;
     }
     AUTO_FREE char *name = text_printable(sites[buckets->sites.items[subject]].name);
-    AUTO_FREE char *choice = describe_choice(view, wishes);
+    AUTO_FREE char *choice = describe_choice(view, settings);
     page->subject = xasprintf("Callers of %s, in %s", name, choice);
 
     CLEANUP(tally_deinit) tally entries = tally_callers(view, buckets, subject);
@@ -183,12 +183,12 @@ static char *summarise(const struct view *view, uint64_t span_ns, uint64_t lost)
 }
 
 void page_init(struct page *page, const struct profile *profile, uint64_t span_ns, uint64_t lost,
-               const struct wishes *wishes)
+               const struct page_settings *settings)
 {
     struct profile chosen = *profile;
     memset(&chosen.samples, 0, sizeof(chosen.samples));
     vec_for_each (sample, &profile->samples)
-        if (is_chosen(profile, &profile->contexts.items[sample->context], wishes))
+        if (is_chosen(profile, &profile->contexts.items[sample->context], settings))
             vec_push(&chosen.samples, *sample);
 
     static const struct selection everything;
@@ -196,15 +196,15 @@ void page_init(struct page *page, const struct profile *profile, uint64_t span_n
     struct view view;
     view_init(&view, &chosen, &everything, &unused);
     struct buckets buckets;
-    buckets_init(&buckets, &view.sites, wishes->native ? BY_METHOD : BY_RUBY_METHOD);
+    buckets_init(&buckets, &view.sites, settings->native ? BY_METHOD : BY_RUBY_METHOD);
 
     *page = (struct page){.summary = summarise(&view, span_ns, lost)};
-    if (wishes->kind == PAGE_METHODS)
-        list_methods(page, &view, &buckets, wishes);
-    else if (wishes->kind == PAGE_CALLERS)
-        list_callers(page, &view, &buckets, wishes);
+    if (settings->kind == PAGE_METHODS)
+        list_methods(page, &view, &buckets, settings);
+    else if (settings->kind == PAGE_CALLERS)
+        list_callers(page, &view, &buckets, settings);
     else
-        list_contexts(page, &view, wishes->kind == PAGE_THREADS);
+        list_contexts(page, &view, settings->kind == PAGE_THREADS);
 
     buckets_deinit(&buckets);
     view_deinit(&view);

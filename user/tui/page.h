@@ -15,7 +15,7 @@ enum page_kind {
 };
 
 /* What the user wants to see. Each key is that of a row, or zero for no choice. */
-struct wishes {
+struct page_settings {
     enum page_kind kind;
     enum tally_order order;
     bool native; /* native functions get rows, rather than count towards their Ruby method */
@@ -40,7 +40,7 @@ struct page {
 /* Of all the samples in `profile`, which were taken over the last `span_ns`. `lost` is of the whole
  * run. */
 void page_init(struct page *page, const struct profile *profile, uint64_t span_ns, uint64_t lost,
-               const struct wishes *wishes);
+               const struct page_settings *settings);
 void page_deinit(struct page *page);
 
 void page_print(const struct page *page, size_t limit, FILE *out);

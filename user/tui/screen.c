@@ -112,51 +112,51 @@ static enum screen_event move_by(struct screen *screen, const struct page *page,
     return SCREEN_REDRAW;
 }
 
-static enum screen_event turn_to(struct screen *screen, struct wishes *wishes, enum page_kind kind,
-                                 uint64_t followed)
+static enum screen_event turn_to(struct screen *screen, struct page_settings *settings,
+                                 enum page_kind kind, uint64_t followed)
 {
-    wishes->kind = kind;
+    settings->kind = kind;
     screen->followed = followed;
     screen->cursor = screen->top = 0;
     if (kind != PAGE_CALLERS)
         screen->trail.count = 0;
-    return SCREEN_WISH;
+    return SCREEN_NEW_PAGE;
 }
 
 static enum screen_event choose(struct screen *screen, const struct page *page,
-                                struct wishes *wishes)
+                                struct page_settings *settings)
 {
     if (!page->rows.count)
         return SCREEN_IDLE;
     uint64_t key = page->rows.items[screen->cursor].key;
-    switch (wishes->kind) {
+    switch (settings->kind) {
     case PAGE_PROCESSES:
-        wishes->process = key;
-        wishes->thread = 0;
-        return turn_to(screen, wishes, PAGE_METHODS, 0);
+        settings->process = key;
+        settings->thread = 0;
+        return turn_to(screen, settings, PAGE_METHODS, 0);
     case PAGE_THREADS:
-        wishes->thread = key;
-        return turn_to(screen, wishes, PAGE_METHODS, 0);
+        settings->thread = key;
+        return turn_to(screen, settings, PAGE_METHODS, 0);
     default:
-        if (wishes->kind == PAGE_CALLERS)
-            vec_push(&screen->trail, wishes->method);
-        wishes->method = key;
-        return turn_to(screen, wishes, PAGE_CALLERS, 0);
+        if (settings->kind == PAGE_CALLERS)
+            vec_push(&screen->trail, settings->method);
+        settings->method = key;
+        return turn_to(screen, settings, PAGE_CALLERS, 0);
     }
 }
 
-static enum screen_event go_back(struct screen *screen, struct wishes *wishes)
+static enum screen_event go_back(struct screen *screen, struct page_settings *settings)
 {
-    uint64_t left = wishes->kind == PAGE_CALLERS ? wishes->method : 0;
+    uint64_t left = settings->kind == PAGE_CALLERS ? settings->method : 0;
     if (screen->trail.count) {
-        wishes->method = screen->trail.items[--screen->trail.count];
-        return turn_to(screen, wishes, PAGE_CALLERS, left);
+        settings->method = screen->trail.items[--screen->trail.count];
+        return turn_to(screen, settings, PAGE_CALLERS, left);
     }
-    if (wishes->kind == PAGE_METHODS && wishes->thread)
-        wishes->thread = 0;
-    else if (wishes->kind == PAGE_METHODS)
-        wishes->process = 0;
-    return turn_to(screen, wishes, PAGE_METHODS, left);
+    if (settings->kind == PAGE_METHODS && settings->thread)
+        settings->thread = 0;
+    else if (settings->kind == PAGE_METHODS)
+        settings->process = 0;
+    return turn_to(screen, settings, PAGE_METHODS, left);
 }
 
 static long rows_moved_by(int key, const struct page *page)
@@ -182,7 +182,7 @@ static long rows_moved_by(int key, const struct page *page)
 }
 
 enum screen_event screen_take_key(struct screen *screen, const struct page *page,
-                                  struct wishes *wishes)
+                                  struct page_settings *settings)
 {
     int key = getch();
     switch (key) {
@@ -193,23 +193,23 @@ enum screen_event screen_take_key(struct screen *screen, const struct page *page
     case ' ':
         return SCREEN_PAUSE;
     case 's':
-        wishes->order = wishes->order == BY_SELF ? BY_TOTAL : BY_SELF;
-        return turn_to(screen, wishes, PAGE_METHODS, 0);
+        settings->order = settings->order == BY_SELF ? BY_TOTAL : BY_SELF;
+        return turn_to(screen, settings, PAGE_METHODS, 0);
     case 'n':
-        wishes->native = !wishes->native;
-        return turn_to(screen, wishes, PAGE_METHODS, 0);
+        settings->native = !settings->native;
+        return turn_to(screen, settings, PAGE_METHODS, 0);
     case 'p':
-        return turn_to(screen, wishes, PAGE_PROCESSES, wishes->process);
+        return turn_to(screen, settings, PAGE_PROCESSES, settings->process);
     case 't':
-        return turn_to(screen, wishes, PAGE_THREADS, wishes->thread);
+        return turn_to(screen, settings, PAGE_THREADS, settings->thread);
     case '\n':
     case KEY_ENTER:
     case KEY_RIGHT:
-        return choose(screen, page, wishes);
+        return choose(screen, page, settings);
     case ESCAPE:
     case KEY_LEFT:
     case KEY_BACKSPACE:
-        return go_back(screen, wishes);
+        return go_back(screen, settings);
     default: /* KEY_RESIZE among them */
         return move_by(screen, page, rows_moved_by(key, page));
     }

@@ -1,4 +1,4 @@
-/* The terminal of `rbpf top`: it draws a page, and turns keys into wishes. */
+/* The terminal of `rbpf top`: it draws a page, and turns keys into settings. */
 #pragma once
 
 #include "tui/page.h"
@@ -7,9 +7,9 @@ struct screen;
 
 enum screen_event {
     SCREEN_IDLE,
-    SCREEN_REDRAW, /* the page stays the same */
-    SCREEN_WISH,   /* it needs making anew */
-    SCREEN_PAUSE,  /* or go on */
+    SCREEN_REDRAW,   /* the page stays the same */
+    SCREEN_NEW_PAGE, /* it needs making anew */
+    SCREEN_PAUSE,    /* or go on */
     SCREEN_QUIT,
 };
 
@@ -25,4 +25,4 @@ void screen_draw(struct screen *screen, const struct page *page, bool paused, co
 
 /* Takes one key, if there is one. `page` is the one drawn last. */
 enum screen_event screen_take_key(struct screen *screen, const struct page *page,
-                                  struct wishes *wishes);
+                                  struct page_settings *settings);
