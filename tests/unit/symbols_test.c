@@ -43,6 +43,24 @@ Test(function_name, cuts_a_name_that_doubles_with_each_back_reference, .timeout 
     cr_assert_eq(strlen(name), FUNCTION_NAME_MAX + 3, "%s", name);
 }
 
+Test(function_name, leaves_a_pack_expansion_whose_pattern_doubles_again_and_again, .timeout = 10)
+{
+    char symbol[1024] = "_Z1fIDp1BI1AIiiE";
+    for (const char *digit = "23456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; *digit; digit++)
+        snprintf(symbol + strlen(symbol), 32, "S1_IS%c_S%c_S%c_E", *digit, *digit, *digit);
+    snprintf(symbol + strlen(symbol), 16, "EEvv");
+    expect_name(symbol, symbol);
+    expect_name("_ZZ1fIJicEEvDpT_ENKUlvE_clEv",
+                "f<int, char>(int, char)::{lambda()#1}::operator()");
+}
+
+Test(function_name, leaves_a_rust_symbol_that_binds_endless_lifetimes, .timeout = 10)
+{
+    expect_name("_RNvC1a1fINvC1a1fFGzzzzzzzzz_EuE", "_RNvC1a1fINvC1a1fFGzzzzzzzzz_EuE");
+    expect_name("_RINvC1a1fFG_RL0_hEuE", "a::f::<for<'a> fn(&'a u8)>");
+    expect_name("_RNvCs1FGzzz_1a10BUDGET_HJG", "a::BUDGET_HJG");
+}
+
 static void read_kernel_symbols(struct kernel_symbols *symbols, char *text)
 {
     AUTO_FCLOSE FILE *list = fmemopen(text, strlen(text), "r");
