@@ -2,6 +2,7 @@
 
 #include "base/reader.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <sys/stat.h>
@@ -32,7 +33,10 @@ struct elf_file *elf_file_open_in_root(int root, const char *path, struct error 
         fail_errno(err, "cannot open %s", path);
         return NULL;
     }
-    return elf_file_create(fd, err);
+    struct elf_file *file = elf_file_create(fd, err);
+    if (!file)
+        fail_within(err, "cannot read %s", path);
+    return file;
 }
 
 static bool has_build_id(struct elf_file *file, const char *id)
@@ -57,29 +61,54 @@ static bool has_checksum(const struct elf_file *file, uint32_t expected)
     return checksum == expected;
 }
 
+/* A place where there is no file is no obstacle: most places are empty. */
+struct search {
+    int root;
+    struct error obstacle; /* the first one */
+};
+
+static struct elf_file *open_candidate(struct search *search, int root, const char *path)
+{
+    struct error err;
+    struct elf_file *file = root < 0 ? NULL : elf_file_open_in_root(root, path, &err);
+    if (!file && root >= 0 && err.code != ENOENT && err.code != ENOTDIR &&
+        !search->obstacle.message[0])
+        search->obstacle = err;
+    return file;
+}
+
+static void pass_over(struct search *search, const char *path)
+{
+    if (!search->obstacle.message[0])
+        fail(&search->obstacle, "%s does not match this build", path);
+}
+
 /* The build id vouches for the file, so one in our own root serves as well as the target's. */
-static struct elf_file *find_with_build_id(int root, const char *path, const char *id)
+static struct elf_file *find_with_build_id(struct search *search, const char *path, const char *id)
 {
     AUTO_CLOSE int own_root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    const int roots[] = {root, own_root};
+    if (own_root < 0)
+        fail_errno(&search->obstacle, "cannot look for %s", path);
+    const int roots[] = {search->root, own_root};
     for (size_t i = 0; i < ARRAY_SIZE(roots); i++) {
-        struct error ignored;
-        AUTO_ELF_FILE struct elf_file *found = elf_file_open_in_root(roots[i], path, &ignored);
+        AUTO_ELF_FILE struct elf_file *found = open_candidate(search, roots[i], path);
         if (found && has_build_id(found, id))
             return STEAL(found);
+        if (found)
+            pass_over(search, path);
     }
     return NULL;
 }
 
-static struct elf_file *find_by_build_id(int root, const char *id)
+static struct elf_file *find_by_build_id(struct search *search, const char *id)
 {
     if (!id || !id[0])
         return NULL;
     AUTO_FREE char *path = xasprintf(DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", id, id + 2);
-    return find_with_build_id(root, path, id);
+    return find_with_build_id(search, path, id);
 }
 
-static struct elf_file *find_by_link(struct elf_file *file, int root, const char *path)
+static struct elf_file *find_by_link(struct search *search, struct elf_file *file, const char *path)
 {
     /* The section holds a file name, padding to four bytes, and the debug file's CRC-32. */
     size_t size;
@@ -98,24 +127,33 @@ static struct elf_file *find_by_link(struct elf_file *file, int root, const char
     } places[] = {{"", "/.debug"}, {DEBUG_DIRECTORY, ""}, {"", ""}};
     const char *id = elf_file_build_id(file);
     for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
-        struct error ignored;
         AUTO_FREE char *candidate = xasprintf("%s%.*s%s/%s", places[i].before, (int)(slash - path),
                                               path, places[i].after, name);
-        AUTO_ELF_FILE struct elf_file *found = elf_file_open_in_root(root, candidate, &ignored);
+        AUTO_ELF_FILE struct elf_file *found = open_candidate(search, search->root, candidate);
         if (found && (id ? has_build_id(found, id) : has_checksum(found, checksum)))
             return STEAL(found);
+        if (found)
+            pass_over(search, candidate);
     }
     return NULL;
 }
 
 struct elf_file *elf_find_debug_file(struct elf_file *file, int root, const char *path)
 {
-    struct elf_file *found = find_by_build_id(root, elf_file_build_id(file));
-    return found ? found : find_by_link(file, root, path);
+    struct search search = {.root = root};
+    struct elf_file *found = find_by_build_id(&search, elf_file_build_id(file));
+    if (!found)
+        found = find_by_link(&search, file, path);
+    if (!found && search.obstacle.message[0])
+        elf_file_note_problem(file, "no debug file could be used: %s", search.obstacle.message);
+    return found;
 }
 
 struct elf_file *elf_find_shared_debug_file(const struct elf_file *file, int root)
 {
+    /* Stripping leaves the link behind. */
+    if (!elf_file_section(file, ".debug_info"))
+        return NULL;
     /* The section holds a path and a build id. */
     size_t size;
     AUTO_FREE char *path = elf_file_load_section(file, ".gnu_debugaltlink", &size);
@@ -124,6 +162,12 @@ struct elf_file *elf_find_shared_debug_file(const struct elf_file *file, int roo
         return NULL;
     char id[ELF_BUILD_ID_TEXT];
     elf_format_build_id(id, (const uint8_t *)path + path_size, size - path_size);
-    struct elf_file *found = find_by_build_id(root, id);
-    return found ? found : find_with_build_id(root, path, id);
+    struct search search = {.root = root};
+    struct elf_file *found = find_by_build_id(&search, id);
+    if (!found)
+        found = find_with_build_id(&search, path, id);
+    if (!found)
+        elf_file_note_problem(file, "part of its DWARF is missing: %.1024s",
+                              search.obstacle.message[0] ? search.obstacle.message : path);
+    return found;
 }

@@ -77,7 +77,10 @@ static Elf64_Shdr locate(const struct elf_file *file)
         place = *section;
     else
         locate_by_segment(file, &place);
-    return place.sh_size <= EH_FRAME_MAX_SIZE ? place : (Elf64_Shdr){0};
+    if (place.sh_size <= EH_FRAME_MAX_SIZE)
+        return place;
+    elf_file_note_problem(file, "its .eh_frame is over %u MiB", EH_FRAME_MAX_SIZE >> 20);
+    return (Elf64_Shdr){0};
 }
 
 uint64_t eh_frame_size(const struct elf_file *file)

@@ -5,6 +5,8 @@
 
 #include <endian.h>
 #include <errno.h>
+#include <stdarg.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <zlib.h>
@@ -13,6 +15,7 @@
 #define MAX_SEGMENTS 256
 #define MAX_SECTION_NAMES (1 << 20)
 #define MAX_NOTES 65536
+#define MAX_DEFLATE_RATIO 1032
 
 struct elf_file {
     int fd;
@@ -27,7 +30,25 @@ struct elf_file {
     bool build_id_sought;
     char build_id[ELF_BUILD_ID_TEXT];
     Elf *libelf;
+    _Atomic(char *) problem;
 };
+
+const char *elf_file_problem(const struct elf_file *file)
+{
+    return file ? file->problem : NULL;
+}
+
+void elf_file_note_problem(const struct elf_file *file, const char *format, ...)
+{
+    char *text, *none = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    if (vasprintf(&text, format, arguments) < 0)
+        out_of_memory();
+    va_end(arguments);
+    if (!atomic_compare_exchange_strong(&((struct elf_file *)file)->problem, &none, text))
+        free(text);
+}
 
 static bool within_file(const struct elf_file *file, uint64_t offset, uint64_t size)
 {
@@ -51,11 +72,18 @@ bool elf_file_read(const struct elf_file *file, uint64_t offset, void *out, size
 
 void *elf_file_load(const struct elf_file *file, uint64_t offset, uint64_t size)
 {
-    if (size > ELF_MAX_READ || !within_file(file, offset, size))
+    if (!within_file(file, offset, size))
         return NULL;
+    if (size > ELF_MAX_READ) {
+        elf_file_note_problem(file, "one of its sections is over %llu MiB", ELF_MAX_READ >> 20);
+        return NULL;
+    }
     AUTO_FREE char *bytes = xmalloc(size + 1);
     bytes[size] = '\0';
-    return elf_file_read(file, offset, bytes, size) ? STEAL(bytes) : NULL;
+    if (elf_file_read(file, offset, bytes, size))
+        return STEAL(bytes);
+    elf_file_note_problem(file, "it could not be read, or was cut short while in use");
+    return NULL;
 }
 
 static void read_segments(struct elf_file *file)
@@ -110,6 +138,8 @@ struct elf_file *elf_file_create(int fd, struct error *err)
     }
     read_segments(file);
     read_sections(file);
+    if (file->header.e_shoff && !file->section_count)
+        elf_file_note_problem(file, "its section headers are damaged or too many");
     return STEAL(file);
 }
 
@@ -132,6 +162,7 @@ void elf_file_destroy(struct elf_file *file)
     free(file->segments);
     free(file->sections);
     free(file->names);
+    free(file->problem);
     free(file);
 }
 
@@ -195,7 +226,10 @@ const Elf64_Shdr *elf_file_section_at_index(const struct elf_file *file, size_t 
         return NULL;
     const Elf64_Shdr *section = &file->sections[index];
     bool has_bytes = section->sh_type != SHT_NULL && section->sh_type != SHT_NOBITS;
-    return has_bytes && within_file(file, section->sh_offset, section->sh_size) ? section : NULL;
+    if (!has_bytes || within_file(file, section->sh_offset, section->sh_size))
+        return has_bytes ? section : NULL;
+    elf_file_note_problem(file, "one of its sections lies beyond its end");
+    return NULL;
 }
 
 static const char *section_name(const struct elf_file *file, const Elf64_Shdr *section)
@@ -226,7 +260,8 @@ static void *decompress(const uint8_t *bytes, size_t *size)
     reader_seek(&reader, offsetof(Elf64_Chdr, ch_size));
     uLongf full_size = reader_uint(&reader, 8);
     reader_seek(&reader, sizeof(Elf64_Chdr));
-    if (reader.failed || type != ELFCOMPRESS_ZLIB || full_size > ELF_MAX_READ)
+    if (reader.failed || type != ELFCOMPRESS_ZLIB || full_size > ELF_MAX_READ ||
+        full_size / MAX_DEFLATE_RATIO > reader_left(&reader))
         return NULL;
     AUTO_FREE uint8_t *full = xcalloc(full_size + 1, 1);
     if (uncompress(full, &full_size, bytes + reader.position, reader_left(&reader)) != Z_OK)
@@ -242,7 +277,13 @@ void *elf_file_load_section(const struct elf_file *file, const char *name, size_
         return NULL;
     *size = section->sh_size;
     AUTO_FREE uint8_t *bytes = elf_file_load(file, section->sh_offset, section->sh_size);
-    return bytes && (section->sh_flags & SHF_COMPRESSED) ? decompress(bytes, size) : STEAL(bytes);
+    if (!bytes || !(section->sh_flags & SHF_COMPRESSED))
+        return STEAL(bytes);
+    void *full = decompress(bytes, size);
+    if (!full)
+        elf_file_note_problem(file, "its %s is damaged, too large, or not compressed with zlib",
+                              name);
+    return full;
 }
 
 void elf_format_build_id(char text[ELF_BUILD_ID_TEXT], const uint8_t *id, size_t size)
@@ -301,6 +342,9 @@ static uint64_t decompressed_size(const struct elf_file *file, const Elf64_Shdr 
 
 static bool fits_libelf(const struct elf_file *file)
 {
+    /* libelf would decompress the names, and so find sections that are not counted here. */
+    if (file->sections[file->header.e_shstrndx].sh_flags & SHF_COMPRESSED)
+        return false;
     uint64_t total = 0;
     for (size_t i = 0; i < file->section_count && total <= ELF_MAX_LIBELF; i++) {
         const Elf64_Shdr *section = elf_file_section_at_index(file, i);
@@ -316,8 +360,13 @@ static bool fits_libelf(const struct elf_file *file)
 
 static bool is_hidden(const char *name)
 {
-    return strstr(name, "debug_loc") || strstr(name, "debug_mac") || strstr(name, "debug_frame") ||
-           strstr(name, "debug_pub") || strstr(name, "debugaltlink") || strstr(name, "debug_sup");
+    static const char *const parts[] = {"debug_loc",    "debug_mac",   "debug_frame",
+                                        "debug_pub",    "debug_types", "debug_sup",
+                                        "debugaltlink", ".dwo",        "debuglto"};
+    for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+        if (strstr(name, parts[i]))
+            return true;
+    return false;
 }
 
 /* Changes only libelf's copy of the headers. libdw passes over a section that has no bytes. */
@@ -336,10 +385,16 @@ static void hide_sections(Elf *elf)
 
 Elf *elf_file_libelf(struct elf_file *file)
 {
-    if (!file->libelf && file->section_count && fits_libelf(file) &&
-        elf_version(EV_CURRENT) != EV_NONE) {
-        file->libelf = elf_begin(file->fd, ELF_C_READ, NULL);
-        hide_sections(file->libelf);
+    if (file->libelf || !file->section_count || elf_version(EV_CURRENT) == EV_NONE)
+        return file->libelf;
+    if (!fits_libelf(file)) {
+        elf_file_note_problem(file, "its sections may take over %llu MiB", ELF_MAX_LIBELF >> 20);
+        return NULL;
     }
+    file->libelf = elf_begin(file->fd, ELF_C_READ, NULL);
+    if (file->libelf)
+        hide_sections(file->libelf);
+    else
+        elf_file_note_problem(file, "libelf cannot read it: %s", elf_errmsg(-1));
     return file->libelf;
 }

@@ -34,6 +34,15 @@ static inline void cleanup_elf_file(struct elf_file **file)
 const Elf64_Ehdr *elf_file_header(const struct elf_file *file);
 uint64_t elf_file_size(const struct elf_file *file);
 
+/*
+ * The first reason why something that the file holds or names went unread, as words such as "its
+ * DWARF is too large", or NULL. Whatever reads a file and leaves a part out says so here, since the
+ * rest is still of use. Any thread may call both. `file` may be NULL, and the text lives as long.
+ */
+const char *elf_file_problem(const struct elf_file *file);
+__attribute__((format(printf, 2, 3))) void elf_file_note_problem(const struct elf_file *file,
+                                                                 const char *format, ...);
+
 /* In lowercase hexadecimal, or NULL. It lives as long as the file. */
 const char *elf_file_build_id(struct elf_file *file);
 
@@ -69,8 +78,9 @@ bool elf_file_load_bias(const struct elf_file *file, uint64_t start, uint64_t of
 
 /*
  * libelf's view, for libdw. It belongs to the file and keeps whatever is read through it. NULL if
- * the sections are damaged, or would exceed ELF_MAX_LIBELF once decompressed. Location lists and
- * macros are hidden, as libdw would load them for nothing. So is the path of a dwz file, which
- * libdw would open wherever it led: use elf_find_shared_debug_file() and dwarf_setalt().
+ * the sections are damaged, or would exceed ELF_MAX_LIBELF once decompressed. Location lists,
+ * macros, type units and split DWARF are hidden, as libdw would load them for nothing. So is the
+ * path of a dwz file, which libdw would open wherever it led: use elf_find_shared_debug_file() and
+ * dwarf_setalt().
  */
 Elf *elf_file_libelf(struct elf_file *file);

@@ -8,6 +8,7 @@
 #include "base/reader.h"
 #include "base/text.h"
 #include "base/vec.h"
+#include "elf/cpu_limit.h"
 #include "elf/debug_file.h"
 #include "elf/dwarf.h"
 #include "layout/lookup.h"
@@ -19,6 +20,7 @@
 struct converter {
     struct btf *btf;
     size_t entries_left;
+    struct cpu_limit limit;
 };
 
 struct field {
@@ -45,12 +47,18 @@ static bool first_child(Dwarf_Die *parent, Dwarf_Die *child)
     return dwarf_child(parent, child) == 0;
 }
 
-static bool next_sibling(struct converter *converter, Dwarf_Die *die)
+/* Counts one more entry. Once false, it stays false. */
+static bool may_go_on(struct converter *converter)
 {
-    if (!converter->entries_left)
+    if (!converter->entries_left || !cpu_limit_allows(&converter->limit))
         return false;
     converter->entries_left--;
-    return dwarf_siblingof(die, die) == 0;
+    return true;
+}
+
+static bool next_sibling(struct converter *converter, Dwarf_Die *die)
+{
+    return may_go_on(converter) && dwarf_siblingof(die, die) == 0;
 }
 
 /* Only sizes matter: whatever is not a struct or a union becomes a number or an array of bytes. */
@@ -91,10 +99,9 @@ static int add_type(struct converter *converter, Dwarf_Die *die, const char *nam
     VEC(struct field) fields = {0};
     Dwarf_Die member, type;
     for (bool more = first_child(die, &member); more; more = next_sibling(converter, &member)) {
-        if (!converter->entries_left || dwarf_tag(&member) != DW_TAG_member ||
-            !referent_of(&member, DW_AT_type, &type))
+        if (dwarf_tag(&member) != DW_TAG_member || !referent_of(&member, DW_AT_type, &type) ||
+            !may_go_on(converter))
             continue;
-        converter->entries_left--;
         struct field field = {.name = dwarf_diename(&member)};
         field.type = add_type(converter, &type, NULL, depth + 1);
         locate_field(&member, &field);
@@ -134,9 +141,8 @@ static void add_unit(struct converter *converter, Dwarf_Die *unit, unsigned dept
                 add_type(converter, &inner, name, 0);
         } else if (tag == DW_TAG_enumeration_type) {
             add_constants(converter, &die);
-        } else if (tag == DW_TAG_imported_unit && depth < MAX_DEPTH && converter->entries_left &&
+        } else if (tag == DW_TAG_imported_unit && depth < MAX_DEPTH && may_go_on(converter) &&
                    referent_of(&die, DW_AT_import, &inner)) {
-            converter->entries_left--;
             add_unit(converter, &inner, depth + 1);
         }
     }
@@ -202,10 +208,12 @@ struct btf *btf_from_dwarf(struct elf_file *file, int root)
     if (shared)
         dwarf_setalt(dwarf, shared);
 
-    struct converter converter = {.entries_left = MAX_ENTRIES};
+    struct converter converter = {.entries_left = MAX_ENTRIES,
+                                  .limit = cpu_limit_start(DWARF_CPU_LIMIT_NS)};
     Dwarf_CU *cursor = NULL;
     Dwarf_Die unit;
-    while (dwarf_get_units(dwarf, cursor, &cursor, NULL, NULL, &unit, NULL) == 0) {
+    while (may_go_on(&converter) &&
+           dwarf_get_units(dwarf, cursor, &cursor, NULL, NULL, &unit, NULL) == 0) {
         if (!is_vm_unit(&unit))
             continue;
         if (!converter.btf)
@@ -215,5 +223,8 @@ struct btf *btf_from_dwarf(struct elf_file *file, int root)
     }
     dwarf_end(dwarf);
     dwarf_end(shared);
-    return converter.btf;
+    if (may_go_on(&converter))
+        return converter.btf;
+    btf__free(converter.btf);
+    return NULL;
 }

@@ -7,6 +7,7 @@ struct btf;
 
 /*
  * The structs and constants that members.h names, as far as the file's unit "vm.c" describes them;
- * for btf__free(). NULL if it has no such unit. Further debug files are sought under `root`.
+ * for btf__free(). NULL if it has no such unit, or one too large to read to its end. Further debug
+ * files are sought under `root`.
  */
 struct btf *btf_from_dwarf(struct elf_file *file, int root);

@@ -8,6 +8,9 @@
 #include "layout/from_dwarf.h"
 #include "layout/lookup.h"
 
+/* Each member's lookup goes through all the types. The kernel's own take about 5 MiB. */
+#define MAX_BTF_SECTION (8U << 20)
+
 struct builtin {
     const char *release; /* the first to have this layout */
     const void *btf;
@@ -69,7 +72,8 @@ static bool overlay_section(struct layout *layout, const struct elf_file *file)
 {
     size_t size;
     AUTO_FREE void *section = elf_file_load_section(file, ".BTF", &size);
-    CLEANUP(cleanup_btf) struct btf *btf = section ? btf__new(section, (uint32_t)size) : NULL;
+    CLEANUP(cleanup_btf)
+    struct btf *btf = section && size <= MAX_BTF_SECTION ? btf__new(section, (uint32_t)size) : NULL;
     return overlay(layout, btf, ".BTF");
 }
 

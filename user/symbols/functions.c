@@ -17,10 +17,21 @@ static bool is_function(const struct elf_symtab *table, const Elf64_Sym *symbol)
            elf_symtab_name(table, symbol)[0];
 }
 
-/* Without the version. A long name is not measured to its end, as it may have many aliases. */
+/* A long name is not measured to its end, as it may have many aliases. */
+#define MAX_MEASURED 256
+
+static size_t leading_underscores(const char *name)
+{
+    size_t count = 0;
+    while (count < MAX_MEASURED && name[count] == '_')
+        count++;
+    return count;
+}
+
+/* Without the version. */
 static size_t bare_length(const char *name)
 {
-    size_t length = strnlen(name, 256);
+    size_t length = strnlen(name, MAX_MEASURED);
     const char *version = memchr(name, '@', length);
     return version ? (size_t)(version - name) : length;
 }
@@ -28,8 +39,8 @@ static size_t bare_length(const char *name)
 /* Of a function's aliases, the public one: `malloc` rather than `__libc_malloc` or `cfree`. */
 static bool is_plainer(const char *name, const char *other)
 {
-    size_t underscores = strspn(name, "_");
-    size_t other_underscores = strspn(other, "_");
+    size_t underscores = leading_underscores(name);
+    size_t other_underscores = leading_underscores(other);
     if (underscores != other_underscores)
         return underscores < other_underscores;
     return bare_length(name) < bare_length(other);
@@ -57,8 +68,9 @@ static bool read_table(struct functions *functions, const struct elf_file *file,
     elf_symtab_init(&table, file, type);
     for (size_t i = 0; i < table.count; i++) {
         const Elf64_Sym *symbol = &table.symbols[i];
-        if (is_function(&table, symbol))
-            spans_add(&functions->symbols, symbol->st_value, symbol->st_size, symbol->st_name);
+        if (is_function(&table, symbol) &&
+            !spans_add(&functions->symbols, symbol->st_value, symbol->st_size, symbol->st_name))
+            elf_file_note_problem(file, "it has functions that are linked above 4 GiB");
     }
     if (functions->symbols.count)
         functions->names = STEAL(table.names);

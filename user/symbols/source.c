@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "base/reader.h"
+#include "elf/cpu_limit.h"
 #include "elf/dwarf.h"
 #include "symbols/demangle.h"
 #include "symbols/spans.h"
@@ -11,9 +12,15 @@
 #define MAX_NESTING 128
 #define NO_PARENT UINT32_MAX
 
+/* Bounds on memory. Entries can share lists of ranges, and units can share line tables. */
+#define MAX_RANGES 4000000
+#define MAX_LINE_TABLE (8U << 20)
+#define MAX_LINE_TABLES (32U << 20)
+
 /* Every range of every function and inlined call of one compilation unit. */
 struct unit {
     Dwarf_Die die;
+    bool has_lines;
     span_list scopes;  /* to the offsets of their entries */
     uint32_t *parents; /* for each scope, the index of the one around it */
 };
@@ -30,6 +37,11 @@ struct source {
     bool is_indexed;
     span_list unit_ranges; /* to the offsets of the units' headers */
     struct map units;      /* by those offsets */
+
+    size_t range_count;
+    uint64_t line_table_bytes;
+    struct cpu_limit limit; /* of the walk in progress */
+    bool is_abandoned;      /* a walk went past a bound, and no more units are read */
 };
 
 struct source *source_create(struct elf_file *file, struct elf_file *shared)
@@ -73,13 +85,23 @@ static Dwarf *open_dwarf(struct source *source)
     return source->own.dwarf;
 }
 
-static void add_ranges(span_list *spans, Dwarf_Die *die, uint64_t value)
+static bool may_go_on(struct source *source)
+{
+    if (!source->is_abandoned &&
+        (source->range_count > MAX_RANGES || !cpu_limit_allows(&source->limit))) {
+        source->is_abandoned = true;
+        elf_file_note_problem(source->own.file, "its DWARF takes too much time or memory to read");
+    }
+    return !source->is_abandoned;
+}
+
+static void add_ranges(struct source *source, span_list *spans, Dwarf_Die *die, uint64_t value)
 {
     Dwarf_Addr base, start, end;
     ptrdiff_t next = 0;
-    while ((next = dwarf_ranges(die, next, &base, &start, &end)) > 0)
+    while ((next = dwarf_ranges(die, next, &base, &start, &end)) > 0 && may_go_on(source))
         if (start && end > start) /* the linker leaves discarded code at address 0 */
-            spans_add(spans, start, end - start, value);
+            source->range_count += spans_add(spans, start, end - start, value);
 }
 
 static void index_one_unit(struct source *source, struct reader set)
@@ -121,10 +143,12 @@ static void index_units(struct source *source)
 {
     source->is_indexed = true;
     if (!index_from_aranges(source)) {
+        Dwarf *dwarf = open_dwarf(source);
         Dwarf_Die die;
-        for (Dwarf_Off unit = 0, next = 0; read_unit_die(open_dwarf(source), &next, &die);
+        source->limit = cpu_limit_start(DWARF_CPU_LIMIT_NS);
+        for (Dwarf_Off unit = 0, next = 0; may_go_on(source) && read_unit_die(dwarf, &next, &die);
              unit = next)
-            add_ranges(&source->unit_ranges, &die, unit);
+            add_ranges(source, &source->unit_ranges, &die, unit);
     }
     spans_sort(&source->unit_ranges);
 }
@@ -162,19 +186,67 @@ static size_t step_over(Dwarf *dwarf, Dwarf_Die *path, size_t depth)
     return 0;
 }
 
-static void collect_scopes(Dwarf *dwarf, struct unit *unit)
+static const char *text_of(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+/* A mangled name has the namespace. A C function's linkage name is some internal alias. */
+static const char *symbol_of(Dwarf_Die *die)
+{
+    const char *linkage = text_of(die, DW_AT_linkage_name);
+    if (linkage && symbol_is_mangled(linkage))
+        return linkage;
+    return text_of(die, DW_AT_name);
+}
+
+/*
+ * After link-time optimization or dwz, a function's name is in another unit. The first look at it
+ * has libdw index every unit before that one, which source_find() must not be left to wait for.
+ */
+static void add_scope(struct source *source, struct unit *unit, Dwarf_Die *die)
+{
+    size_t before = unit->scopes.count;
+    add_ranges(source, &unit->scopes, die, dwarf_dieoffset(die));
+    if (unit->scopes.count > before)
+        text_of(die, DW_AT_linkage_name);
+}
+
+static void collect_scopes(struct source *source, struct unit *unit)
 {
     Dwarf_Die path[MAX_NESTING] = {unit->die};
     size_t depth = dwarf_child(&path[0], &path[1]) == 0;
-    while (depth) {
+    source->limit = cpu_limit_start(DWARF_CPU_LIMIT_NS);
+    while (depth && may_go_on(source)) {
         Dwarf_Die *die = &path[depth];
         int tag = dwarf_tag(die);
         if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine)
-            add_ranges(&unit->scopes, die, dwarf_dieoffset(die));
+            add_scope(source, unit, die);
         bool enters = depth + 1 < MAX_NESTING && may_hold_code(tag, dwarf_tag(die - 1)) &&
                       dwarf_child(die, die + 1) == 0;
-        depth = enters ? depth + 1 : step_over(dwarf, path, depth);
+        if (depth + 1 == MAX_NESTING && dwarf_haschildren(die) > 0)
+            elf_file_note_problem(source->own.file, "its DWARF nests over %d deep", MAX_NESTING);
+        depth = enters ? depth + 1 : step_over(source->own.dwarf, path, depth);
     }
+}
+
+static bool load_lines(struct source *source, Dwarf_Die *unit)
+{
+    uint64_t size = elf_line_table_size(source->own.dwarf, unit);
+    if (size > MAX_LINE_TABLE || source->line_table_bytes + size > MAX_LINE_TABLES) {
+        elf_file_note_problem(source->own.file, "its line tables are too large");
+        return false;
+    }
+    source->line_table_bytes += size;
+    Dwarf_Lines *lines;
+    size_t count;
+    if (dwarf_getsrclines(unit, &lines, &count) == 0)
+        return true;
+    if (dwarf_hasattr(unit, DW_AT_stmt_list))
+        elf_file_note_problem(source->own.file, "libdw cannot read its lines: %s",
+                              dwarf_errmsg(-1));
+    return false;
 }
 
 /* The innermost scope that holds `address`, from the one at `index` outwards. */
@@ -189,8 +261,20 @@ static uint32_t scope_around(const struct unit *unit, uint32_t index, uint64_t a
 static struct unit *read_unit(struct source *source, Dwarf_Off offset)
 {
     struct unit *unit = xcalloc(1, sizeof(*unit));
-    if (read_unit_die(open_dwarf(source), &offset, &unit->die))
-        collect_scopes(source->own.dwarf, unit);
+    if (source->is_abandoned || !open_dwarf(source))
+        return unit;
+    if (!read_unit_die(source->own.dwarf, &offset, &unit->die)) {
+        elf_file_note_problem(source->own.file, "libdw cannot read one of its units");
+        unit->die.addr = NULL;
+        return unit;
+    }
+    collect_scopes(source, unit);
+    if (source->is_abandoned) { /* with only some scopes, lines would go to the wrong functions */
+        vec_deinit(&unit->scopes);
+        unit->die.addr = NULL;
+        return unit;
+    }
+    unit->has_lines = load_lines(source, &unit->die);
     spans_sort(&unit->scopes);
     unit->parents = xcalloc(unit->scopes.count + 1, sizeof(*unit->parents));
     for (uint32_t i = 0; i < unit->scopes.count; i++)
@@ -215,21 +299,13 @@ static struct unit *unit_at(struct source *source, uint64_t address)
 
 void source_load(struct source *source, uint64_t address)
 {
-    struct unit *unit = unit_at(source, address);
-    if (unit)
-        dwarf_getsrc_die(&unit->die, address);
+    unit_at(source, address);
 }
 
 bool source_is_loaded(const struct source *source, uint64_t address)
 {
     const struct span *range = spans_find(&source->unit_ranges, address);
     return source->is_indexed && (!range || map_get(&source->units, range->value));
-}
-
-static const char *text_of(Dwarf_Die *die, unsigned name)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
 }
 
 static Dwarf_Word number_of(Dwarf_Die *die, unsigned name, Dwarf_Word absent)
@@ -239,21 +315,12 @@ static Dwarf_Word number_of(Dwarf_Die *die, unsigned name, Dwarf_Word absent)
     return dwarf_formudata(dwarf_attr(die, name, &attribute), &number) == 0 ? number : absent;
 }
 
-/* A mangled name has the namespace. A C function's linkage name is some internal alias. */
-static const char *symbol_of(Dwarf_Die *die)
-{
-    const char *linkage = text_of(die, DW_AT_linkage_name);
-    if (linkage && symbol_is_mangled(linkage))
-        return linkage;
-    return text_of(die, DW_AT_name);
-}
-
 /* Moves `place` to where the inlined function `die` was called. */
 static void move_to_call(struct unit *unit, Dwarf_Die *die, struct source_place *place)
 {
     Dwarf_Files *files;
     place->line = (uint32_t)number_of(die, DW_AT_call_line, 0);
-    place->file = dwarf_getsrcfiles(&unit->die, &files, NULL) == 0
+    place->file = unit->has_lines && dwarf_getsrcfiles(&unit->die, &files, NULL) == 0
                       ? dwarf_filesrc(files, number_of(die, DW_AT_call_file, SIZE_MAX), NULL, NULL)
                       : NULL;
 }
@@ -261,7 +328,7 @@ static void move_to_call(struct unit *unit, Dwarf_Die *die, struct source_place 
 static struct source_place line_at(struct unit *unit, uint64_t address)
 {
     struct source_place place = {.directory = text_of(&unit->die, DW_AT_comp_dir)};
-    Dwarf_Line *line = dwarf_getsrc_die(&unit->die, address);
+    Dwarf_Line *line = unit->has_lines ? dwarf_getsrc_die(&unit->die, address) : NULL;
     int number;
     if (line && dwarf_lineno(line, &number) == 0) {
         place.file = dwarf_linesrc(line, NULL, NULL);
@@ -290,6 +357,9 @@ size_t source_find(struct source *source, uint64_t address,
             break;
         if (first > 1)
             places[--first] = place;
+        else
+            elf_file_note_problem(source->own.file, "it has calls inlined over %d deep",
+                                  SOURCE_MAX_DEPTH - 1);
         move_to_call(unit, &die, &place);
         place.symbol = NULL;
         index = unit->parents[index];

@@ -29,7 +29,7 @@ bool source_is_loaded(const struct source *source, uint64_t address);
 
 /*
  * Gives the function at `address` and then each one inlined into it, and returns their number. The
- * strings live as long as `source`.
+ * strings live as long as `source`. What had to be left out is a problem of `file` or `shared`.
  */
 size_t source_find(struct source *source, uint64_t address,
                    struct source_place places[SOURCE_MAX_DEPTH]);

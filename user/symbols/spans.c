@@ -1,9 +1,11 @@
 #include "symbols/spans.h"
 
-void spans_add(span_list *spans, uint64_t start, uint64_t size, uint64_t value)
+bool spans_add(span_list *spans, uint64_t start, uint64_t size, uint64_t value)
 {
-    if (start <= UINT32_MAX && size <= UINT32_MAX - start && value <= UINT32_MAX)
-        vec_push(spans, (struct span){(uint32_t)start, (uint32_t)size, (uint32_t)value});
+    if (start > UINT32_MAX || size > UINT32_MAX - start || value > UINT32_MAX)
+        return false;
+    vec_push(spans, (struct span){(uint32_t)start, (uint32_t)size, (uint32_t)value});
+    return true;
 }
 
 static int compare_spans(const void *left, const void *right)

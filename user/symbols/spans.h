@@ -3,6 +3,7 @@
 
 #include "base/vec.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct span {
@@ -13,8 +14,8 @@ struct span {
 
 typedef VEC(struct span) span_list;
 
-/* A range that is out of reach is left out. */
-void spans_add(span_list *spans, uint64_t start, uint64_t size, uint64_t value);
+/* False for a range that is out of reach, which is left out. */
+bool spans_add(span_list *spans, uint64_t start, uint64_t size, uint64_t value);
 
 /* By start; then the larger first, so that a span comes after those around it; then by value. */
 void spans_sort(span_list *spans);

@@ -163,5 +163,7 @@ void unwind_table_build(unwind_words *rows, const struct elf_file *file)
     add_plt_section(&builder, file, ".plt", true);
     add_plt_section(&builder, file, ".plt.sec", false);
     add_plt_section(&builder, file, ".plt.got", false);
+    if (is_full(&builder))
+        elf_file_note_problem(file, "its unwind table has over %u rows", UNWIND_MAX_ROWS);
     finish(&builder, rows);
 }
