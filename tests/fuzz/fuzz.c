@@ -7,11 +7,19 @@
 #include "export/export.h"
 #include "import/load.h"
 
+int fuzz_file(const void *bytes, size_t size)
+{
+    int fd = memfd_create("input", MFD_CLOEXEC);
+    if (write(fd, bytes, size) != (ssize_t)size)
+        abort();
+    return fd;
+}
+
 void fuzz_profile(const void *bytes, size_t size)
 {
-    AUTO_CLOSE int fd = memfd_create("input", MFD_CLOEXEC);
+    AUTO_CLOSE int fd = fuzz_file(bytes, size);
     AUTO_FCLOSE FILE *out = fopen("/dev/null", "we");
-    if (!out || write(fd, bytes, size) != (ssize_t)size)
+    if (!out)
         abort();
 
     struct error err;

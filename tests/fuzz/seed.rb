@@ -7,6 +7,8 @@
 require "fileutils"
 require "zlib"
 
+require_relative "elf_seeds"
+
 RBPF, LIBRARY, FOLDER = ARGV
 
 STACKS = <<~TEXT
@@ -35,3 +37,19 @@ seed("profile", "chunk", Zlib::Inflate.new(-Zlib::MAX_WBITS).inflate(profile[32,
 seed("budget", "plain", "# Limits\ntotal < 2s\nmethod Job#run < 40%\ngem rake < 500ms\nstate gc < 15%\n")
 output_of("objcopy", "-O", "binary", "--only-section=.eh_frame", LIBRARY, seed("eh_frame", "library", ""))
 8.times { |number| seed("ruby_memory", number, Random.new(number).bytes(96)) }
+
+elf = ElfSeeds.new
+{ "elf_symbols" => elf.without_dwarf.merge(elf.with_dwarf.slice("zlib"), "library" => File.binread(LIBRARY)),
+  "elf_source" => elf.with_dwarf.merge("library" => File.binread(LIBRARY)),
+  "elf_layout" => elf.with_dwarf.merge(elf.btf.slice("btf-section")),
+  "elf_ruby" => elf.without_dwarf.merge(elf.with_dwarf.slice("gcc-5")),
+  "elf_btf" => elf.btf,
+  "elf_debug_file" => elf.split }.each { |fuzzer, files| files.each { |name, bytes| seed(fuzzer, name, bytes) } }
+
+FileUtils.mkdir_p("#{FOLDER}/root/sound")
+elf.split.each { |name, bytes| File.binwrite("#{FOLDER}/root/sound/#{name}", bytes) }
+
+%w[_ZNSt6vectorIiSaIiEE9push_backERKi.cold _ZZ1fIJicEEvDpRKT_ENKUlvE_clEv _ZN1AIXsZT_EXadL_Z1gvEEEC2Ev
+   _ZN4yjit7codegen8gen_send17h0123456789abcdefE.llvm.42 _RNvNtCs1234_5money5rates7convert
+   _RINvCs1_1a1fFG_RL0_hEuDG_NtB2_1TEL_Kj2a_EB2_ _RNvMs_Cs1_1aINtB4_1STlmEEu8gdel_5qa
+   memcpy@@GLIBC_2.14].each_with_index { |symbol, number| seed("demangle", number, symbol) }
