@@ -33,6 +33,23 @@ class ImportTest < E2ETest
                  frames.map { [_1.name, _1.kind, _1.file, _1.line] }
   end
 
+  def test_what_reading_changes_is_said
+    assert_match(/2 of the counts were rounded/, rbpf!("report", write("scaled", "a 0.4\nb 2.5\nc 3.00\n")).stdout)
+    heap = proto(1 => proto(1 => 1, 2 => 2), 6 => ["", "alloc_space", "bytes"], 2 => proto(2 => 4096))
+
+    assert_match(/holds no times.*alloc_space/, rbpf!("report", write("heap", heap)).stdout)
+    assert_equal 7, report(write("deep", "#{'a;' * 70_000}b 7\n")).counters.truncated
+  end
+
+  def test_pprof_keeps_notes_and_the_programs_of_one_pid
+    ProfileFile.new.note("half is missing").sample(%w[a]).save(tmp("a.rbpf"))
+    ProfileFile.new.process(100, title: "rake", identity: 5).sample(%w[b]).save(tmp("b.rbpf"))
+    rbpf!("report", "a.rbpf", "b.rbpf", "-o", "both.pb.gz")
+    profile = report("both.pb.gz")
+
+    assert_equal [%w[ruby rake], ["half is missing"]], [profile.processes.map(&:title), profile.json["notes"]]
+  end
+
   def test_stackprof_s_gc_frames_are_states
     profile = report(write("stackprof", "(garbage collection);(sweeping) 2\n(garbage collection);(marking) 3\nwork 4\n"))
 

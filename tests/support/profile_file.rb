@@ -9,7 +9,8 @@ class ProfileFile
   STATES = %w[running nogvl gc_mark gc_sweep gc_compact gvl_wait io sleep lock cpu_wait stopped].freeze
   KINDS = %w[ruby cfunc native kernel marker].freeze
   FLAGS = { jit: 1, dispatch: 2, about_native: 4 }.freeze
-  SECTIONS = %i[none status facts notes processes restart strings frames labels contexts stacks samples].freeze
+  SECTIONS = %i[none status facts notes processes restart strings frames labels contexts stacks samples
+                metrics metric_samples timing parts].freeze
   START = 1_700_000_000
   PERIOD_NS = 10_000_000
 
@@ -34,7 +35,7 @@ class ProfileFile
 
   # `start` is in Unix seconds. Times elsewhere are in milliseconds.
   def initialize(mode: "cpu", start: START, host: "web-1", lost: 0)
-    @status = [MODES.index(mode), 100, 0, start * 1_000_000_000]
+    @status = [MODES.index(mode), 100, 0, (start * 1_000_000_000).to_i]
     @lost = lost
     @bytes = MAGIC + [1].pack("V")
     @pending = "".b

@@ -1,14 +1,17 @@
 #include "import/folder.h"
 
 #include <dirent.h>
+#include <string.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
 
 static bool has_suffix(const struct dirent *entry, const char *const *suffixes)
 {
-    for (; *suffixes; suffixes++)
-        if (entry->d_name[0] != '.' && text_ends_with(entry->d_name, *suffixes))
+    const char *name = entry->d_name;
+    for (; name[0] != '.' && *suffixes; suffixes++)
+        if (strlen(name) > strlen(*suffixes) &&
+            strcasecmp(name + strlen(name) - strlen(*suffixes), *suffixes) == 0)
             return true;
     return false;
 }
