@@ -65,6 +65,14 @@ class MergingTest < E2ETest
     assert_report({ "a" => 1, "b" => 1 }, [/a.rbpf was left out/, /c.rbpf.gz was left out/], "day")
   end
 
+  def test_an_export_that_does_not_list_its_parts_gives_way_to_the_recording
+    save("all", recording(0.000_000_123r).sample(%w[a]).sample(%w[b], at: 60_000))
+    save("one", recording(0.000_000_123r).flush.sample(%w[a]))
+    save("two", recording(60).flush.sample(%w[b]))
+
+    assert_report({ "a" => 1, "b" => 1 }, [/all.rbpf was left out/], "day")
+  end
+
   def test_what_may_be_counted_twice_is_said
     file = recording(0.000_000_123r).sample(%w[a]).sample(%w[b]).save(tmp("one.rbpf"))
     %w[a b].each { |name| rbpf!("report", file, "--focus", "^#{name}$", "-o", "day/#{name}.rbpf") }

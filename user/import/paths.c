@@ -91,21 +91,28 @@ static bool add_path(struct loader *loader, const char *path, struct error *err)
     return true;
 }
 
-/* A file may have been copied while it was being recorded. */
-static void prefer_longest_copies(struct loader *loader)
+/* Of two files with one start, one may be an unmarked export, or a copy made during recording. */
+static bool is_better_source(const struct store_status *one, const struct store_status *other)
 {
-    CLEANUP(map_deinit) struct map longest = {0};
+    if (one->was_appended != other->was_appended)
+        return one->was_appended;
+    return one->samples > other->samples;
+}
+
+static void prefer_sources(struct loader *loader)
+{
+    CLEANUP(map_deinit) struct map best = {0};
     vec_for_each (candidate, &loader->candidates) {
         if (candidate->rank != RANK_RECORDING)
             continue;
-        struct candidate *rival = map_get(&longest, candidate->status.start_unix_ns);
-        if (rival && rival->status.samples >= candidate->status.samples) {
+        struct candidate *rival = map_get(&best, candidate->status.start_unix_ns);
+        if (rival && !is_better_source(&candidate->status, &rival->status)) {
             candidate->rank = RANK_EXPORT;
             continue;
         }
         if (rival)
             rival->rank = RANK_EXPORT;
-        map_put(&longest, candidate->status.start_unix_ns, candidate);
+        map_put(&best, candidate->status.start_unix_ns, candidate);
     }
 }
 
@@ -146,8 +153,9 @@ static bool is_ruled_out(struct loader *loader, const struct candidate *candidat
         return false;
     if (status_is_within(status, loader->choice.window))
         return is_left_out_for_mode(loader, candidate, status->mode);
-    bool is_outside =
-        status->is_continuous || status->start_unix_ns >= loader->choice.window.since_ns;
+    /* The duration of an export leaves out the gaps between its parts. */
+    bool is_outside = (status->was_appended && status->is_whole) ||
+                      status->start_unix_ns >= loader->choice.window.since_ns;
     loader->outside_window += is_outside;
     return is_outside;
 }
@@ -259,7 +267,7 @@ bool import_paths(struct profile *profile, char *const *paths, struct file_choic
     for (; *paths; paths++)
         if (!add_path(&loader, *paths, err))
             return false;
-    prefer_longest_copies(&loader);
+    prefer_sources(&loader);
     loader.default_mode = choose_default_mode(&loader);
     for (enum rank rank = 0; rank < RANK_COUNT; rank++)
         vec_for_each (candidate, &loader.candidates)

@@ -88,15 +88,14 @@ bool store_peek(int fd, struct store_status *status)
     if (!has_header(fd))
         return false;
     CLEANUP(chunk_list_deinit) chunk_list chunks = {0};
-    bool is_whole = list_chunks(fd, &chunks);
+    status->is_whole = list_chunks(fd, &chunks);
     for (size_t count = chunks.count; count > 0; count--) {
         uint8_t start[STATUS_START_SIZE];
         size_t size = inflate_start(fd, &chunks.items[count - 1], start);
         struct reader section = reader_of(start, size);
         if (size && reader_varint(&section) != SECTION_STATUS)
             continue;
-        /* An export has one status, and its duration leaves out the gaps between its parts. */
-        status->is_continuous = is_whole && count > 1;
+        status->was_appended = count > 1;
         return parse_status(&section, status);
     }
     return false;

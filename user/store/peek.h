@@ -9,8 +9,9 @@ struct store_status {
     uint64_t start_unix_ns;
     uint64_t duration_ns;
     uint64_t samples;
-    bool is_export;
-    bool is_continuous; /* it is a whole recording, so no sample is later than its duration */
+    bool is_export;    /* and says so, which those of the first release do not */
+    bool was_appended; /* so it is a recording, and has no sample later than its duration */
+    bool is_whole;     /* no chunk is cut off, or has a damaged header */
 };
 
 /*
