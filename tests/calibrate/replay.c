@@ -250,7 +250,7 @@ int main(int argc, char **argv)
     struct error err = {.message = "give one folder of runs"};
     series_init(&recording.series[BASE]);
     series_init(&recording.series[HEAD]);
-    if (argc != 2 || !store_each_in_folder(argv[1], load_run, &recording, &err) ||
+    if (argc != 2 || !folder_each_profile(argv[1], load_run, &recording, &err) ||
         !blame_init(&recording.blame, recording.series, &everything, &err)) {
         message("%s", err.message);
         return EXIT_FAILURE;

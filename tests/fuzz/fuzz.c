@@ -25,7 +25,7 @@ void fuzz_profile(const void *bytes, size_t size)
     struct error err;
     CLEANUP(profile_deinit) struct profile profile;
     profile_init(&profile);
-    if (store_load_fd(&profile, fd, "input", &err))
+    if (import_fd(&profile, fd, "input", &err))
         export_profile(&profile,
                        export_format_by_name(all_formats[size % ARRAY_SIZE(all_formats)], &err),
                        NULL, out, &err);

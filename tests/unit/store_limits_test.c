@@ -154,7 +154,7 @@ static void load(struct profile *profile, int fd)
 {
     struct error err;
     profile_init(profile);
-    cr_assert(store_load_fd(profile, fd, "test", &err), "%s", err.message);
+    cr_assert(import_fd(profile, fd, "test", &err), "%s", err.message);
 }
 
 static void check_file(int fd, const struct sizes *sizes, size_t samples)

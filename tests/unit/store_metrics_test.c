@@ -70,9 +70,8 @@ Test(store_metrics, metrics_are_merged_by_name_and_survive_saving)
     CLEANUP(profile_deinit) struct profile saved;
     profile_init(&merged);
     profile_init(&saved);
-    cr_assert(store_load_fd(&merged, first, "one", &err) &&
-                  store_load_fd(&merged, second, "other", &err) &&
-                  store_write(both, &merged, &err) && store_load_fd(&saved, both, "both", &err),
+    cr_assert(import_fd(&merged, first, "one", &err) && import_fd(&merged, second, "other", &err) &&
+                  store_write(both, &merged, &err) && import_fd(&saved, both, "both", &err),
               "%s", err.message);
     cr_assert_eq(saved.metrics.count, 3);
     cr_assert_eq(saved.samples.count, ARRAY_SIZE(one) + ARRAY_SIZE(other));
@@ -90,8 +89,8 @@ Test(store_metrics, one_name_for_two_measures_does_not_merge)
         struct error err;
         CLEANUP(profile_deinit) struct profile merged;
         profile_init(&merged);
-        cr_assert(store_load_fd(&merged, first, "one", &err));
-        cr_assert_not(store_load_fd(&merged, second, "other", &err));
+        cr_assert(import_fd(&merged, first, "one", &err));
+        cr_assert_not(import_fd(&merged, second, "other", &err));
         cr_assert(strstr(err.message, "cannot merge other: two metrics are named 'apples'"));
     }
 }
@@ -108,7 +107,7 @@ Test(store_metrics, no_more_metrics_are_taken_than_a_sample_can_name)
         add(&profile, &(struct metric){.name = (char[]){(char)('a' + i), '\0'}}, 1);
     cr_assert_not(profile_metric(&profile, &APPLES, &id, &err));
     AUTO_CLOSE int fd = memfd_create("profile", 0);
-    cr_assert(store_write(fd, &profile, &err) && store_load_fd(&read, fd, "test", &err));
+    cr_assert(store_write(fd, &profile, &err) && import_fd(&read, fd, "test", &err));
     cr_assert_eq((int)read.samples.items[read.samples.count - 1].metric, PROFILE_MAX_METRICS - 1);
 }
 

@@ -97,7 +97,7 @@ static ssize_t count_samples(int fd)
     struct error err;
     CLEANUP(profile_deinit) struct profile profile;
     profile_init(&profile);
-    return store_load_fd(&profile, fd, "test", &err) ? (ssize_t)profile.samples.count : -1;
+    return import_fd(&profile, fd, "test", &err) ? (ssize_t)profile.samples.count : -1;
 }
 
 static void silence_warnings(void)
@@ -116,7 +116,7 @@ static void check_round_trip(unsigned chunks, unsigned samples_each)
     struct error err;
     CLEANUP(profile_deinit) struct profile profile;
     profile_init(&profile);
-    cr_assert(store_load_fd(&profile, fd, "test", &err), "%s", err.message);
+    cr_assert(import_fd(&profile, fd, "test", &err), "%s", err.message);
     log = open_memstream(&read, &size);
     describe_samples(&profile, log);
     fclose(log);
@@ -196,7 +196,7 @@ static bool load_and_export(const byte_buffer *bytes)
     CLEANUP(profile_deinit) struct profile profile;
     profile_init(&profile);
     cr_assert_eq(write(fd, bytes->items, bytes->count), (ssize_t)bytes->count);
-    if (!store_load_fd(&profile, fd, "test", &err))
+    if (!import_fd(&profile, fd, "test", &err))
         return false;
     for (size_t i = 0; i < ARRAY_SIZE(all_formats); i++)
         cr_assert(
@@ -256,7 +256,7 @@ Test(store, mutated_pprof_is_refused_or_usable, .init = silence_warnings)
     AUTO_FCLOSE FILE *pprof = tmpfile();
     CLEANUP(profile_deinit) struct profile profile;
     profile_init(&profile);
-    cr_assert(store_load_fd(&profile, fd, "test", &err));
+    cr_assert(import_fd(&profile, fd, "test", &err));
     cr_assert(export_profile(&profile, export_format_by_name("pprof", &err), NULL, pprof, &err));
     CLEANUP(buffer_deinit) byte_buffer content = inflate_from(fileno(pprof), 0, 16 + MAX_WBITS);
     check_mutations(&content, false);

@@ -60,7 +60,7 @@ static bool push_interval(struct backlog *backlog, uint64_t id, struct error *er
     AUTO_FREE char *path = archive_path(backlog->folder, id);
     CLEANUP(profile_deinit) struct profile profile;
     profile_init(&profile);
-    if (store_load(&profile, path, err)) {
+    if (import_file(&profile, path, err)) {
         if (!series_cut(&profile, backlog->destination, push_part,
                         &(struct attempt){backlog, path, .err = err}))
             return false;

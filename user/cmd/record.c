@@ -179,7 +179,7 @@ static bool convert(struct recording *recording, struct error *err)
 {
     CLEANUP(profile_deinit) struct profile whole;
     profile_init(&whole);
-    return store_load_fd(&whole, recording->spool, "the recording", err) &&
+    return import_fd(&whole, recording->spool, "the recording", err) &&
            export_profile(&whole, recording->format, NULL, recording->output.file, err);
 }
 

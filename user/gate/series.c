@@ -46,20 +46,21 @@ static bool end_run(struct series *series, const char *name, struct error *err)
 
 static bool load_run(void *series, const char *path, struct error *err)
 {
-    return store_load(&((struct series *)series)->profile, path, err) && end_run(series, path, err);
+    return import_file(&((struct series *)series)->profile, path, err) &&
+           end_run(series, path, err);
 }
 
 bool series_load(struct series *series, const char *path, struct error *err)
 {
     struct stat status;
     if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
-        return store_each_in_folder(path, load_run, series, err);
+        return folder_each_profile(path, load_run, series, err);
     return load_run(series, path, err);
 }
 
 bool series_load_fd(struct series *series, int fd, const char *name, struct error *err)
 {
-    return store_load_fd(&series->profile, fd, name, err) && end_run(series, name, err);
+    return import_fd(&series->profile, fd, name, err) && end_run(series, name, err);
 }
 
 unsigned series_gaps(const struct series *series)

@@ -31,7 +31,7 @@ static int is_passed_over(const struct dirent *entry)
 
 /* Returns how many it has visited, or -1 after a failure. */
 static int visit_each(const char *path, int (*is_wanted)(const struct dirent *),
-                      store_visitor *visit, void *context, struct error *err)
+                      path_visitor *visit, void *context, struct error *err)
 {
     struct dirent **entries;
     int count = scandir(path, &entries, is_wanted, versionsort);
@@ -50,14 +50,14 @@ static int visit_each(const char *path, int (*is_wanted)(const struct dirent *),
     return ok ? count : -1;
 }
 
-bool store_each_in_folder(const char *path, store_visitor *visit, void *context, struct error *err)
+bool folder_each_profile(const char *path, path_visitor *visit, void *context, struct error *err)
 {
     int count = visit_each(path, is_profile, visit, context, err);
     return count > 0 ||
            (count == 0 && fail(err, "%s holds no .rbpf, .pb.gz or .collapsed file", path));
 }
 
-bool folder_each_passed_over(const char *path, store_visitor *visit, void *context,
+bool folder_each_passed_over(const char *path, path_visitor *visit, void *context,
                              struct error *err)
 {
     return visit_each(path, is_passed_over, visit, context, err) >= 0;

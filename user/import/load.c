@@ -21,13 +21,13 @@ static bool add(struct profile *profile, struct profile_file *file, struct error
     return profile_file_merge(profile, file, err);
 }
 
-bool store_load_fd(struct profile *profile, int fd, const char *name, struct error *err)
+bool import_fd(struct profile *profile, int fd, const char *name, struct error *err)
 {
     CLEANUP(profile_file_deinit) struct profile_file file;
     return profile_file_read_fd(&file, fd, name, err) && add(profile, &file, err);
 }
 
-bool store_load(struct profile *profile, const char *path, struct error *err)
+bool import_file(struct profile *profile, const char *path, struct error *err)
 {
     CLEANUP(profile_file_deinit) struct profile_file file;
     return profile_file_read(&file, path, err) && add(profile, &file, err);

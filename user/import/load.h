@@ -9,7 +9,7 @@
  * loaded before. A file that is cut off or damaged part way gives what comes before that point,
  * and a note. After a failure, `profile` is good only for profile_deinit().
  */
-bool store_load(struct profile *profile, const char *path, struct error *err);
+bool import_file(struct profile *profile, const char *path, struct error *err);
 
 /* Reads from the start of `fd`, if it can seek. `name` is for messages. */
-bool store_load_fd(struct profile *profile, int fd, const char *name, struct error *err);
+bool import_fd(struct profile *profile, int fd, const char *name, struct error *err);

@@ -83,7 +83,7 @@ static bool add_path(struct loader *loader, const char *path, struct error *err)
     bool exists = !text_equal(path, "-") && stat(path, &file) == 0;
     if (exists && S_ISDIR(file.st_mode))
         return folder_each_passed_over(path, note_passed_over, loader->profile, err) &&
-               store_each_in_folder(path, add_from_folder, loader, err);
+               folder_each_profile(path, add_from_folder, loader, err);
     vec_push(&loader->candidates,
              (struct candidate){.path = xstrdup(path),
                                 .rank = RANK_NAMED,
