@@ -28,7 +28,14 @@ class TimeNamespaceTest < E2ETest
   end
 
   def test_a_clock_that_is_behind = assert_time_is_not_stretched(unshare(behind), "--fork")
-  def test_a_clock_that_is_ahead = assert_time_is_not_stretched(unshare(86_400), "--fork")
+
+  # Samples would seem to be from before the recording, and all be put at its start.
+  def test_a_clock_that_is_ahead
+    assert_time_is_not_stretched(unshare(86_400), "--fork")
+    execute(unshare(86_400), "--fork", Paths::RBPF, "record", "--", running(Rubies["system"], "sleep 1.1; spin(0.1)")).check
+    start = Time.at(0, report.json["start_unix_ns"], :nanosecond)
+    assert_operator report("--since", (start + 1).strftime("%F %T")).samples("Object#spin"), :>, 0
+  end
 
   # There an exec leaves rbpf where it was, and /proc/self/timens_offsets is about another namespace.
   def test_the_offset_is_not_that_of_the_children_on_linux_5_10
