@@ -128,7 +128,8 @@ static void complete_bare_sites(struct sites *sites, const struct profile *profi
         if (!known || !is_bare(site))
             continue;
         *site = *known;
-        site->line = site->flags = 0;
+        site->line = 0;
+        site->flags = 0;
         site->address = 0;
     }
 }

@@ -25,8 +25,8 @@ struct site {
     const char *place; /* for a method: its short path, or its library's name */
     const char *owner; /* for Ruby code: its gem, "(application)", "(stdlib)" or "(core)" */
     uint64_t address;
-    uint32_t line;
-    uint32_t first_line;
+    int32_t line; /* 0 if unknown; code that was evaluated can have negative ones */
+    int32_t first_line;
     enum frame_kind kind;
     enum category category;
     uint32_t flags;

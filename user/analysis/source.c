@@ -101,7 +101,7 @@ static bool defines(const char *line, const char *name)
     return text_starts_with(word, name) && strchr(" \t(;", word[strlen(name)]);
 }
 
-uint32_t source_find_definition(const struct source_file *source, const char *method, uint32_t near)
+uint32_t source_find_definition(const struct source_file *source, const char *method, int32_t near)
 {
     const char *name = method + strlen(method);
     while (name > method && name[-1] != '#' && name[-1] != '.')

@@ -26,7 +26,7 @@ struct annotator {
 struct listing {
     const char *name;
     const struct site *site;
-    uint32_t first_line; /* of the method itself; 0 if only its blocks were seen */
+    int32_t first_line; /* of the method itself; 0 if only its blocks were seen */
     VEC(const struct tally_entry *) lines;
     struct source_file source;
     int64_t shift; /* how far down it has moved since */
@@ -69,7 +69,7 @@ static void check_source(const struct annotator *annotator, struct listing *list
 {
     const struct profile *profile = annotator->view->profile;
     const struct source_file *source = &listing->source;
-    uint32_t first = listing->first_line;
+    int32_t first = listing->first_line;
     uint32_t found = source_find_definition(source, listing->name, first);
     bool in_place = strcmp(source->path, listing->site->file) == 0;
     bool newer = profile->start_unix_ns &&
@@ -79,13 +79,14 @@ static void check_source(const struct annotator *annotator, struct listing *list
         print_remark(annotator->out, origin);
 
     /* A method that was not made by `def` may share its name with one that was. */
-    if (first && found && found != first && (newer || !in_place || !profile->start_unix_ns)) {
+    if (first > 0 && found && found != (uint32_t)first && (newer || !in_place || !profile->start_unix_ns)) {
         listing->shift = (int64_t)found - first;
         fprintf(annotator->out,
-                "  (the file has changed: the method moved from line %u to line %u, "
+                "  (the file has changed: the method moved from line %d to line %u, "
                 "and its times are shown there)\n",
                 first, found);
-    } else if (listing->lines.items[listing->lines.count - 1]->site->line > source->lines.count) {
+    } else if (listing->lines.items[listing->lines.count - 1]->site->line >
+               (int64_t)source->lines.count) {
         print_remark(annotator->out,
                      "the file has changed: it is shorter than when it was recorded");
     } else if (newer && (in_place || (first > 1 && !found && strpbrk(listing->name, "#.")))) {
@@ -126,8 +127,8 @@ static void find_extent(const struct listing *listing, int64_t *first, int64_t *
     int64_t now = listing->first_line + listing->shift;
     *first = 1;
     *last = 0;
-    if (!listing->first_line || !listing->source.lines.count ||
-        source_find_definition(&listing->source, listing->name, (uint32_t)now) != now)
+    if (listing->first_line <= 0 || !listing->source.lines.count ||
+        source_find_definition(&listing->source, listing->name, (int32_t)now) != now)
         return;
     int64_t end = source_find_end(&listing->source, (uint32_t)now);
     *first = listing->first_line;
@@ -137,7 +138,7 @@ static void find_extent(const struct listing *listing, int64_t *first, int64_t *
 static void print_range(const struct annotator *annotator, const struct listing *listing,
                         int64_t first, int64_t last, int64_t *printed, size_t *next)
 {
-    if (*printed && first > *printed + 1 && first <= last && listing->source.text)
+    if (*printed > 0 && first > *printed + 1 && first <= last && listing->source.text)
         fprintf(annotator->out, "%39s\n", "...");
     for (int64_t line = first > *printed ? first : *printed + 1; line <= last; line++) {
         bool timed =
@@ -149,14 +150,14 @@ static void print_range(const struct annotator *annotator, const struct listing 
 
 static void print_lines(const struct annotator *annotator, const struct listing *listing)
 {
-    int64_t first, last, printed = 0;
+    int64_t first, last, printed = INT64_MIN;
     find_extent(listing, &first, &last);
     text_heading(annotator->out, "Self");
     text_heading(annotator->out, "Total");
     fputs(" Line\n", annotator->out);
     for (size_t next = 0; next < listing->lines.count;) {
         int64_t line = listing->lines.items[next]->site->line;
-        if (line >= first && printed < last)
+        if (first <= last && line >= first && printed < last)
             print_range(annotator, listing, first, last, &printed, &next);
         else
             print_range(annotator, listing, line - CONTEXT_LINES, line + CONTEXT_LINES, &printed,
@@ -197,8 +198,9 @@ static void print_method(const struct annotator *annotator, const struct tally_e
 
 static int compare_lines(const void *first, const void *second)
 {
-    return compare_numbers(((const struct tally_entry *)first)->site->line,
-                           ((const struct tally_entry *)second)->site->line);
+    int32_t a = ((const struct tally_entry *)first)->site->line;
+    int32_t b = ((const struct tally_entry *)second)->site->line;
+    return (a > b) - (a < b);
 }
 
 /* Keeps the Ruby methods that the pattern stands for, or all of them. */

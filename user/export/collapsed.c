@@ -9,7 +9,7 @@
 static char *spell(const struct site *site, bool with_line)
 {
     AUTO_FREE char *whole = with_line && site->kind == FRAME_RUBY && site->file
-                                ? xasprintf("%s - %s:%u", site->name, site->file, site->line)
+                                ? xasprintf("%s - %s:%d", site->name, site->file, site->line)
                                 : xstrdup(site->name);
     char *text = text_printable(whole);
     for (char *separator = text; (separator = strchr(separator, ';'));)

@@ -98,7 +98,7 @@ static void write_methods(struct page *page, const struct buckets *methods)
         json_text(json, "kind", *id > sites->no_ruby ? "added" : frame_kind_name(site->kind));
         json_text(json, "place", site->place);
         json_text(json, "owner", site->owner);
-        json_number(json, "line", site->kind == FRAME_RUBY ? site->first_line : 0);
+        json_known(json, "line", site->kind == FRAME_RUBY ? site->first_line : 0);
         json_number(json, "category", site->category);
         json_number(json, "colour", site_colour(site));
         json_literal(json, "native", site_is_native(site) ? "true" : "false");
@@ -147,7 +147,7 @@ static void put_sites(const struct page *page, const struct buckets *methods, by
     vec_for_each (entry, &page->paths.sites) {
         size_t id = (size_t)(*entry - sites->all.items);
         buffer_varint(to, methods->of_site[id]);
-        buffer_varint(to, (*entry)->line);
+        buffer_varint(to, (uint32_t)(*entry)->line);
         buffer_varint(to, (*entry)->flags);
         no_ruby = id == sites->no_ruby ? (size_t)(entry - page->paths.sites.items) : no_ruby;
     }

@@ -158,8 +158,11 @@ bool export_json(const struct report *report, FILE *out, struct error *err)
     json_text(&json, "mode", mode_name(profile->mode));
     json_known(&json, "rate", profile->rate);
     json_text(&json, "host", profile_fact(profile, "host"));
-    json_known(&json, "start_unix_ns", profile->start_unix_ns);
-    (profile->untimed ? json_known : json_number)(&json, "duration_ns", profile->duration_ns);
+    json_known(&json, "start_unix_ns", (int64_t)profile->start_unix_ns);
+    if (profile->untimed && !profile->duration_ns)
+        json_literal(&json, "duration_ns", "null");
+    else
+        json_number(&json, "duration_ns", profile->duration_ns);
     json_break(&json);
     write_counters(&json, &profile->counters);
     json_break(&json);

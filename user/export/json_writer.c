@@ -78,12 +78,11 @@ void json_number(struct json *json, const char *key, uint64_t number)
     put_digits(json->out, number, 1);
 }
 
-void json_known(struct json *json, const char *key, uint64_t number)
+void json_known(struct json *json, const char *key, int64_t number)
 {
+    json_literal(json, key, !number ? "null" : number < 0 ? "-" : "");
     if (number)
-        json_number(json, key, number);
-    else
-        json_literal(json, key, "null");
+        put_digits(json->out, number < 0 ? -(uint64_t)number : (uint64_t)number, 1);
 }
 
 void json_milliseconds(struct json *json, const char *key, uint64_t ns)

@@ -18,8 +18,8 @@ void json_close(struct json *json, char bracket);
 void json_text(struct json *json, const char *key, const char *text);
 void json_number(struct json *json, const char *key, uint64_t number);
 
-/* Writes null for zero. */
-void json_known(struct json *json, const char *key, uint64_t number);
+/* Writes null for zero. It is signed, since a line may be negative. */
+void json_known(struct json *json, const char *key, int64_t number);
 
 /* Writes nanoseconds as milliseconds, to the microsecond. */
 void json_milliseconds(struct json *json, const char *key, uint64_t ns);

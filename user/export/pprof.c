@@ -33,6 +33,12 @@ static void put_number(byte_buffer *to, unsigned field, uint64_t number)
     buffer_varint(to, number);
 }
 
+/* pprof's lines are int64, which protobuf writes in two's complement. */
+static void put_line(byte_buffer *to, unsigned field, int32_t line)
+{
+    put_number(to, field, (uint64_t)(int64_t)line);
+}
+
 static void put_bytes(byte_buffer *to, unsigned field, const void *bytes, size_t size)
 {
     buffer_varint(to, field << 3 | WIRE_SIZED);
@@ -167,7 +173,7 @@ static uint64_t function_of(struct encoder *encoder, const struct site *site)
 {
     uint32_t fields[] = {string_of(encoder, site->name),
                          string_of(encoder, site->kind == FRAME_CFUNC ? NULL : site->file),
-                         site->first_line};
+                         (uint32_t)site->first_line};
     uint64_t key = hash_bytes(0, fields, sizeof(fields));
     uint64_t id = map_get_number(&encoder->function_index, key);
     if (id)
@@ -177,7 +183,7 @@ static uint64_t function_of(struct encoder *encoder, const struct site *site)
     put_number(&encoder->message, FUNCTION_ID, id);
     put_number(&encoder->message, FUNCTION_NAME, fields[0]);
     put_number(&encoder->message, FUNCTION_FILE, fields[1]);
-    put_number(&encoder->message, FUNCTION_FIRST_LINE, fields[2]);
+    put_line(&encoder->message, FUNCTION_FIRST_LINE, site->first_line);
     end_message(encoder, PPROF_FUNCTION);
     return id;
 }
@@ -186,7 +192,7 @@ static void put_location(struct encoder *encoder, uint32_t site_id)
 {
     const struct site *site = &encoder->view->sites.all.items[site_id];
     put_number(&encoder->part, LINE_FUNCTION, function_of(encoder, site));
-    put_number(&encoder->part, LINE_NUMBER, site->kind == FRAME_CFUNC ? 0 : site->line);
+    put_line(&encoder->part, LINE_NUMBER, site->kind == FRAME_CFUNC ? 0 : site->line);
     put_number(&encoder->message, LOCATION_ID, encoder->location_of_site[site_id]);
     put_number(&encoder->message, LOCATION_MAPPING, mapping_of(encoder, site));
     put_number(&encoder->message, LOCATION_ADDRESS, site->address);

@@ -31,7 +31,7 @@ static void write_frames(struct json *json, const struct paths *paths)
         if (file)
             json_text(json, "file", file);
         if (site->kind == FRAME_RUBY && site->first_line)
-            json_number(json, "line", site->first_line);
+            json_known(json, "line", site->first_line);
         json_close(json, '}');
     }
     json_close(json, ']');

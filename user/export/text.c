@@ -38,13 +38,13 @@ static void print_padded(FILE *out, const char *name, size_t width)
     fprintf(out, "%s%*s", printable, 2 + (int)(used < width ? width - used : 0), "");
 }
 
-void text_site(FILE *out, const struct site *site, size_t width, uint32_t line)
+void text_site(FILE *out, const struct site *site, size_t width, int32_t line)
 {
     if (site->place)
         print_padded(out, site->name, width);
     text_print(out, site->place ?: site->name);
     if (site->place && site->kind == FRAME_RUBY && line)
-        fprintf(out, ":%u", line);
+        fprintf(out, ":%d", line);
     putc('\n', out);
 }
 

@@ -17,4 +17,4 @@ void text_heading(FILE *out, const char *title);
 void text_left_out(FILE *out, size_t count);
 
 /* The name, padded to `width`, and the place; then the line's end. */
-void text_site(FILE *out, const struct site *site, size_t width, uint32_t line);
+void text_site(FILE *out, const struct site *site, size_t width, int32_t line);

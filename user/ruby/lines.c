@@ -40,13 +40,21 @@ static bool read_numbers(struct lines *lines, const struct ruby *ruby, uint64_t 
                      lines->count * entry_size))
         return false;
     lines->numbers = xreallocarray(NULL, lines->count, sizeof(int32_t));
-    for (size_t i = 0; i < lines->count; i++) {
+    for (size_t i = 0; i < lines->count; i++)
         memcpy(&lines->numbers[i], entries + i * entry_size, sizeof(int32_t));
-        /* The compiler leaves a few instructions at line 0, such as a block's last nop. */
-        if (!lines->numbers[i] && i)
-            lines->numbers[i] = lines->numbers[i - 1];
-    }
     return true;
+}
+
+/*
+ * The compiler leaves a few instructions at line 0, such as a block's last nop, and they get the
+ * line before. In code that begins at or before line 0, as a template may, that line is real.
+ */
+static void fill_missing_numbers(struct lines *lines, int32_t first_line)
+{
+    if (first_line < 0 || lines->numbers[0] <= 0)
+        return;
+    for (size_t i = 1; i < lines->count; i++)
+        lines->numbers[i] = lines->numbers[i] ?: lines->numbers[i - 1];
 }
 
 static bool read_index(struct lines *lines, const struct ruby *ruby, uint64_t body)
@@ -60,7 +68,7 @@ static bool read_index(struct lines *lines, const struct ruby *ruby, uint64_t bo
            rank(lines->index, lines->code_size - 1) == lines->count;
 }
 
-bool lines_init(struct lines *lines, const struct ruby *ruby, uint64_t body)
+bool lines_init(struct lines *lines, const struct ruby *ruby, uint64_t body, int32_t first_line)
 {
     *lines = (struct lines){
         .code = ruby_member(ruby, body, MEMBER_BODY_CODE),
@@ -73,8 +81,10 @@ bool lines_init(struct lines *lines, const struct ruby *ruby, uint64_t body)
         *lines = (struct lines){0};
         return true;
     }
-    if (read_index(lines, ruby, body) && read_numbers(lines, ruby, body))
+    if (read_index(lines, ruby, body) && read_numbers(lines, ruby, body)) {
+        fill_missing_numbers(lines, first_line);
         return true;
+    }
     lines_deinit(lines);
     return false;
 }
@@ -91,15 +101,14 @@ bool lines_cover(const struct lines *lines, uint64_t pc)
     return lines->count && pc - lines->code <= lines->code_size * sizeof(uint64_t);
 }
 
-uint32_t lines_at(const struct lines *lines, uint64_t pc)
+int32_t lines_at(const struct lines *lines, uint64_t pc)
 {
     if (!lines->count)
         return 0;
     /* A pc has already moved past the instruction that is running. */
     uint32_t position = lines_cover(lines, pc) ? (uint32_t)((pc - lines->code) / 8) : 0;
     uint32_t entries = lines->index ? rank(lines->index, position ? position - 1 : 0) : 1;
-    int32_t line = entries && entries <= lines->count ? lines->numbers[entries - 1] : 0;
-    return line > 0 ? (uint32_t)line : 0;
+    return entries && entries <= lines->count ? lines->numbers[entries - 1] : 0;
 }
 
 size_t lines_bytes(const struct lines *lines)

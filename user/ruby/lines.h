@@ -16,13 +16,16 @@ struct lines {
 };
 
 /* Fails, leaving nothing to free, unless the parts of the table agree with each other. */
-bool lines_init(struct lines *lines, const struct ruby *ruby, uint64_t body);
+bool lines_init(struct lines *lines, const struct ruby *ruby, uint64_t body, int32_t first_line);
 void lines_deinit(struct lines *lines);
 
 bool lines_cover(const struct lines *lines, uint64_t pc);
 
-/* JIT code may leave a pc unset; such a pc gives the first instruction's line. Zero is unknown. */
-uint32_t lines_at(const struct lines *lines, uint64_t pc);
+/*
+ * JIT code may leave a pc unset; such a pc gives the first instruction's line. Evaluated code can
+ * have negative lines. Zero is unknown, or else line 0 of such code.
+ */
+int32_t lines_at(const struct lines *lines, uint64_t pc);
 
 /* About how much memory the copy takes. */
 size_t lines_bytes(const struct lines *lines);

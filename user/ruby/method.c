@@ -94,20 +94,20 @@ static bool poses_as_c(const struct ruby *ruby, const struct iseq *iseq, const c
            text_starts_with(path, "<internal:");
 }
 
-uint32_t ruby_first_line(const struct ruby *ruby, uint64_t body)
+int32_t ruby_first_line(const struct ruby *ruby, uint64_t body)
 {
-    int64_t line = (int64_t)ruby_member(ruby, body, MEMBER_BODY_FIRST_LINE);
+    uint64_t member = ruby_member(ruby, body, MEMBER_BODY_FIRST_LINE);
     /* Up to 3.1 it is a Fixnum. */
-    if (layout_size(&ruby->vm->layout, MEMBER_BODY_FIRST_LINE) == sizeof(uint64_t))
-        line /= 2;
-    return line > 0 && line <= INT32_MAX ? (uint32_t)line : 0;
+    bool is_fixnum = layout_size(&ruby->vm->layout, MEMBER_BODY_FIRST_LINE) == sizeof(uint64_t);
+    return (int32_t)(is_fixnum ? member >> 1 : member);
 }
 
 static bool read_ruby_method(const struct ruby *ruby, const struct raw_frame *frame,
                              struct ruby_method *method)
 {
     struct iseq iseq;
-    if (!read_iseq(ruby, frame->iseq, &iseq) || !lines_init(&method->lines, ruby, iseq.body))
+    if (!read_iseq(ruby, frame->iseq, &iseq) ||
+        !lines_init(&method->lines, ruby, iseq.body, ruby_first_line(ruby, iseq.body)))
         return false;
     uint64_t pathobj = ruby_member(ruby, iseq.body, MEMBER_BODY_PATH);
     uint64_t path = ruby_array_item(ruby, pathobj, 0);

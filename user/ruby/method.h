@@ -23,7 +23,7 @@ struct ruby_method {
     struct method_memo memo;
     char *label;
     char *path; /* NULL if it is shown as a C method, with its caller's file and line */
-    uint32_t first_line;
+    int32_t first_line;
     bool was_met;        /* lately; for the caller to keep */
     bool is_handler;     /* a rescue or ensure clause, which takes the place of its caller */
     uint64_t c_function; /* zero unless it is written in C */
@@ -37,8 +37,8 @@ struct ruby_method {
 struct ruby_method *ruby_method_create(const struct ruby *ruby, const struct raw_frame *frame);
 void ruby_method_destroy(struct ruby_method *method);
 
-/* Where the code with this rb_iseq_constant_body begins, or zero. */
-uint32_t ruby_first_line(const struct ruby *ruby, uint64_t body);
+/* Where the code with this rb_iseq_constant_body begins, or zero. It may be negative. */
+int32_t ruby_first_line(const struct ruby *ruby, uint64_t body);
 
 /* About how much memory it takes. */
 size_t ruby_method_bytes(const struct ruby_method *method);

@@ -7,7 +7,7 @@ import { byId } from "./dom.js";
  * @property {string} kind a frame's, or "added" for the marker of a state or a group
  * @property {string | null} place
  * @property {string | null} owner
- * @property {number} line
+ * @property {number | null} line where it begins
  * @property {number} category
  * @property {number} colour
  * @property {boolean} native
@@ -122,7 +122,7 @@ export async function loadProfile() {
   const head = JSON.parse(byId("profile-head").textContent ?? "");
   const next = varints(await gunzip(byId("profile-numbers").textContent ?? ""));
   const [method, line, flags] = readColumns(next, 3);
-  const sites = { method, line, flags, noRuby: next() };
+  const sites = { method, line: new Int32Array(line.buffer), flags, noRuby: next() };
   const paths = readPaths(next);
   const [path, thread, labels, state] = readColumns(next, 4);
   return { ...head, sites, paths, rows: { path, thread, labels, state }, events: readEvents(next, head) };
