@@ -1,9 +1,11 @@
 #include "analysis/sites.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "analysis/origin.h"
 #include "base/text.h"
+#include "hash.h"
 
 #define DIGITS "0123456789"
 #define TEMPLATE_HASH_MIN_DIGITS 6
@@ -114,18 +116,28 @@ static bool is_bare(const struct site *site)
     return site->kind == FRAME_RUBY && !site->file;
 }
 
-/* Collapsed stacks have names alone. Merged with a richer file, each joins the method of its name.
+/*
+ * Collapsed stacks have names alone. Merged with a richer file, each joins the method of its name,
+ * unless several blocks have that name.
  */
 static void complete_bare_sites(struct sites *sites, const struct profile *profile)
 {
     CLEANUP(map_deinit) struct map by_name = {0};
-    for (size_t id = 1; id < profile->frames.count; id++)
-        if (!is_bare(&sites->all.items[id]))
-            map_put(&by_name, profile->frames.items[id].name, &sites->all.items[id]);
+    AUTO_FREE bool *is_ambiguous = xcalloc(profile->strings.texts.count, sizeof(bool));
     for (size_t id = 1; id < profile->frames.count; id++) {
         struct site *site = &sites->all.items[id];
-        const struct site *known = map_get(&by_name, profile->frames.items[id].name);
-        if (!known || !is_bare(site))
+        uint32_t name = profile->frames.items[id].name;
+        const struct site *known = map_get(&by_name, name);
+        if (is_bare(site))
+            continue;
+        is_ambiguous[name] |= known && site_goes_by_line(site) && known->first_line != site->first_line;
+        map_put(&by_name, name, site);
+    }
+    for (size_t id = 1; id < profile->frames.count; id++) {
+        struct site *site = &sites->all.items[id];
+        uint32_t name = profile->frames.items[id].name;
+        const struct site *known = map_get(&by_name, name);
+        if (!known || !is_bare(site) || is_ambiguous[name])
             continue;
         *site = *known;
         site->line = 0;
@@ -175,10 +187,30 @@ void sites_deinit(struct sites *sites)
     strings_deinit(&sites->strings);
 }
 
-const char *site_method_name(const struct site *site)
+/* Its name without "block in" or "block (2 levels) in". */
+static const char *scope_name(const struct site *site)
 {
     const char *in = text_starts_with(site->name, "block ") ? strstr(site->name, " in ") : NULL;
     return in ? in + strlen(" in ") : site->name;
+}
+
+/* Such as <main>, <top (required)> and <class:Cart>, but not the operators. */
+static bool is_file_or_class_body(const char *name)
+{
+    return (name[0] == '<' && isalpha((unsigned char)name[1])) ||
+           strcmp(name, "singleton class") == 0;
+}
+
+const char *site_definition_name(const struct site *site)
+{
+    return is_file_or_class_body(scope_name(site)) ? site->name : scope_name(site);
+}
+
+bool site_goes_by_line(const struct site *site)
+{
+    return site->kind == FRAME_RUBY &&
+           (scope_name(site) != site->name ||
+            (!strpbrk(site->name, "#.") && !is_file_or_class_body(site->name)));
 }
 
 const char *category_name(enum category category)
@@ -195,10 +227,25 @@ static uint64_t hash_text(uint64_t seed, const char *text)
 }
 
 /* A C method's file, where it has one, is its caller's. */
-static uint64_t method_key(const struct site *site)
+static uint64_t name_and_file_key(const struct site *site)
 {
     return hash_text(hash_text(site->kind, site->name),
                      site->kind == FRAME_RUBY ? site->file : site->library);
+}
+
+uint64_t site_method_key(const struct site *site)
+{
+    return hash_mix(name_and_file_key(site), site_goes_by_line(site) ? (uint32_t)site->first_line : 0);
+}
+
+static uint64_t scope_key(const struct site *site)
+{
+    return hash_text(hash_text(0, scope_name(site)), site->file);
+}
+
+static uint64_t definition_key(const struct site *site)
+{
+    return site_definition_name(site) == scope_name(site) ? scope_key(site) : site_method_key(site);
 }
 
 static bool has_place(const struct site *site, enum grouping grouping)
@@ -218,20 +265,22 @@ static uint64_t bucket_key(const struct site *site, enum grouping grouping)
     case BY_NAME:
         return hash_text(0, site->name);
     case BY_SPELLING:
-        return site->kind == FRAME_RUBY && site->file ? method_key(site) + site->line
+        return site->kind == FRAME_RUBY && site->file ? name_and_file_key(site) + (uint32_t)site->line
                                                       : hash_text(0, site->name);
     case BY_LINE:
-        return method_key(site) + site->line;
+        return name_and_file_key(site) + (uint32_t)site->line;
+    case BY_SCOPE:
+        return scope_key(site);
     case BY_DEFINITION:
+        return definition_key(site);
     case BY_DEFINITION_LINE:
-        return hash_text(hash_text(0, site_method_name(site)), site->file) +
-               (grouping == BY_DEFINITION ? 0 : site->line);
+        return definition_key(site) + (uint32_t)site->line;
     case BY_FILE:
         return hash_text(0, site->file);
     case BY_OWNER:
         return hash_text(0, site->owner);
     default:
-        return method_key(site);
+        return site_method_key(site);
     }
 }
 

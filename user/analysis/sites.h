@@ -54,20 +54,30 @@ static inline bool site_is_native(const struct site *site)
            (site->flags & FRAME_ABOUT_NATIVE);
 }
 
-/* Its name without "block in" or "block (2 levels) in": a pointer into `site->name`. */
-const char *site_method_name(const struct site *site);
+/* The name of its bucket in BY_DEFINITION: a pointer into `site->name`. */
+const char *site_definition_name(const struct site *site);
+
+/*
+ * Whether only its first line tells it from others of its name and file: true of blocks, and of the
+ * methods of anonymous classes. Any other method is the same one wherever in its file it has moved.
+ */
+bool site_goes_by_line(const struct site *site);
+
+/* The same for all sites of one method or block. */
+uint64_t site_method_key(const struct site *site);
 
 const char *category_name(enum category category);
 
 /* The ways to put sites together. Those with no place in one are left to their callers. */
 enum grouping {
     BY_SITE,
-    BY_METHOD,   /* Ruby methods, C methods and native functions */
-    BY_NAME,     /* the same, whatever their file */
+    BY_METHOD,   /* Ruby methods and blocks, C methods and native functions */
+    BY_NAME,     /* the same, whatever their file and line */
     BY_SPELLING, /* by name, and for Ruby code by file and line */
     BY_RUBY_METHOD,
     BY_LINE,       /* of Ruby code, as are all that follow */
-    BY_DEFINITION, /* a method together with its blocks */
+    BY_SCOPE,      /* a method, class body or file together with its blocks */
+    BY_DEFINITION, /* the same, but a block that is in no method stands alone */
     BY_DEFINITION_LINE,
     BY_FILE,
     BY_OWNER,

@@ -1,7 +1,5 @@
 #include "analysis/tree.h"
 
-#include <string.h>
-
 #include "hash.h"
 
 #define FOLD_MIN_LENGTH 4
@@ -112,10 +110,7 @@ static uint64_t path_key(key_list *keys, const struct tree_node *node)
 {
     uint64_t parent = node->depth && keys->count ? keys->items[node->depth - 1] : 0;
     keys->count = node->depth;
-    const struct site *site = node->site;
-    const char *place = site->kind == FRAME_RUBY ? site->file : site->library; /* interned */
-    vec_push(keys, hash_bytes(hash_mix(parent + site->kind, (uintptr_t)place), site->name,
-                              strlen(site->name)));
+    vec_push(keys, hash_mix(parent, site_method_key(node->site)));
     return keys->items[node->depth];
 }
 

@@ -22,7 +22,7 @@ struct annotator {
     FILE *out;
 };
 
-/* One method with its blocks. Lines are numbered as they were when it was recorded. */
+/* One method with its blocks, or a block that is in no method. Lines are numbered as they were when it was recorded. */
 struct listing {
     const char *name;
     const struct site *site;
@@ -47,13 +47,13 @@ static void gather(const struct annotator *annotator, const struct site *method,
                    struct listing *listing)
 {
     uint32_t definition = definition_of(annotator, method);
-    *listing = (struct listing){.name = site_method_name(method), .site = method};
+    *listing = (struct listing){.name = site_definition_name(method), .site = method};
     vec_for_each (line, &annotator->lines)
         if (line->site->line && definition_of(annotator, line->site) == definition)
             vec_push(&listing->lines, line);
     vec_for_each (site, &annotator->view->sites.all)
         if (!listing->first_line && definition_of(annotator, site) == definition &&
-            site_method_name(site) == site->name)
+            site_definition_name(site) == site->name)
             listing->first_line = site->first_line;
 }
 
@@ -203,19 +203,21 @@ static int compare_lines(const void *first, const void *second)
     return (a > b) - (a < b);
 }
 
-/* Keeps the Ruby methods that the pattern stands for, or all of them. */
+/* Keeps the Ruby methods that the pattern stands for, with their blocks, or all of them. */
 static bool choose_methods(const struct annotator *annotator, tally *methods, struct error *err)
 {
     const struct sites *sites = &annotator->view->sites;
     const char *pattern = annotator->options->method;
     AUTO_FREE bool *matched = xcalloc(sites->all.count, sizeof(bool));
-    AUTO_FREE bool *chosen = xcalloc(methods->count, sizeof(bool));
+    CLEANUP(buckets_deinit) struct buckets scopes;
+    buckets_init(&scopes, sites, BY_SCOPE);
+    AUTO_FREE bool *chosen = xcalloc(scopes.sites.count, sizeof(bool));
     if (pattern && !pattern_match(sites, pattern, true, matched, err))
         return false;
     for (size_t site = 0; site < sites->all.count; site++)
-        chosen[annotator->definitions.of_site[site]] |= matched[site] || !pattern;
+        chosen[scopes.of_site[site]] |= matched[site] || !pattern;
     for (size_t i = 0; i < methods->count; i++)
-        if (i == 0 || !chosen[i])
+        if (i == 0 || !chosen[scopes.of_site[methods->items[i].site - sites->all.items]])
             methods->items[i].total = 0;
     tally_rank(methods, annotator->options->order);
     if (methods->count || (!pattern && !annotator->view->rows.count))

@@ -99,6 +99,7 @@ static void write_methods(struct page *page, const struct buckets *methods)
         json_text(json, "place", site->place);
         json_text(json, "owner", site->owner);
         json_known(json, "line", site->kind == FRAME_RUBY ? site->first_line : 0);
+        json_literal(json, "goesByLine", site_goes_by_line(site) ? "true" : "false");
         json_number(json, "category", site->category);
         json_number(json, "colour", site_colour(site));
         json_literal(json, "native", site_is_native(site) ? "true" : "false");

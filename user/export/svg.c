@@ -89,6 +89,8 @@ static void put_box(FILE *out, const struct report *report, const struct tree_no
     if (!folded && node->site->place) {
         putc(' ', out);
         put_text(out, node->site->place, SIZE_MAX);
+        if (site_goes_by_line(node->site) && node->site->first_line)
+            fprintf(out, ":%d", node->site->first_line);
     }
     fprintf(out, "</title><rect x=\"%.1f\" y=\"%u\" width=\"%.1f\" height=\"%d\" fill=\"#%06x\"/>",
             x, y, width > 2 ? width - 0.6 : width, ROW_HEIGHT - 1, colour_of(report, node));

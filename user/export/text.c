@@ -170,6 +170,11 @@ static void print_native(const struct view *view, size_t limit, FILE *out)
         print_padded(out, entry->function->name, name_width);
         print_padded(out, entry->function->place ?: "", place_width);
         text_print(out, entry->method->name);
+        if (site_goes_by_line(entry->method) && entry->method->place && entry->method->first_line) {
+            fputs(" at ", out);
+            text_print(out, entry->method->place);
+            fprintf(out, ":%d", entry->method->first_line);
+        }
         fprintf(out, " (%.0f%%)\n", 100.0 * (double)entry->from_method / (double)entry->self);
     }
     vec_deinit(&entries);

@@ -146,13 +146,18 @@ static bool print_calls(const struct report *report, const char *pattern, bool c
     CLEANUP(tally_deinit) tally methods = tally_buckets(view, &buckets, ALL_GROUPS);
     tally_rank(&methods, BY_TOTAL);
 
-    size_t found = 0;
+    /* A bucket's first site stands for it, but a template has another exact name in each. */
+    for (size_t site = 0; site < view->sites.all.count; site++)
+        if (matched[site] && buckets.of_site[site])
+            matched[buckets.sites.items[buckets.of_site[site]]] = true;
+
+    size_t found = 0, shown = report->options->limit == SIZE_MAX ? SIZE_MAX : SUBJECTS_SHOWN;
     vec_for_each (method, &methods)
-        if (matched[method->site - view->sites.all.items] && ++found <= SUBJECTS_SHOWN)
+        if (matched[method->site - view->sites.all.items] && ++found <= shown)
             print_neighbours(report, &buckets, method, callers, out);
-    if (found > SUBJECTS_SHOWN)
-        fprintf(out, "\n%zu more methods match; give more of the name to see them.\n",
-                found - SUBJECTS_SHOWN);
+    if (found > shown)
+        fprintf(out, "\n%zu more methods match; give more of the name, or --limit 0, to see them.\n",
+                found - shown);
     return found ||
            fail(err, "no sampled method matches '%s'. 'rbpf report' lists the methods", pattern);
 }

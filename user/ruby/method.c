@@ -102,12 +102,28 @@ int32_t ruby_first_line(const struct ruby *ruby, uint64_t body)
     return (int32_t)(is_fixnum ? member >> 1 : member);
 }
 
+static bool is_handler(const struct iseq *iseq)
+{
+    return iseq->type == CRUBY_ISEQ_RESCUE || iseq->type == CRUBY_ISEQ_ENSURE;
+}
+
+/* A rescue or ensure clause counts as the method or block around it, so it begins with that. */
+static bool read_first_line(const struct ruby *ruby, struct iseq iseq, int32_t *first_line)
+{
+    for (unsigned steps = 0; is_handler(&iseq); steps++)
+        if (steps == MAX_NESTING ||
+            !read_iseq(ruby, ruby_member(ruby, iseq.body, MEMBER_BODY_PARENT), &iseq))
+            return false;
+    *first_line = ruby_first_line(ruby, iseq.body);
+    return true;
+}
+
 static bool read_ruby_method(const struct ruby *ruby, const struct raw_frame *frame,
                              struct ruby_method *method)
 {
     struct iseq iseq;
-    if (!read_iseq(ruby, frame->iseq, &iseq) ||
-        !lines_init(&method->lines, ruby, iseq.body, ruby_first_line(ruby, iseq.body)))
+    if (!read_iseq(ruby, frame->iseq, &iseq) || !read_first_line(ruby, iseq, &method->first_line) ||
+        !lines_init(&method->lines, ruby, iseq.body, method->first_line))
         return false;
     uint64_t pathobj = ruby_member(ruby, iseq.body, MEMBER_BODY_PATH);
     uint64_t path = ruby_array_item(ruby, pathobj, 0);
@@ -115,8 +131,7 @@ static bool read_ruby_method(const struct ruby *ruby, const struct raw_frame *fr
     method->label = iseq_label(ruby, method, iseq, frame->cme);
     if (!method->path || !method->label)
         return false;
-    method->first_line = ruby_first_line(ruby, iseq.body);
-    method->is_handler = iseq.type == CRUBY_ISEQ_RESCUE || iseq.type == CRUBY_ISEQ_ENSURE;
+    method->is_handler = is_handler(&iseq);
     if (poses_as_c(ruby, &iseq, method->path))
         free(STEAL(method->path));
     return true;

@@ -8,6 +8,7 @@ import { byId } from "./dom.js";
  * @property {string | null} place
  * @property {string | null} owner
  * @property {number | null} line where it begins
+ * @property {boolean} goesByLine only its line tells it from others of its name and place, as for a block
  * @property {number} category
  * @property {number} colour
  * @property {boolean} native

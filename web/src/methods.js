@@ -32,7 +32,8 @@ function shareCell(slice, value, whole) {
  * @param {HTMLElement[]} shares
  */
 function methodRow(slice, method, shares) {
-  const { name, place, colour } = slice.profile.methods[method];
+  const { name, place: file, line, goesByLine, colour } = slice.profile.methods[method];
+  const place = file && line && goesByLine ? `${file}:${line}` : file;
   const title = place ? `${name}\n${place}` : name;
   const cell = element(
     "td",
