@@ -36,7 +36,7 @@ class ReportTest < E2ETest
     ProfileFile.new.sample(%w[a b a b], count: 3).sample(%w[a]).save(tmp("profile.rbpf"))
 
     assert_equal ["75.0% 30.0 ms 75.0% 30.0 ms b", "25.0% 10.0 ms 100.0% 40.0 ms a"], text.last(2)
-    assert_equal "100.0% 40.0 ms 100.0% (the root)", text("--callers", "a").last
+    assert_equal ["100.0% 40.0 ms 100.0% (the root)", "75.0% 30.0 ms 75.0% b"], text("--callers", "a")[-3, 2]
   end
 
   def test_the_call_tree

@@ -81,11 +81,12 @@ void tally_rank(tally *entries, enum tally_order order)
         qsort_r(entries->items, kept, sizeof(*entries->items), compare_entries, &order);
 }
 
-/* The bucket that comes just before the first `subject`, seen from the root or from the leaf. */
+/* The buckets that come just before each `subject`, seen from the root or from the leaf. */
 static tally tally_neighbours(const struct view *view, const struct buckets *buckets,
                               uint32_t subject, bool from_root)
 {
     tally entries = empty_tally(view, buckets);
+    AUTO_FREE const void **counted_for = xcalloc(entries.count, sizeof(void *));
     CLEANUP(map_deinit) struct map sums = sum_by_stack(view, ALL_GROUPS);
     CLEANUP(id_list_deinit) id_list stack = {0};
     map_for_each (sum, &sums) {
@@ -93,9 +94,9 @@ static tally tally_neighbours(const struct view *view, const struct buckets *buc
         uint32_t neighbour = 0;
         for (size_t i = 0; i < stack.count; i++) {
             uint32_t bucket = buckets->of_site[stack.items[from_root ? i : stack.count - 1 - i]];
-            if (bucket == subject) {
+            if (bucket == subject && counted_for[neighbour] != sum) {
                 entries.items[neighbour].total += sum->number;
-                break;
+                counted_for[neighbour] = sum;
             }
             neighbour = bucket ?: neighbour;
         }

@@ -34,8 +34,8 @@ void tally_rank(tally *entries, enum tally_order order);
 
 /*
  * The time, as `total`, that the bucket `subject` spent called by each other one, or calling it.
- * Bucket 0 stands for no caller, or for the subject's self time. Of recursive calls, the
- * outermost gives the caller and the innermost the callee, so each list adds up to its total.
+ * Bucket 0 stands for no caller, or for the subject's self time. A sample counts once for each
+ * neighbour of any call of the subject, so the list of one that recurs can exceed its total.
  */
 tally tally_callers(const struct view *view, const struct buckets *buckets, uint32_t subject);
 tally tally_callees(const struct view *view, const struct buckets *buckets, uint32_t subject);

@@ -128,6 +128,11 @@ static void print_neighbours(const struct report *report, const struct buckets *
         text_site(out, entry->site, 0, entry->site->first_line);
     }
     text_left_out(out, entries.count > limit ? entries.count - limit : 0);
+    uint64_t sum = 0;
+    vec_for_each (entry, &entries)
+        sum += entry->total;
+    if (sum > subject->total)
+        fputs("It is on some stacks more than once, so the shares add up to over 100%.\n", out);
 }
 
 static bool print_calls(const struct report *report, const char *pattern, bool callers, FILE *out,

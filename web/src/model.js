@@ -162,8 +162,8 @@ export function addTo(sums, key, weight) {
 }
 
 /**
- * A method's callers, callees and lines. Of recursive calls, the outermost gives the caller and
- * the innermost the callee. A line's self time includes the C methods that it called.
+ * A method's callers, callees and lines. A sample counts once for each neighbour of any call of
+ * the method, however it recurs. A line's self time includes the C methods that it called.
  * @param {Slice} slice
  * @param {number} subject
  */
@@ -178,12 +178,23 @@ export function inspectMethod(slice, subject) {
   /** @type {Map<number, LineTime & {countedFor: number}>} */
   const lines = new Map();
   const wanted = Uint8Array.from(methodOf, (method) => Number(method === subject));
+  const [addCaller, addCallee] = [callers, callees].map((sums) => {
+    const countedFor = new Int32Array(methods.length).fill(-1);
+    return (/** @type {number} */ step, /** @type {number} */ first, /** @type {number} */ weight) => {
+      const method = methodOf[steps[step]];
+      if (countedFor[method] !== first) addTo(sums, method, weight);
+      countedFor[method] = first;
+    };
+  });
   eachPath(slice, (first, end, weight) => {
-    const outermost = findStep(steps, first, end, wanted);
-    let innermost = outermost;
+    let innermost = first;
     let line;
-    for (let step = outermost; step < end; step = findStep(steps, step + 1, end, wanted)) {
+    for (let step = findStep(steps, first, end, wanted); step < end; step = findStep(steps, step + 1, end, wanted)) {
       innermost = step;
+      let caller = step - 1;
+      while (caller >= first && !methods[subject].native && methods[methodOf[steps[caller]]].native) caller--;
+      if (caller >= first) addCaller(caller, first, weight);
+      if (step + 1 < end) addCallee(step + 1, first, weight);
       line = lines.get(sites.line[steps[step]]) ?? { self: 0, total: 0, jit: false, countedFor: -1 };
       lines.set(sites.line[steps[step]], line);
       if (line.countedFor !== first) line.total += weight;
@@ -191,10 +202,6 @@ export function inspectMethod(slice, subject) {
       line.jit ||= Boolean(sites.flags[steps[step]] & SITE_JIT);
     }
     if (!line) return;
-    let caller = outermost - 1;
-    while (caller >= first && !methods[subject].native && methods[methodOf[steps[caller]]].native) caller--;
-    if (caller >= first) addTo(callers, methodOf[steps[caller]], weight);
-    if (innermost + 1 < end) addTo(callees, methodOf[steps[innermost + 1]], weight);
     let last = end - 1;
     while (last > innermost && methods[methodOf[steps[last]]].kind !== "ruby") last--;
     if (last === innermost) line.self += weight;
