@@ -1,12 +1,17 @@
 #include "analysis/timeline.h"
 
+#include <string.h>
+
 #include "base/compare.h"
 #include "hash.h"
 
-static uint64_t thread_key(const struct context *context)
+/* A thread with no name is titled by its tid, which on M:N threads changes all the time. */
+static uint64_t lane_key(const struct profile *profile, const struct context *context)
 {
-    uint64_t thread = context->thread ?: context->tid ?: (uint64_t)context->thread_name << 32;
-    return hash_mix(hash_mix(0, context->process), thread);
+    struct formatted room;
+    const char *title = thread_title(profile, context, &room);
+    uint64_t key = hash_mix(hash_mix(0, context->process), context->thread ?: context->tid);
+    return title && title != room.text ? hash_bytes(key, title, strlen(title)) : key;
 }
 
 static int compare_lanes(const void *first, const void *second)
@@ -20,13 +25,16 @@ static void find_lanes(struct timeline *timeline)
 {
     const struct profile *profile = timeline->view->profile;
     CLEANUP(map_deinit) struct map index = {0};
+    AUTO_FREE uint64_t *keys = xcalloc(profile->contexts.count, sizeof(*keys));
+    for (size_t i = 0; i < profile->contexts.count; i++)
+        keys[i] = lane_key(profile, &profile->contexts.items[i]);
     vec_for_each (row, &timeline->view->rows) {
         const struct context *context = &profile->contexts.items[row->context];
-        if (!map_get_number(&index, thread_key(context))) {
+        if (!map_get_number(&index, keys[row->context])) {
             vec_push(&timeline->lanes, (struct lane){.context = context});
-            map_put_number(&index, thread_key(context), timeline->lanes.count);
+            map_put_number(&index, keys[row->context], timeline->lanes.count);
         }
-        struct lane *lane = &timeline->lanes.items[map_get_number(&index, thread_key(context)) - 1];
+        struct lane *lane = &timeline->lanes.items[map_get_number(&index, keys[row->context]) - 1];
         lane->value += row->amount.value;
         if (context->thread_name && (context > lane->context || !lane->context->thread_name))
             lane->context = context;
@@ -34,10 +42,10 @@ static void find_lanes(struct timeline *timeline)
     vec_sort(&timeline->lanes, compare_lanes);
 
     for (size_t i = 0; i < timeline->lanes.count; i++)
-        map_put_number(&index, thread_key(timeline->lanes.items[i].context), i + 1);
+        map_put_number(&index, lane_key(profile, timeline->lanes.items[i].context), i + 1);
     for (size_t i = 0; i < profile->contexts.count; i++)
         timeline->lane_of_context[i] =
-            (uint32_t)map_get_number(&index, thread_key(&profile->contexts.items[i])) - 1;
+            (uint32_t)map_get_number(&index, keys[i]) - 1;
 }
 
 static int compare_events(const void *first, const void *second, void *samples)

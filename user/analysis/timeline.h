@@ -8,9 +8,9 @@ struct event {
     uint32_t row;    /* in the view */
 };
 
-/* One thread, whatever names, labels and kernel tasks it had. */
+/* One thread under one name, whatever labels and kernel tasks it had. */
 struct lane {
-    const struct context *context; /* its last that has a name, if one has */
+    const struct context *context; /* one of its contexts */
     const struct event *events;
     size_t event_count;
     uint64_t value;

@@ -21,6 +21,7 @@ struct firefox {
     uint64_t interval_ns;
     struct map pids; /* to 1 + the first process that had it */
     struct map tids; /* those that a thread has had */
+    struct map mains; /* the processes that have a main thread */
 };
 
 uint32_t firefox_string(struct firefox *firefox, const char *text);

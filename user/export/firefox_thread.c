@@ -152,6 +152,10 @@ void firefox_write_thread(struct firefox *firefox, const struct lane *lane)
     if (context->tid && !map_get_number(&firefox->tids, context->tid))
         tid[strcspn(tid, ".")] = '\0';
     map_put_number(&firefox->tids, context->tid, 1);
+    /* The profiler shows one main thread a process, and a renamed one comes here more than once. */
+    bool is_main = context->tid == process->pid && !map_get_number(&firefox->mains, context->process);
+    if (is_main)
+        map_put_number(&firefox->mains, context->process, 1);
 
     json_open(json, NULL, '{');
     json_text(json, "name", thread_title(profile, context, &room) ?: "all threads");
@@ -159,7 +163,7 @@ void firefox_write_thread(struct firefox *firefox, const struct lane *lane)
     json_text(json, "processType", "default");
     json_text(json, "pid", pid);
     json_text(json, "tid", tid);
-    json_literal(json, "isMainThread", context->tid == process->pid ? "true" : "false");
+    json_literal(json, "isMainThread", is_main ? "true" : "false");
     json_number(json, "processStartupTime", 0);
     json_literal(json, "processShutdownTime", "null");
     json_number(json, "registerTime", 0);
