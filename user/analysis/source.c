@@ -7,6 +7,7 @@
 
 #include "analysis/origin.h"
 #include "base/clock.h"
+#include "base/compare.h"
 #include "base/text.h"
 
 static void split_lines(struct source_file *source, size_t size)
@@ -20,6 +21,41 @@ static void split_lines(struct source_file *source, size_t size)
         vec_push(&source->lines, line);
         line = end + 1;
     }
+}
+
+static bool is_name_character(char c)
+{
+    return isalnum((unsigned char)c) || c == '_' || (c & 0x80);
+}
+
+/* Where the name of the method that the line defines begins, or NULL. */
+static const char *defined_name(const char *line)
+{
+    const char *keyword = strstr(line, "def ");
+    if (!keyword || (keyword > line && is_name_character(keyword[-1])) ||
+        line[strspn(line, " \t")] == '#')
+        return NULL;
+    const char *word = keyword + strlen("def ");
+    word += strspn(word, " ");
+    const char *dot = memrchr(word, '.', strcspn(word, " (;"));
+    return dot ? dot + 1 : word;
+}
+
+static int compare_definitions(const void *first, const void *second)
+{
+    const struct source_definition *a = first, *b = second;
+    return compare_numbers(a->name, b->name) ?: compare_numbers(a->line, b->line);
+}
+
+static void index_definitions(struct source_file *source)
+{
+    for (uint32_t line = 1; line <= source->lines.count; line++) {
+        const char *name = defined_name(source->lines.items[line - 1]);
+        if (name)
+            vec_push(&source->definitions,
+                     (struct source_definition){hash_bytes(0, name, strcspn(name, " \t(;")), line});
+    }
+    vec_sort(&source->definitions, compare_definitions);
 }
 
 /* Opening a device can have effects and a pipe can block, so the kind is checked first. */
@@ -42,6 +78,7 @@ static bool read_file(struct source_file *source, const char *path, struct error
                                                        (uint64_t)status.st_mtim.tv_nsec,
                                    .text = STEAL(text)};
     split_lines(source, (size_t)size);
+    index_definitions(source);
     return true;
 }
 
@@ -81,24 +118,21 @@ void source_file_deinit(struct source_file *source)
     free(source->path);
     free(source->text);
     vec_deinit(&source->lines);
+    vec_deinit(&source->definitions);
 }
 
-static bool is_name_character(char c)
+/* The index of the first definition that does not come before `wanted`. */
+static size_t search_definitions(const struct source_file *source, struct source_definition wanted)
 {
-    return isalnum((unsigned char)c) || c == '_' || (c & 0x80);
-}
-
-static bool defines(const char *line, const char *name)
-{
-    const char *keyword = strstr(line, "def ");
-    if (!keyword || (keyword > line && is_name_character(keyword[-1])) ||
-        line[strspn(line, " \t")] == '#')
-        return false;
-    const char *word = keyword + strlen("def ");
-    word += strspn(word, " ");
-    const char *dot = memrchr(word, '.', strcspn(word, " (;"));
-    word = dot ? dot + 1 : word;
-    return text_starts_with(word, name) && strchr(" \t(;", word[strlen(name)]);
+    size_t low = 0, high = source->definitions.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (compare_definitions(&source->definitions.items[middle], &wanted) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }
 
 uint32_t source_find_definition(const struct source_file *source, const char *method, int32_t near)
@@ -106,11 +140,15 @@ uint32_t source_find_definition(const struct source_file *source, const char *me
     const char *name = method + strlen(method);
     while (name > method && name[-1] != '#' && name[-1] != '.')
         name--;
+    struct source_definition wanted = {hash_bytes(0, name, strlen(name)), near > 0 ? (uint32_t)near : 0};
+    size_t after = search_definitions(source, wanted);
     uint32_t found = 0;
-    for (uint32_t line = 1; line <= source->lines.count; line++)
-        if (defines(source->lines.items[line - 1], name) &&
-            (!found || llabs((long long)line - near) < llabs((long long)found - near)))
-            found = line;
+    for (size_t i = after ? after - 1 : 0; i <= after && i < source->definitions.count; i++) {
+        const struct source_definition *one = &source->definitions.items[i];
+        if (one->name == wanted.name &&
+            (!found || llabs((long long)one->line - near) < llabs((long long)found - near)))
+            found = one->line;
+    }
     return found;
 }
 

@@ -5,11 +5,18 @@
 
 #define SOURCE_MAX_SIZE (16U << 20)
 
+/* A line with a `def`. */
+struct source_definition {
+    uint64_t name; /* a hash */
+    uint32_t line;
+};
+
 struct source_file {
     char *path; /* where it was found */
     uint64_t modified_unix_ns;
     VEC(char *) lines; /* line 1 is item 0; without their ends */
     char *text;
+    VEC(struct source_definition) definitions; /* by name, then by line */
 };
 
 /*

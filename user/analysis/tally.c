@@ -4,13 +4,17 @@
 
 #include "base/compare.h"
 
-/* State and stack, in the high and the low half, to their value: no stack is walked per thread. */
-static struct map sum_by_stack(const struct view *view, uint32_t group)
+/*
+ * State and stack, in the high and the low half, to their value: no stack is walked per thread.
+ * A NULL `group` stands for all rows.
+ */
+static struct map sum_by_stack(const struct view *view, const struct group *group)
 {
     struct map sums = {0};
-    vec_for_each (row, &view->rows) {
+    for (size_t i = 0; i < (group ? group->rows.count : view->rows.count); i++) {
+        const struct row *row = &view->rows.items[group ? group->rows.items[i] : i];
         uint64_t key = (uint64_t)row->state << 32 | row->stack;
-        if (row->amount.value && (group == ALL_GROUPS || row->group == group))
+        if (row->amount.value)
             map_put_number(&sums, key, map_get_number(&sums, key) + row->amount.value);
     }
     return sums;
@@ -42,23 +46,63 @@ static void add_self(const struct view *view, const struct buckets *buckets, con
         entry->native += value;
 }
 
-tally tally_buckets(const struct view *view, const struct buckets *buckets, uint32_t group)
+void tallier_init(struct tallier *tallier, const struct view *view, const struct buckets *buckets)
 {
-    tally entries = empty_tally(view, buckets);
-    AUTO_FREE const void **counted_for = xcalloc(entries.count, sizeof(void *));
-    CLEANUP(map_deinit) struct map sums = sum_by_stack(view, group);
+    *tallier = (struct tallier){.view = view,
+                                .buckets = buckets,
+                                .entries = empty_tally(view, buckets),
+                                .counted_for = xcalloc(buckets->sites.count, sizeof(uint64_t))};
+}
+
+void tallier_deinit(struct tallier *tallier)
+{
+    tally_deinit(&tallier->entries);
+    free(tallier->counted_for);
+}
+
+/* Adds to `tallier->entries`, and returns the buckets that now have time, bucket 0 aside. */
+static id_list add_rows(struct tallier *tallier, const struct group *group)
+{
+    id_list used = {0};
+    CLEANUP(map_deinit) struct map sums = sum_by_stack(tallier->view, group);
     CLEANUP(id_list_deinit) id_list stack = {0};
     map_for_each (sum, &sums) {
-        view_unfold(view, (uint32_t)sum->key, &stack);
-        add_self(view, buckets, &stack, sum->key >> 32, sum->number, &entries);
+        view_unfold(tallier->view, (uint32_t)sum->key, &stack);
+        add_self(tallier->view, tallier->buckets, &stack, sum->key >> 32, sum->number,
+                 &tallier->entries);
+        uint64_t serial = ++tallier->stacks;
         vec_for_each (site, &stack) {
-            uint32_t bucket = buckets->of_site[*site];
-            if (bucket && counted_for[bucket] != sum)
-                entries.items[bucket].total += sum->number;
-            counted_for[bucket] = sum;
+            uint32_t bucket = tallier->buckets->of_site[*site];
+            if (!bucket || tallier->counted_for[bucket] == serial)
+                continue;
+            if (!tallier->entries.items[bucket].total)
+                vec_push(&used, bucket);
+            tallier->entries.items[bucket].total += sum->number;
+            tallier->counted_for[bucket] = serial;
         }
     }
-    return entries;
+    return used;
+}
+
+tally tallier_run(struct tallier *tallier, const struct group *group)
+{
+    tally taken = {0};
+    CLEANUP(id_list_deinit) id_list used = add_rows(tallier, group);
+    vec_push(&used, 0);
+    vec_for_each (bucket, &used) {
+        struct tally_entry *entry = &tallier->entries.items[*bucket];
+        if (entry->total)
+            vec_push(&taken, *entry);
+        *entry = (struct tally_entry){.site = entry->site};
+    }
+    return taken;
+}
+
+tally tally_buckets(const struct view *view, const struct buckets *buckets)
+{
+    CLEANUP(tallier_deinit) struct tallier tallier;
+    tallier_init(&tallier, view, buckets);
+    return tallier_run(&tallier, NULL);
 }
 
 static int compare_entries(const void *first, const void *second, void *order)
@@ -87,7 +131,7 @@ static tally tally_neighbours(const struct view *view, const struct buckets *buc
 {
     tally entries = empty_tally(view, buckets);
     AUTO_FREE const void **counted_for = xcalloc(entries.count, sizeof(void *));
-    CLEANUP(map_deinit) struct map sums = sum_by_stack(view, ALL_GROUPS);
+    CLEANUP(map_deinit) struct map sums = sum_by_stack(view, NULL);
     CLEANUP(id_list_deinit) id_list stack = {0};
     map_for_each (sum, &sums) {
         view_unfold(view, (uint32_t)sum->key, &stack);
@@ -124,7 +168,7 @@ static int compare_native(const void *first, const void *second)
 static struct map sum_native_pairs(const struct view *view, const struct buckets *buckets)
 {
     struct map pairs = {0};
-    CLEANUP(map_deinit) struct map sums = sum_by_stack(view, ALL_GROUPS);
+    CLEANUP(map_deinit) struct map sums = sum_by_stack(view, NULL);
     CLEANUP(id_list_deinit) id_list stack = {0};
     map_for_each (sum, &sums) {
         view_unfold(view, (uint32_t)sum->key, &stack);

@@ -19,15 +19,28 @@ enum tally_order {
     BY_TOTAL
 };
 
-#define ALL_GROUPS UINT32_MAX
-
 static inline void tally_deinit(tally *entries)
 {
     vec_deinit(entries);
 }
 
-/* One entry for each bucket, in the buckets' order, over the rows of one group or ALL_GROUPS. */
-tally tally_buckets(const struct view *view, const struct buckets *buckets, uint32_t group);
+/* An entry for each bucket that has time, in no order. */
+tally tally_buckets(const struct view *view, const struct buckets *buckets);
+
+/* Makes many such tallies, each at the cost of its own rows alone. */
+struct tallier {
+    const struct view *view;
+    const struct buckets *buckets;
+    tally entries;         /* by bucket; all zero between runs */
+    uint64_t *counted_for; /* by bucket: the last of `stacks` that it was on */
+    uint64_t stacks;
+};
+
+void tallier_init(struct tallier *tallier, const struct view *view, const struct buckets *buckets);
+void tallier_deinit(struct tallier *tallier);
+
+/* Over the rows of `group`, or over all if that is NULL. */
+tally tallier_run(struct tallier *tallier, const struct group *group);
 
 /* Drops the entries that have no time, and puts the largest first. */
 void tally_rank(tally *entries, enum tally_order order);

@@ -187,8 +187,10 @@ bool view_init(struct view *view, const struct profile *profile, const struct se
     vec_for_each (row, &view->rows) {
         amount_add(&view->total, &row->amount);
         amount_add(&view->by_state[row->state], &row->amount);
-        if (view->groups.count)
-            amount_add(&view->groups.items[row->group].amount, &row->amount);
+        if (!view->groups.count)
+            continue;
+        amount_add(&view->groups.items[row->group].amount, &row->amount);
+        vec_push(&view->groups.items[row->group].rows, (uint32_t)(row - view->rows.items));
     }
     return true;
 }
@@ -197,6 +199,8 @@ void view_deinit(struct view *view)
 {
     sites_deinit(&view->sites);
     vec_deinit(&view->rows);
+    vec_for_each (group, &view->groups)
+        vec_deinit(&group->rows);
     vec_deinit(&view->groups);
     map_deinit(&view->row_index);
     free(view->shown);

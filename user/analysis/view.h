@@ -50,6 +50,7 @@ struct group {
     struct amount amount;
     const char *value; /* NULL for those that have none */
     uint32_t site;     /* a marker named for it */
+    id_list rows;
 };
 
 struct view {

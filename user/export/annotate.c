@@ -14,47 +14,99 @@
 #define WHOLE_METHOD_LINES 40 /* a longer one is shown only around its sampled lines */
 #define LINE_MAX_BYTES 300
 
-struct annotator {
-    const struct view *view;
-    const struct annotate_options *options;
-    struct buckets definitions;
-    tally lines; /* of all methods, by number */
-    FILE *out;
-};
-
-/* One method with its blocks, or a block that is in no method. Lines are numbered as they were when it was recorded. */
+/* One method with its blocks, or a block that is in no method. Lines are as they were recorded. */
 struct listing {
     const char *name;
     const struct site *site;
     int32_t first_line; /* of the method itself; 0 if only its blocks were seen */
-    VEC(const struct tally_entry *) lines;
-    struct source_file source;
+    VEC(const struct tally_entry *) lines; /* by number */
+    const struct source_file *source;
     int64_t shift; /* how far down it has moved since */
 };
 
-static void listing_deinit(struct listing *listing)
+/* A file is looked for once, however many methods it has. */
+struct lookup {
+    struct source_file source; /* empty if it was not found */
+    char *failure;
+};
+
+struct annotator {
+    const struct view *view;
+    const struct annotate_options *options;
+    struct buckets definitions;
+    tally lines;
+    struct listing *listings; /* by definition */
+    struct map lookups;       /* by a hash of the path */
+    FILE *out;
+};
+
+static struct listing *listing_of(const struct annotator *annotator, const struct site *site)
 {
-    vec_deinit(&listing->lines);
-    source_file_deinit(&listing->source);
+    return &annotator->listings[annotator->definitions.of_site[site - annotator->view->sites.all.items]];
 }
 
-static uint32_t definition_of(const struct annotator *annotator, const struct site *site)
+static int compare_lines(const void *first, const void *second)
 {
-    return annotator->definitions.of_site[site - annotator->view->sites.all.items];
+    int32_t a = ((const struct tally_entry *)first)->site->line;
+    int32_t b = ((const struct tally_entry *)second)->site->line;
+    return (a > b) - (a < b);
 }
 
-static void gather(const struct annotator *annotator, const struct site *method,
-                   struct listing *listing)
+/* Fills all listings, in one pass over the sites and one over the lines. */
+static void gather(struct annotator *annotator)
 {
-    uint32_t definition = definition_of(annotator, method);
-    *listing = (struct listing){.name = site_definition_name(method), .site = method};
-    vec_for_each (line, &annotator->lines)
-        if (line->site->line && definition_of(annotator, line->site) == definition)
-            vec_push(&listing->lines, line);
-    vec_for_each (site, &annotator->view->sites.all)
-        if (!listing->first_line && definition_of(annotator, site) == definition &&
-            site_definition_name(site) == site->name)
+    const struct view *view = annotator->view;
+    buckets_init(&annotator->definitions, &view->sites, BY_DEFINITION);
+    annotator->listings = xcalloc(annotator->definitions.sites.count, sizeof(struct listing));
+    vec_for_each (site, &view->sites.all) {
+        struct listing *listing = listing_of(annotator, site);
+        listing->site = listing->site ?: site;
+        listing->name = site_definition_name(site);
+        if (!listing->first_line && listing->name == site->name)
             listing->first_line = site->first_line;
+    }
+
+    CLEANUP(buckets_deinit) struct buckets lines;
+    buckets_init(&lines, &view->sites, BY_DEFINITION_LINE);
+    annotator->lines = tally_buckets(view, &lines);
+    vec_sort(&annotator->lines, compare_lines);
+    vec_for_each (line, &annotator->lines) {
+        struct listing *listing = listing_of(annotator, line->site);
+        if (line->site->line)
+            vec_push(&listing->lines, line);
+    }
+}
+
+static void annotator_deinit(struct annotator *annotator)
+{
+    for (size_t i = 0; i < annotator->definitions.sites.count; i++)
+        vec_deinit(&annotator->listings[i].lines);
+    free(annotator->listings);
+    map_for_each (slot, &annotator->lookups) {
+        struct lookup *lookup = slot->pointer;
+        source_file_deinit(&lookup->source);
+        free(lookup->failure);
+    }
+    map_deinit_and_free(&annotator->lookups);
+    buckets_deinit(&annotator->definitions);
+    tally_deinit(&annotator->lines);
+}
+
+static const struct lookup *look_up(struct annotator *annotator, const char *path)
+{
+    uint64_t key = hash_bytes(0, path, strlen(path));
+    struct lookup *lookup = map_get(&annotator->lookups, key);
+    if (lookup)
+        return lookup;
+    lookup = xcalloc(1, sizeof(*lookup));
+    map_put(&annotator->lookups, key, lookup);
+    struct error err;
+    if (!source_file_open(&lookup->source, path, &annotator->options->source_folders, &err)) {
+        if (err.code == ENOENT)
+            fail_advise(&err, "If the source has moved, give --source-dir");
+        lookup->failure = xasprintf("no source: %s", err.message);
+    }
+    return lookup;
 }
 
 static void print_remark(FILE *out, const char *remark)
@@ -68,7 +120,7 @@ static void print_remark(FILE *out, const char *remark)
 static void check_source(const struct annotator *annotator, struct listing *listing)
 {
     const struct profile *profile = annotator->view->profile;
-    const struct source_file *source = &listing->source;
+    const struct source_file *source = listing->source;
     int32_t first = listing->first_line;
     uint32_t found = source_find_definition(source, listing->name, first);
     bool in_place = strcmp(source->path, listing->site->file) == 0;
@@ -110,14 +162,14 @@ static void print_line(const struct annotator *annotator, const struct listing *
 {
     FILE *out = annotator->out;
     int64_t now = line + listing->shift;
-    bool exists = now >= 1 && now <= (int64_t)listing->source.lines.count;
+    bool exists = now >= 1 && now <= (int64_t)listing->source->lines.count;
     if (!exists && !time)
         return;
     text_amount(out, annotator->view, time ? time->self : 0);
     text_amount(out, annotator->view, time ? time->total : 0);
     fprintf(out, "%5lld%c| ", (long long)now, time && time->jit ? '~' : ' ');
     if (exists)
-        print_source(out, listing->source.lines.items[now - 1]);
+        print_source(out, listing->source->lines.items[now - 1]);
     putc('\n', out);
 }
 
@@ -127,10 +179,10 @@ static void find_extent(const struct listing *listing, int64_t *first, int64_t *
     int64_t now = listing->first_line + listing->shift;
     *first = 1;
     *last = 0;
-    if (listing->first_line <= 0 || !listing->source.lines.count ||
-        source_find_definition(&listing->source, listing->name, (int32_t)now) != now)
+    if (listing->first_line <= 0 || !listing->source->lines.count ||
+        source_find_definition(listing->source, listing->name, (int32_t)now) != now)
         return;
-    int64_t end = source_find_end(&listing->source, (uint32_t)now);
+    int64_t end = source_find_end(listing->source, (uint32_t)now);
     *first = listing->first_line;
     *last = end && end - now < WHOLE_METHOD_LINES ? end - listing->shift : *first;
 }
@@ -138,7 +190,7 @@ static void find_extent(const struct listing *listing, int64_t *first, int64_t *
 static void print_range(const struct annotator *annotator, const struct listing *listing,
                         int64_t first, int64_t last, int64_t *printed, size_t *next)
 {
-    if (*printed > 0 && first > *printed + 1 && first <= last && listing->source.text)
+    if (*printed > 0 && first > *printed + 1 && first <= last && listing->source->text)
         fprintf(annotator->out, "%39s\n", "...");
     for (int64_t line = first > *printed ? first : *printed + 1; line <= last; line++) {
         bool timed =
@@ -165,42 +217,30 @@ static void print_lines(const struct annotator *annotator, const struct listing 
     }
 }
 
-static void print_method(const struct annotator *annotator, const struct tally_entry *method)
+static void print_method(struct annotator *annotator, const struct tally_entry *method)
 {
     const struct view *view = annotator->view;
     FILE *out = annotator->out;
-    CLEANUP(listing_deinit) struct listing listing;
-    gather(annotator, method->site, &listing);
+    struct listing *listing = listing_of(annotator, method->site);
     struct site heading = *method->site;
-    heading.name = listing.name;
+    heading.name = listing->name;
     putc('\n', out);
-    text_site(out, &heading, 0, listing.first_line);
+    text_site(out, &heading, 0, listing->first_line);
     fprintf(out, "  self %.1f%% (%s), total %.1f%% (%s)\n", view_percent(view, method->self),
             view_format(view, method->self).text, view_percent(view, method->total),
             view_format(view, method->total).text);
-    if (!listing.lines.count) {
+    if (!listing->lines.count) {
         print_remark(out, "the profile has no line numbers for it");
         return;
     }
 
-    struct error err;
-    if (source_file_open(&listing.source, method->site->file, &annotator->options->source_folders,
-                         &err)) {
-        check_source(annotator, &listing);
-    } else {
-        if (err.code == ENOENT)
-            fail_advise(&err, "If the source has moved, give --source-dir");
-        fail_within(&err, "no source");
-        print_remark(out, err.message);
-    }
-    print_lines(annotator, &listing);
-}
-
-static int compare_lines(const void *first, const void *second)
-{
-    int32_t a = ((const struct tally_entry *)first)->site->line;
-    int32_t b = ((const struct tally_entry *)second)->site->line;
-    return (a > b) - (a < b);
+    const struct lookup *lookup = look_up(annotator, method->site->file);
+    listing->source = &lookup->source;
+    if (lookup->failure)
+        print_remark(out, lookup->failure);
+    else
+        check_source(annotator, listing);
+    print_lines(annotator, listing);
 }
 
 /* Keeps the Ruby methods that the pattern stands for, with their blocks, or all of them. */
@@ -216,9 +256,10 @@ static bool choose_methods(const struct annotator *annotator, tally *methods, st
         return false;
     for (size_t site = 0; site < sites->all.count; site++)
         chosen[scopes.of_site[site]] |= matched[site] || !pattern;
-    for (size_t i = 0; i < methods->count; i++)
-        if (i == 0 || !chosen[scopes.of_site[methods->items[i].site - sites->all.items]])
-            methods->items[i].total = 0;
+    chosen[0] = false;
+    vec_for_each (method, methods)
+        if (!chosen[scopes.of_site[method->site - sites->all.items]])
+            method->total = 0;
     tally_rank(methods, annotator->options->order);
     if (methods->count || (!pattern && !annotator->view->rows.count))
         return true;
@@ -229,7 +270,7 @@ static bool choose_methods(const struct annotator *annotator, tally *methods, st
     return fail(err, "the profile names no Ruby source file. 'rbpf report' shows what it has");
 }
 
-static void print_methods(const struct annotator *annotator, const tally *methods)
+static void print_methods(struct annotator *annotator, const tally *methods)
 {
     size_t limit = annotator->options->limit ?: ANNOTATE_DEFAULT_LIMIT;
     AUTO_FREE char *total = describe_total(annotator->view);
@@ -251,19 +292,12 @@ static void print_methods(const struct annotator *annotator, const tally *method
 bool annotate(const struct view *view, const struct annotate_options *options, FILE *out,
               struct error *err)
 {
+    CLEANUP(annotator_deinit)
     struct annotator annotator = {.view = view, .options = options, .out = out};
-    CLEANUP(buckets_deinit) struct buckets lines;
-    buckets_init(&lines, &view->sites, BY_DEFINITION_LINE);
-    annotator.lines = tally_buckets(view, &lines, ALL_GROUPS);
-    tally_rank(&annotator.lines, BY_SELF);
-    vec_sort(&annotator.lines, compare_lines);
-
-    buckets_init(&annotator.definitions, &view->sites, BY_DEFINITION);
-    CLEANUP(tally_deinit) tally methods = tally_buckets(view, &annotator.definitions, ALL_GROUPS);
-    bool ok = choose_methods(&annotator, &methods, err);
-    if (ok)
-        print_methods(&annotator, &methods);
-    buckets_deinit(&annotator.definitions);
-    tally_deinit(&annotator.lines);
-    return ok;
+    gather(&annotator);
+    CLEANUP(tally_deinit) tally methods = tally_buckets(view, &annotator.definitions);
+    if (!choose_methods(&annotator, &methods, err))
+        return false;
+    print_methods(&annotator, &methods);
+    return true;
 }

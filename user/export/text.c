@@ -64,6 +64,13 @@ static enum grouping grouping_of(enum text_layout layout)
     return groupings[layout];
 }
 
+static tally tally_all(const struct report *report)
+{
+    CLEANUP(buckets_deinit) struct buckets buckets;
+    buckets_init(&buckets, &report->view->sites, grouping_of(report->options->layout));
+    return tally_buckets(report->view, &buckets);
+}
+
 static void print_subject(FILE *out, enum text_layout layout, const struct tally_entry *entry,
                           size_t width)
 {
@@ -101,8 +108,8 @@ struct columns {
     bool no_total; /* set by the caller, when stacks have only their leaves */
 };
 
-/* Returns how many rows it left out. */
-static size_t print_table(const struct report *report, uint32_t group, size_t limit,
+/* Takes over `found`. Returns how many rows it left out. */
+static size_t print_table(const struct report *report, tally found, size_t limit,
                           struct columns *columns, FILE *out)
 {
     static const char *const subjects[] = {[TEXT_METHODS] = "Method",
@@ -111,9 +118,7 @@ static size_t print_table(const struct report *report, uint32_t group, size_t li
                                            [TEXT_GEMS] = "Gem"};
     const struct view *view = report->view;
     enum text_layout layout = report->options->layout;
-    CLEANUP(buckets_deinit) struct buckets buckets;
-    buckets_init(&buckets, &view->sites, grouping_of(layout));
-    CLEANUP(tally_deinit) tally entries = tally_buckets(view, &buckets, group);
+    CLEANUP(tally_deinit) tally entries = found;
     tally_rank(&entries, report->options->order);
     size_t left_out = entries.count > limit ? entries.count - limit : 0;
     entries.count -= left_out;
@@ -229,12 +234,16 @@ static void print_groups(const struct report *report, size_t limit, FILE *out)
     }
     text_left_out(out, view->groups.count - groups.count);
 
+    CLEANUP(buckets_deinit) struct buckets buckets;
+    buckets_init(&buckets, &view->sites, grouping_of(report->options->layout));
+    CLEANUP(tallier_deinit) struct tallier tallier;
+    tallier_init(&tallier, view, &buckets);
     struct columns columns = {0};
     vec_for_each (group, &groups) {
         fprintf(out, "\n%s=", key);
         text_print(out, (*group)->value ?: "(none)");
         putc('\n', out);
-        print_table(report, (uint32_t)(*group - view->groups.items),
+        print_table(report, tallier_run(&tallier, *group),
                     report->options->limit ?: METHODS_PER_GROUP, &columns, out);
     }
     print_legend(report, columns, out);
@@ -249,7 +258,7 @@ static void print_tables(const struct report *report, FILE *out)
         return;
     }
     struct columns columns = {0};
-    text_left_out(out, print_table(report, ALL_GROUPS, limit, &columns, out));
+    text_left_out(out, print_table(report, tally_all(report), limit, &columns, out));
     if (report->options->layout == TEXT_METHODS)
         print_native(report->view, report->options->limit ?: limit / NATIVE_ROWS_DIVISOR, out);
     print_legend(report, columns, out);
@@ -284,7 +293,7 @@ void text_summary(const struct report *report, const struct profile *recorded, F
 {
     print_total(report->view, out);
     if (report->view->rows.count) {
-        print_table(report, ALL_GROUPS, report->options->limit, &(struct columns){.no_total = true},
+        print_table(report, tally_all(report), report->options->limit, &(struct columns){.no_total = true},
                     out);
         putc('\n', out);
     }

@@ -35,9 +35,9 @@ static void push_children(struct printer *printer, const struct tree_node *first
 {
     size_t before = printer->pending.count;
     const struct tree_node *end = printer->tree.items + printer->tree.count;
-    for (const struct tree_node *node = first; node < end && node->depth >= depth; node++)
-        if (node->depth == depth)
-            vec_push(&printer->pending, (struct branch){.node = node});
+    for (const struct tree_node *node = first; node < end && node->depth == depth;
+         node += node->descendants + 1)
+        vec_push(&printer->pending, (struct branch){.node = node});
     size_t count = printer->pending.count - before;
     if (!count)
         return;
@@ -148,7 +148,7 @@ static bool print_calls(const struct report *report, const char *pattern, bool c
         ruby_caller &= !matched[site - view->sites.all.items] || !site_is_native(site);
     CLEANUP(buckets_deinit) struct buckets buckets;
     buckets_init(&buckets, &view->sites, ruby_caller ? BY_RUBY_METHOD : BY_METHOD);
-    CLEANUP(tally_deinit) tally methods = tally_buckets(view, &buckets, ALL_GROUPS);
+    CLEANUP(tally_deinit) tally methods = tally_buckets(view, &buckets);
     tally_rank(&methods, BY_TOTAL);
 
     /* A bucket's first site stands for it, but a template has another exact name in each. */

@@ -109,7 +109,7 @@ static void add_method(struct page *page, const struct view *view, const struct 
 static void list_methods(struct page *page, const struct view *view, const struct buckets *buckets,
                          const struct page_settings *settings)
 {
-    CLEANUP(tally_deinit) tally entries = tally_buckets(view, buckets, ALL_GROUPS);
+    CLEANUP(tally_deinit) tally entries = tally_buckets(view, buckets);
     tally_rank(&entries, settings->order);
     for (size_t i = 0; i < entries.count && i < PAGE_MAX_ROWS; i++)
         add_method(page, view, &entries.items[i], true);
