@@ -60,6 +60,8 @@ void hottest_add(struct hottest *hottest, const struct profile *profile)
     uint32_t last_stack = 0;
     uint64_t entry = 0;
     vec_for_each (sample, &profile->samples) {
+        if (sample->metric != METRIC_TIME)
+            continue;
         if (!entry || sample->stack != last_stack)
             entry = entry_for(hottest, profile, innermost_method(profile, sample->stack));
         last_stack = sample->stack;

@@ -115,11 +115,13 @@ static uint64_t make_row(struct builder *builder, const struct sample *sample)
     return map_get_number(&builder->rows, key);
 }
 
-/* A sample from a file without times has its file's start, and lies wholly in or out with it. */
+/* A sample with no exact time was kept or left out whole when its file was loaded. */
 bool view_clip(const struct view *view, struct sample *sample)
 {
-    uint64_t start = sample->start_ns, end = start + sample->weight;
-    if (sample->timing != TIMING_EXACT || (start >= view->since_ns && end <= view->until_ns))
+    if (sample->timing != TIMING_EXACT)
+        return true;
+    uint64_t start = sample->start_ns, end = start + sample_span_ns(view->profile, sample);
+    if (start >= view->since_ns && start < view->until_ns && end <= view->until_ns)
         return true;
     start = start > view->since_ns ? start : view->since_ns;
     end = end < view->until_ns ? end : view->until_ns;
@@ -132,17 +134,47 @@ bool view_clip(const struct view *view, struct sample *sample)
     return sample->count > 0;
 }
 
-static struct amount amount_of(const struct view *view, const struct sample *sample)
+struct amount view_amount(const struct view *view, const struct sample *sample)
 {
     return (struct amount){.count = sample->count,
-                           .weight_ns = sample->weight,
-                           .value = view->profile->unweighted ? sample->count : sample->weight};
+                           .weight = sample->weight,
+                           .value = view_is_unweighted(view) ? sample->count : sample->weight,
+                           .unit = view->total.unit};
+}
+
+static uint32_t process_of(const struct view *view, const struct sample *sample)
+{
+    return view->profile->contexts.items[sample->context].process;
+}
+
+/* The other filters play no part: what they choose from is the last reading, even if it is gone. */
+static uint64_t *find_last_readings(const struct view *view)
+{
+    uint64_t *starts = xcalloc(view->profile->processes.count, sizeof(*starts));
+    for (size_t i = 0; i < view->profile->samples.count; i++) {
+        struct sample sample = view->profile->samples.items[i];
+        uint64_t *last = &starts[process_of(view, &sample)];
+        if (sample.metric == view->selection->metric && view_clip(view, &sample) &&
+            sample.start_ns > *last)
+            *last = sample.start_ns;
+    }
+    return starts;
+}
+
+/* Whether it is of the view's metric, and not a reading that a later one replaces. */
+static bool is_counted(const struct view *view, const struct sample *sample)
+{
+    return sample->metric == view->selection->metric &&
+           (!view->last_readings ||
+            sample->start_ns == view->last_readings[process_of(view, sample)]);
 }
 
 static void add_sample(struct builder *builder, struct sample sample)
 {
     struct view *view = builder->view;
-    struct amount amount = amount_of(view, &sample);
+    if (!is_counted(view, &sample))
+        return;
+    struct amount amount = view_amount(view, &sample);
     amount_add(&view->unfiltered, &amount);
     if (!view_clip(view, &sample))
         return;
@@ -152,7 +184,7 @@ static void add_sample(struct builder *builder, struct sample sample)
         row = make_row(builder, &sample);
         map_put_number(&view->row_index, key, row);
     }
-    amount = amount_of(view, &sample);
+    amount = view_amount(view, &sample);
     if (row != LEFT_OUT)
         amount_add(&view->rows.items[row - 1].amount, &amount);
 }
@@ -168,9 +200,13 @@ bool view_init(struct view *view, const struct profile *profile, const struct se
     size_t frame_count = profile->frames.count;
     *view = (struct view){.profile = profile,
                           .selection = selection,
+                          .metric = &profile->metrics.items[selection->metric],
                           .shown = xcalloc(frame_count, sizeof(bool)),
                           .since_ns = since_start(profile, selection->since_unix_ns),
                           .until_ns = since_start(profile, selection->until_unix_ns ?: UINT64_MAX)};
+    view->total.unit = view_is_unweighted(view) ? UNIT_ITEMS : view->metric->unit;
+    view->unfiltered.unit = view->total.unit;
+    view->last_readings = view->metric->is_level ? find_last_readings(view) : NULL;
     sites_init(&view->sites, profile);
     for (size_t frame = 0; frame < frame_count; frame++)
         view->shown[frame] = is_shown(&view->sites.all.items[frame], selection->frames);
@@ -204,6 +240,7 @@ void view_deinit(struct view *view)
     vec_deinit(&view->groups);
     map_deinit(&view->row_index);
     free(view->shown);
+    free(view->last_readings);
 }
 
 void view_unfold(const struct view *view, uint32_t stack, id_list *sites)
@@ -218,16 +255,30 @@ void view_unfold(const struct view *view, uint32_t stack, id_list *sites)
 
 const struct row *view_find_row(const struct view *view, struct sample *sample)
 {
-    if (!view_clip(view, sample))
+    if (!is_counted(view, sample) || !view_clip(view, sample))
         return NULL;
     uint64_t row = map_get_number(&view->row_index, row_key(sample, sample->stack));
     return row && row != LEFT_OUT ? &view->rows.items[row - 1] : NULL;
 }
 
+static struct formatted format_bytes(uint64_t bytes)
+{
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    double size = (double)bytes;
+    size_t unit = 0;
+    for (; size >= 999.5; size /= 1024)
+        unit++;
+    struct formatted text;
+    snprintf(text.text, sizeof(text.text), "%.3g %s", size, units[unit]);
+    return text;
+}
+
 struct formatted view_format(const struct view *view, uint64_t value)
 {
-    if (!view->profile->unweighted)
+    if (view->total.unit == UNIT_NANOSECONDS)
         return format_duration(value);
+    if (view->total.unit == UNIT_BYTES)
+        return format_bytes(value);
     struct formatted text = format_count(value);
     /* Collapsed stacks may count nanoseconds, which would not fit a column. */
     if (value >= 1000000)

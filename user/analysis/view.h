@@ -12,8 +12,9 @@ enum frames_shown {
 
 typedef VEC(const char *) text_list;
 
-/* All zeroes selects every sample, with mixed frames. */
+/* All zeroes selects every sample of time, with mixed frames. */
 struct selection {
+    uint32_t metric; /* one of the profile's */
     enum frames_shown frames;
     VEC(struct condition) where;
     text_list focus;        /* patterns, of which a stack must have one */
@@ -25,15 +26,18 @@ struct selection {
 
 struct amount {
     uint64_t count;
-    uint64_t weight_ns;
+    uint64_t weight; /* in the unit of the view's metric */
     uint64_t value; /* what reports rank by: the weight, or the count where that alone is known */
+    enum unit unit; /* of `value` */
 };
 
+/* Both must be of one view. */
 static inline void amount_add(struct amount *to, const struct amount *amount)
 {
     to->count += amount->count;
-    to->weight_ns += amount->weight_ns;
+    to->weight += amount->weight;
     to->value += amount->value;
+    to->unit = amount->unit;
 }
 
 /* The selected samples that look the same. */
@@ -53,9 +57,14 @@ struct group {
     id_list rows;
 };
 
+/*
+ * It shows one metric. Of a level it has each process's last reading in the period: the samples of
+ * that process with the latest start.
+ */
 struct view {
     const struct profile *profile;
     const struct selection *selection;
+    const struct metric *metric;
     struct sites sites;
     VEC(struct row) rows;
     VEC(struct group) groups; /* empty without --by */
@@ -65,6 +74,7 @@ struct view {
 
     bool *shown; /* by frame */
     uint64_t since_ns, until_ns;
+    uint64_t *last_readings; /* by process, for a level: the start of the reading that counts */
     struct map row_index;
 };
 
@@ -82,7 +92,20 @@ bool view_clip(const struct view *view, struct sample *sample);
 /* The row of a sample, which it also clips, or NULL if that is not selected. */
 const struct row *view_find_row(const struct view *view, struct sample *sample);
 
-/* A time, or a count for a profile that has no times. */
+struct amount view_amount(const struct view *view, const struct sample *sample);
+
+static inline bool view_is_of_time(const struct view *view)
+{
+    return view->selection->metric == METRIC_TIME;
+}
+
+/* Whether its weights are made up, as those of collapsed stacks are. */
+static inline bool view_is_unweighted(const struct view *view)
+{
+    return view_is_of_time(view) && view->profile->unweighted;
+}
+
+/* A value in the view's unit: a time, a size or a count. */
 struct formatted view_format(const struct view *view, uint64_t value);
 
 static inline double view_percent(const struct view *view, uint64_t value)

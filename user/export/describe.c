@@ -197,8 +197,13 @@ char *describe_total(const struct view *view)
         [MODE_UNKNOWN] = "", [MODE_CPU] = " of CPU time", [MODE_WALL] = " of wall time"};
     struct formatted count = format_count(view->total.count);
     const char *plural = view->total.count == 1 ? "" : "s";
-    if (view->profile->unweighted)
+    if (!view_is_of_time(view)) {
+        AUTO_FREE char *name = text_printable(view->metric->name);
+        return xasprintf("%s of %s in %s sample%s", view_format(view, view->total.value).text, name,
+                         count.text, plural);
+    }
+    if (view_is_unweighted(view))
         return xasprintf("%s count%s in all", count.text, plural);
-    return xasprintf("%s%s in %s sample%s", format_duration(view->total.weight_ns).text,
+    return xasprintf("%s%s in %s sample%s", format_duration(view->total.weight).text,
                      kinds[view->profile->mode], count.text, plural);
 }

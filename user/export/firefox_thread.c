@@ -8,7 +8,7 @@
 struct point {
     uint64_t start_ns;
     uint64_t cpu_ns; /* used since the point before */
-    uint64_t count;
+    uint64_t weight;
     uint32_t stack;
 };
 
@@ -38,28 +38,30 @@ const char *firefox_marker_name(enum thread_state state)
     return names[state];
 }
 
-static void add_point(struct thread *thread, uint64_t start_ns, uint64_t count, uint32_t stack)
+static void add_point(struct thread *thread, uint64_t start_ns, uint64_t weight, uint32_t stack)
 {
-    vec_push(&thread->points, (struct point){start_ns, thread->cpu_ns, count, stack});
+    vec_push(&thread->points, (struct point){start_ns, thread->cpu_ns, weight, stack});
     thread->cpu_ns = 0;
 }
 
 /* The profiler draws a sample up to the next, so a pause needs one with no stack and no weight. */
-static void add_sample(struct thread *thread, const struct sample *sample, uint32_t stack,
-                       uint64_t interval_ns)
+static void add_sample(struct thread *thread, const struct firefox *firefox,
+                       const struct sample *sample, uint32_t stack)
 {
-    bool follows = sample->start_ns < thread->end_ns + interval_ns / 2;
+    const struct view *view = firefox->timeline.view;
+    uint64_t span_ns = sample_span_ns(view->profile, sample);
+    bool follows = sample->start_ns < thread->end_ns + firefox->interval_ns / 2;
     if (!follows && thread->points.count)
         add_point(thread, thread->end_ns, 0, NO_STACK);
-    add_point(thread, sample->start_ns, sample->count, stack);
-    thread->cpu_ns = sample->state < STATE_GVL_WAIT ? sample->weight : 0;
+    add_point(thread, sample->start_ns, view_is_of_time(view) ? sample->count : sample->weight, stack);
+    thread->cpu_ns = sample->state < STATE_GVL_WAIT ? span_ns : 0;
 
     struct marker *last =
         thread->markers.count ? &thread->markers.items[thread->markers.count - 1] : NULL;
-    uint64_t end_ns = sample->start_ns + sample->weight;
+    uint64_t end_ns = sample->start_ns + span_ns;
     if (follows && last && last->state == sample->state && last->end_ns == thread->end_ns)
         last->end_ns = end_ns;
-    else if (firefox_marker_name(sample->state))
+    else if (span_ns && firefox_marker_name(sample->state))
         vec_push(&thread->markers, (struct marker){sample->start_ns, end_ns, sample->state});
     thread->end_ns = end_ns;
 }
@@ -73,18 +75,17 @@ static struct thread gather(const struct firefox *firefox, const struct lane *la
         struct sample sample = timeline_sample(&firefox->timeline, event);
         if (firefox->timeline.view->profile->untimed)
             sample.start_ns = thread.end_ns;
-        add_sample(&thread, &sample,
-                   firefox->stack_of_path.items[firefox->paths.of_row[event->row]],
-                   firefox->interval_ns);
+        add_sample(&thread, firefox, &sample,
+                   firefox->stack_of_path.items[firefox->paths.of_row[event->row]]);
     }
     add_point(&thread, thread.end_ns, 0, NO_STACK);
     return thread;
 }
 
-static void write_samples(struct json *json, const struct thread *thread)
+static void write_samples(struct json *json, const struct thread *thread, enum unit unit)
 {
     json_open(json, "samples", '{');
-    json_text(json, "weightType", "samples");
+    json_text(json, "weightType", unit == UNIT_BYTES ? "bytes" : "samples");
     json_open(json, "stack", '[');
     vec_for_each (point, &thread->points) {
         if (point->stack == NO_STACK)
@@ -99,7 +100,7 @@ static void write_samples(struct json *json, const struct thread *thread)
     json_close(json, ']');
     json_open(json, "weight", '[');
     vec_for_each (point, &thread->points)
-        json_number(json, NULL, point->count);
+        json_number(json, NULL, point->weight);
     json_close(json, ']');
     json_open(json, "threadCPUDelta", '[');
     vec_for_each (point, &thread->points)
@@ -170,7 +171,7 @@ void firefox_write_thread(struct firefox *firefox, const struct lane *lane)
     json_literal(json, "unregisterTime", "null");
     json_literal(json, "pausedRanges", "[]");
     struct thread thread = gather(firefox, lane);
-    write_samples(json, &thread);
+    write_samples(json, &thread, firefox->timeline.view->total.unit);
     write_markers(firefox, &thread);
     json_literal(json, "showMarkersInTimeline", "true");
     json_close(json, '}');

@@ -64,8 +64,10 @@ static void write_recording(struct page *page, const struct report_options *opti
     json_text(json, "mode", mode_name(profile->mode));
     json_text(json, "frames", frames_shown_name(options->selection.frames));
     json_literal(json, "fold", options->no_fold ? "false" : "true");
-    json_literal(json, "timed", profile->untimed ? "false" : "true");
-    json_literal(json, "weighted", profile->unweighted ? "false" : "true");
+    bool is_time = view_is_of_time(page->view);
+    json_literal(json, "timed", is_time && !profile->untimed ? "true" : "false");
+    json_text(json, "metric", is_time ? NULL : page->view->metric->name);
+    json_text(json, "unit", unit_name(page->view->total.unit));
     json_number(json, "lost", profile->counters.lost);
     json_number(json, "notes", profile->notes.count);
     write_description(json, "facts", describe_recording(page->view));
@@ -183,16 +185,17 @@ static void put_events(const struct page *page, struct deflater *deflater)
 {
     byte_buffer *to = &deflater->input;
     vec_for_each (lane, &page->timeline.lanes) {
-        uint64_t last_us = 0, last_weight = 0;
+        uint64_t last_us = 0, last_value = 0;
         for (const struct event *event = lane->events; event < lane->events + lane->event_count;
              event++) {
             struct sample sample = timeline_sample(&page->timeline, event);
+            uint64_t value = view_amount(page->view, &sample).value;
             buffer_varint(to, event->row);
             buffer_varint(to, sample.start_ns / NS_PER_US - last_us);
-            buffer_varint(to, zigzag(sample.weight - last_weight));
+            buffer_varint(to, zigzag(value - last_value));
             buffer_varint(to, sample.count);
             last_us = sample.start_ns / NS_PER_US;
-            last_weight = sample.weight;
+            last_value = value;
             deflater_drain(deflater);
         }
     }

@@ -100,10 +100,10 @@ static void write_context(struct json *json, const struct profile *profile, cons
     json_close(json, '}');
 }
 
-static void write_amount(struct json *json, const struct amount *amount)
+static void write_amount(struct json *json, const struct view *view, const struct amount *amount)
 {
     json_number(json, "samples", amount->count);
-    json_number(json, "weight_ns", amount->weight_ns);
+    json_number(json, view_is_of_time(view) ? "weight_ns" : "weight", amount->weight);
 }
 
 static void write_stacks(struct json *json, const struct view *view, const uint32_t *frame_numbers)
@@ -114,7 +114,7 @@ static void write_stacks(struct json *json, const struct view *view, const uint3
         json_break(json);
         json_open(json, NULL, '{');
         write_context(json, view->profile, row);
-        write_amount(json, &row->amount);
+        write_amount(json, view, &row->amount);
         json_open(json, "frames", '[');
         view_unfold(view, row->stack, &stack);
         vec_for_each (site, &stack)
@@ -127,13 +127,18 @@ static void write_stacks(struct json *json, const struct view *view, const uint3
 
 static void write_extras(struct json *json, const struct view *view)
 {
+    if (!view_is_of_time(view)) {
+        json_break(json);
+        json_text(json, "metric", view->metric->name);
+        json_text(json, "unit", unit_name(view->metric->unit));
+    }
     if (view->selection->by.kind != KEY_NONE) {
         json_break(json);
         json_open(json, "groups", '[');
         vec_for_each (group, &view->groups) {
             json_open(json, NULL, '{');
             json_text(json, "value", group->value);
-            write_amount(json, &group->amount);
+            write_amount(json, view, &group->amount);
             json_close(json, '}');
         }
         json_close(json, ']');

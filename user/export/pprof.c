@@ -74,11 +74,14 @@ static void put_value_type(struct encoder *encoder, enum pprof_profile_field fie
 
 static void put_head(struct encoder *encoder)
 {
-    const struct profile *profile = encoder->view->profile;
+    const struct view *view = encoder->view;
+    const struct profile *profile = view->profile;
     const char *time = mode_name(profile->mode) ?: "time";
     byte_buffer *file = &encoder->deflater.input;
     put_value_type(encoder, PPROF_SAMPLE_TYPE, "samples", "count");
-    if (!profile->unweighted) {
+    if (!view_is_of_time(view)) {
+        put_value_type(encoder, PPROF_SAMPLE_TYPE, view->metric->name, unit_name(view->metric->unit));
+    } else if (!view_is_unweighted(view)) {
         put_value_type(encoder, PPROF_SAMPLE_TYPE, time, "nanoseconds");
         put_value_type(encoder, PPROF_PERIOD_TYPE, time, "nanoseconds");
         put_number(file, PPROF_PERIOD, profile->rate ? NS_PER_S / profile->rate : 0);
@@ -144,8 +147,8 @@ static void put_sample(struct encoder *encoder, const struct row *row, id_list *
     }
     end_part(encoder, SAMPLE_LOCATION);
     buffer_varint(&encoder->part, row->amount.count);
-    if (!encoder->view->profile->unweighted)
-        buffer_varint(&encoder->part, row->amount.weight_ns);
+    if (!view_is_unweighted(encoder->view))
+        buffer_varint(&encoder->part, row->amount.weight);
     end_part(encoder, SAMPLE_VALUE);
     put_labels(encoder, row);
     end_message(encoder, PPROF_SAMPLE);

@@ -45,7 +45,7 @@ static void write_profile(struct json *json, const struct view *view, const stru
     json_open(json, NULL, '{');
     json_text(json, "type", "sampled");
     json_text(json, "name", name);
-    json_text(json, "unit", view->profile->unweighted ? "none" : "nanoseconds");
+    json_text(json, "unit", view->total.unit == UNIT_ITEMS ? "none" : unit_name(view->total.unit));
     json_open(json, "samples", '[');
     vec_for_each (run, runs) {
         const struct path *path = &paths->all.items[run->path];
@@ -81,8 +81,7 @@ static uint64_t find_runs(const struct timeline *timeline, const struct lane *la
             steps += paths->all.items[path].length;
         }
         struct sample sample = timeline_sample(timeline, event);
-        runs->items[runs->count - 1].value +=
-            timeline->view->profile->unweighted ? sample.count : sample.weight;
+        runs->items[runs->count - 1].value += view_amount(timeline->view, &sample).value;
     }
     return steps;
 }

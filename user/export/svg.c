@@ -110,7 +110,8 @@ static void put_heading(FILE *out, const struct report *report)
     AUTO_FREE char *total = describe_total(view);
     fprintf(out, "<text x=\"%d\" y=\"24\" font-size=\"15\" font-weight=\"bold\">", MARGIN);
     put_text(out, subject, 125);
-    fprintf(out, "</text>\n<text x=\"%d\" y=\"44\">%s", MARGIN, report->difference ?: total);
+    fprintf(out, "</text>\n<text x=\"%d\" y=\"44\">", MARGIN);
+    put_text(out, report->difference ?: total, SIZE_MAX);
     if (report->difference) {
         fprintf(out,
                 "</text>\n<text x=\"%d\" y=\"65\">Width is time in the head. Red is slower than in "
@@ -122,7 +123,9 @@ static void put_heading(FILE *out, const struct report *report)
         fprintf(out, ", selected from %s", view_format(view, view->unfiltered.value).text);
     if (view->profile->counters.lost)
         fprintf(out, "; %s samples were lost", format_count(view->profile->counters.lost).text);
-    fputs(". Callers are above their callees; width is time.</text>\n", out);
+    fputs(". Callers are above their callees; width is ", out);
+    put_text(out, view->metric->name, SIZE_MAX);
+    fputs(".</text>\n", out);
 }
 
 static void put_legend(FILE *out, const bool *used)

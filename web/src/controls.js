@@ -151,7 +151,7 @@ export class Controls {
    */
   show(slice, matchedTime, hasNative) {
     const { frames, invert, fold, search, where, sort, table } = this.view();
-    const { mode, weighted } = slice.profile;
+    const { mode, metric, unit } = slice.profile;
     const press = (/** @type {HTMLElement} */ button, /** @type {boolean} */ on) =>
       button.setAttribute("aria-pressed", String(on));
     press(byId("invert"), invert);
@@ -170,7 +170,9 @@ export class Controls {
     if (this.search.value !== search) this.search.value = search;
     byId("matched").textContent = matchedTime === null ? "" : `${formatPercent(matchedTime, slice.total)} matched`;
 
-    const kind = mode ? ` of ${mode === "cpu" ? "CPU" : mode} time` : "";
+    const time = mode ? ` of ${mode === "cpu" ? "CPU" : mode} time` : "";
+    const kind = metric ? ` of ${metric}` : time;
+    const weighted = metric || unit !== "count";
     const amount =
       formatValue(slice, slice.total) + (weighted ? `${kind} in ${formatCount(slice.samples)} samples` : " counts");
     const part =

@@ -19,8 +19,9 @@ import { byId } from "./dom.js";
  * @property {string | null} difference on a differential page, the totals and the verdict
  * @property {string} frames
  * @property {boolean} fold
- * @property {boolean} timed
- * @property {boolean} weighted
+ * @property {boolean} timed each sample has a start, and its weight is how long it lasted
+ * @property {string | null} metric its name, unless it is time
+ * @property {string} unit of weights: nanoseconds, bytes or count
  * @property {number} lost
  * @property {number} notes
  * @property {[string, string][]} facts
@@ -94,7 +95,7 @@ function readPaths(next) {
 }
 
 /**
- * The samples, thread by thread and in order of time, in nanoseconds.
+ * The samples, thread by thread and in order of time. Starts are in nanoseconds.
  * @param {NextNumber} next
  * @param {Head} head
  */

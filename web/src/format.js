@@ -5,6 +5,13 @@ export function formatCount(count) {
   return Math.round(count).toLocaleString("en-US");
 }
 
+/** @param {number} bytes */
+export function formatBytes(bytes) {
+  let unit = 0;
+  for (; bytes >= 999.5; bytes /= 1024) unit++;
+  return `${Number(bytes.toPrecision(3))} ${["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][unit]}`;
+}
+
 /** @param {number} ns */
 export function formatDuration(ns) {
   if (ns === 0) return "0 s";

@@ -1,6 +1,6 @@
 // The sums behind the page. A slice is the profile as the filters and the choice of frames leave it.
 import { SITE_DISPATCH, SITE_JIT } from "./data.js";
-import { formatCount, formatDuration } from "./format.js";
+import { formatBytes, formatCount, formatDuration } from "./format.js";
 
 /**
  * @typedef {import("./data.js").Profile} Profile
@@ -69,7 +69,7 @@ export function selectRows(profile, where) {
  * @param {Uint8Array} selected by row
  * @param {number[]} span from and to, or empty
  */
-export function weighPaths({ events, rows, paths, weighted }, selected, span) {
+export function weighPaths({ events, rows, paths }, selected, span) {
   const [from = -Infinity, to = Infinity] = span;
   const weights = new Float64Array(paths.starts.length - 1);
   const rowWeights = new Float64Array(selected.length);
@@ -81,7 +81,7 @@ export function weighPaths({ events, rows, paths, weighted }, selected, span) {
     if (!selected[row] || start >= to || start + weight < from) continue;
     const whole = start >= from && start + weight <= to;
     const part = whole ? 1 : (Math.min(start + weight, to) - Math.max(start, from)) / weight;
-    rowWeights[row] += part * (weighted ? weight : events.count[i]);
+    rowWeights[row] += part * weight;
     samples += part * events.count[i];
   }
   rowWeights.forEach((weight, row) => {
@@ -96,7 +96,8 @@ export function weighPaths({ events, rows, paths, weighted }, selected, span) {
  * @param {number} value
  */
 export function formatValue({ profile }, value) {
-  return profile.weighted ? formatDuration(value) : formatCount(value);
+  if (profile.unit === "bytes") return formatBytes(value);
+  return profile.unit === "nanoseconds" ? formatDuration(value) : formatCount(value);
 }
 
 /**
