@@ -83,7 +83,7 @@ static bool is_application_file(const struct site *site)
 }
 
 /* Launchers such as /usr/local/bin/bundle lie elsewhere, and do not count. */
-static void shorten_application_paths(struct sites *sites)
+static const char *find_root(struct sites *sites)
 {
     const char *first = NULL;
     size_t length = 0;
@@ -99,16 +99,24 @@ static void shorten_application_paths(struct sites *sites)
             length--;
     }
     if (length <= 1)
-        return;
+        return NULL;
     /* People know app/models/user.rb by that name, also when only app/ was sampled. */
     const char *last = first + length - strlen("/app/");
     if (length > strlen("/app/") &&
         (text_starts_with(last, "/app/") || text_starts_with(last, "/lib/")))
         length -= strlen("app/");
-    sites->root = keep_text(sites, first, length);
-    vec_for_each (site, &sites->all)
-        if (is_application_file(site) && text_starts_with(site->file, sites->root))
-            site->place = site->file + length;
+    return keep_text(sites, first, length);
+}
+
+/* A root that holds none of these files is not kept, since it would be another program's. */
+static void shorten_application_paths(struct sites *sites, const char *root)
+{
+    vec_for_each (site, &sites->all) {
+        if (!root || !is_application_file(site) || !text_starts_with(site->file, root))
+            continue;
+        site->place = site->file + strlen(root);
+        sites->root = root;
+    }
 }
 
 static bool is_bare(const struct site *site)
@@ -155,7 +163,7 @@ uint32_t sites_add_marker(struct sites *sites, const char *name, enum category c
     return (uint32_t)sites->all.count - 1;
 }
 
-void sites_init(struct sites *sites, const struct profile *profile)
+void sites_init(struct sites *sites, const struct profile *profile, const char *root)
 {
     static const char *const state_markers[STATE_COUNT] = {
         [STATE_RUNNING] = "[running]",       [STATE_NOGVL] = "[without the GVL]",
@@ -169,7 +177,7 @@ void sites_init(struct sites *sites, const struct profile *profile)
     strings_init(&sites->strings);
     vec_for_each (frame, &profile->frames)
         vec_push(&sites->all, site_of(sites, profile, frame));
-    shorten_application_paths(sites);
+    shorten_application_paths(sites, root ? keep_text(sites, root, strlen(root)) : find_root(sites));
     if (profile->files > 1 && profile->untimed)
         complete_bare_sites(sites, profile);
 

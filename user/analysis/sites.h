@@ -41,8 +41,11 @@ struct sites {
     struct strings strings;
 };
 
-/* The profile must outlive them. */
-void sites_init(struct sites *sites, const struct profile *profile);
+/*
+ * The profile must outlive them. If it is part of another, `root` is that of the other, so that
+ * paths read the same in both; otherwise NULL.
+ */
+void sites_init(struct sites *sites, const struct profile *profile, const char *root);
 void sites_deinit(struct sites *sites);
 
 uint32_t sites_add_marker(struct sites *sites, const char *name, enum category category);

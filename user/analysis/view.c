@@ -11,8 +11,6 @@
 /* What is needed only while the rows are made. */
 struct builder {
     struct view *view;
-    bool *focused; /* by frame */
-    bool *ignored;
     struct map stand_ins;   /* stack to 1 + the first stack that shows the same frames */
     struct map appearances; /* hash of the frames shown, to the same */
     struct map rows;        /* as view.row_index, but by stand-in */
@@ -21,8 +19,6 @@ struct builder {
 
 static void builder_deinit(struct builder *builder)
 {
-    free(builder->focused);
-    free(builder->ignored);
     map_deinit(&builder->stand_ins);
     map_deinit(&builder->appearances);
     map_deinit(&builder->rows);
@@ -45,22 +41,42 @@ static bool is_shown(const struct site *site, enum frames_shown frames)
     return !(site->flags & FRAME_DISPATCH) && (frames == FRAMES_MIXED || !site_is_native(site));
 }
 
+static bool stack_passes(const struct view *view, uint32_t stack)
+{
+    const struct stack_node *nodes = view->profile->stacks.nodes.items;
+    bool focused = view->selection->focus.count == 0;
+    if (focused && !view->selection->ignore.count)
+        return true;
+    for (uint32_t node = stack; node; node = nodes[node].parent) {
+        if (view->ignored[nodes[node].frame])
+            return false;
+        focused |= view->focused[nodes[node].frame];
+    }
+    return focused;
+}
+
+static bool context_passes(const struct view *view, const struct sample *sample)
+{
+    return conditions_hold(view->selection->where.items, view->selection->where.count,
+                           view->profile, sample->context, sample->state);
+}
+
+bool view_passes(const struct view *view, struct sample *sample)
+{
+    return view_clip(view, sample) && context_passes(view, sample) &&
+           stack_passes(view, sample->stack);
+}
+
 static uint64_t find_stand_in(struct builder *builder, uint32_t stack)
 {
     const struct view *view = builder->view;
-    const struct stack_node *nodes = view->profile->stacks.nodes.items;
-    bool focused = view->selection->focus.count == 0;
-    uint64_t hash = 0;
-    for (uint32_t node = stack; node; node = nodes[node].parent) {
-        uint32_t frame = nodes[node].frame;
-        if (builder->ignored[frame])
-            return LEFT_OUT;
-        focused |= builder->focused[frame];
-        if (view->shown[frame])
-            hash = hash_mix(hash, frame);
-    }
-    if (!focused)
+    if (!stack_passes(view, stack))
         return LEFT_OUT;
+    const struct stack_node *nodes = view->profile->stacks.nodes.items;
+    uint64_t hash = 0;
+    for (uint32_t node = stack; node; node = nodes[node].parent)
+        if (view->shown[nodes[node].frame])
+            hash = hash_mix(hash, nodes[node].frame);
     if (!map_get_number(&builder->appearances, hash))
         map_put_number(&builder->appearances, hash, stack + 1ULL);
     return map_get_number(&builder->appearances, hash);
@@ -94,9 +110,7 @@ static uint64_t row_key(const struct sample *sample, uint64_t stack)
 static uint64_t make_row(struct builder *builder, const struct sample *sample)
 {
     struct view *view = builder->view;
-    const struct selection *selection = view->selection;
-    if (!conditions_hold(selection->where.items, selection->where.count, view->profile,
-                         sample->context, sample->state))
+    if (!context_passes(view, sample))
         return LEFT_OUT;
     if (!map_get_number(&builder->stand_ins, sample->stack))
         map_put_number(&builder->stand_ins, sample->stack, find_stand_in(builder, sample->stack));
@@ -194,31 +208,30 @@ static uint64_t since_start(const struct profile *profile, uint64_t unix_ns)
     return unix_ns > profile->start_unix_ns ? unix_ns - profile->start_unix_ns : 0;
 }
 
-bool view_init(struct view *view, const struct profile *profile, const struct selection *selection,
-               struct error *err)
+static void prepare(struct view *view, const struct profile *profile,
+                    const struct selection *selection, const char *root)
 {
     size_t frame_count = profile->frames.count;
     *view = (struct view){.profile = profile,
                           .selection = selection,
                           .metric = &profile->metrics.items[selection->metric],
                           .shown = xcalloc(frame_count, sizeof(bool)),
+                          .focused = xcalloc(frame_count, sizeof(bool)),
+                          .ignored = xcalloc(frame_count, sizeof(bool)),
                           .since_ns = since_start(profile, selection->since_unix_ns),
                           .until_ns = since_start(profile, selection->until_unix_ns ?: UINT64_MAX)};
     view->total.unit = view_is_unweighted(view) ? UNIT_ITEMS : view->metric->unit;
     view->unfiltered.unit = view->total.unit;
     view->last_readings = view->metric->is_level ? find_last_readings(view) : NULL;
-    sites_init(&view->sites, profile);
+    sites_init(&view->sites, profile, root);
     for (size_t frame = 0; frame < frame_count; frame++)
         view->shown[frame] = is_shown(&view->sites.all.items[frame], selection->frames);
+}
 
-    CLEANUP(builder_deinit)
-    struct builder builder = {.view = view,
-                              .focused = xcalloc(frame_count, sizeof(bool)),
-                              .ignored = xcalloc(frame_count, sizeof(bool))};
-    if (!match_all(&view->sites, &selection->focus, builder.focused, err) ||
-        !match_all(&view->sites, &selection->ignore, builder.ignored, err))
-        return false;
-    vec_for_each (sample, &profile->samples)
+static void make_rows(struct view *view)
+{
+    CLEANUP(builder_deinit) struct builder builder = {.view = view};
+    vec_for_each (sample, &view->profile->samples)
         add_sample(&builder, *sample);
     vec_for_each (row, &view->rows) {
         amount_add(&view->total, &row->amount);
@@ -228,7 +241,35 @@ bool view_init(struct view *view, const struct profile *profile, const struct se
         amount_add(&view->groups.items[row->group].amount, &row->amount);
         vec_push(&view->groups.items[row->group].rows, (uint32_t)(row - view->rows.items));
     }
+}
+
+bool view_init(struct view *view, const struct profile *profile, const struct selection *selection,
+               struct error *err)
+{
+    prepare(view, profile, selection, NULL);
+    if (!match_all(&view->sites, &selection->focus, view->focused, err) ||
+        !match_all(&view->sites, &selection->ignore, view->ignored, err))
+        return false;
+    make_rows(view);
     return true;
+}
+
+void view_init_all(struct view *view, const struct profile *profile)
+{
+    static const struct selection everything;
+    prepare(view, profile, &everything, NULL);
+    make_rows(view);
+}
+
+/* The filters must not be applied again: a pattern can stand for other frames among fewer. */
+void view_init_part(struct view *view, const struct profile *part, const struct view *whole)
+{
+    const struct selection *chosen = whole->selection;
+    struct selection plain = {.metric = chosen->metric, .frames = chosen->frames, .by = chosen->by};
+    prepare(view, part, &plain, whole->sites.root);
+    make_rows(view);
+    view->selection = chosen;
+    view->unfiltered = whole->unfiltered;
 }
 
 void view_deinit(struct view *view)
@@ -240,6 +281,8 @@ void view_deinit(struct view *view)
     vec_deinit(&view->groups);
     map_deinit(&view->row_index);
     free(view->shown);
+    free(view->focused);
+    free(view->ignored);
     free(view->last_readings);
 }
 

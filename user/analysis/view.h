@@ -24,6 +24,12 @@ struct selection {
     struct key by;
 };
 
+static inline bool selection_has_filter(const struct selection *selection)
+{
+    return selection->where.count || selection->focus.count || selection->ignore.count ||
+           selection->since_unix_ns || selection->until_unix_ns;
+}
+
 struct amount {
     uint64_t count;
     uint64_t weight; /* in the unit of the view's metric */
@@ -72,7 +78,9 @@ struct view {
     struct amount unfiltered;
     struct amount by_state[STATE_COUNT];
 
-    bool *shown; /* by frame */
+    bool *shown;   /* by frame, as are the next two */
+    bool *focused;
+    bool *ignored;
     uint64_t since_ns, until_ns;
     uint64_t *last_readings; /* by process, for a level: the start of the reading that counts */
     struct map row_index;
@@ -83,11 +91,20 @@ bool view_init(struct view *view, const struct profile *profile, const struct se
                struct error *err);
 void view_deinit(struct view *view);
 
+/* Every sample of time, with mixed frames. */
+void view_init_all(struct view *view, const struct profile *profile);
+
+/* For `part`, which holds just what `whole` selects. It tells the filters and totals of `whole`. */
+void view_init_part(struct view *view, const struct profile *part, const struct view *whole);
+
 /* Replaces `sites` with the frames of `stack` that are shown, from root to leaf. */
 void view_unfold(const struct view *view, uint32_t stack, id_list *sites);
 
 /* Cuts a sample to --since and --until. Returns false if nothing is left of it. */
 bool view_clip(const struct view *view, struct sample *sample);
+
+/* Whether a sample of any metric passes the filters. It clips it too. */
+bool view_passes(const struct view *view, struct sample *sample);
 
 /* The row of a sample, which it also clips, or NULL if that is not selected. */
 const struct row *view_find_row(const struct view *view, struct sample *sample);

@@ -104,23 +104,24 @@ static void describe_processes(description *lines, const struct view *view)
     }
 }
 
-static void describe_selection(description *lines, const struct view *view)
+static void describe_selection(description *lines, const struct view *view, bool names_excluded)
 {
     const struct selection *selection = view->selection;
-    if (!selection->where.count && !selection->focus.count && !selection->ignore.count &&
-        !selection->since_unix_ns && !selection->until_unix_ns)
+    if (!selection_has_filter(selection))
         return;
     begin_line(lines, "selected");
     say(lines, "%.1f%% of %s",
         100.0 * (double)view->total.value / (double)(view->unfiltered.value ?: 1),
         view_format(view, view->unfiltered.value).text);
-    vec_for_each (condition, &selection->where)
+    vec_for_each (condition, &selection->where) {
+        bool hidden = condition->negated && !names_excluded && condition->key.kind != KEY_STATE;
         say(lines, ", %s%s=%s", condition->key.name, condition->negated ? "!" : "",
-            condition->value);
+            hidden && *condition->value ? "..." : condition->value);
+    }
     vec_for_each (pattern, &selection->focus)
         say(lines, ", with '%s'", *pattern);
     vec_for_each (pattern, &selection->ignore)
-        say(lines, ", without '%s'", *pattern);
+        say(lines, ", without '%s'", names_excluded ? *pattern : "...");
     say_time(lines, ", since ", selection->since_unix_ns);
     say_time(lines, ", until ", selection->until_unix_ns);
 }
@@ -140,7 +141,7 @@ static void describe_states(description *lines, const struct view *view)
     }
 }
 
-description describe_recording(const struct view *view)
+description describe_recording(const struct view *view, bool names_excluded)
 {
     description lines = {0};
     describe_times(&lines, view->profile);
@@ -153,7 +154,7 @@ description describe_recording(const struct view *view)
         begin_line(&lines, "paths from");
         say(&lines, "%s", view->sites.root);
     }
-    describe_selection(&lines, view);
+    describe_selection(&lines, view, names_excluded);
     describe_states(&lines, view);
     return lines;
 }

@@ -6,8 +6,11 @@
 /* A name and a value each, printable, for the caller to show as it likes. */
 typedef VEC(struct fact) description;
 
-/* What was recorded, where and when, and which part of it is selected. */
-description describe_recording(const struct view *view);
+/*
+ * What was recorded, where and when, and which part of it is selected. Only `names_excluded` repeats
+ * the values of --ignore and of KEY!=VALUE, which whoever passes a file on may mean to keep back.
+ */
+description describe_recording(const struct view *view, bool names_excluded);
 
 /* The counters, and the notes. */
 description describe_counters(const struct profile *profile);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/subset.h"
 #include "base/text.h"
 #include "export/report.h"
 #include "export/text.h"
@@ -16,7 +17,7 @@ static const struct export_format formats[] = {
     {.name = "speedscope", .suffix = ".speedscope.json", .write = export_speedscope},
     {.name = "firefox", .suffix = ".firefox.json", .write = export_firefox},
     {.name = "json", .suffix = ".json", .write = export_json},
-    {.name = "rbpf", .suffix = ".rbpf", .write = export_rbpf, .binary = true},
+    {.name = "rbpf", .suffix = ".rbpf", .write = export_rbpf, .binary = true, .holds_every_metric = true},
 };
 
 static char *list_choices(bool suffixes)
@@ -60,8 +61,15 @@ bool export_profile(const struct profile *profile, const struct export_format *f
     if (format->switches_frames)
         selection.frames = FRAMES_ALL;
     CLEANUP(view_deinit) struct view view;
+    if (!view_init(&view, profile, &selection, err))
+        return false;
     report.view = &view;
-    if (!view_init(&view, profile, &selection, err) || !format->write(&report, out, err))
+    CLEANUP(subset_deinit) struct subset subset = {0};
+    if (subset_is_needed(&selection)) {
+        subset_init(&subset, &view, format->holds_every_metric);
+        report.view = &subset.view;
+    }
+    if (!format->write(&report, out, err))
         return false;
     if (!view.rows.count && profile->samples.count)
         message("no sample matches the filters");
@@ -73,7 +81,6 @@ void export_summary(const struct profile *profile, const struct profile *digest,
 {
     const struct report_options options = {.limit = limit};
     CLEANUP(view_deinit) struct view view;
-    struct error unused; /* only patterns can fail */
-    view_init(&view, digest, &options.selection, &unused);
+    view_init_all(&view, digest);
     text_summary(&(struct report){.view = &view, .options = &options}, profile, out);
 }

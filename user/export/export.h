@@ -14,6 +14,7 @@ struct export_format {
     const char *suffix;
     bool binary;          /* not for a terminal */
     bool switches_frames; /* it holds every frame, and `--frames` only chooses what it opens with */
+    bool holds_every_metric;
     bool (*write)(const struct report *report, FILE *out, struct error *err);
 };
 

@@ -87,7 +87,7 @@ static void write_meta(struct firefox *firefox)
     json_literal(json, "markerSchema", FIREFOX_MARKER_SCHEMA);
     write_categories(json);
     json_open(json, "extra", '[');
-    write_section(json, "Recording", describe_recording(view));
+    write_section(json, "Recording", describe_recording(view, false));
     write_section(json, "Counters", describe_counters(view->profile));
     json_close(json, ']');
     json_close(json, '}');

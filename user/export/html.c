@@ -70,7 +70,7 @@ static void write_recording(struct page *page, const struct report_options *opti
     json_text(json, "unit", unit_name(page->view->total.unit));
     json_number(json, "lost", profile->counters.lost);
     json_number(json, "notes", profile->notes.count);
-    write_description(json, "facts", describe_recording(page->view));
+    write_description(json, "facts", describe_recording(page->view, false));
     write_description(json, "counters", describe_counters(profile));
 
     json_open(json, "states", '[');

@@ -1,20 +1,32 @@
 /* rbpf's own format: several files made into one, or the selected part of a profile. */
+#include <string.h>
+
 #include "export/report.h"
 #include "store/writer.h"
+
+/* A lost sample has no stack or process to be chosen by, so a part keeps the losses of the whole. */
+static bool write_part(const struct view *view, int fd, struct error *err)
+{
+    struct profile part = *view->profile; /* borrows all but the list of notes */
+    part.counters.samples = view->total.count;
+    part.counters.taken = view->total.count + part.counters.lost;
+    AUTO_FREE char *note = xasprintf(
+        "this is a part, %s of %s samples. Those lost, truncated or unresolved are counted for "
+        "the whole recording",
+        format_count(view->total.count).text, format_count(view->unfiltered.count).text);
+    memset(&part.notes, 0, sizeof(part.notes));
+    vec_push(&part.notes, note);
+    vec_for_each (other, &view->profile->notes)
+        vec_push(&part.notes, *other);
+    bool ok = store_write(fd, &part, err);
+    vec_deinit(&part.notes);
+    return ok;
+}
 
 bool export_rbpf(const struct report *report, FILE *out, struct error *err)
 {
     const struct view *view = report->view;
-    struct profile part = *view->profile; /* borrows all but the samples */
-    part.samples = (__typeof__(part.samples)){0};
-    for (size_t i = 0; i < view->profile->samples.count; i++) {
-        struct sample sample = view->profile->samples.items[i];
-        if (view_find_row(view, &sample))
-            profile_add_sample(&part, &sample);
-    }
     if (view->total.count != view->unfiltered.count)
-        part.counters = (struct counters){.taken = view->total.count, .samples = view->total.count};
-    bool ok = store_write(fileno(out), &part, err);
-    vec_deinit(&part.samples);
-    return ok;
+        return write_part(view, fileno(out), err);
+    return store_write(fileno(out), view->profile, err);
 }

@@ -35,7 +35,10 @@ struct report {
     const struct view *baseline; /* for the SVG, whose `view` is of the head alone */
 };
 
-/* They leave errors of the stream to their caller. */
+/*
+ * They leave errors of the stream to their caller. They may write every table of the view's
+ * profile: export_profile() gives them one that holds only what is selected.
+ */
 bool export_collapsed(const struct report *report, FILE *out, struct error *err);
 bool export_firefox(const struct report *report, FILE *out, struct error *err);
 bool export_html(const struct report *report, FILE *out, struct error *err);

@@ -275,7 +275,7 @@ bool export_text(const struct report *report, FILE *out, struct error *err)
     const struct view *view = report->view;
     enum text_layout layout = report->options->layout;
     print_total(view, out);
-    print_description(out, describe_recording(view));
+    print_description(out, describe_recording(view, true));
     print_description(out, describe_counters(view->profile));
     if (!view->rows.count)
         return true;
