@@ -42,6 +42,7 @@ class ViewersTest < E2ETest
     rbpf!("report", write("counts", "a;b 3\na 1\n"), "-o", "counts.html")
     rbpf!("diff", write("base", "a;A#tax 200\na;A#ship 400\na;B#old 400\n"),
           write("head", "a;A#tax 600\na;A#ship 400\n"), "-o", "diff.html")
+    rbpf!("report", rows_profile, "-o", "rows.html")
 
     assert_node_tests_pass "page"
   end
@@ -74,6 +75,14 @@ class ViewersTest < E2ETest
   end
 
   private
+
+  # Two blocks of a template, a method that recurs, and a thread that is renamed and then stopped.
+  def rows_profile
+    block = ->(line) { { name: "block in View#page", file: "page.haml", line: line + 1, first_line: line } }
+    ProfileFile.new(mode: "wall")
+               .sample([block[-4], "A#wrap", "A#outer", "A#wrap", "A#inner"], count: 30, thread: "early")
+               .sample([block[8], "A#wrap"], count: 10, thread: "late", state: "stopped").save(tmp("rows.rbpf"))
+  end
 
   def node = need("web/node_modules", File.directory?("#{WEB}/node_modules")) && need_tool("node")
 

@@ -13,7 +13,7 @@ const MOST_LANES = 64;
 const QUIET_SHARE = 0.03; // of the busiest thread's time
 
 // In wall mode every thread has the whole time, and those that only wait are the quiet ones.
-const IDLE = ["io", "sleep", "lock"];
+const IDLE = ["io", "sleep", "lock", "stopped"];
 
 /** @type {Record<string, string>} */
 const STATE_COLOURS = {

@@ -259,6 +259,28 @@ pageTest(
 );
 
 pageTest(
+  "blocks, recursive calls and a thread's names each have their own time",
+  async (page) => {
+    assert.equal(await frameAt(page, 1, 0.7), "block in View#page 300 ms, 75.0% page.haml:-4");
+    assert.deepEqual((await rows(page, "method-rows")).filter((row) => row.includes("block")), [
+      "75.0% block in View#page page.haml:-4",
+      "25.0% block in View#page page.haml:8",
+    ]);
+    await chooseMethod(page, "A#wrap");
+    assert.deepEqual(await rows(page, "callees"), ["75.0% A#outer", "75.0% A#inner", "25.0% [stopped]"]);
+    assert.equal((await rows(page, "callers"))[1], "75.0% A#outer");
+    await page.click("#callers tr");
+    assert.deepEqual(await rows(page, "lines"), ["100.0% page.haml:-3"]);
+
+    assert.equal(await text(page, "#state-legend"), "running stopped");
+    assert.equal(await colourAt(page, "#lanes-canvas", 0.9, 40), "#6b6b6b");
+    await page.selectOption("select[name=thread]", { label: "early in 100 (75.0%)" });
+    assert.match(await text(page, "#total"), /^300 ms/);
+  },
+  { file: "rows.html" },
+);
+
+pageTest(
   "an empty profile opens",
   async (page) => {
     assert.equal(await text(page, "#total"), "0 s of CPU time in 0 samples");
