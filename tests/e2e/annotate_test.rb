@@ -47,6 +47,33 @@ class AnnotateTest < E2ETest
     assert_equal 1, rbpf("annotate", "--source-dir", "absent").status
   end
 
+  def test_source_that_cannot_be_read_is_not_replaced_by_another_of_its_name
+    profile_of("/nowhere/app/cart.rb")
+    File.truncate(write("checkout/app/cart.rb", SOURCE), 17 << 20)
+    write("checkout/cart.rb", "# another file of that name\n" * 9)
+    output = annotate("--source-dir", "checkout").join
+
+    assert_match(%r{checkout/app/cart.rb is larger than the limit}, output)
+    refute_match(/another file/, output)
+  end
+
+  def test_time_without_a_line_is_stated
+    method = { name: "Cart#total", file: write("cart.rb", SOURCE) }
+    ProfileFile.new.sample([method], count: 2).sample([{ **method, line: 3 }]).save(tmp("profile.rbpf"))
+
+    assert_equal "(20.0 ms of its self time has no line number)", annotate.last
+  end
+
+  def test_a_file_is_read_once_for_all_its_methods
+    file = write("many.rb", (1..50).map { "class C#{_1}\n  def call\n    work#{_1}\n  end\nend\n" }.join)
+    (1..50).reduce(ProfileFile.new) { |all, n| all.sample([{ name: "C#{n}#call", file:, first_line: (5 * n) - 3, line: (5 * n) - 2 }]) }
+           .save(tmp("profile.rbpf"))
+    output = execute(need_tool("strace"), "-o", "calls", "-e", "trace=openat", Paths::RBPF, "annotate", "-n", 0).check.stdout
+
+    assert_equal 1, File.readlines(tmp("calls")).grep(/many.rb/).size
+    assert_equal 50, output.scan(/^C(\d+)#call(?:.*\n){3,4}.*\|   def call\n.*\|     work\1\n.*\|   end$/).size
+  end
+
   def test_changed_source
     path = write("app/cart.rb", SOURCE)
     profile_of(path, start: Time.now.to_i - 60)

@@ -1,6 +1,7 @@
 #include "analysis/source.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -82,17 +83,29 @@ static bool read_file(struct source_file *source, const char *path, struct error
     return true;
 }
 
-/* Tries `tail`, and each shorter end of it down to `shortest`. */
-static bool read_under(struct source_file *source, const char *tail, const char *shortest,
-                       const text_list *folders)
+static bool is_absent(const struct error *err)
 {
-    struct error ignored;
+    return err->code == ENOENT || err->code == ENOTDIR || err->code == ENAMETOOLONG;
+}
+
+/*
+ * Tries `tail`, and each shorter end of it down to `shortest`. It returns true at the first that
+ * exists, also if that cannot be read: a shorter end would be another file.
+ */
+static bool find_under(struct source_file *source, const char *tail, const char *shortest,
+                       const text_list *folders, struct error *err)
+{
     for (; tail && tail <= shortest; tail = strchr(tail, '/')) {
         tail += strspn(tail, "/");
         vec_for_each (folder, folders) {
             AUTO_FREE char *path = xasprintf("%s/%s", *folder, tail);
-            if (read_file(source, path, &ignored))
+            struct error failure;
+            if (read_file(source, path, &failure))
                 return true;
+            if (!is_absent(&failure)) {
+                *err = failure;
+                return true;
+            }
         }
     }
     return false;
@@ -107,10 +120,10 @@ bool source_file_open(struct source_file *source, const char *path, const text_l
     *source = (struct source_file){0};
     if (path[0] == '<' || path[0] == '(' || strcmp(path, "-e") == 0 || strcmp(path, "-") == 0)
         return fail(err, "this code came from no file");
-    if (read_under(source, path, shortest, folders) || read_file(source, path, err))
-        return true;
     const char *within_gem = origin.kind == ORIGIN_GEM ? strchr(shortest, '/') : NULL;
-    return within_gem && read_under(source, within_gem, within_gem, folders);
+    if (!find_under(source, path, shortest, folders, err) && !read_file(source, path, err))
+        find_under(source, within_gem, within_gem, folders, err);
+    return source->text != NULL;
 }
 
 void source_file_deinit(struct source_file *source)

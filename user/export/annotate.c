@@ -20,6 +20,7 @@ struct listing {
     const struct site *site;
     int32_t first_line; /* of the method itself; 0 if only its blocks were seen */
     VEC(const struct tally_entry *) lines; /* by number */
+    uint64_t unnumbered; /* the self time that has no line */
     const struct source_file *source;
     int64_t shift; /* how far down it has moved since */
 };
@@ -74,6 +75,8 @@ static void gather(struct annotator *annotator)
         struct listing *listing = listing_of(annotator, line->site);
         if (line->site->line)
             vec_push(&listing->lines, line);
+        else
+            listing->unnumbered += line->self;
     }
 }
 
@@ -241,6 +244,8 @@ static void print_method(struct annotator *annotator, const struct tally_entry *
     else
         check_source(annotator, listing);
     print_lines(annotator, listing);
+    if (listing->unnumbered)
+        fprintf(out, "  (%s of its self time has no line number)\n", view_format(view, listing->unnumbered).text);
 }
 
 /* Keeps the Ruby methods that the pattern stands for, with their blocks, or all of them. */

@@ -22,12 +22,12 @@ __attribute__((format(printf, 2, 3))) static void say(description *lines, const 
     char text[4096];
     va_list args;
     va_start(args, format);
-    vsnprintf(text, sizeof(text), format, args);
+    bool is_cut = vsnprintf(text, sizeof(text), format, args) >= (int)sizeof(text);
     va_end(args);
     AUTO_FREE char *printable = text_printable(text);
     struct fact *line = &lines->items[lines->count - 1];
     AUTO_FREE char *before = line->value;
-    line->value = xasprintf("%s%s", before, printable);
+    line->value = xasprintf("%s%s%s", before, printable, is_cut ? "..." : "");
 }
 
 static void say_time(description *lines, const char *before, uint64_t unix_ns)
