@@ -50,7 +50,7 @@ class ReportRowsTest < E2ETest
       end
     RUBY
 
-    assert_equal(["script.rb:1"], text("-n", 0).grep(/block in <main>/).map { _1.split.last })
+    assert_equal(["script.rb:1"], text("-n", 0, "--frames", "ruby").grep(/block in <main>/).map { _1[/script.rb:.*/] })
   end
 
   def test_every_call_of_a_recursion_has_its_caller_and_callee
