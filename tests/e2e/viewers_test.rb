@@ -78,7 +78,7 @@ class ViewersTest < E2ETest
 
   # Two blocks of a template, a method that recurs, and a thread that is renamed and then stopped.
   def rows_profile
-    block = ->(line) { { name: "block in View#page", file: "page.haml", line: line + 1, first_line: line } }
+    block = ->(line) { { name: "block in View#page", file: "page.haml", line: (line + 1) % (2**32), first_line: line % (2**32) } }
     ProfileFile.new(mode: "wall")
                .sample([block[-4], "A#wrap", "A#outer", "A#wrap", "A#inner"], count: 30, thread: "early")
                .sample([block[8], "A#wrap"], count: 10, thread: "late", state: "stopped").save(tmp("rows.rbpf"))
