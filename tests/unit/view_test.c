@@ -20,14 +20,16 @@ enum {
 static void add(struct profile *profile, uint32_t metric, uint32_t process, uint64_t second,
                 const char *method, uint64_t weight)
 {
-    uint32_t frame = profile_frame(profile, &(struct frame){.name = profile_string(profile, method)});
+    uint32_t frame =
+        profile_frame(profile, &(struct frame){.name = profile_string(profile, method)});
     profile_add_sample(
-        profile, &(struct sample){.start_ns = second * NS_PER_S,
-                                  .weight = weight,
-                                  .count = 1,
-                                  .metric = metric,
-                                  .context = profile_context(profile, &(struct context){.process = process}),
-                                  .stack = stacks_push(&profile->stacks, 0, frame)});
+        profile,
+        &(struct sample){.start_ns = second * NS_PER_S,
+                         .weight = weight,
+                         .count = 1,
+                         .metric = metric,
+                         .context = profile_context(profile, &(struct context){.process = process}),
+                         .stack = stacks_push(&profile->stacks, 0, frame)});
 }
 
 static void build(struct profile *profile)
@@ -138,8 +140,10 @@ Test(view, exports_state_the_unit)
         size_t size;
         struct error err;
         FILE *out = open_memstream(&text, &size);
-        cr_assert(export_profile(&profile, export_format_by_name(wanted[i][0], &err), &options, out, &err));
+        cr_assert(export_profile(&profile, export_format_by_name(wanted[i][0], &err), &options, out,
+                                 &err));
         fclose(out);
-        cr_assert(strstr(text, wanted[i][1]), "%s lacks %s:\n%.2000s", wanted[i][0], wanted[i][1], text);
+        cr_assert(strstr(text, wanted[i][1]), "%s lacks %s:\n%.2000s", wanted[i][0], wanted[i][1],
+                  text);
     }
 }

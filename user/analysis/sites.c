@@ -138,7 +138,8 @@ static void complete_bare_sites(struct sites *sites, const struct profile *profi
         const struct site *known = map_get(&by_name, name);
         if (is_bare(site))
             continue;
-        is_ambiguous[name] |= known && site_goes_by_line(site) && known->first_line != site->first_line;
+        is_ambiguous[name] |=
+            known && site_goes_by_line(site) && known->first_line != site->first_line;
         map_put(&by_name, name, site);
     }
     for (size_t id = 1; id < profile->frames.count; id++) {
@@ -177,7 +178,8 @@ void sites_init(struct sites *sites, const struct profile *profile, const char *
     strings_init(&sites->strings);
     vec_for_each (frame, &profile->frames)
         vec_push(&sites->all, site_of(sites, profile, frame));
-    shorten_application_paths(sites, root ? keep_text(sites, root, strlen(root)) : find_root(sites));
+    shorten_application_paths(sites,
+                              root ? keep_text(sites, root, strlen(root)) : find_root(sites));
     if (profile->files > 1 && profile->untimed)
         complete_bare_sites(sites, profile);
 
@@ -243,7 +245,8 @@ static uint64_t name_and_file_key(const struct site *site)
 
 uint64_t site_method_key(const struct site *site)
 {
-    return hash_mix(name_and_file_key(site), site_goes_by_line(site) ? (uint32_t)site->first_line : 0);
+    return hash_mix(name_and_file_key(site),
+                    site_goes_by_line(site) ? (uint32_t)site->first_line : 0);
 }
 
 static uint64_t scope_key(const struct site *site)
@@ -273,8 +276,9 @@ static uint64_t bucket_key(const struct site *site, enum grouping grouping)
     case BY_NAME:
         return hash_text(0, site->name);
     case BY_SPELLING:
-        return site->kind == FRAME_RUBY && site->file ? name_and_file_key(site) + (uint32_t)site->line
-                                                      : hash_text(0, site->name);
+        return site->kind == FRAME_RUBY && site->file
+                   ? name_and_file_key(site) + (uint32_t)site->line
+                   : hash_text(0, site->name);
     case BY_LINE:
         return name_and_file_key(site) + (uint32_t)site->line;
     case BY_SCOPE:

@@ -153,7 +153,8 @@ uint32_t source_find_definition(const struct source_file *source, const char *me
     const char *name = method + strlen(method);
     while (name > method && name[-1] != '#' && name[-1] != '.')
         name--;
-    struct source_definition wanted = {hash_bytes(0, name, strlen(name)), near > 0 ? (uint32_t)near : 0};
+    struct source_definition wanted = {hash_bytes(0, name, strlen(name)),
+                                       near > 0 ? (uint32_t)near : 0};
     size_t after = search_definitions(source, wanted);
     uint32_t found = 0;
     for (size_t i = after ? after - 1 : 0; i <= after && i < source->definitions.count; i++) {

@@ -28,8 +28,7 @@ bool source_file_open(struct source_file *source, const char *path, const text_l
 void source_file_deinit(struct source_file *source);
 
 /* The line with the `def` of a method such as Foo#bar that is nearest to `near`, or 0. */
-uint32_t source_find_definition(const struct source_file *source, const char *method,
-                                int32_t near);
+uint32_t source_find_definition(const struct source_file *source, const char *method, int32_t near);
 
 /* The line with the `end` of what begins on `line`, going by indentation, or 0. */
 uint32_t source_find_end(const struct source_file *source, uint32_t line);

@@ -44,8 +44,7 @@ static void find_lanes(struct timeline *timeline)
     for (size_t i = 0; i < timeline->lanes.count; i++)
         map_put_number(&index, lane_key(profile, timeline->lanes.items[i].context), i + 1);
     for (size_t i = 0; i < profile->contexts.count; i++)
-        timeline->lane_of_context[i] =
-            (uint32_t)map_get_number(&index, keys[i]) - 1;
+        timeline->lane_of_context[i] = (uint32_t)map_get_number(&index, keys[i]) - 1;
 }
 
 static int compare_events(const void *first, const void *second, void *samples)

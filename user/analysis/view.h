@@ -33,8 +33,8 @@ static inline bool selection_has_filter(const struct selection *selection)
 struct amount {
     uint64_t count;
     uint64_t weight; /* in the unit of the view's metric */
-    uint64_t value; /* what reports rank by: the weight, or the count where that alone is known */
-    enum unit unit; /* of `value` */
+    uint64_t value;  /* what reports rank by: the weight, or the count where that alone is known */
+    enum unit unit;  /* of `value` */
 };
 
 /* Both must be of one view. */
@@ -78,7 +78,7 @@ struct view {
     struct amount unfiltered;
     struct amount by_state[STATE_COUNT];
 
-    bool *shown;   /* by frame, as are the next two */
+    bool *shown; /* by frame, as are the next two */
     bool *focused;
     bool *ignored;
     uint64_t since_ns, until_ns;

@@ -20,7 +20,7 @@ struct listing {
     const struct site *site;
     int32_t first_line; /* of the method itself; 0 if only its blocks were seen */
     VEC(const struct tally_entry *) lines; /* by number */
-    uint64_t unnumbered; /* the self time that has no line */
+    uint64_t unnumbered;                   /* the self time that has no line */
     const struct source_file *source;
     int64_t shift; /* how far down it has moved since */
 };
@@ -43,7 +43,8 @@ struct annotator {
 
 static struct listing *listing_of(const struct annotator *annotator, const struct site *site)
 {
-    return &annotator->listings[annotator->definitions.of_site[site - annotator->view->sites.all.items]];
+    return &annotator
+                ->listings[annotator->definitions.of_site[site - annotator->view->sites.all.items]];
 }
 
 static int compare_lines(const void *first, const void *second)
@@ -134,7 +135,8 @@ static void check_source(const struct annotator *annotator, struct listing *list
         print_remark(annotator->out, origin);
 
     /* A method that was not made by `def` may share its name with one that was. */
-    if (first > 0 && found && found != (uint32_t)first && (newer || !in_place || !profile->start_unix_ns)) {
+    if (first > 0 && found && found != (uint32_t)first &&
+        (newer || !in_place || !profile->start_unix_ns)) {
         listing->shift = (int64_t)found - first;
         fprintf(annotator->out,
                 "  (the file has changed: the method moved from line %d to line %u, "
@@ -245,7 +247,8 @@ static void print_method(struct annotator *annotator, const struct tally_entry *
         check_source(annotator, listing);
     print_lines(annotator, listing);
     if (listing->unnumbered)
-        fprintf(out, "  (%s of its self time has no line number)\n", view_format(view, listing->unnumbered).text);
+        fprintf(out, "  (%s of its self time has no line number)\n",
+                view_format(view, listing->unnumbered).text);
 }
 
 /* Keeps the Ruby methods that the pattern stands for, with their blocks, or all of them. */

@@ -41,7 +41,8 @@ bool export_collapsed(const struct report *report, FILE *out, struct error *err)
             ends.items[depth] = line.count;
         }
         fwrite(line.items, 1, line.count, out);
-        fprintf(out, " %" PRIu64 "\n", view_is_of_time(report->view) ? path->amount.count : path->amount.value);
+        fprintf(out, " %" PRIu64 "\n",
+                view_is_of_time(report->view) ? path->amount.count : path->amount.value);
     }
     vec_for_each (name, &names)
         free(*name);

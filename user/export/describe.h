@@ -7,8 +7,9 @@
 typedef VEC(struct fact) description;
 
 /*
- * What was recorded, where and when, and which part of it is selected. Only `names_excluded` repeats
- * the values of --ignore and of KEY!=VALUE, which whoever passes a file on may mean to keep back.
+ * What was recorded, where and when, and which part of it is selected. Only `names_excluded`
+ * repeats the values of --ignore and of KEY!=VALUE, which whoever passes a file on may mean to keep
+ * back.
  */
 description describe_recording(const struct view *view, bool names_excluded);
 

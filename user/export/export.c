@@ -17,7 +17,11 @@ static const struct export_format formats[] = {
     {.name = "speedscope", .suffix = ".speedscope.json", .write = export_speedscope},
     {.name = "firefox", .suffix = ".firefox.json", .write = export_firefox},
     {.name = "json", .suffix = ".json", .write = export_json},
-    {.name = "rbpf", .suffix = ".rbpf", .write = export_rbpf, .binary = true, .holds_every_metric = true},
+    {.name = "rbpf",
+     .suffix = ".rbpf",
+     .write = export_rbpf,
+     .binary = true,
+     .holds_every_metric = true},
 };
 
 static char *list_choices(bool suffixes)

@@ -53,7 +53,8 @@ static void add_sample(struct thread *thread, const struct firefox *firefox,
     bool follows = sample->start_ns < thread->end_ns + firefox->interval_ns / 2;
     if (!follows && thread->points.count)
         add_point(thread, thread->end_ns, 0, NO_STACK);
-    add_point(thread, sample->start_ns, view_is_of_time(view) ? sample->count : sample->weight, stack);
+    add_point(thread, sample->start_ns, view_is_of_time(view) ? sample->count : sample->weight,
+              stack);
     thread->cpu_ns = sample->state < STATE_GVL_WAIT ? span_ns : 0;
 
     struct marker *last =
@@ -154,7 +155,8 @@ void firefox_write_thread(struct firefox *firefox, const struct lane *lane)
         tid[strcspn(tid, ".")] = '\0';
     map_put_number(&firefox->tids, context->tid, 1);
     /* The profiler shows one main thread a process, and a renamed one comes here more than once. */
-    bool is_main = context->tid == process->pid && !map_get_number(&firefox->mains, context->process);
+    bool is_main =
+        context->tid == process->pid && !map_get_number(&firefox->mains, context->process);
     if (is_main)
         map_put_number(&firefox->mains, context->process, 1);
 

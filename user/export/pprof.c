@@ -80,7 +80,8 @@ static void put_head(struct encoder *encoder)
     byte_buffer *file = &encoder->deflater.input;
     put_value_type(encoder, PPROF_SAMPLE_TYPE, "samples", "count");
     if (!view_is_of_time(view)) {
-        put_value_type(encoder, PPROF_SAMPLE_TYPE, view->metric->name, unit_name(view->metric->unit));
+        put_value_type(encoder, PPROF_SAMPLE_TYPE, view->metric->name,
+                       unit_name(view->metric->unit));
     } else if (!view_is_unweighted(view)) {
         put_value_type(encoder, PPROF_SAMPLE_TYPE, time, "nanoseconds");
         put_value_type(encoder, PPROF_PERIOD_TYPE, time, "nanoseconds");

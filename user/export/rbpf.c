@@ -4,7 +4,8 @@
 #include "export/report.h"
 #include "store/writer.h"
 
-/* A lost sample has no stack or process to be chosen by, so a part keeps the losses of the whole. */
+/* A lost sample has no stack or process to be chosen by, so a part keeps the losses of the whole.
+ */
 static bool write_part(const struct view *view, int fd, struct error *err)
 {
     struct profile part = *view->profile; /* borrows all but the list of notes */

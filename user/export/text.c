@@ -293,8 +293,8 @@ void text_summary(const struct report *report, const struct profile *recorded, F
 {
     print_total(report->view, out);
     if (report->view->rows.count) {
-        print_table(report, tally_all(report), report->options->limit, &(struct columns){.no_total = true},
-                    out);
+        print_table(report, tally_all(report), report->options->limit,
+                    &(struct columns){.no_total = true}, out);
         putc('\n', out);
     }
     print_description(out, describe_counters(recorded));

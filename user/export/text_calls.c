@@ -161,7 +161,8 @@ static bool print_calls(const struct report *report, const char *pattern, bool c
         if (matched[method->site - view->sites.all.items] && ++found <= shown)
             print_neighbours(report, &buckets, method, callers, out);
     if (found > shown)
-        fprintf(out, "\n%zu more methods match; give more of the name, or --limit 0, to see them.\n",
+        fprintf(out,
+                "\n%zu more methods match; give more of the name, or --limit 0, to see them.\n",
                 found - shown);
     return found ||
            fail(err, "no sampled method matches '%s'. 'rbpf report' lists the methods", pattern);
