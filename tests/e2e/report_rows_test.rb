@@ -69,7 +69,7 @@ class ReportRowsTest < E2ETest
 
     assert_equal({ "early" => 4, "late" => 5 }, report("--by", "thread").json["groups"].to_h { _1.values_at("value", "samples") })
     assert_equal({ "early (100 ruby)" => 40e6, "late (100 ruby)" => 50e6 }, exported("speedscope")["profiles"].to_h { _1.values_at("name", "endValue") })
-    assert_equal([["early", "100", true, 4], ["late", "100.1", false, 5]], threads.map { [*_1.values_at("name", "tid", "isMainThread"), _1["samples"]["weight"].sum] })
+    assert_equal([["early", "100", false, 4], ["late", "100.1", true, 5]], threads.map { [*_1.values_at("name", "tid", "isMainThread"), _1["samples"]["weight"].sum] })
   end
 
   def test_a_thread_that_renames_itself

@@ -262,6 +262,5 @@ bool export_firefox(const struct report *report, FILE *out, struct error *err)
     vec_deinit(&firefox.stack_of_path);
     map_deinit(&firefox.pids);
     map_deinit(&firefox.tids);
-    map_deinit(&firefox.mains);
     return true;
 }

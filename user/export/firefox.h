@@ -19,9 +19,8 @@ struct firefox {
     id_list stack_of_path;
     uint32_t marker_names[STATE_COUNT]; /* strings */
     uint64_t interval_ns;
-    struct map pids;  /* to 1 + the first process that had it */
-    struct map tids;  /* those that a thread has had */
-    struct map mains; /* the processes that have a main thread */
+    struct map pids; /* to 1 + the first process that had it */
+    struct map tids; /* those that a thread has had */
 };
 
 uint32_t firefox_string(struct firefox *firefox, const char *text);

@@ -137,6 +137,16 @@ static void write_markers(struct firefox *firefox, const struct thread *thread)
     firefox_end_table(json, thread->markers.count);
 }
 
+/* The profiler shows one main thread a process, and a renamed one has several lanes in a row. */
+static bool is_main(const struct timeline *timeline, const struct lane *lane)
+{
+    const struct context *context = lane->context;
+    const struct context *next =
+        lane + 1 < timeline->lanes.items + timeline->lanes.count ? lane[1].context : NULL;
+    return context->tid == timeline->view->profile->processes.items[context->process].pid &&
+           !(next && next->process == context->process && next->tid == context->tid);
+}
+
 void firefox_write_thread(struct firefox *firefox, const struct lane *lane)
 {
     struct json *json = &firefox->json;
@@ -154,11 +164,6 @@ void firefox_write_thread(struct firefox *firefox, const struct lane *lane)
     if (context->tid && !map_get_number(&firefox->tids, context->tid))
         tid[strcspn(tid, ".")] = '\0';
     map_put_number(&firefox->tids, context->tid, 1);
-    /* The profiler shows one main thread a process, and a renamed one comes here more than once. */
-    bool is_main =
-        context->tid == process->pid && !map_get_number(&firefox->mains, context->process);
-    if (is_main)
-        map_put_number(&firefox->mains, context->process, 1);
 
     json_open(json, NULL, '{');
     json_text(json, "name", thread_title(profile, context, &room) ?: "all threads");
@@ -166,7 +171,7 @@ void firefox_write_thread(struct firefox *firefox, const struct lane *lane)
     json_text(json, "processType", "default");
     json_text(json, "pid", pid);
     json_text(json, "tid", tid);
-    json_literal(json, "isMainThread", is_main ? "true" : "false");
+    json_literal(json, "isMainThread", is_main(&firefox->timeline, lane) ? "true" : "false");
     json_number(json, "processStartupTime", 0);
     json_literal(json, "processShutdownTime", "null");
     json_number(json, "registerTime", 0);
