@@ -309,8 +309,10 @@ static struct formatted format_bytes(uint64_t bytes)
     static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     double size = (double)bytes;
     size_t unit = 0;
-    for (; size >= 999.5; size /= 1024)
+    while (size >= 999.5) {
+        size /= 1024;
         unit++;
+    }
     struct formatted text;
     snprintf(text.text, sizeof(text.text), "%.3g %s", size, units[unit]);
     return text;

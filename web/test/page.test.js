@@ -262,10 +262,10 @@ pageTest(
   "blocks, recursive calls and a thread's names each have their own time",
   async (page) => {
     assert.equal(await frameAt(page, 1, 0.7), "block in View#page 300 ms, 75.0% page.haml:-4");
-    assert.deepEqual((await rows(page, "method-rows")).filter((row) => row.includes("block")), [
-      "75.0% block in View#page page.haml:-4",
-      "25.0% block in View#page page.haml:8",
-    ]);
+    assert.deepEqual(
+      (await rows(page, "method-rows")).filter((row) => row.includes("block")),
+      ["75.0% block in View#page page.haml:-4", "25.0% block in View#page page.haml:8"],
+    );
     await chooseMethod(page, "A#wrap");
     assert.deepEqual(await rows(page, "callees"), ["75.0% A#outer", "75.0% A#inner", "25.0% [stopped]"]);
     assert.equal((await rows(page, "callers"))[1], "75.0% A#outer");
