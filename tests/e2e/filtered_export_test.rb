@@ -16,7 +16,7 @@ class FilteredExportTest < E2ETest
                .sample(hidden, count: 3, pid: 200, state: "io", thread: "secret thread", labels: { tenant: "secret", secret: "1" })
                .sample(shown, count: 5, at: 1000, thread: "open thread", labels: { tenant: "open" })
                .note("cannot profile process 300, Ruby 9.9: /secret/ruby").note("process 100 was slow").note("the timers were throttled")
-               .save(tmp("profile.rbpf"))
+               .note("frames in /secret.so may lack names").save(tmp("profile.rbpf"))
   end
 
   def test_no_format_has_what_any_filter_left_out
@@ -44,11 +44,11 @@ class FilteredExportTest < E2ETest
   end
 
   def test_ruby_frames_leave_no_native_names
-    assert_equal(["html"], FORMATS.select { unpacked(_1, "--frames", "ruby").include?("secret.so") })
+    assert_equal(["html"], FORMATS.select { unpacked(_1, "--frames", "ruby").include?("vm_exec") })
   end
 
   def test_notes_about_other_processes_are_counted
-    assert_equal ["process 100 was slow", "the timers were throttled", "1 note about another process is left out; a report with no filter has them all"],
+    assert_equal ["process 100 was slow", "the timers were throttled", "2 notes about other processes are left out; a report with no filter has them all"],
                  report("--where", "pid=100").json["notes"]
   end
 

@@ -148,6 +148,25 @@ static bool names_other_process(const char *note, const struct map *pids)
     return false;
 }
 
+static void add_libraries(struct map *paths, const struct profile *profile)
+{
+    vec_for_each (frame, &profile->frames) {
+        const char *path = profile_text(profile, frame->library);
+        if (path)
+            map_put(paths, hash_bytes(0, path, strlen(path)), (void *)profile);
+    }
+}
+
+/* `libraries` maps a hash of each path to `whole` if only that has the library. */
+static bool names_other_library(const char *note, const struct map *libraries,
+                                const struct profile *whole)
+{
+    for (const char *at = note; (at = strstr(at, " /")); at++)
+        if (map_get(libraries, hash_bytes(0, at + 1, strcspn(at + 1, " ,:"))) == whole)
+            return true;
+    return false;
+}
+
 static void copy_facts_and_notes(const struct copier *copier)
 {
     struct profile *to = copier->to;
@@ -160,8 +179,12 @@ static void copy_facts_and_notes(const struct copier *copier)
     CLEANUP(map_deinit) struct map pids = {0};
     vec_for_each (process, &to->processes)
         map_put_number(&pids, process->pid, 1);
+    CLEANUP(map_deinit) struct map libraries = {0};
+    add_libraries(&libraries, copier->from);
+    add_libraries(&libraries, to);
     vec_for_each (note, &copier->from->notes)
-        if (!is_narrower || !names_other_process(*note, &pids))
+        if (!is_narrower || !(names_other_process(*note, &pids) ||
+                              names_other_library(*note, &libraries, copier->from)))
             vec_push(&to->notes, xstrdup(*note));
     size_t left_out = copier->from->notes.count - to->notes.count;
     if (left_out)
@@ -180,6 +203,8 @@ static void copy_head(struct profile *to, const struct profile *from)
     to->unweighted = from->unweighted;
     to->files = from->files;
     to->span_ns = from->span_ns;
+    vec_for_each (part, &from->parts)
+        vec_push(&to->parts, *part);
     to->counters = from->counters;
     memset(&to->counters.reasons, 0, sizeof(to->counters.reasons));
     vec_for_each (reason, &from->counters.reasons)
