@@ -66,7 +66,7 @@ static void find_source(struct source *source, uint64_t address)
 
 void fuzz_source(struct elf_file *file, struct elf_file *shared)
 {
-    /* A debug file's .text has no bytes. The seeds' entry point is where it starts. */
+    /* A debug file's .text has no bytes. The seeds' entry point lies in it. */
     const Elf64_Shdr *text = elf_file_section(file, ".text");
     uint64_t start = text ? text->sh_addr : elf_file_header(file)->e_entry;
     uint64_t step = text ? text->sh_size / ADDRESSES + 1 : 4;

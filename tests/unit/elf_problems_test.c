@@ -137,7 +137,31 @@ Test(elf_problems, a_line_table_is_read_unless_it_would_take_gigabytes)
 
     AUTO_ELF_FILE struct elf_file *large = file_with_unit((byte_buffer){0}, line_table(8 << 20));
     cr_assert_eq(find_code(large).line, 0);
-    expect_problem(large, "its line tables are too large");
+    expect_problem(large, "its line tables are damaged or too large");
+}
+
+Test(elf_problems, a_line_table_whose_files_all_repeat_a_long_directory_is_not_read)
+{
+    const size_t length = 4000, files = 150000;
+    struct section table = {.name = ".debug_line"};
+    PUT(&table.bytes, U32(length + 5 * files + 15), 2, 0, U32(length + 5 * files + 9), 1, 1, 0, 1,
+        2, 0);
+    REPEAT(&table.bytes, length, 'd');
+    PUT(&table.bytes, 0, 0);
+    REPEAT(&table.bytes, files, 'a', 0, 1, 0, 0);
+    PUT(&table.bytes, 0);
+    AUTO_ELF_FILE struct elf_file *file = file_with_unit((byte_buffer){0}, table);
+    find_code(file);
+    expect_problem(file, "its line tables are damaged or too large");
+}
+
+Test(elf_problems, libdw_gets_no_choice_between_two_sections)
+{
+    struct section second = {.name = ".debug_info"};
+    PUT(&second.bytes, 0);
+    AUTO_ELF_FILE struct elf_file *file = file_with_unit((byte_buffer){0}, second);
+    cr_assert_null(elf_file_open_dwarf(file));
+    expect_problem(file, "it has a section of DWARF twice");
 }
 
 Test(elf_problems, functions_that_share_a_long_list_of_ranges_are_given_up)

@@ -1,6 +1,7 @@
 /* libdw's view of an ELF file that nobody vouches for. */
 #pragma once
 
+#include "base/reader.h"
 #include "elf/file.h"
 
 #include <elfutils/libdw.h>
@@ -11,8 +12,5 @@
  */
 Dwarf *elf_file_open_dwarf(struct elf_file *file);
 
-/*
- * The bytes of a unit's line table, which libdw would read whole, into as much as 130 times the
- * memory. Zero if it has none.
- */
-uint64_t elf_line_table_size(Dwarf *dwarf, Dwarf_Die *unit);
+/* The decompressed bytes that libdw has for a name such as "debug_line". Empty if it has none. */
+struct reader elf_dwarf_section(Dwarf *dwarf, const char *name);

@@ -3,7 +3,7 @@
 #include "base/map.h"
 #include "base/reader.h"
 #include "elf/cpu_limit.h"
-#include "elf/dwarf.h"
+#include "elf/line_table.h"
 #include "symbols/demangle.h"
 #include "symbols/spans.h"
 
@@ -14,8 +14,8 @@
 
 /* Bounds on memory. Entries can share lists of ranges, and units can share line tables. */
 #define MAX_RANGES 4000000
-#define MAX_LINE_TABLE (8U << 20)
-#define MAX_LINE_TABLES (32U << 20)
+#define MAX_LINE_TABLE (1ULL << 30) /* by line_table_memory(); real tables take about a tenth */
+#define MAX_LINE_TABLES (4ULL << 30)
 
 /* Every range of every function and inlined call of one compilation unit. */
 struct unit {
@@ -233,9 +233,9 @@ static void collect_scopes(struct source *source, struct unit *unit)
 
 static bool load_lines(struct source *source, Dwarf_Die *unit)
 {
-    uint64_t size = elf_line_table_size(source->own.dwarf, unit);
+    uint64_t size = line_table_memory(source->own.dwarf, unit);
     if (size > MAX_LINE_TABLE || source->line_table_bytes + size > MAX_LINE_TABLES) {
-        elf_file_note_problem(source->own.file, "its line tables are too large");
+        elf_file_note_problem(source->own.file, "its line tables are damaged or too large");
         return false;
     }
     source->line_table_bytes += size;
