@@ -22,6 +22,7 @@ Test(function_name, demangles_both_of_rusts_schemes_without_hashes)
 {
     expect_name("_ZN4yjit7codegen8gen_send17h0123456789abcdefE.llvm.42", "yjit::codegen::gen_send");
     expect_name("_RNvNtCs1234_5money5rates7convert", "money::rates::convert");
+    expect_name("_RNvC01f", "::f");
 }
 
 Test(function_name, drops_versions_and_clone_suffixes_only)

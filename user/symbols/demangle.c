@@ -50,7 +50,8 @@ static void append(const char *text, size_t length, void *context)
 {
     struct name *name = context;
     size_t room = FUNCTION_NAME_MAX - name->length;
-    memcpy(name->text + name->length, text, length < room ? length : room);
+    if (length) /* an empty Rust identifier comes as NULL */
+        memcpy(name->text + name->length, text, length < room ? length : room);
     if (length > room)
         longjmp(name->full, 1);
     name->length += length;
