@@ -44,6 +44,14 @@ Test(function_name, cuts_a_name_that_doubles_with_each_back_reference, .timeout 
     cr_assert_eq(strlen(name), FUNCTION_NAME_MAX + 3, "%s", name);
 }
 
+/* The sanitized build also sees whether libiberty got to free the identifier. */
+Test(function_name, cuts_a_rust_name_inside_an_identifier_that_is_not_ascii)
+{
+    AUTO_FREE char *symbol = xasprintf("_RNvC1020a%01019du8gdel_5qa", 0);
+    AUTO_FREE char *expected = xasprintf("a%01019d::g\xc3...", 0);
+    expect_name(symbol, expected);
+}
+
 Test(function_name, leaves_a_pack_expansion_whose_pattern_doubles_again_and_again, .timeout = 10)
 {
     char symbol[1024] = "_Z1fIDp1BI1AIiiE";

@@ -22,6 +22,7 @@
 struct name {
     char text[FUNCTION_NAME_MAX + 1];
     size_t length;
+    bool is_cut;
     jmp_buf full;
 };
 
@@ -45,16 +46,31 @@ static void drop_suffixes(char *symbol)
     }
 }
 
-/* Back-references let a short symbol expand without end, so a full buffer stops the demangler. */
+static bool is_ascii(const char *text, size_t length)
+{
+    for (size_t i = 0; i < length; i++)
+        if (!isascii(text[i]))
+            return false;
+    return true;
+}
+
+/*
+ * Back-references let a short symbol expand without end, so a full buffer stops the demangler. It
+ * holds a Rust identifier that is not ASCII on the heap, and gets one more turn to free that.
+ */
 static void append(const char *text, size_t length, void *context)
 {
     struct name *name = context;
     size_t room = FUNCTION_NAME_MAX - name->length;
-    if (length) /* an empty Rust identifier comes as NULL */
-        memcpy(name->text + name->length, text, length < room ? length : room);
-    if (length > room)
+    size_t kept = length < room ? length : room;
+    if (kept) /* an empty Rust identifier comes as NULL */
+        memcpy(name->text + name->length, text, kept);
+    name->length += kept;
+    if (kept == length)
+        return;
+    if (name->is_cut || is_ascii(text, length))
         longjmp(name->full, 1);
-    name->length += length;
+    name->is_cut = true;
 }
 
 static char *cut_short(const char *text)
@@ -66,9 +82,12 @@ static char *demangle_with(demangler *demangle, const char *symbol)
 {
     static __thread struct name name;
     name.length = 0;
+    name.is_cut = false;
     if (setjmp(name.full))
         return cut_short(name.text);
-    return demangle(symbol, DMGL_NO_OPTS, append, &name) ? xstrndup(name.text, name.length) : NULL;
+    if (!demangle(symbol, DMGL_NO_OPTS, append, &name))
+        return NULL;
+    return name.is_cut ? cut_short(name.text) : xstrndup(name.text, name.length);
 }
 
 /* A copy with `letter` for the G of whatever may declare over 63 lifetimes: F or D, G, digits, _.
