@@ -33,6 +33,14 @@ class ImportTest < E2ETest
                  frames.map { [_1.name, _1.kind, _1.file, _1.line] }
   end
 
+  def test_lines_may_be_negative
+    ProfileFile.new.sample([{ name: "page", file: "/page.haml", line: (2**32) - 4 }]).save(tmp("profile.rbpf"))
+    rbpf!("report", "-o", "page.pb.gz")
+    files = ["profile.rbpf", "page.pb.gz", write("signed", "page - /page.haml:-4 1\n"), write("unsigned", "page - /page.haml:4294967292 1\n")]
+
+    files.each { |file| assert_equal [["page", -4]], report(file).frames.map { [_1.name, _1.line] }, file }
+  end
+
   def test_what_reading_changes_is_said
     assert_match(/2 of the counts were rounded/, rbpf!("report", write("scaled", "a 0.4\nb 2.5\nc 3.00\n")).stdout)
     heap = proto(1 => proto(1 => 1, 2 => 2), 6 => ["", "alloc_space", "bytes"], 2 => proto(2 => 4096))
