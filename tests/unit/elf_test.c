@@ -1,7 +1,7 @@
+#include "codemap/library.h"
 #include "elf/debug_file.h"
 #include "elf/dwarf.h"
 #include "elf/symtab.h"
-#include "recorder/library.h"
 #include "unwind/table.h"
 
 #include <criterion/criterion.h>

@@ -1,4 +1,4 @@
-#include "recorder/weave.h"
+#include "naming/weave.h"
 
 #include "base/alloc.h"
 

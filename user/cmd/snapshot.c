@@ -1,4 +1,4 @@
-#include "recorder/snapshot.h"
+#include "wall/snapshot.h"
 #include "base/text.h"
 #include "cmd/sampling.h"
 #include "export/json_writer.h"

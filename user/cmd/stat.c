@@ -6,7 +6,7 @@
 #include "base/units.h"
 #include "cmd/sampling.h"
 #include "export/json_writer.h"
-#include "recorder/usage.h"
+#include "process/usage.h"
 #include "session/session.h"
 
 #define FLUSH_EVERY_NS NS_PER_S

@@ -4,7 +4,7 @@
 #include <sys/utsname.h>
 
 #include "base/clock.h"
-#include "recorder/promptness.h"
+#include "proc/priority.h"
 #include "recorder/state.h"
 
 #define HURRIED_STEP_NS NS_PER_MS
@@ -129,7 +129,7 @@ static bool start(struct recorder *recorder, struct error *err)
         return false;
     native_init(recorder);
     malloc_trim(0); /* libbpf is done with the kernel's BTF */
-    become_prompt();
+    raise_own_priority();
     begin_profile(recorder);
     if (!sampler_start(recorder->sampler, err))
         return false;

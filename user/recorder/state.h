@@ -1,16 +1,16 @@
 /* The recorder's insides, which the files of this folder share. */
 #pragma once
 
-#include "recorder/examine.h"
-#include "recorder/host.h"
-#include "recorder/labels.h"
-#include "recorder/native.h"
+#include "codemap/address_spaces.h"
+#include "naming/labels.h"
+#include "naming/namer.h"
+#include "naming/thread_names.h"
+#include "process/discovery.h"
+#include "process/examine.h"
+#include "process/usage.h"
 #include "recorder/recorder.h"
-#include "recorder/samples.h"
-#include "recorder/thread_names.h"
-#include "recorder/usage.h"
-#include "recorder/wall.h"
 #include "sampler/sampler.h"
+#include "wall/wall.h"
 
 struct recorder {
     struct recorder_options options;
