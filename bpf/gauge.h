@@ -10,9 +10,9 @@
 #define SIXTEEN_TIMES(text) \
     text text text text text text text text text text text text text text text text
 
-WALK_INLINE void gauge_cpu(void)
+WALK_INLINE void gauge_cpu(__u32 of_generation)
 {
-    struct sampler_counters *counted = own_counters();
+    struct sampler_counters *counted = own_counters(of_generation);
     if (!counted)
         return;
     __u64 words[3] = {0};

@@ -3,8 +3,7 @@
 
 #include "lifecycle.h"
 
-/* Set by a loader that is about to sleep long. One exec wakes it, and it then keeps watch itself.
- */
+/* Set by a loader that is about to sleep long. One exec wakes it, and it then polls by itself. */
 __u32 wake_on_exec;
 
 SEC("?raw_tp/sched_process_exec")

@@ -38,7 +38,7 @@ struct {
 
 struct {
     __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-    __uint(max_entries, 1);
+    __uint(max_entries, COUNTER_SETS);
     __type(key, __u32);
     __type(value, struct sampler_counters);
 } counters SEC(".maps");
@@ -65,18 +65,20 @@ struct {
     __type(value, __u64);
 } seen SEC(".maps");
 
-WALK_INLINE struct sampler_counters *own_counters(void)
+WALK_INLINE struct sampler_counters *own_counters(__u32 of_generation)
 {
-    __u32 zero = 0;
-    return bpf_map_lookup_elem(&counters, &zero);
+    __u32 set = of_generation % COUNTER_SETS;
+    return bpf_map_lookup_elem(&counters, &set);
 }
 
-#define COUNT(counter)                                     \
-    do {                                                   \
-        struct sampler_counters *counted = own_counters(); \
-        if (counted)                                       \
-            counted->counter++;                            \
+#define COUNT_IN(of_generation, counter)                                \
+    do {                                                                \
+        struct sampler_counters *counted = own_counters(of_generation); \
+        if (counted)                                                    \
+            counted->counter++;                                         \
     } while (0)
+
+#define COUNT(counter) COUNT_IN(generation, counter)
 
 /* Waking the loader costs more than a sample, so records wait for its timer unless `urgent`. */
 WALK_INLINE bool send(void *record, __u64 size, bool urgent)

@@ -184,7 +184,8 @@ int on_timer(struct bpf_perf_event_data *context)
     native_sample_clear(&sample->native);
     if (!target) {
         sample->failure = REASON_ATTACHING;
-        send_sample(scratch, true);
+        if (!send_sample(scratch, true))
+            COUNT_IN(sample->header.generation, unexamined_lost);
         return 0;
     }
 
@@ -202,13 +203,13 @@ int on_timer(struct bpf_perf_event_data *context)
             send_sample(scratch, false);
         return 0;
     }
-    COUNT(taken);
+    COUNT_IN(sample->header.generation, taken);
     if (config.gauge)
-        gauge_cpu();
+        gauge_cpu(sample->header.generation);
     enum native_outcome native = sample_native(context, cpu, target, scratch->tag, sample);
     bool urgent =
         names_are_due(&scratch->ruby, sample->time, process->since_ns) || native == NATIVE_URGENT;
     if (scratch->ring_full || native == NATIVE_RING_FULL || !send_sample(scratch, urgent))
-        COUNT(ring_full);
+        COUNT_IN(sample->header.generation, ring_full);
     return 0;
 }

@@ -4,10 +4,17 @@
  */
 #pragma once
 
-#include "lifecycle.h"
+#include "pids.h"
+#include "records.h"
 #include "task_states.h"
 
 #define KNOWN_TIDS 4096
+
+/* __TASK_STOPPED, __TASK_TRACED, and from Linux 6.1 on the TASK_FROZEN of cgroup v1. */
+#define KERNEL_STOPPED_STATES (0x4 | 0x8 | 0x8000)
+
+/* A task in a frozen cgroup of version 2 has this, and sleeps like any other. */
+#define KERNEL_JOBCTL_TRAP_FREEZE (1UL << 23)
 
 /* The loader sets the size. */
 struct {
@@ -52,23 +59,31 @@ WALK_INLINE __u8 *task_slot(__u32 tid)
 }
 
 /* Linux 5.14 renamed the member. Zero is TASK_RUNNING. */
-WALK_INLINE bool is_runnable(struct task_struct *task)
+WALK_INLINE __u32 kernel_state_of(struct task_struct *task)
 {
     if (bpf_core_field_exists(task->__state))
-        return !task->__state;
-    return !((struct task_struct___5_10 *)task)->state;
+        return task->__state;
+    return ((struct task_struct___5_10 *)task)->state;
 }
 
-/* Set by a loader that is about to sleep through its ticks. The first watched task ends that. */
-__u32 wake_on_watched;
+/* Of a task that leaves its CPU to sleep. */
+WALK_INLINE enum task_state sleep_state_of(struct task_struct *task)
+{
+    bool is_stopped =
+        kernel_state_of(task) & KERNEL_STOPPED_STATES || task->jobctl & KERNEL_JOBCTL_TRAP_FREEZE;
+    return is_stopped ? TASK_STOPPED : TASK_ASLEEP;
+}
+
+/* See WATCH_ARMED. */
+__u64 watch;
 
 /* Any change wakes the loader, for a kernel may skip a hook, and that may be the task's waking. */
 WALK_INLINE void change_state(__u8 *slot, enum task_state state)
 {
-    if (*slot & TASK_WATCHED && wake_on_watched) {
-        wake_on_watched = false;
-        struct process_record record = {.header.kind = RECORD_WAKE, .time = bpf_ktime_get_ns()};
-        announce(&record, true);
+    if (*slot & TASK_WATCHED && watch == WATCH_ARMED) {
+        watch = bpf_ktime_get_ns();
+        struct record_header record = {.kind = RECORD_WAKE};
+        send(&record, sizeof(record), true);
     }
     *slot = state | TASK_CHANGED;
 }
@@ -95,8 +110,8 @@ int on_switch(const __u64 *arguments)
         displaced = 0;
     }
     set_state(next, TASK_ON_CPU);
-    if (!preempted && !is_runnable(task))
-        set_state(previous, TASK_ASLEEP);
+    if (!preempted && kernel_state_of(task))
+        set_state(previous, sleep_state_of(task));
     else if (next == config.loader)
         displaced = previous;
     else

@@ -41,13 +41,19 @@ struct target {
     struct vm vm;
 };
 
-/* Kept for each CPU. */
+/*
+ * Each CPU has two sets, which generations of stack ids use in turn. Once the loader has raised the
+ * generation, the other set stands still, and tells exactly what came before.
+ */
+#define COUNTER_SETS 2
+
 struct sampler_counters {
-    __u64 taken; /* of processes with a `struct target` that says Ruby */
-    __u64 ring_full;
-    __u64 events_lost;  /* forks, execs and exits that found the ring buffer full */
-    __u64 not_followed; /* children past MAX_PROCESSES */
-    __u64 throttles;    /* counted by the loader, from the timers' news */
+    __u64 taken;           /* of processes with a `struct target` that says Ruby */
+    __u64 ring_full;       /* those of them that were not sent */
+    __u64 unexamined_lost; /* samples of processes without a target that were not sent */
+    __u64 events_lost;     /* forks, execs and exits that found the ring buffer full */
+    __u64 not_followed;    /* children past MAX_PROCESSES */
+    __u64 throttles;       /* counted by the loader, from the timers' events */
     __u64 gauge_readings;
     __u64 gauge_speeds; /* their sum, in loops a second */
 };

@@ -1,5 +1,4 @@
-/* Every way in which a sample is lost, cut short or left unnamed. docs/reference.md explains them.
- */
+/* Why samples are lost, cut short, estimated or left unnamed. See docs/reference.md. */
 #pragma once
 
 // clang-format off
@@ -17,7 +16,10 @@
     X(NATIVE_UNKNOWN_CODE, "native_unknown_code") \
     X(NATIVE_BAD_STACK, "native_bad_stack") \
     X(NATIVE_TOO_DEEP,  "native_too_deep") \
-    X(STACK_FORGOTTEN,  "stack_forgotten")
+    X(NATIVE_SYMBOLS_LATE, "native_symbols_late") \
+    X(STACK_FORGOTTEN,  "stack_forgotten") \
+    X(STALLED,          "stalled") \
+    X(ESTIMATED,        "estimated")
 // clang-format on
 
 #define X(id, name) REASON_##id,
@@ -26,3 +28,6 @@ enum reason_id {
     REASONS(X) REASON_COUNT
 };
 #undef X
+
+/* For sets of reasons. */
+#define REASON_BIT(reason) (1U << (reason))

@@ -16,7 +16,7 @@ enum record_kind {
     RECORD_EXIT,
     RECORD_ANY_EXEC, /* some process has run exec */
     RECORD_MOVE,     /* some process has changed its cgroup */
-    RECORD_WAKE,     /* a watched task has been woken */
+    RECORD_WAKE,     /* a watched task has changed its state */
 };
 
 struct record_header {

@@ -10,12 +10,19 @@ enum task_state {
     TASK_ASLEEP,
     TASK_WAITING, /* for a CPU */
     TASK_ON_CPU,
+    TASK_STOPPED, /* by a signal, a debugger or the cgroup freezer */
 };
 
-#define TASK_STATE_MASK 3
+#define TASK_STATE_MASK 7
 
 /* BPF sets this with each change, and the loader clears it. */
-#define TASK_CHANGED 4
+#define TASK_CHANGED 8
 
-/* The loader sets this to be told of the task's waking, and each change clears it. */
-#define TASK_WATCHED 8
+/* The loader sets this to be woken by the task's next change, which clears it. */
+#define TASK_WATCHED 16
+
+/*
+ * The loader stores this in a shared word before it sleeps through its ticks. The first change of a
+ * watched task replaces it with the time. A record could be lost, and the time must not be.
+ */
+#define WATCH_ARMED 1

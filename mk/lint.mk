@@ -22,8 +22,8 @@ lint-shell:
 lint-ruby:
 	@rubocop --lint --format emacs
 
-lint-layers:
-	@$(RUBY) tests/layering.rb
+lint-layers: $(OBJECTS) $(BUILD)/$(MAIN_SOURCE:.c=.o)
+	@$(RUBY) tests/layering.rb $^
 
 # A stamp for each source, so that only what changed is checked again.
 # tools/headers/ compiles only against Ruby's private headers.

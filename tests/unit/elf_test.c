@@ -1,7 +1,7 @@
-#include "codemap/library.h"
 #include "elf/debug_file.h"
 #include "elf/dwarf.h"
 #include "elf/symtab.h"
+#include "naming/native_location.h"
 #include "unwind/table.h"
 
 #include <criterion/criterion.h>
@@ -68,7 +68,7 @@ static const char *describe(const char *fixture, uint64_t address)
     struct library *library = library_create(open_fixture(fixture), fixture, root);
     struct profile profile;
     profile_init(&profile);
-    const struct native_location *site = library_site(library, &profile, address);
+    AUTO_FREE struct native_location *site = native_location_create(library, &profile, address);
     AUTO_FCLOSE FILE *out = fmemopen(text, sizeof(text), "w");
     for (size_t i = 0; i < site->count; i++) {
         const struct frame *frame = &profile.frames.items[site->frames[i]];
@@ -134,7 +134,7 @@ static bool use_everything(const uint8_t *bytes, size_t size, uint64_t address)
     library->is_vm = true;
     struct profile profile;
     profile_init(&profile);
-    const struct native_location *site = library_site(library, &profile, address);
+    AUTO_FREE struct native_location *site = native_location_create(library, &profile, address);
     cr_assert_not_null(profile_text(&profile, profile.frames.items[site->frames[0]].name));
     profile_deinit(&profile);
     library_destroy(library);

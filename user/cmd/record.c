@@ -168,9 +168,9 @@ static void explain_emptiness(struct recording *recording)
     else if (!status.met_ruby)
         profile_note(profile, "the command ran no Ruby%s",
                      invoking_user().through_sudo ? ", or none that sudo's PATH leads to" : "");
-    else if (!profile->counters.taken && sampling->recorder.when)
+    else if (!profile->counters.taken && sampling->recorder.labels.when)
         profile_note(profile, "there are no samples: no thread was seen with the key %s set",
-                     sampling->recorder.when);
+                     sampling->recorder.labels.when);
     else if (!profile->counters.taken && !status.refused_ruby)
         profile_note(profile, "there are no samples: Ruby was waiting, or ran too briefly");
 }

@@ -47,9 +47,10 @@ static bool take_label(void *settings, char *key, struct error *err)
     struct recorder_options *options = settings;
     if (!check_key("--label", key, err))
         return false;
-    if (options->label_count == ARRAY_SIZE(options->labels))
-        return fail(err, "--label can be given at most %zu times", ARRAY_SIZE(options->labels));
-    options->labels[options->label_count++] = key;
+    if (options->labels.count == ARRAY_SIZE(options->labels.keys))
+        return fail(err, "--label can be given at most %zu times",
+                    ARRAY_SIZE(options->labels.keys));
+    options->labels.keys[options->labels.count++] = key;
     return true;
 }
 
@@ -58,9 +59,9 @@ static bool take_when(void *settings, char *key, struct error *err)
     struct recorder_options *options = settings;
     if (!check_key("--when", key, err))
         return false;
-    if (options->when)
+    if (options->labels.when)
         return fail(err, "--when can be given only once");
-    options->when = key;
+    options->labels.when = key;
     return true;
 }
 

@@ -1,58 +1,80 @@
 #include "codemap/address_spaces.h"
 
-#include "base/clock.h"
-#include "base/text.h"
-#include "recorder/state.h"
-
-#include <fcntl.h>
 #include <sys/stat.h>
 
-#define MAX_PENDING 16384
+#include "base/clock.h"
+#include "base/text.h"
 
-static bool write_pool(void *sampler, uint32_t first, const uint64_t *words, uint32_t count)
+struct address_space {
+    pid_t pid;
+    uint64_t serial;
+    struct code_map *map;
+    uint64_t read_ns; /* when its mappings were last read from /proc */
+    uint64_t vm_bias;
+    bool is_outdated; /* the sampler is to be told of them anew */
+};
+
+struct mapping_event {
+    pid_t pid;
+    struct mapping mapping; /* owns its path */
+};
+
+struct address_spaces {
+    struct sampler *sampler;
+    struct code code;
+    struct map by_serial;
+    struct map by_pid; /* those whose process has not ended */
+    struct map listed; /* the libraries met in /proc in this step, by device, inode and path */
+
+    /* Mapping events wait their turn among the records, which tell what a pid was running. */
+    VEC(struct mapping_event) events;
+    size_t next_event;
+    bool events_sorted;
+    bool events_lost;
+
+    VEC(uint64_t) outdated; /* serials */
+};
+
+struct address_spaces *address_spaces_create(struct sampler *sampler)
 {
-    return sampler_write_unwind_pool(sampler, first, words, count);
+    struct address_spaces *spaces = xcalloc(1, sizeof(*spaces));
+    spaces->sampler = sampler;
+    spaces->code.pool.storage = sampler->ops->native->unwind_pool(sampler);
+    return spaces;
 }
 
-void native_init(struct recorder *recorder)
-{
-    struct native *native = &recorder->native;
-    native->enabled = recorder->options.native;
-    native->code.pool.storage = (struct pool_storage){sampler_unwind_pool_size(recorder->sampler),
-                                                      write_pool, recorder->sampler};
-    native->stacks.profile = recorder->profile;
-    native->stacks.code = &native->code;
-}
-
-static void drop_applied_events(struct native *native)
+static void drop_applied_events(struct address_spaces *spaces)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < native->events.count; i++)
-        if (i < native->next_event)
-            free((char *)native->events.items[i].mapping.path);
+    for (size_t i = 0; i < spaces->events.count; i++)
+        if (i < spaces->next_event)
+            free((char *)spaces->events.items[i].mapping.path);
         else
-            native->events.items[kept++] = native->events.items[i];
-    native->events.count = kept;
-    native->next_event = 0;
+            spaces->events.items[kept++] = spaces->events.items[i];
+    spaces->events.count = kept;
+    spaces->next_event = 0;
 }
 
-void native_deinit(struct recorder *recorder)
+void address_spaces_destroy(struct address_spaces *spaces)
 {
-    struct native *native = &recorder->native;
-    vec_for_each (pending, &native->pending) {
-        code_map_release(&native->code, pending->map);
-        free(pending->record);
-    }
-    vec_deinit(&native->pending);
-    map_for_each (slot, &recorder->processes.by_serial)
-        native_forget(recorder, slot->pointer);
-    native->next_event = native->events.count;
-    drop_applied_events(native);
-    vec_deinit(&native->events);
-    vec_deinit(&native->outdated);
-    map_deinit(&native->listed);
-    native_stacks_deinit(&native->stacks);
-    code_deinit(&native->code);
+    if (!spaces)
+        return;
+    map_for_each (slot, &spaces->by_serial)
+        code_map_release(&spaces->code, ((struct address_space *)slot->pointer)->map);
+    map_deinit_and_free(&spaces->by_serial);
+    map_deinit(&spaces->by_pid);
+    map_deinit(&spaces->listed);
+    spaces->next_event = spaces->events.count;
+    drop_applied_events(spaces);
+    vec_deinit(&spaces->events);
+    vec_deinit(&spaces->outdated);
+    code_deinit(&spaces->code);
+    free(spaces);
+}
+
+struct code *address_spaces_code(struct address_spaces *spaces)
+{
+    return &spaces->code;
 }
 
 static bool has_inode(int fd, uint64_t inode)
@@ -86,109 +108,138 @@ static struct library *library_of(struct code *code, pid_t pid, const struct map
     static const char deleted[] = " (deleted)";
     size_t cut = text_ends_with(mapping->path, deleted) ? strlen(deleted) : 0;
     AUTO_FREE char *path = xstrndup(mapping->path, strlen(mapping->path) - cut);
-    AUTO_CLOSE int root = proc_open(pid, "root", O_PATH | O_DIRECTORY);
+    AUTO_CLOSE int root = mapping_open_root(mapping, pid);
     return code_library(code, open_mapped_file(mapping, pid), path, root);
 }
 
 /* Processes that are examined together map the same files, which need be opened only once. */
-static struct library *listed_library(struct native *native, pid_t pid,
+static struct library *listed_library(struct address_spaces *spaces, pid_t pid,
                                       const struct mapping *mapping)
 {
     uint64_t key =
         hash_bytes(hash_mix(mapping->device, mapping->inode), mapping->path, strlen(mapping->path));
-    struct library *library = map_get(&native->listed, key);
+    struct library *library = map_get(&spaces->listed, key);
     if (!library)
-        library = library_of(&native->code, pid, mapping);
+        library = library_of(&spaces->code, pid, mapping);
     if (library && library->file)
-        map_put(&native->listed, key, library);
+        map_put(&spaces->listed, key, library);
     return library;
 }
 
-/* NULL if the process has gone. */
-static struct code_map *read_map(struct native *native, pid_t pid)
+/* NULL if the mappings cannot be read. Samples by such a map count as `native_no_table`. */
+static struct code_map *read_map(struct address_spaces *spaces, pid_t pid)
 {
-    struct error ignored;
+    struct error unused;
     struct code_map *map = NULL;
     CLEANUP(mappings_deinit) struct mappings mappings;
-    if (mappings_init(&mappings, pid, &ignored))
+    if (mappings_init(&mappings, pid, &unused))
         vec_for_each (mapping, &mappings.list)
-            code_map_add(&native->code, &map, listed_library(native, pid, mapping), mapping);
+            code_map_add(&spaces->code, &map, listed_library(spaces, pid, mapping), mapping);
     return map;
 }
 
-static void read_mappings(struct native *native, struct followed_process *followed)
+static void read_mappings(struct address_spaces *spaces, struct address_space *space)
 {
-    struct native_process *process = &followed->native;
     uint64_t before = monotonic_ns();
-    struct code_map *map = read_map(native, followed->pid);
+    struct code_map *map = read_map(spaces, space->pid);
     if (!map)
         return;
-    code_map_release(&native->code, process->map);
-    process->map = map;
-    process->read_ns = before;
+    code_map_release(&spaces->code, space->map);
+    space->map = map;
+    space->read_ns = before;
     for (size_t i = 0; i < map->count; i++)
-        if (map->regions[i].bias == process->vm_bias && !map->regions[i].library->is_vm)
+        if (map->regions[i].bias == space->vm_bias && !map->regions[i].library->is_vm)
             map->regions[i].library->is_vm = true;
 }
 
-static void outdate(struct native *native, struct followed_process *followed)
+static void outdate(struct address_spaces *spaces, struct address_space *space)
 {
-    if (!followed->native.is_outdated)
-        vec_push(&native->outdated, followed->serial);
-    followed->native.is_outdated = true;
+    if (!space->is_outdated)
+        vec_push(&spaces->outdated, space->serial);
+    space->is_outdated = true;
 }
 
-void native_prepare(struct recorder *recorder, pid_t pid)
+void address_spaces_prepare(struct address_spaces *spaces, pid_t pid)
 {
-    struct native *native = &recorder->native;
-    struct code_map *map = native->enabled ? read_map(native, pid) : NULL;
-    code_map_build_tables(&native->code, map);
-    code_map_publish(&native->code, &map);
-    code_map_release(&native->code, map);
+    struct code_map *map = read_map(spaces, pid);
+    code_map_build_tables(&spaces->code, map);
+    code_map_publish(&spaces->code, &map);
+    code_map_release(&spaces->code, map);
 }
 
-uint32_t native_adopt(struct recorder *recorder, struct followed_process *followed,
-                      uint64_t vm_bias)
+static struct address_space *add_space(struct address_spaces *spaces, pid_t pid, uint64_t serial,
+                                       uint64_t vm_bias)
 {
-    struct native *native = &recorder->native;
-    if (!native->enabled)
-        return 0;
-    preloader_kernel_symbols(&native->stacks.preloader); /* few recordings never enter the kernel */
-    followed->native.vm_bias = vm_bias;
-    read_mappings(native, followed);
+    struct address_space *space = xmalloc(sizeof(*space));
+    *space = (struct address_space){.pid = pid, .serial = serial, .vm_bias = vm_bias};
+    map_put(&spaces->by_serial, serial, space);
+    map_put(&spaces->by_pid, (uint64_t)pid, space);
+    return space;
+}
+
+uint32_t address_spaces_add(struct address_spaces *spaces, pid_t pid, uint64_t serial,
+                            uint64_t vm_bias)
+{
+    struct address_space *space = add_space(spaces, pid, serial, vm_bias);
+    read_mappings(spaces, space);
     /* Missing tables are built once Ruby stacks are being taken. */
-    outdate(native, followed);
-    return code_map_publish(&native->code, &followed->native.map);
+    outdate(spaces, space);
+    return code_map_publish(&spaces->code, &space->map);
 }
 
-void native_inherit(struct recorder *recorder, struct followed_process *child,
-                    const struct followed_process *parent)
+void address_spaces_fork(struct address_spaces *spaces, pid_t pid, uint64_t serial,
+                         uint64_t parent_serial)
 {
-    child->native = (struct native_process){.map = code_map_share(parent->native.map),
-                                            .vm_bias = parent->native.vm_bias};
-    if (parent->native.is_outdated)
-        outdate(&recorder->native, child);
+    const struct address_space *parent = map_get(&spaces->by_serial, parent_serial);
+    struct address_space *space = add_space(spaces, pid, serial, parent->vm_bias);
+    space->map = code_map_share(parent->map);
+    if (parent->is_outdated)
+        outdate(spaces, space);
 }
 
-void native_forget(struct recorder *recorder, struct followed_process *followed)
+static bool is_live(const struct address_spaces *spaces, const struct address_space *space)
 {
-    bool is_pending = false;
-    vec_for_each (pending, &recorder->native.pending)
-        is_pending |= pending->followed == followed;
-    if (is_pending)
-        native_settle(recorder);
-    code_map_release(&recorder->native.code, STEAL(followed->native.map));
+    return space && map_get(&spaces->by_pid, (uint64_t)space->pid) == space;
 }
 
-void native_take_mapping(struct native *native, pid_t pid, const struct mapping *mapping)
+void address_spaces_end(struct address_spaces *spaces, uint64_t serial)
 {
-    native->events_lost |= !mapping;
-    if (!native->enabled || !mapping)
+    const struct address_space *space = map_get(&spaces->by_serial, serial);
+    if (is_live(spaces, space))
+        map_remove(&spaces->by_pid, (uint64_t)space->pid);
+}
+
+void address_spaces_remove(struct address_spaces *spaces, uint64_t serial)
+{
+    address_spaces_end(spaces, serial);
+    AUTO_FREE struct address_space *space = map_remove(&spaces->by_serial, serial);
+    if (space)
+        code_map_release(&spaces->code, space->map);
+}
+
+struct code_map *address_spaces_map(const struct address_spaces *spaces, uint64_t serial)
+{
+    const struct address_space *space = map_get(&spaces->by_serial, serial);
+    return space ? space->map : NULL;
+}
+
+void address_spaces_outdate(struct address_spaces *spaces, uint64_t serial)
+{
+    struct address_space *space = map_get(&spaces->by_serial, serial);
+    if (is_live(spaces, space))
+        outdate(spaces, space);
+}
+
+void address_spaces_take_mapping(struct address_spaces *spaces, pid_t pid,
+                                 const struct mapping *mapping)
+{
+    spaces->events_lost |= !mapping;
+    if (!mapping)
         return;
     struct mapping_event event = {pid, *mapping};
     event.mapping.path = xstrdup(mapping->path);
-    vec_push(&native->events, event);
-    native->events_sorted = false;
+    vec_push(&spaces->events, event);
+    spaces->events_sorted = false;
 }
 
 static int compare_events(const void *left, const void *right)
@@ -198,139 +249,65 @@ static int compare_events(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static void apply_event(struct recorder *recorder, const struct mapping_event *event)
+static void apply_event(struct address_spaces *spaces, const struct mapping_event *event)
 {
-    struct followed_process *followed = map_get(&recorder->processes.by_pid, (uint64_t)event->pid);
-    if (!followed || !followed->native.map || event->mapping.time < followed->native.read_ns)
+    struct address_space *space = map_get(&spaces->by_pid, (uint64_t)event->pid);
+    if (!space || !space->map || event->mapping.time < space->read_ns)
         return;
-    struct code *code = &recorder->native.code;
-    code_map_add(code, &followed->native.map, library_of(code, event->pid, &event->mapping),
+    code_map_add(&spaces->code, &space->map, library_of(&spaces->code, event->pid, &event->mapping),
                  &event->mapping);
     /* No event tells of an unmapping, so a process that fills its map may hold dead regions. */
-    if (followed->native.map->count == CODE_MAX_REGIONS &&
-        recorder->now > followed->native.read_ns + NS_PER_S)
-        read_mappings(&recorder->native, followed);
-    if (followed->native.map && !followed->native.map->id)
-        outdate(&recorder->native, followed);
+    if (space->map->count == CODE_MAX_REGIONS && monotonic_ns() > space->read_ns + NS_PER_S)
+        read_mappings(spaces, space);
+    if (!space->map->id)
+        outdate(spaces, space);
 }
 
-void native_catch_up(struct recorder *recorder, uint64_t time)
+void address_spaces_catch_up(struct address_spaces *spaces, uint64_t time)
 {
-    struct native *native = &recorder->native;
-    size_t left = native->events.count - native->next_event;
+    size_t left = spaces->events.count - spaces->next_event;
     if (!left)
         return;
-    struct mapping_event *event = native->events.items + native->next_event;
-    if (!native->events_sorted)
+    struct mapping_event *event = spaces->events.items + spaces->next_event;
+    if (!spaces->events_sorted)
         qsort(event, left, sizeof(*event), compare_events);
-    native->events_sorted = true;
-    for (; left && event->mapping.time <= time; left--, event++, native->next_event++)
-        apply_event(recorder, event);
+    spaces->events_sorted = true;
+    for (; left && event->mapping.time <= time; left--, event++, spaces->next_event++)
+        apply_event(spaces, event);
 }
 
-static void read_all_mappings(struct recorder *recorder)
+bool address_spaces_publish(struct address_spaces *spaces, uint64_t now)
 {
-    map_for_each (slot, &recorder->processes.by_pid) {
-        struct followed_process *followed = slot->pointer;
-        if (followed->native.map && !followed->ended_ns) {
-            read_mappings(&recorder->native, followed);
-            outdate(&recorder->native, followed);
+    map_deinit(&spaces->listed);
+    address_spaces_catch_up(spaces, now);
+    drop_applied_events(spaces);
+    if (spaces->events_lost) {
+        map_for_each (slot, &spaces->by_pid) {
+            read_mappings(spaces, slot->pointer);
+            outdate(spaces, slot->pointer);
         }
     }
-}
+    spaces->events_lost = false;
 
-void native_defer(struct recorder *recorder, struct followed_process *followed,
-                  const struct sample_record *record)
-{
-    size_t size = (size_t)((const char *)(sample_labels(record) + recorder->labeller.keys.count) -
-                           (const char *)record);
-    vec_push(&recorder->native.pending,
-             (struct pending_sample){followed, code_map_share(followed->native.map),
-                                     memcpy(xmalloc(size), record, size)});
-}
-
-/* A sample that must wait again goes to the end of the list. */
-static void add_pending(struct recorder *recorder)
-{
-    struct native *native = &recorder->native;
-    size_t count = native->pending.count;
-    for (size_t i = 0; i < count; i++) {
-        struct pending_sample pending = native->pending.items[i];
-        struct code_map *current = pending.followed->native.map;
-        pending.followed->native.map = pending.map;
-        samples_add_pending(recorder, pending.followed, pending.record);
-        pending.followed->native.map = current;
-        code_map_release(&native->code, pending.map);
-        free(pending.record);
-    }
-    for (size_t i = count; i < native->pending.count; i++)
-        native->pending.items[i - count] = native->pending.items[i];
-    native->pending.count -= count;
-}
-
-void native_settle(struct recorder *recorder)
-{
-    while (recorder->native.pending.count) {
-        preloader_finish(&recorder->native.stacks.preloader);
-        add_pending(recorder);
-    }
-}
-
-void native_publish(struct recorder *recorder)
-{
-    struct native *native = &recorder->native;
-    map_deinit(&native->listed);
-    native_catch_up(recorder, recorder->now);
-    drop_applied_events(native);
-    if (native->events_lost)
-        read_all_mappings(recorder);
-    native->events_lost = false;
-
-    while (preloader_poll(&native->stacks.preloader))
-        add_pending(recorder);
-    if (native->pending.count > MAX_PENDING)
-        native_settle(recorder);
-
-    vec_for_each (serial, &native->outdated) {
-        struct followed_process *followed = map_get(&recorder->processes.by_serial, *serial);
-        if (!followed || followed->ended_ns)
+    vec_for_each (serial, &spaces->outdated) {
+        struct address_space *space = map_get(&spaces->by_serial, *serial);
+        if (!is_live(spaces, space))
             continue;
-        followed->native.is_outdated = false;
-        code_map_build_tables(&native->code, followed->native.map);
-        sampler_set_native_space(recorder->sampler, *serial,
-                                 code_map_publish(&native->code, &followed->native.map));
+        space->is_outdated = false;
+        if (!space->map)
+            read_mappings(spaces, space);
+        code_map_build_tables(&spaces->code, space->map);
+        spaces->sampler->ops->native->set_space(spaces->sampler, *serial,
+                                                code_map_publish(&spaces->code, &space->map));
     }
-    native->outdated.count = 0;
-    if (native->code.pool_overflowed)
-        profile_note(recorder->profile,
-                     "some native frames are missing: the unwind tables are full");
-    native->code.pool_overflowed = false;
+    spaces->outdated.count = 0;
+    bool fitted = !spaces->code.pool_overflowed;
+    spaces->code.pool_overflowed = false;
+    return fitted;
 }
 
-void native_tidy(struct native *native)
+void address_spaces_free_unused(struct address_spaces *spaces)
 {
-    map_deinit(&native->listed);
-    code_tidy(&native->code);
-}
-
-bool native_weave(struct recorder *recorder, struct followed_process *followed,
-                  const struct native_sample *sample, const ruby_frames *ruby, id_list *frames,
-                  unsigned *reasons)
-{
-    static const enum reason_id by_failure[UNWIND_FAILURE_COUNT] = {
-        [UNWIND_NO_TABLE] = REASON_NATIVE_NO_TABLE,
-        [UNWIND_NO_RULE] = REASON_NATIVE_NO_RULE,
-        [UNWIND_UNKNOWN_CODE] = REASON_NATIVE_UNKNOWN_CODE,
-        [UNWIND_BAD_STACK] = REASON_NATIVE_BAD_STACK,
-        [UNWIND_TOO_DEEP] = REASON_NATIVE_TOO_DEEP,
-    };
-    const struct code_map *map = followed->native.map;
-    enum unwind_failure failure;
-    if (!native_stacks_weave(&recorder->native.stacks, sample, map, ruby, frames, &failure))
-        return false;
-    /* A table may have been built since for another process, or be wanted now. */
-    if (map && (failure == UNWIND_NO_TABLE || !native_is_current(followed, sample)))
-        outdate(&recorder->native, followed);
-    *reasons |= failure == UNWIND_WHOLE ? 0 : REASON_BIT(by_failure[failure]);
-    return true;
+    map_deinit(&spaces->listed);
+    code_free_unused(&spaces->code);
 }

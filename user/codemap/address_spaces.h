@@ -1,85 +1,46 @@
-/* Keeps BPF's unwind tables in step with what each Ruby process has mapped. */
+/* Keeps the sampler's unwind tables in step with what each Ruby process has mapped. */
 #pragma once
 
-#include "naming/native_stacks.h"
-#include "proc/maps.h"
+#include "codemap/code_map.h"
+#include "sampler/sampler.h"
 
-/* A gap among the native frames leaves the Ruby stack whole, so these count only as reasons. */
-#define NATIVE_REASONS (REASON_BIT(REASON_NATIVE_TOO_DEEP + 1) - REASON_BIT(REASON_NATIVE_NO_TABLE))
+struct address_spaces;
 
-struct mapping_event {
-    pid_t pid;
-    struct mapping mapping; /* owns its path */
-};
-
-/* A sample that waits for the preloader. */
-struct pending_sample {
-    struct followed_process *followed;
-    struct code_map *map; /* its process's, at the time */
-    struct sample_record *record;
-};
-
-/* All zeroes is one that does nothing, as for --no-native. */
-struct native {
-    bool enabled;
-    struct code code;
-    struct native_stacks stacks;
-    struct map
-        listed; /* the libraries met in /proc since the last batch, by device, inode and path */
-
-    /* News of mappings waits its turn among the records, which tell what a pid was running. */
-    VEC(struct mapping_event) events;
-    size_t next_event;
-    bool events_sorted;
-    bool events_lost;
-
-    VEC(struct pending_sample) pending;
-    VEC(uint64_t) outdated; /* the serials of processes whose code BPF is to be told anew */
-};
-
-void native_init(struct recorder *recorder);
-
-/* Call it while the recorder still has its processes. */
-void native_deinit(struct recorder *recorder);
+/* The sampler must have native stacks. Release every shared code map before destroying it. */
+struct address_spaces *address_spaces_create(struct sampler *sampler);
+void address_spaces_destroy(struct address_spaces *spaces);
 
 /* Builds the tables for a process that is about to be followed, so that no sample lacks them. */
-void native_prepare(struct recorder *recorder, pid_t pid);
+void address_spaces_prepare(struct address_spaces *spaces, pid_t pid);
 
-/* Reads the mappings of a process whose VM is loaded at `vm_bias`. Returns its space, for BPF. */
-uint32_t native_adopt(struct recorder *recorder, struct followed_process *followed,
-                      uint64_t vm_bias);
-void native_inherit(struct recorder *recorder, struct followed_process *child,
-                    const struct followed_process *parent);
-void native_forget(struct recorder *recorder, struct followed_process *followed);
+/* Reads the mappings of a Ruby whose VM is loaded at `vm_bias`. Returns its space, for the sampler.
+ */
+uint32_t address_spaces_add(struct address_spaces *spaces, pid_t pid, uint64_t serial,
+                            uint64_t vm_bias);
+void address_spaces_fork(struct address_spaces *spaces, pid_t pid, uint64_t serial,
+                         uint64_t parent_serial);
 
-/* Takes the sampler's news. A NULL `mapping` means that some was lost. */
-void native_take_mapping(struct native *native, pid_t pid, const struct mapping *mapping);
+/* After its end, a process's map stays as it was until it is removed. Each accepts any serial. */
+void address_spaces_end(struct address_spaces *spaces, uint64_t serial);
+void address_spaces_remove(struct address_spaces *spaces, uint64_t serial);
 
-/* Applies the news up to `time`. Call it before taking a record of that time. */
-void native_catch_up(struct recorder *recorder, uint64_t time);
+/* Takes the sampler's event. A NULL `mapping` means that some were lost. */
+void address_spaces_take_mapping(struct address_spaces *spaces, pid_t pid,
+                                 const struct mapping *mapping);
 
-/* Tells BPF of what has changed. Call it after each batch of records. */
-void native_publish(struct recorder *recorder);
+/* Applies the events up to `time`. Call it before taking a record of that time. */
+void address_spaces_catch_up(struct address_spaces *spaces, uint64_t time);
+
+/* What the process had mapped by then, or NULL; and what all such maps belong to. */
+struct code_map *address_spaces_map(const struct address_spaces *spaces, uint64_t serial);
+struct code *address_spaces_code(struct address_spaces *spaces);
+
+/* A sample showed that the sampler lacks a table for this process. */
+void address_spaces_outdate(struct address_spaces *spaces, uint64_t serial);
+
+/* Tells the sampler of what has changed, after each batch of records. False if its tables are full.
+ */
+bool address_spaces_publish(struct address_spaces *spaces, uint64_t now);
 
 /* Frees the libraries that nothing has used for a while. */
-void native_tidy(struct native *native);
-
-/* Whether BPF unwound the sample by what its process really had mapped. */
-static inline bool native_is_current(const struct followed_process *followed,
-                                     const struct native_sample *sample)
-{
-    return followed->native.map && followed->native.map->id == sample->space_id;
-}
-
-/* Calls native_stacks_weave(), and adds the reason for the stack's first gap to `reasons`. */
-bool native_weave(struct recorder *recorder, struct followed_process *followed,
-                  const struct native_sample *sample, const ruby_frames *ruby, id_list *frames,
-                  unsigned *reasons);
-
-/* Keeps a copy of a sample whose symbols are yet to be read, and gives it to samples_add() later.
- */
-void native_defer(struct recorder *recorder, struct followed_process *followed,
-                  const struct sample_record *record);
-
-/* Does that now, however long it takes. Call it before the stacks that they name are forgotten. */
-void native_settle(struct recorder *recorder);
+void address_spaces_free_unused(struct address_spaces *spaces);

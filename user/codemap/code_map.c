@@ -47,8 +47,8 @@ struct library *code_library(struct code *code, int fd, const char *path, int ro
 {
     struct stat status = {0};
     fstat(fd, &status);
-    struct error ignored;
-    AUTO_ELF_FILE struct elf_file *file = fd >= 0 ? elf_file_create(fd, &ignored) : NULL;
+    struct error unused; /* frames in such a file count as `native_no_table` */
+    AUTO_ELF_FILE struct elf_file *file = fd >= 0 ? elf_file_create(fd, &unused) : NULL;
     uint64_t key = key_of(file, &status, path);
     struct library *known = map_get(&code->libraries, key);
     return known ? known : add_library(code, key, library_create(STEAL(file), path, root));
@@ -62,8 +62,8 @@ struct library *code_vdso(struct code *code)
         return known;
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
     size_t size = header ? header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr) : 0;
-    struct error ignored;
-    struct elf_file *file = elf_file_create_from_bytes(header, size, &ignored);
+    struct error unused;
+    struct elf_file *file = elf_file_create_from_bytes(header, size, &unused);
     return add_library(code, VDSO_KEY, library_create(file, "[vdso]", -1));
 }
 
@@ -245,7 +245,7 @@ static void free_unused(struct code *code, uint64_t released_before_ns)
     vec_deinit(&keys);
 }
 
-void code_tidy(struct code *code)
+void code_free_unused(struct code *code)
 {
     uint64_t now = monotonic_ns();
     free_unused(code, now > GRACE_NS ? now - GRACE_NS : 0);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/map.h"
 #include "codemap/library.h"
 #include "proc/maps.h"
 
@@ -39,7 +40,8 @@ void code_deinit(struct code *code);
 
 /*
  * The library for an open file, which it takes over; `fd` is -1 for one that could not be opened.
- * `root` is the process's root directory. Each lasts until code_tidy(), unless a code map holds it.
+ * `root` is the process's root directory. Each lasts until code_free_unused(), unless a code map
+ * holds it.
  */
 struct library *code_library(struct code *code, int fd, const char *path, int root);
 struct library *code_vdso(struct code *code);
@@ -63,4 +65,4 @@ void code_map_release(struct code *code, struct code_map *map);
 const struct region *code_map_find(const struct code_map *map, uint64_t address);
 
 /* Frees what nothing has used for a while. Call it between batches of samples. */
-void code_tidy(struct code *code);
+void code_free_unused(struct code *code);

@@ -1,18 +1,9 @@
-/* A file of native code, shared by every process that maps it, and the frames that lie in it. */
+/* A file of native code, shared by every process that maps it. */
 #pragma once
 
-#include "profile/profile.h"
 #include "symbols/functions.h"
 #include "symbols/interpreter.h"
 #include "unwind/pool.h"
-
-/* What stands in a profile for one address. */
-struct native_location {
-    uint64_t function; /* the link-time address of its start */
-    uint16_t traits;   /* enum weave_trait */
-    uint16_t count;    /* the function, and then those inlined into it */
-    uint32_t frames[]; /* `count` frames, then the same again with FRAME_DISPATCH */
-};
 
 struct library {
     uint64_t key;
@@ -33,8 +24,6 @@ struct library {
     struct interpreter interpreter;
     struct functions functions;
     struct source *source;
-    struct map sites;    /* by link-time address */
-    uint32_t generation; /* of the profile that the sites' frames are in */
 };
 
 /* Takes over `file`, which may be NULL. Debug files are sought under `root`; nothing big is read.
@@ -42,14 +31,9 @@ struct library {
 struct library *library_create(struct elf_file *file, const char *path, int root);
 void library_destroy(struct library *library);
 
-/* Reads what library_site() needs for an address and is slow to read. It changes no profile. */
+/* Reads the symbols and the DWARF that it takes to name an address, which can be slow. */
 void library_load(struct library *library, uint64_t address);
 bool library_is_loaded(struct library *library, uint64_t address);
 
-/* NULL unless library_site() has been asked for it. */
-const struct native_location *library_known_site(struct library *library,
-                                                 const struct profile *profile, uint64_t address);
-
-/* Valid until the library is destroyed or the profile's tables are restarted. */
-const struct native_location *library_site(struct library *library, struct profile *profile,
-                                           uint64_t address);
+/* Whether to look the address up in `source`. */
+bool library_wants_source(struct library *library, uint64_t address);

@@ -2,17 +2,13 @@
 
 #include <sys/resource.h>
 
-const struct native_location *preloader_site(struct preloader *preloader, struct library *library,
-                                             struct profile *profile, uint64_t address)
+bool preloader_has(struct preloader *preloader, struct library *library, uint64_t address)
 {
-    const struct native_location *site = library_known_site(library, profile, address);
-    if (site)
-        return site;
     if (!library->is_loading && library_is_loaded(library, address))
-        return library_site(library, profile, address);
+        return true;
     library->references++;
     vec_push(&preloader->wanted, (struct preload){library, address});
-    return NULL;
+    return false;
 }
 
 const struct kernel_symbols *preloader_kernel_symbols(struct preloader *preloader)

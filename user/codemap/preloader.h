@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/vec.h"
 #include "codemap/library.h"
 #include "symbols/kernel.h"
 
@@ -32,9 +33,8 @@ struct preloader {
 
 void preloader_deinit(struct preloader *preloader);
 
-/* Each returns NULL if something slow must be read first, and remembers to read it. */
-const struct native_location *preloader_site(struct preloader *preloader, struct library *library,
-                                             struct profile *profile, uint64_t address);
+/* Each gives false or NULL if something slow must be read first, and remembers to read it. */
+bool preloader_has(struct preloader *preloader, struct library *library, uint64_t address);
 const struct kernel_symbols *preloader_kernel_symbols(struct preloader *preloader);
 
 /* Starts to read what is wanted. True if something has been read since the last call. */

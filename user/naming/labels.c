@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "recorder/recorder.h"
 
 #define CUT_MARK "..."
 #define TEXT_SIZE (LABEL_VALUE_SIZE + sizeof(CUT_MARK))
@@ -21,14 +20,21 @@ static uint32_t add_key(struct labeller *labeller, const char *name)
     return ++labeller->keys.count;
 }
 
-void labeller_init(struct labeller *labeller, const struct recorder_options *options)
+void labeller_init(struct labeller *labeller, const struct label_options *options)
 {
     *labeller = (struct labeller){0};
-    for (size_t i = 0; i < options->label_count; i++)
-        add_key(labeller, options->labels[i]);
+    for (size_t i = 0; i < options->count; i++)
+        add_key(labeller, options->keys[i]);
     labeller->shown = labeller->keys.count;
     if (options->when)
         labeller->keys.required = add_key(labeller, options->when);
+}
+
+struct label_keys label_keys_of(const struct label_options *options)
+{
+    struct labeller labeller;
+    labeller_init(&labeller, options);
+    return labeller.keys;
 }
 
 void labeller_deinit(struct labeller *labeller)

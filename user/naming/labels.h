@@ -7,7 +7,12 @@
 /* Of each key, while the profile's tables last. Later ones all become "[other]". */
 #define MAX_LABEL_VALUES 10000
 
-struct recorder_options;
+/* Fiber-local variables: those that samples carry, and one without which none is taken. */
+struct label_options {
+    const char *keys[MAX_LABELS - 1];
+    size_t count;
+    const char *when; /* or NULL */
+};
 
 /* All zeroes is one without keys. */
 struct labeller {
@@ -19,8 +24,11 @@ struct labeller {
     uint32_t generation;           /* of the profile in which they were */
 };
 
-void labeller_init(struct labeller *labeller, const struct recorder_options *options);
+void labeller_init(struct labeller *labeller, const struct label_options *options);
 void labeller_deinit(struct labeller *labeller);
+
+/* What the walkers are to look for. */
+struct label_keys label_keys_of(const struct label_options *options);
 
 /* The profile's id of the set. */
 uint32_t labeller_intern(struct labeller *labeller, struct profile *profile,

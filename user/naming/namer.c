@@ -1,208 +1,223 @@
 #include "naming/namer.h"
 
-#include "recorder/state.h"
+#include "naming/native_stacks.h"
+#include "naming/thread_names.h"
+#include "process/description.h"
 
 #define MARKER_ATTACHING "[attaching]"
 
-void sample_builder_forget(struct sample_builder *builder)
+_Static_assert(ACTIVITY_GC_COMPACT == (int)STATE_GC_COMPACT, "an activity is a state");
+
+struct namer {
+    struct profile *profile;
+    struct address_spaces *spaces;
+    struct ruby_stacks ruby_stacks;
+    struct native_stacks native_stacks;
+    struct labeller labeller;
+    struct thread_names thread_names;
+    struct map woven; /* by all that a sample says of its frames: its reasons above its stack */
+
+    /* The stack in hand. */
+    ruby_frames ruby;
+    id_list frames;
+
+    /* The stack that was built last, whose first frames the next one is likely to share. */
+    VEC(struct stack_node) last; /* `parent` holds the id of the stack that ends at the frame */
+};
+
+struct namer *namer_create(struct profile *profile, const struct label_options *labels,
+                           struct address_spaces *spaces)
 {
-    vec_deinit(&builder->ruby);
-    vec_deinit(&builder->frames);
-    map_deinit(&builder->woven);
-    vec_deinit(&builder->last);
+    struct namer *namer = xmalloc(sizeof(*namer));
+    *namer = (struct namer){
+        .profile = profile,
+        .spaces = spaces,
+        .ruby_stacks = {.profile = profile},
+        .native_stacks = {.profile = profile, .code = spaces ? address_spaces_code(spaces) : NULL},
+    };
+    labeller_init(&namer->labeller, labels);
+    return namer;
 }
 
-static uint32_t lone_marker(struct profile *profile, const char *name)
+void namer_forget(struct namer *namer)
 {
-    return stacks_push(&profile->stacks, 0, profile_marker(profile, name, 0));
+    ruby_stacks_forget(&namer->ruby_stacks);
+    native_stacks_forget(&namer->native_stacks);
+    thread_names_forget(&namer->thread_names);
+    map_deinit(&namer->woven);
+    vec_deinit(&namer->ruby);
+    vec_deinit(&namer->frames);
+    vec_deinit(&namer->last);
 }
 
-static uint32_t intern_stack(struct recorder *recorder, const id_list *frames)
+void namer_destroy(struct namer *namer)
 {
-    struct sample_builder *builder = &recorder->samples;
+    if (!namer)
+        return;
+    namer_forget(namer);
+    native_stacks_deinit(&namer->native_stacks);
+    labeller_deinit(&namer->labeller);
+    free(namer);
+}
+
+void namer_take_segment(struct namer *namer, struct followed_process *process,
+                        const struct segment_record *record, size_t size)
+{
+    ruby_stacks_take_segment(&namer->ruby_stacks, process, record, size);
+}
+
+void namer_take_native_stack(struct namer *namer, const struct native_stack_record *record,
+                             size_t size)
+{
+    native_stacks_add(&namer->native_stacks, record, size);
+}
+
+static uint32_t intern_stack(struct namer *namer)
+{
+    const id_list *frames = &namer->frames;
     size_t shared = 0;
-    while (shared < frames->count && shared < builder->last.count &&
-           builder->last.items[shared].frame == frames->items[shared])
+    while (shared < frames->count && shared < namer->last.count &&
+           namer->last.items[shared].frame == frames->items[shared])
         shared++;
 
-    vec_reserve(&builder->last, frames->count);
-    uint32_t stack = shared ? builder->last.items[shared - 1].parent : 0;
+    vec_reserve(&namer->last, frames->count);
+    uint32_t stack = shared ? namer->last.items[shared - 1].parent : 0;
     for (size_t i = shared; i < frames->count; i++) {
-        stack = stacks_push(&recorder->profile->stacks, stack, frames->items[i]);
-        builder->last.items[i] = (struct stack_node){stack, frames->items[i]};
+        stack = stacks_push(&namer->profile->stacks, stack, frames->items[i]);
+        namer->last.items[i] = (struct stack_node){stack, frames->items[i]};
     }
-    builder->last.count = frames->count;
+    namer->last.count = frames->count;
     return stack;
 }
 
-/* Sets `*reasons` to a bit for each enum reason_id that applies. */
-static uint32_t stack_of(struct recorder *recorder, const struct sample_record *record,
-                         unsigned *reasons)
+static void name_ruby_stack(struct namer *namer, const struct sample_record *record,
+                            struct named_sample *named)
 {
-    *reasons = 0;
-    if (sample_is_frameless(record))
-        return lone_marker(recorder->profile, MARKER_NO_RUBY);
-    struct segment *last =
-        record->failure ? NULL : ruby_stacks_find(&recorder->ruby_stacks, record->ruby_stack);
-    if (!last) {
-        *reasons = REASON_BIT(record->failure ? record->failure : REASON_STACK_FORGOTTEN);
-        if (!record->failure)
-            ruby_stacks_ask_again(&recorder->ruby_stacks);
-        return lone_marker(recorder->profile, MARKER_UNKNOWN);
+    struct segment *last = ruby_stacks_find(&namer->ruby_stacks, record);
+    if (last && last->stack) {
+        named->stack = last->stack;
+        named->reasons = last->reasons;
+        return;
     }
-    if (!last->stack) {
-        last->reasons = (uint16_t)ruby_stacks_unfold(recorder, last, &recorder->samples.ruby);
-        id_list *frames = &recorder->samples.frames;
-        frames->count = 0;
-        vec_for_each (frame, &recorder->samples.ruby)
-            vec_push(frames, frame->frame);
-        last->stack = intern_stack(recorder, frames);
+    named->reasons = ruby_stacks_unfold(&namer->ruby_stacks, record, &namer->ruby);
+    namer->frames.count = 0;
+    vec_for_each (frame, &namer->ruby)
+        vec_push(&namer->frames, frame->frame);
+    named->stack = intern_stack(namer);
+    if (last) {
+        last->stack = named->stack;
+        last->reasons = named->reasons;
     }
-    *reasons = last->reasons;
-    return last->stack;
 }
 
-unsigned samples_unfold_ruby(struct recorder *recorder, const struct sample_record *record)
+static bool name_woven_stack(struct namer *namer, const struct code_map *map,
+                             const struct sample_record *record, struct named_sample *named)
 {
-    ruby_frames *ruby = &recorder->samples.ruby;
-    const struct segment *last =
-        record->failure ? NULL : ruby_stacks_find(&recorder->ruby_stacks, record->ruby_stack);
-    if (last)
-        return ruby_stacks_unfold(recorder, last, ruby);
-    unsigned reasons;
-    uint32_t marker = stack_of(recorder, record, &reasons);
-    ruby->count = 0;
-    vec_push(ruby,
-             (struct ruby_frame){.frame = recorder->profile->stacks.nodes.items[marker].frame});
-    return reasons;
-}
-
-/* Like stack_of(), with the native frames. Zero if their symbols are yet to be read. */
-static uint32_t woven_stack_of(struct recorder *recorder, struct followed_process *followed,
-                               const struct sample_record *record, unsigned *reasons)
-{
-    struct sample_builder *builder = &recorder->samples;
     const struct native_sample *native = &record->native;
     uint64_t key = hash_mix(hash_mix(record->ruby_stack, native->callers), native->pc);
-    bool may_keep = !record->failure && native_is_current(followed, native);
-    uint64_t woven = may_keep ? map_get_number(&builder->woven, key) : 0;
+    /* Whether the sampler unwound it by what its process really had mapped. */
+    bool is_current = map && map->id == native->space_id;
+    bool may_keep = !record->failure && is_current;
+    uint64_t woven = may_keep ? map_get_number(&namer->woven, key) : 0;
     if (!woven) {
-        *reasons = samples_unfold_ruby(recorder, record);
-        builder->frames.count = 0;
-        if (!native_weave(recorder, followed, native, &builder->ruby, &builder->frames, reasons))
-            return 0;
-        woven = (uint64_t)*reasons << 32 | intern_stack(recorder, &builder->frames);
-        if (may_keep) {
-            map_put_number(&builder->woven, key, woven);
-            recorder->native.stacks.bytes += 2 * sizeof(struct map_slot);
-        }
+        unsigned reasons = ruby_stacks_unfold(&namer->ruby_stacks, record, &namer->ruby);
+        enum reason_id gap;
+        namer->frames.count = 0;
+        if (!native_stacks_weave(&namer->native_stacks, native, map, &namer->ruby, &namer->frames,
+                                 &gap))
+            return false;
+        /* A table may have been built since for another process, or be wanted now. */
+        if (gap == REASON_NATIVE_NO_TABLE || !is_current)
+            address_spaces_outdate(namer->spaces, record->header.serial);
+        woven = (uint64_t)(reasons | (gap ? REASON_BIT(gap) : 0)) << 32 | intern_stack(namer);
+        if (may_keep)
+            map_put_number(&namer->woven, key, woven);
     }
-    *reasons = woven >> 32;
-    return (uint32_t)woven;
+    named->reasons = woven >> 32;
+    named->stack = (uint32_t)woven;
+    return true;
 }
 
-void samples_enter(struct recorder *recorder, const struct named_sample *named, uint64_t time,
-                   uint64_t periods)
+static uint32_t context_of(struct namer *namer, struct followed_process *process,
+                           const struct sample_record *record, const struct label_value *labels)
 {
-    if (!named->context)
-        return;
-    uint64_t end = time > recorder->start_ns ? time - recorder->start_ns : 0;
-    uint64_t weight = periods * recorder->period_ns;
-    struct sample sample = {
-        .start_ns = end > weight ? end - weight : 0,
-        .weight = weight,
-        .count = periods,
-        .state = named->state,
-        .context = named->context,
-        .stack = named->stack,
-    };
-    profile_add_sample(recorder->profile, &sample);
-
-    struct counters *counters = &recorder->profile->counters;
-    unsigned reasons = named->reasons;
-    counters->samples += periods;
-    counters->truncated += reasons & REASON_BIT(REASON_TOO_DEEP) ? periods : 0;
-    counters->unresolved += reasons & ~(REASON_BIT(REASON_TOO_DEEP) | NATIVE_REASONS) ? periods : 0;
-    for (; reasons; reasons &= reasons - 1)
-        recorder->samples.reasons[__builtin_ctz(reasons)] += periods;
-}
-
-_Static_assert(ACTIVITY_GC_COMPACT == (int)STATE_GC_COMPACT, "an activity is a state");
-
-struct named_sample samples_describe(struct recorder *recorder, struct followed_process *followed,
-                                     const struct sample_record *record,
-                                     const struct label_value *labels)
-{
-    struct named_sample named = {.state = record->activity};
-    if (record->is_excluded)
-        return named;
     struct context context = {
         .thread = record->thread ? record->thread : record->tid,
-        .process = followed_profile_id(recorder, followed),
+        .process = followed_profile_id(process),
         .tid = record->tid,
-        .thread_name = thread_names_of(recorder, followed, record),
-        .labels =
-            record->thread ? labeller_intern(&recorder->labeller, recorder->profile, labels) : 0,
+        .thread_name = thread_names_of(&namer->thread_names, process, record),
+        .labels = record->thread ? labeller_intern(&namer->labeller, namer->profile, labels) : 0,
     };
-    named.context = profile_context(recorder->profile, &context);
+    return profile_context(namer->profile, &context);
+}
 
-    uint32_t stack = record->native.pc ? woven_stack_of(recorder, followed, record, &named.reasons)
-                                       : stack_of(recorder, record, &named.reasons);
-    struct preloader *preloader = &recorder->native.stacks.preloader;
-    if ((!record->native.kernel_count || preloader_kernel_symbols(preloader)) && stack)
-        named.stack = native_stacks_push_kernel(&recorder->native.stacks, &record->native, stack);
+bool namer_name(struct namer *namer, struct followed_process *process, const struct code_map *map,
+                const struct sample_record *record, const struct label_value *labels,
+                struct named_sample *named)
+{
+    *named = (struct named_sample){.state = record->activity};
+    if (record->is_excluded)
+        return true;
+    named->context = context_of(namer, process, record, labels);
+    if (!record->native.pc)
+        name_ruby_stack(namer, record, named);
+    else if (!name_woven_stack(namer, map, record, named))
+        return false;
+    return native_stacks_push_kernel(&namer->native_stacks, &record->native, &named->stack);
+}
+
+struct named_sample namer_name_ruby(struct namer *namer, struct followed_process *process,
+                                    const struct sample_record *record)
+{
+    struct named_sample named = {
+        .context = context_of(namer, process, record, sample_labels(record)),
+        .state = record->activity,
+    };
+    name_ruby_stack(namer, record, &named);
+    named.stack =
+        stacks_push(&namer->profile->stacks, named.stack, native_gap_frame(namer->profile, false));
+    named.reasons |= REASON_BIT(REASON_NATIVE_SYMBOLS_LATE);
     return named;
 }
 
-/* In wall mode, a sample that was pending has had its tick set aside already. */
-static void add(struct recorder *recorder, struct followed_process *followed,
-                const struct sample_record *record, bool was_pending)
+struct named_sample namer_name_early(struct namer *namer, struct followed_process *process,
+                                     const struct early_sample *sample, bool frameless)
 {
-    if (followed->state != PROCESS_RUBY) {
-        recorder->samples.reasons[REASON_UNKNOWN_PROCESS]++;
-        return;
-    }
-    struct named_sample named = samples_describe(recorder, followed, record, sample_labels(record));
-    bool must_wait = named.context && !named.stack;
-    bool is_accounted =
-        !was_pending && wall_take_sample(recorder, followed, record, must_wait ? NULL : &named);
-    if (must_wait)
-        native_defer(recorder, followed, record);
-    else if (!is_accounted)
-        samples_enter(recorder, &named, record->time, 1);
-}
-
-void samples_add(struct recorder *recorder, struct followed_process *followed,
-                 const struct sample_record *record)
-{
-    add(recorder, followed, record, false);
-}
-
-void samples_add_pending(struct recorder *recorder, struct followed_process *followed,
-                         const struct sample_record *record)
-{
-    add(recorder, followed, record, true);
-}
-
-void samples_add_early(struct recorder *recorder, struct followed_process *followed,
-                       const struct held_sample *held)
-{
-    if (recorder->options.when)
-        return;
-    struct profile *profile = recorder->profile;
-    bool frameless = held->time < followed->frameless_ns;
+    struct profile *profile = namer->profile;
     struct context context = {
-        .thread = held->tid,
-        .process = followed_profile_id(recorder, followed),
-        .tid = held->tid,
-        .thread_name = held->tid == (uint32_t)followed->pid ? profile_string(profile, "main") : 0,
+        .thread = sample->tid,
+        .process = followed_profile_id(process),
+        .tid = sample->tid,
+        .thread_name = sample->tid == (uint32_t)process->pid ? profile_string(profile, "main") : 0,
     };
-    struct named_sample named = {
+    uint32_t marker = profile_marker(profile, frameless ? MARKER_NO_RUBY : MARKER_ATTACHING, 0);
+    return (struct named_sample){
         .context = profile_context(profile, &context),
-        .stack = lone_marker(profile, frameless ? MARKER_NO_RUBY : MARKER_ATTACHING),
+        .stack = stacks_push(&profile->stacks, 0, marker),
         .reasons = frameless ? 0 : REASON_BIT(REASON_ATTACHING),
         .state = STATE_RUNNING,
     };
-    samples_enter(recorder, &named, held->time, 1);
-    recorder->samples.early++;
+}
+
+void namer_preload(struct namer *namer)
+{
+    preloader_kernel_symbols(&namer->native_stacks.preloader);
+}
+
+bool namer_poll(struct namer *namer, bool wait)
+{
+    if (wait)
+        preloader_finish(&namer->native_stacks.preloader);
+    return wait || preloader_poll(&namer->native_stacks.preloader);
+}
+
+size_t namer_bytes(const struct namer *namer)
+{
+    return namer->ruby_stacks.bytes + namer->native_stacks.bytes +
+           2 * namer->woven.count * sizeof(struct map_slot);
+}
+
+bool namer_wants_resend(const struct namer *namer)
+{
+    return namer->ruby_stacks.wants_resend;
 }

@@ -1,23 +1,25 @@
-/* Turns raw samples into the profile's, and counts whatever is wrong with them. */
+/* Turns raw samples into the profile's terms: a context, and a stack of Ruby and native frames. */
 #pragma once
 
-#include "label_values.h"
+#include "codemap/address_spaces.h"
+#include "naming/labels.h"
 #include "naming/ruby_stacks.h"
-#include "profile/stacks.h"
+#include "naming/sample_sink.h"
 
-struct sample_builder {
-    ruby_frames ruby;
-    id_list frames;
-    struct map woven; /* by all that a sample says of its frames: its reasons above its stack */
+struct namer;
 
-    /* The stack that was built last, whose first frames the next one is likely to share. */
-    VEC(struct stack_node) last; /* `parent` holds the id of the stack that ends at the frame */
+/* `spaces` is NULL if samples have no native frames. All must outlive it. */
+struct namer *namer_create(struct profile *profile, const struct label_options *labels,
+                           struct address_spaces *spaces);
+void namer_destroy(struct namer *namer);
 
-    uint64_t early; /* samples that BPF did not count, taken before their process was examined */
-    uint64_t reasons[REASON_COUNT];
-};
+/* Each takes a record that defines an id for later samples. */
+void namer_take_segment(struct namer *namer, struct followed_process *process,
+                        const struct segment_record *record, size_t size);
+void namer_take_native_stack(struct namer *namer, const struct native_stack_record *record,
+                             size_t size);
 
-/* The values that follow a record from BPF, one for each of the labeller's keys. */
+/* The values that follow a record from the sampler, one for each key of the labels. */
 static inline const struct label_value *sample_labels(const struct sample_record *record)
 {
     return (
@@ -31,32 +33,32 @@ static inline bool sample_is_frameless(const struct sample_record *record)
     return !record->failure && record->ruby_stack == stack_root_id(&record->header);
 }
 
-/* Lets go of the profile's ids, and keeps the counts. */
-void sample_builder_forget(struct sample_builder *builder);
+/*
+ * `map` is what the process had mapped at the time, or NULL. False if symbols for its native frames
+ * have yet to be read: they are then asked for, and namer_poll() tells when to try again.
+ */
+bool namer_name(struct namer *namer, struct followed_process *process, const struct code_map *map,
+                const struct sample_record *record, const struct label_value *labels,
+                struct named_sample *named);
 
-void samples_add(struct recorder *recorder, struct followed_process *followed,
-                 const struct sample_record *record);
-void samples_add_pending(struct recorder *recorder, struct followed_process *followed,
-                         const struct sample_record *record);
-void samples_add_early(struct recorder *recorder, struct followed_process *followed,
-                       const struct held_sample *held);
+/* For a sample that cannot wait: a gap stands for its native frames. */
+struct named_sample namer_name_ruby(struct namer *namer, struct followed_process *process,
+                                    const struct sample_record *record);
 
-/* A sample in the profile's terms, but for its time. One that --when excludes has no context. */
-struct named_sample {
-    uint32_t context;
-    uint32_t stack;
-    uint32_t reasons; /* a bit for each enum reason_id */
-    uint32_t state;   /* enum thread_state */
-};
+struct named_sample namer_name_early(struct namer *namer, struct followed_process *process,
+                                     const struct early_sample *sample, bool frameless);
 
-/* Its stack is zero while its native frames cannot be named yet. */
-struct named_sample samples_describe(struct recorder *recorder, struct followed_process *followed,
-                                     const struct sample_record *record,
-                                     const struct label_value *labels);
+/* Starts to read the kernel's symbols, which few recordings do without. */
+void namer_preload(struct namer *namer);
 
-/* Puts a record's Ruby frames, or the marker for them, into the builder. Returns their reasons. */
-unsigned samples_unfold_ruby(struct recorder *recorder, const struct sample_record *record);
+/* Whether symbols have been read since the last call. With `wait`, all that were asked for are. */
+bool namer_poll(struct namer *namer, bool wait);
 
-/* Adds it to the profile, for the `periods` that ended at `time`. */
-void samples_enter(struct recorder *recorder, const struct named_sample *named, uint64_t time,
-                   uint64_t periods);
+/* About how much memory the ids take. */
+size_t namer_bytes(const struct namer *namer);
+
+/* Whether something was missed that may be had if the sampler sends its stacks anew. */
+bool namer_wants_resend(const struct namer *namer);
+
+/* Forgets the sampler's ids and the profile's. */
+void namer_forget(struct namer *namer);

@@ -4,8 +4,12 @@
 
 #include <string.h>
 
+#define MARKER_NATIVE_GAP "[native frames missing]"
 #define NAME_GENERATED "[generated code]"
 #define NAME_KERNEL "[kernel]"
+
+/* Past this they are forgotten, lest those of libraries long gone add up. */
+#define MAX_LOCATIONS 262144
 
 struct callers {
     size_t count;
@@ -16,15 +20,18 @@ void native_stacks_forget(struct native_stacks *stacks)
 {
     map_deinit_and_free(&stacks->callers);
     stacks->bytes = 0;
+    if (stacks->locations.count > MAX_LOCATIONS)
+        map_deinit_and_free(&stacks->locations);
 }
 
 void native_stacks_deinit(struct native_stacks *stacks)
 {
     native_stacks_forget(stacks);
     preloader_deinit(&stacks->preloader);
+    map_deinit_and_free(&stacks->locations);
     map_deinit(&stacks->kernel_frames);
     vec_deinit(&stacks->frames);
-    vec_deinit(&stacks->sites);
+    vec_deinit(&stacks->frame_locations);
 }
 
 void native_stacks_add(struct native_stacks *stacks, const struct native_stack_record *record,
@@ -40,24 +47,46 @@ void native_stacks_add(struct native_stacks *stacks, const struct native_stack_r
     stacks->bytes += size + 2 * sizeof(struct map_slot);
 }
 
+static void follow_profile_generation(struct native_stacks *stacks)
+{
+    if (stacks->generation == stacks->profile->generation)
+        return;
+    map_deinit_and_free(&stacks->locations);
+    map_deinit(&stacks->kernel_frames);
+    stacks->generation = stacks->profile->generation;
+}
+
+/* NULL if the preloader has work to do first. */
+static const struct native_location *locate(struct native_stacks *stacks, struct library *library,
+                                            uint64_t address)
+{
+    uint64_t key = hash_mix(hash_mix(library->key, library->is_vm), address);
+    struct native_location *location = map_get(&stacks->locations, key);
+    if (!location && preloader_has(&stacks->preloader, library, address)) {
+        location = native_location_create(library, stacks->profile, address);
+        map_put(&stacks->locations, key, location);
+    }
+    return location;
+}
+
 /* Frames are gathered from the leaf, so they fill the arrays from the end. */
 struct gathering {
     struct native_stacks *stacks;
     const struct code_map *map;
-    const struct code_map *walked; /* the one that BPF went by, if it is still known */
+    const struct code_map *walked; /* the one that the sampler went by, if it is still known */
     const struct region *region;   /* of the last frame */
     size_t first;
     bool must_wait;
     enum unwind_failure failure;
 };
 
-static void prepend(struct gathering *gathering, const struct native_location *site,
+static void prepend(struct gathering *gathering, const struct native_location *location,
                     uint64_t function, uint16_t traits)
 {
     struct native_stacks *stacks = gathering->stacks;
     size_t index = --gathering->first;
     stacks->frames.items[index] = (struct weave_native){.function = function, .traits = traits};
-    stacks->sites.items[index] = site;
+    stacks->frame_locations.items[index] = location;
 }
 
 static void prepend_gap(struct gathering *gathering, enum unwind_failure failure)
@@ -80,13 +109,15 @@ static void prepend_address(struct gathering *gathering, uint64_t address)
     }
     struct library *library = region->library;
     library->needs_table = true;
-    const struct native_location *site = preloader_site(
-        &gathering->stacks->preloader, library, gathering->stacks->profile, address - region->bias);
-    gathering->must_wait |= !site;
-    prepend(gathering, site, site ? site->function + region->bias : 0, site ? site->traits : 0);
+    const struct native_location *location =
+        locate(gathering->stacks, library, address - region->bias);
+    gathering->must_wait |= !location;
+    prepend(gathering, location, location ? location->function + region->bias : 0,
+            location ? location->traits : 0);
 }
 
-/* Whether BPF stepped from the last frame by the rules of the code that was really there. */
+/* Whether the sampler stepped from the last frame by the rules of the code that was really there.
+ */
 static bool was_known(const struct gathering *gathering, uint64_t address)
 {
     if (gathering->walked == gathering->map)
@@ -122,12 +153,12 @@ static void gather(struct gathering *gathering, const struct native_sample *samp
 
 /* Generated code is the JIT's if the VM called it. Returns whether the leaf's Ruby frame is in it.
  */
-static bool mark_jit(struct weave_native *frames, const struct native_location *const *sites,
+static bool mark_jit(struct weave_native *frames, const struct native_location *const *locations,
                      size_t count)
 {
     bool in_jit = false;
     for (size_t i = 1; i < count; i++) {
-        if (!sites[i] && !frames[i].traits && frames[i - 1].traits & (WEAVE_VM | WEAVE_JIT))
+        if (!locations[i] && !frames[i].traits && frames[i - 1].traits & (WEAVE_VM | WEAVE_JIT))
             frames[i].traits = WEAVE_JIT;
         if (frames[i].traits & (WEAVE_JIT | WEAVE_ENTRY))
             in_jit = frames[i].traits & WEAVE_JIT;
@@ -141,16 +172,21 @@ static uint32_t nameless_frame(struct profile *profile, enum frame_kind kind, co
                          &(struct frame){.kind = kind, .name = profile_string(profile, name)});
 }
 
-static void add_native(struct profile *profile, id_list *ids, const struct weave_native *frame,
-                       const struct native_location *site)
+uint32_t native_gap_frame(struct profile *profile, bool folded)
 {
-    if (site) {
-        const uint32_t *frames = site->frames + (frame->folded ? site->count : 0);
-        for (size_t i = 0; i < site->count; i++)
+    return profile_marker(profile, MARKER_NATIVE_GAP,
+                          FRAME_ABOUT_NATIVE | (folded ? FRAME_DISPATCH : 0));
+}
+
+static void add_native(struct profile *profile, id_list *ids, const struct weave_native *frame,
+                       const struct native_location *location)
+{
+    if (location) {
+        const uint32_t *frames = location->frames + (frame->folded ? location->count : 0);
+        for (size_t i = 0; i < location->count; i++)
             vec_push(ids, frames[i]);
     } else if (frame->traits & WEAVE_GAP) {
-        uint32_t flags = FRAME_ABOUT_NATIVE | (frame->folded ? FRAME_DISPATCH : 0);
-        vec_push(ids, profile_marker(profile, MARKER_NATIVE_GAP, flags));
+        vec_push(ids, native_gap_frame(profile, frame->folded));
     } else if (!(frame->traits & WEAVE_JIT)) {
         vec_push(ids, nameless_frame(profile, FRAME_NATIVE, NAME_GENERATED));
     }
@@ -163,35 +199,63 @@ static uint32_t in_jit_code(struct profile *profile, uint32_t id)
     return profile_frame(profile, &frame);
 }
 
-static void merge(struct profile *profile, const ruby_frames *ruby, struct weave_native *frames,
-                  const struct native_location *const *sites, size_t count, id_list *ids)
+/*
+ * Inlining can make a stack deeper than a file may hold. Returns how many of the outermost native
+ * frames must then give way to a gap.
+ */
+static size_t count_excess(const struct native_location *const *locations, size_t count,
+                           size_t ruby_count)
+{
+    size_t depth = ruby_count + UNWIND_MAX_KERNEL_FRAMES + 1;
+    for (size_t i = count; i-- > 0;) {
+        depth += locations[i] ? locations[i]->count : 1;
+        if (depth > PROFILE_MAX_DEPTH)
+            return i + 1;
+    }
+    return 0;
+}
+
+/* Returns whether there was room for all. */
+static bool merge(struct profile *profile, const ruby_frames *ruby, struct weave_native *frames,
+                  const struct native_location *const *locations, size_t count, id_list *ids)
 {
     /* A C method that JIT code has called is not in that code, unless the sample itself was. */
     bool in_jit =
-        mark_jit(frames, sites, count) && ruby->count &&
+        mark_jit(frames, locations, count) && ruby->count &&
         (!ruby->items[ruby->count - 1].c_function || frames[count - 1].traits & WEAVE_JIT);
     weave(ruby->items, ruby->count, frames, count);
 
-    size_t next = 0;
+    size_t next = 0, excess = count_excess(locations, count, ruby->count);
     for (size_t i = 0; i <= count; i++) {
         for (size_t end = i < count ? frames[i].ruby_before : ruby->count; next < end; next++) {
             uint32_t id = ruby->items[next].frame;
             vec_push(ids, in_jit && next + 1 == ruby->count ? in_jit_code(profile, id) : id);
         }
-        if (i < count)
-            add_native(profile, ids, &frames[i], sites[i]);
+        if (i + 1 == excess)
+            vec_push(ids, native_gap_frame(profile, false));
+        else if (i >= excess && i < count)
+            add_native(profile, ids, &frames[i], locations[i]);
     }
+    return !excess;
 }
 
 bool native_stacks_weave(struct native_stacks *stacks, const struct native_sample *sample,
                          const struct code_map *map, const ruby_frames *ruby, id_list *frames,
-                         enum unwind_failure *failure)
+                         enum reason_id *gap)
 {
+    static const enum reason_id reasons[UNWIND_FAILURE_COUNT] = {
+        [UNWIND_NO_TABLE] = REASON_NATIVE_NO_TABLE,
+        [UNWIND_NO_RULE] = REASON_NATIVE_NO_RULE,
+        [UNWIND_UNKNOWN_CODE] = REASON_NATIVE_UNKNOWN_CODE,
+        [UNWIND_BAD_STACK] = REASON_NATIVE_BAD_STACK,
+        [UNWIND_TOO_DEEP] = REASON_NATIVE_TOO_DEEP,
+    };
     static const struct callers none = {0};
+    follow_profile_generation(stacks);
     const struct callers *callers = map_get(&stacks->callers, sample->callers);
     size_t capacity = (callers ? callers->count : 0) + 2;
     vec_reserve(&stacks->frames, capacity);
-    vec_reserve(&stacks->sites, capacity);
+    vec_reserve(&stacks->frame_locations, capacity);
     struct gathering gathering = {
         .stacks = stacks,
         .map = map,
@@ -204,9 +268,9 @@ bool native_stacks_weave(struct native_stacks *stacks, const struct native_sampl
     if (gathering.must_wait)
         return false;
     size_t first = gathering.first;
-    merge(stacks->profile, ruby, stacks->frames.items + first, stacks->sites.items + first,
-          capacity - first, frames);
-    *failure = gathering.failure;
+    bool fits = merge(stacks->profile, ruby, stacks->frames.items + first,
+                      stacks->frame_locations.items + first, capacity - first, frames);
+    *gap = fits ? reasons[gathering.failure] : REASON_NATIVE_TOO_DEEP;
     return true;
 }
 
@@ -218,14 +282,12 @@ static uint32_t name_kernel_frame(struct native_stacks *stacks, uint64_t address
     return nameless_frame(stacks->profile, FRAME_KERNEL, name);
 }
 
-uint32_t native_stacks_push_kernel(struct native_stacks *stacks, const struct native_sample *sample,
-                                   uint32_t stack)
+bool native_stacks_push_kernel(struct native_stacks *stacks, const struct native_sample *sample,
+                               uint32_t *stack)
 {
-    struct profile *profile = stacks->profile;
-    if (stacks->generation != profile->generation) {
-        map_deinit(&stacks->kernel_frames);
-        stacks->generation = profile->generation;
-    }
+    if (sample->kernel_count && !preloader_kernel_symbols(&stacks->preloader))
+        return false;
+    follow_profile_generation(stacks);
     for (size_t i = sample->kernel_count; i-- > 0;) {
         uint64_t address = sample->kernel[i] - (i > 0);
         uint32_t frame = (uint32_t)map_get_number(&stacks->kernel_frames, address);
@@ -233,7 +295,7 @@ uint32_t native_stacks_push_kernel(struct native_stacks *stacks, const struct na
             frame = name_kernel_frame(stacks, address);
             map_put_number(&stacks->kernel_frames, address, frame);
         }
-        stack = stacks_push(&profile->stacks, stack, frame);
+        *stack = stacks_push(&stacks->profile->stacks, *stack, frame);
     }
-    return stack;
+    return true;
 }

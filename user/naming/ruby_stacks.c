@@ -1,18 +1,20 @@
 #include "naming/ruby_stacks.h"
 
 #include "base/memory_cache.h"
-#include "recorder/state.h"
+#include "process/examine.h"
+#include "process/memory.h"
 
-void ruby_stacks_deinit(struct ruby_stacks *stacks)
+void ruby_stacks_forget(struct ruby_stacks *stacks)
 {
     map_deinit_and_free(&stacks->segments);
     vec_deinit(&stacks->chain);
-    *stacks = (struct ruby_stacks){0};
+    *stacks = (struct ruby_stacks){.profile = stacks->profile};
 }
 
-struct namer {
-    struct recorder *recorder;
-    struct followed_process *followed;
+/* One segment, while it is being named. */
+struct segment_naming {
+    struct ruby_stacks *stacks;
+    struct followed_process *process;
     bool has_memory;
     struct memory_cache memory;
 };
@@ -23,21 +25,20 @@ static struct ruby_frame marker(struct profile *profile, const char *name, enum 
                                .reason = (uint8_t)reason};
 }
 
-static struct ruby_method *find_method(struct namer *namer, const struct raw_frame *raw)
+static struct ruby_method *find_method(struct segment_naming *naming, const struct raw_frame *raw)
 {
-    struct followed_process *followed = namer->followed;
-    if (!namer->has_memory)
-        memory_cache_init(&namer->memory, followed_memory(namer->recorder, followed));
-    namer->has_memory = true;
+    struct followed_process *process = naming->process;
+    const struct process_table *table = process->table;
+    if (!naming->has_memory)
+        memory_cache_init(&naming->memory, followed_memory(process));
+    naming->has_memory = true;
     struct ruby_method *method =
-        ruby_names_find(&followed->names, &namer->memory.memory, raw, namer->recorder->now);
+        ruby_names_find(&process->names, &naming->memory.memory, raw, table->now);
 
     /* A fork that has gone ran mostly its parent's code. The method's id tells if this was. */
-    struct followed_process *parent =
-        method ? NULL : map_get(&namer->recorder->processes.by_serial, followed->parent);
-    if (parent && parent->names.family == followed->names.family)
-        method = ruby_names_find(&parent->names, followed_memory(namer->recorder, parent), raw,
-                                 namer->recorder->now);
+    struct followed_process *parent = method ? NULL : map_get(&table->by_serial, process->parent);
+    if (parent && parent->names.family == process->names.family)
+        method = ruby_names_find(&parent->names, followed_memory(parent), raw, table->now);
     return method;
 }
 
@@ -81,17 +82,17 @@ static uint32_t frame_of(struct profile *profile, struct ruby_method *method, ui
     return memo->sites[slot].frame;
 }
 
-static struct ruby_frame name_frame(struct namer *namer, const struct raw_frame *raw,
+static struct ruby_frame name_frame(struct segment_naming *naming, const struct raw_frame *raw,
                                     uint32_t caller)
 {
-    struct profile *profile = namer->recorder->profile;
+    struct profile *profile = naming->stacks->profile;
     if (!raw->method)
         return raw->pc & RAW_FRAME_CUT ? marker(profile, MARKER_TRUNCATED, REASON_TOO_DEEP)
                                        : marker(profile, MARKER_UNKNOWN, REASON_FRAME_UNREADABLE);
 
-    struct ruby_method *method = find_method(namer, raw);
+    struct ruby_method *method = find_method(naming, raw);
     if (!method) {
-        namer->recorder->ruby_stacks.wants_resend |= !namer->followed->ended_ns;
+        naming->stacks->wants_resend |= !naming->process->ended_ns;
         return marker(profile, MARKER_UNKNOWN, REASON_METHOD_GONE);
     }
     return (struct ruby_frame){
@@ -101,12 +102,11 @@ static struct ruby_frame name_frame(struct namer *namer, const struct raw_frame 
     };
 }
 
-void ruby_stacks_take_segment(struct recorder *recorder, struct followed_process *followed,
+void ruby_stacks_take_segment(struct ruby_stacks *stacks, struct followed_process *process,
                               const struct segment_record *record, size_t size)
 {
-    struct ruby_stacks *stacks = &recorder->ruby_stacks;
-    const struct segment *parent = ruby_stacks_find(stacks, record->parent);
-    if (followed->state != PROCESS_RUBY || ruby_stacks_find(stacks, record->id) ||
+    const struct segment *parent = map_get(&stacks->segments, record->parent);
+    if (process->state != PROCESS_RUBY || map_get(&stacks->segments, record->id) ||
         (!parent && record->parent != stack_root_id(&record->header)))
         return;
 
@@ -116,13 +116,13 @@ void ruby_stacks_take_segment(struct recorder *recorder, struct followed_process
     *segment = (struct segment){.parent = parent, .count = (uint8_t)count};
     segment->reasons = parent ? parent->reasons : 0;
 
-    struct namer namer;
-    namer.recorder = recorder;
-    namer.followed = followed;
-    namer.has_memory = false;
+    struct segment_naming naming; /* its cache is too large to clear */
+    naming.stacks = stacks;
+    naming.process = process;
+    naming.has_memory = false;
     uint32_t caller = parent ? parent->frames[parent->count - 1].frame : 0;
     for (size_t i = 0; i < count; i++) {
-        struct ruby_frame frame = name_frame(&namer, &record->frames[i], caller);
+        struct ruby_frame frame = name_frame(&naming, &record->frames[i], caller);
         frame.finish = record->frames[i].pc & RAW_FRAME_FINISH;
         segment->reasons |= frame.reason ? REASON_BIT(frame.reason) : 0;
         segment->frames[i] = frame;
@@ -131,7 +131,7 @@ void ruby_stacks_take_segment(struct recorder *recorder, struct followed_process
     map_put(&stacks->segments, record->id, segment);
     stacks->bytes += bytes + 3 * sizeof(struct map_slot);
     if (segment->reasons)
-        examine_after_naming_failure(recorder, followed);
+        examine_after_naming_failure(process);
 }
 
 static void cut_middle(struct profile *profile, ruby_frames *frames)
@@ -143,10 +143,26 @@ static void cut_middle(struct profile *profile, ruby_frames *frames)
     frames->count = 2 * end + 1;
 }
 
-unsigned ruby_stacks_unfold(struct recorder *recorder, const struct segment *last,
+static unsigned unfold_marker(struct ruby_stacks *stacks, const struct sample_record *record,
+                              ruby_frames *frames)
+{
+    enum reason_id reason = record->failure;
+    if (!reason && record->ruby_stack != stack_root_id(&record->header)) {
+        reason = REASON_STACK_FORGOTTEN;
+        stacks->wants_resend = true;
+    }
+    frames->count = 0;
+    vec_push(frames,
+             marker(stacks->profile, reason ? MARKER_UNKNOWN : MARKER_NO_RUBY, REASON_NONE));
+    return reason ? REASON_BIT(reason) : 0;
+}
+
+unsigned ruby_stacks_unfold(struct ruby_stacks *stacks, const struct sample_record *record,
                             ruby_frames *frames)
 {
-    struct ruby_stacks *stacks = &recorder->ruby_stacks;
+    const struct segment *last = ruby_stacks_find(stacks, record);
+    if (!last)
+        return unfold_marker(stacks, record, frames);
     unsigned reasons = last->reasons;
     stacks->chain.count = 0;
     for (const struct segment *segment = last; segment; segment = segment->parent)
@@ -166,6 +182,6 @@ unsigned ruby_stacks_unfold(struct recorder *recorder, const struct segment *las
     frames->count = count;
     if (count <= MAX_RUBY_DEPTH)
         return reasons;
-    cut_middle(recorder->profile, frames);
+    cut_middle(stacks->profile, frames);
     return reasons | REASON_BIT(REASON_TOO_DEEP);
 }

@@ -1,4 +1,4 @@
-/* Names the segments that BPF sends, and puts them together into Ruby stacks. */
+/* Names the segments that the walker sends, and puts them together into Ruby stacks. */
 #pragma once
 
 #include "base/map.h"
@@ -7,8 +7,6 @@
 
 /* A stack that is deeper keeps both ends, around a marker. */
 #define MAX_RUBY_DEPTH 4096
-
-#define REASON_BIT(reason) (1U << (reason))
 
 struct ruby_frame {
     uint64_t c_function; /* zero unless it is a method written in C */
@@ -21,41 +19,38 @@ struct ruby_frame {
 struct segment {
     const struct segment *parent;
     uint32_t stack; /* free for the caller, to keep the profile's id of the stack that ends here */
-    uint16_t reasons; /* a bit for each enum reason_id, from the root to here */
+    uint32_t reasons; /* of REASON_BIT(), from the root to here */
     uint8_t count;
     struct ruby_frame frames[];
 };
 
 typedef VEC(struct ruby_frame) ruby_frames;
 
-/* Its ids are the profile's. All zeroes is an empty one. */
+/* Begin it with the profile, and zeroes. */
 struct ruby_stacks {
+    struct profile *profile;
     struct map segments; /* by id */
     size_t bytes;
-    bool wants_resend; /* something was missed that may be had if BPF sends its stacks anew */
+    bool wants_resend; /* something was missed that may be had if the stacks are sent anew */
     VEC(const struct segment *) chain;
 };
 
-/* Leaves it empty and usable. */
-void ruby_stacks_deinit(struct ruby_stacks *stacks);
+/* Frees all that it holds, and leaves it usable. */
+void ruby_stacks_forget(struct ruby_stacks *stacks);
 
-static inline void ruby_stacks_ask_again(struct ruby_stacks *stacks)
-{
-    stacks->wants_resend = true;
-}
-
-void ruby_stacks_take_segment(struct recorder *recorder, struct followed_process *followed,
+void ruby_stacks_take_segment(struct ruby_stacks *stacks, struct followed_process *process,
                               const struct segment_record *record, size_t size);
 
-/* The last segment of a stack, or NULL if the id is not known. */
-static inline struct segment *ruby_stacks_find(const struct ruby_stacks *stacks, uint64_t id)
+/* The last segment of a sample's stack, or NULL if it has none that is known. */
+static inline struct segment *ruby_stacks_find(const struct ruby_stacks *stacks,
+                                               const struct sample_record *record)
 {
-    return map_get(&stacks->segments, id);
+    return record->failure ? NULL : map_get(&stacks->segments, record->ruby_stack);
 }
 
 /*
- * Replaces the contents of `frames` with a stack's, from the root on, as a backtrace would list
- * them. Returns its reasons.
+ * Replaces the contents of `frames` with a sample's, from the root on, as a backtrace would list
+ * them; or with the marker that says why it has none. Returns its reasons.
  */
-unsigned ruby_stacks_unfold(struct recorder *recorder, const struct segment *last,
+unsigned ruby_stacks_unfold(struct ruby_stacks *stacks, const struct sample_record *record,
                             ruby_frames *frames);

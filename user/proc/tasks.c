@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/text.h"
 #include "task_states.h"
 
 #define MAX_FILE 65536
@@ -19,6 +20,15 @@ char proc_task_state(pid_t pid, pid_t tid)
         return is_resource_error(errno) ? '?' : '\0';
     const char *name_end = strrchr(stat, ')');
     return name_end && name_end[1] ? name_end[2] : '\0';
+}
+
+bool proc_task_is_stopped(pid_t pid, pid_t tid)
+{
+    char state = proc_task_state(pid, tid);
+    AUTO_FREE char *function =
+        state == 'S' || state == 'D' ? read_task_file(pid, tid, "wchan") : NULL;
+    return state == 'T' || state == 't' || text_equal(function, "do_freezer_trap") ||
+           text_equal(function, "__refrigerator");
 }
 
 /* NSpid lists a task's ids from our namespace inwards. Returns how many there are. */

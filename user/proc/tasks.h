@@ -7,6 +7,9 @@
 /* 'R', 'S', 'D' and so on, as in ps(1); zero if it is gone, and '?' if rbpf cannot look. */
 char proc_task_state(pid_t pid, pid_t tid);
 
+/* By a signal or a debugger; or by the cgroup freezer, if the kernel says where it sleeps. */
+bool proc_task_is_stopped(pid_t pid, pid_t tid);
+
 /* Translates tids from the PID namespace of a process to ours. */
 struct proc_tasks {
     pid_t pid;

@@ -1,23 +1,25 @@
-/* Begins to follow processes that exist already. Later ones come through tracked.c. */
+#include "process/attach.h"
+
 #include <errno.h>
 
-#include "recorder/state.h"
-
-static struct followed_process *follow(struct recorder *recorder, pid_t pid, struct error *err)
+static struct followed_process *follow(struct process_table *table, pid_t pid, struct error *err)
 {
-    struct followed_process *known = map_get(&recorder->processes.by_pid, (uint64_t)pid);
-    return known ? known : followed_follow(recorder, pid, err);
+    struct followed_process *known = map_get(&table->by_pid, (uint64_t)pid);
+    return known ? known : process_table_follow(table, pid, err);
 }
 
-/* Forks that come after their parent is followed are BPF's to find, so this soon finds no more. */
-static void add_descendants(struct recorder *recorder, pid_list *tree)
+/* Forks that come after their parent is followed are the sampler's to find, so this soon finds no
+ * more. */
+static void add_descendants(struct process_table *table, pid_list *tree)
 {
     struct map members = {0};
     map_put_number(&members, (uint64_t)tree->items[0], true);
     for (bool followed_more = true; followed_more;) {
         followed_more = false;
         pid_list all = {0};
-        proc_list(&all);
+        if (!proc_list(&all))
+            process_table_warn(table, "descendants may be missing: cannot list processes: %s",
+                               strerror(errno));
         vec_for_each (pid, &all) {
             if (map_get_number(&members, (uint64_t)*pid) || *pid == getpid() ||
                 !map_get_number(&members, (uint64_t)proc_parent(*pid)))
@@ -25,10 +27,10 @@ static void add_descendants(struct recorder *recorder, pid_list *tree)
             struct error err;
             map_put_number(&members, (uint64_t)*pid, true);
             vec_push(tree, *pid);
-            if (follow(recorder, *pid, &err))
+            if (follow(table, *pid, &err))
                 followed_more = true;
             else if (err.code != EEXIST)
-                recorder_warn(recorder, "cannot follow process %d: %s", *pid, err.message);
+                process_table_warn(table, "cannot follow process %d: %s", *pid, err.message);
         }
         vec_deinit(&all);
     }
@@ -46,22 +48,23 @@ static bool fail_not_ruby(struct error *err, pid_t pid, bool has_descendants)
 }
 
 /* A refusal is the error if it leaves nothing to profile, and otherwise a warning. */
-static bool examine_tree(struct recorder *recorder, const pid_list *tree, struct error *err)
+static bool examine_tree(struct examiner *examiner, const pid_list *tree, struct error *err)
 {
+    struct process_table *table = examiner->table;
     bool found = false;
     VEC(struct error) refusals = {0};
     vec_for_each (pid, tree) {
-        struct followed_process *followed = map_get(&recorder->processes.by_pid, (uint64_t)*pid);
-        if (!followed || followed->ended_ns)
+        struct followed_process *process = map_get(&table->by_pid, (uint64_t)*pid);
+        if (!process || process->ended_ns)
             continue;
-        if (followed->state == PROCESS_EXAMINING && !examine(recorder, followed, err))
+        if (process->state == PROCESS_EXAMINING && !examine(examiner, process, err))
             vec_push(&refusals, *err);
         else
-            found |= followed->state == PROCESS_RUBY || followed->ruby_seen_ns;
+            found |= process->state == PROCESS_RUBY || process->examination.ruby_seen_ns;
     }
     if (found) {
         vec_for_each (refusal, &refusals)
-            recorder_warn(recorder, "%s", refusal->message);
+            process_table_warn(table, "%s", refusal->message);
     } else if (refusals.count) {
         *err = refusals.items[0];
     } else {
@@ -71,37 +74,36 @@ static bool examine_tree(struct recorder *recorder, const pid_list *tree, struct
     return found;
 }
 
-bool recorder_attach(struct recorder *recorder, pid_t pid, struct error *err)
+bool attach_to_process(struct examiner *examiner, pid_t pid, bool descendants, struct error *err)
 {
-    recorder_step(recorder, 0, NULL);
-    native_prepare(recorder, pid);
-    struct followed_process *root = follow(recorder, pid, err);
+    struct process_table *table = examiner->table;
+    struct followed_process *root = follow(table, pid, err);
     if (!root)
         return err->code == EEXIST;
-    followed_set_root(recorder, root);
+    followed_set_root(root);
 
     /* Its own sampling need not wait for the search through /proc. */
     struct error refusal;
-    bool refused = root->state == PROCESS_EXAMINING && !examine(recorder, root, &refusal);
-    if (refused && root->ruby_seen_ns) {
+    bool refused = root->state == PROCESS_EXAMINING && !examine(examiner, root, &refusal);
+    if (refused && root->examination.ruby_seen_ns) {
         *err = refusal;
         return false;
     }
     pid_list tree = {0};
     vec_push(&tree, pid);
-    if (recorder->options.follow_children)
-        add_descendants(recorder, &tree);
-    bool attached = examine_tree(recorder, &tree, err);
+    if (descendants)
+        add_descendants(table, &tree);
+    bool attached = examine_tree(examiner, &tree, err);
     if (!attached && refused)
         *err = refusal;
     vec_deinit(&tree);
     return attached;
 }
 
-bool recorder_await_exec(struct recorder *recorder, pid_t pid, struct error *err)
+bool attach_before_exec(struct process_table *table, pid_t pid, struct error *err)
 {
-    struct followed_process *child = follow(recorder, pid, err);
+    struct followed_process *child = follow(table, pid, err);
     if (child)
-        followed_set_root(recorder, child);
+        followed_set_root(child);
     return child;
 }

@@ -3,93 +3,131 @@
 #include <errno.h>
 
 #include "base/clock.h"
-#include "recorder/state.h"
+#include "proc/cgroup.h"
 
 /* After an exec, ld.so needs a moment to map libruby, and no wake-up tells when it has. */
-#define WATCH_FOR_NS (100 * NS_PER_MS)
-#define WATCH_STEP_NS (12 * NS_PER_MS)
-#define WATCH_STEP_WITHOUT_RUBY_NS (50 * NS_PER_MS)
+#define POLL_FOR_NS (100 * NS_PER_MS)
+#define POLL_STEP_NS (12 * NS_PER_MS)
+#define POLL_STEP_WITHOUT_RUBY_NS (50 * NS_PER_MS)
 
 #define MIN_SCAN_PAUSE_NS (2 * NS_PER_S)
-#define MAX_HARMLESS 32768
+#define MAX_OTHER_MAPPINGS 32768
 
 /* A process this young may have come from one that had just left the cgroup. */
 #define YOUTH_NS NS_PER_S
 
-void host_deinit(struct host *host)
+struct fork_pair {
+    pid_t parent;
+    pid_t child;
+};
+
+struct discovery {
+    struct examiner *examiner;
+    struct process_table *table;
+    struct cgroup cgroup;
+    struct map other_mappings; /* those known to be of no Ruby */
+
+    /* The events of this step. */
+    struct map candidates; /* by pid: processes that may be Ruby */
+    VEC(struct fork_pair) forks;
+    pid_list moved;
+    bool saw_new_code;
+
+    bool wants_scan;
+    bool dropped; /* the last step let go of a process that left the cgroup */
+    bool told_full;
+    bool told_denied;
+    uint64_t new_code_ns;
+    uint64_t scanned_ns;
+};
+
+void discovery_destroy(struct discovery *discovery)
 {
-    cgroup_deinit(&host->cgroup);
-    map_deinit(&host->harmless);
-    map_deinit(&host->suspects);
-    vec_deinit(&host->forks);
-    vec_deinit(&host->moved);
+    if (!discovery)
+        return;
+    cgroup_deinit(&discovery->cgroup);
+    map_deinit(&discovery->other_mappings);
+    map_deinit(&discovery->candidates);
+    vec_deinit(&discovery->forks);
+    vec_deinit(&discovery->moved);
+    free(discovery);
 }
 
-static struct followed_process *live_process(const struct recorder *recorder, pid_t pid)
+static bool is_wanted(const struct discovery *discovery, pid_t pid)
 {
-    struct followed_process *followed = map_get(&recorder->processes.by_pid, (uint64_t)pid);
-    return followed && !followed->ended_ns ? followed : NULL;
+    return !discovery->cgroup.path || cgroup_holds(&discovery->cgroup, pid);
 }
 
-static bool is_wanted(const struct host *host, pid_t pid)
-{
-    return !host->cgroup.path || cgroup_holds(&host->cgroup, pid);
-}
-
-static bool is_gone(pid_t pid)
-{
-    return kill(pid, 0) != 0 && errno == ESRCH;
-}
-
-static void tell_unreadable(struct recorder *recorder, const struct error *err)
+static void tell_unreadable(struct discovery *discovery, const struct error *err)
 {
     bool is_denied = err->code == EACCES || err->code == EPERM;
-    if (err->code == ESRCH || (is_denied && recorder->host.told_unreadable))
+    if (err->code == ESRCH || (is_denied && discovery->told_denied))
         return;
-    recorder->host.told_unreadable |= is_denied;
-    recorder_warn(recorder, "%s%s", err->message,
-                  is_denied ? ". Other such processes are passed over in silence" : "");
+    discovery->told_denied |= is_denied;
+    process_table_warn(discovery->table, "%s%s", err->message,
+                       is_denied ? ". Other such processes are passed over in silence" : "");
+}
+
+void discovery_repeat_notes(const struct discovery *discovery)
+{
+    if (discovery->told_denied)
+        profile_note(discovery->table->profile, "processes that rbpf may not read are left out");
 }
 
 /* The next scan finds it again, and by then others may have made room. */
-static void try_later(struct recorder *recorder, const struct error *err)
+static void try_later(struct discovery *discovery, const struct error *err)
 {
-    if (!recorder->host.told_full)
-        recorder_warn(recorder, "some processes must wait: %s", err->message);
-    recorder->host.told_full = recorder->host.lost_events = true;
+    AUTO_FREE char *text = xasprintf("some processes must wait: %s", err->message);
+    profile_note(discovery->table->profile, "%s", text);
+    if (!discovery->told_full)
+        process_table_tell(discovery->table, "%s", text);
+    discovery->told_full = discovery->wants_scan = true;
 }
 
-static void follow_if_ruby(struct recorder *recorder, pid_t pid)
+static void follow_if_ruby(struct discovery *discovery, pid_t pid)
 {
-    if (live_process(recorder, pid) || is_gone(pid) || !is_wanted(&recorder->host, pid))
+    if (process_table_live(discovery->table, pid))
         return;
+    if (!proc_exists(pid, "")) {
+        examiner_note_if_late(discovery->examiner, pid);
+        return;
+    }
+    if (!is_wanted(discovery, pid))
+        return;
+    examiner_note_if_late(discovery->examiner, pid);
     struct error err;
     struct ruby_image image;
-    if (!ruby_find_image(&recorder->examiner.binaries, pid, &image, &err))
-        tell_unreadable(recorder, &err);
-    else if (image.binary && !followed_follow(recorder, pid, &err) && err.code != EEXIST)
-        try_later(recorder, &err);
+    if (ruby_find_image(&discovery->examiner->binaries, pid, &image, &err)) {
+        if (image.binary && !process_table_follow(discovery->table, pid, &err) &&
+            err.code != EEXIST)
+            try_later(discovery, &err);
+    } else if (is_resource_error(err.code)) {
+        discovery->wants_scan = true;
+    } else {
+        tell_unreadable(discovery, &err);
+    }
 }
 
-static void scan(struct recorder *recorder)
+static void scan(struct discovery *discovery)
 {
     pid_list all = {0};
-    proc_list(&all);
-    recorder->host.lost_events = false;
+    discovery->wants_scan = !proc_list(&all);
     vec_for_each (pid, &all)
-        follow_if_ruby(recorder, *pid);
+        follow_if_ruby(discovery, *pid);
     vec_deinit(&all);
-    recorder->host.scanned_ns = monotonic_ns();
+    discovery->scanned_ns = monotonic_ns();
 }
 
-bool recorder_watch_host(struct recorder *recorder, const char *cgroup, struct error *err)
+struct discovery *discovery_create(struct examiner *examiner, const char *cgroup, struct error *err)
 {
-    if (cgroup && !cgroup_init(&recorder->host.cgroup, cgroup, err))
-        return false;
-    recorder->host.watched = true;
-    scan(recorder);
-    recorder_step(recorder, 0, NULL);
-    return true;
+    struct discovery *discovery = xmalloc(sizeof(*discovery));
+    *discovery = (struct discovery){.examiner = examiner, .table = examiner->table};
+    if (cgroup && !cgroup_init(&discovery->cgroup, cgroup, err)) {
+        discovery_destroy(discovery);
+        return NULL;
+    }
+    scan(discovery);
+    return discovery;
 }
 
 /* An inode's number may be used again, but hardly by code of the same name, size and place. */
@@ -100,112 +138,109 @@ static uint64_t key_of(const struct mapping *mapping)
     return hash_bytes(hash_bytes(0, facts, sizeof(facts)), mapping->path, strlen(mapping->path));
 }
 
-void host_take_mapping(struct recorder *recorder, pid_t pid, const struct mapping *mapping)
+void discovery_take_mapping(struct discovery *discovery, pid_t pid, const struct mapping *mapping)
 {
-    struct host *host = &recorder->host;
-    host->lost_events |= !mapping;
-    if (!host->watched || !mapping || !pid || !mapping->inode)
+    discovery->wants_scan |= !mapping;
+    if (!mapping || !pid || !mapping->inode)
         return;
-    host->stirred = true;
+    discovery->saw_new_code = true;
     uint64_t key = key_of(mapping);
-    if (map_get_number(&host->harmless, key) || map_get_number(&host->suspects, (uint64_t)pid))
+    if (map_get_number(&discovery->other_mappings, key) ||
+        map_get_number(&discovery->candidates, (uint64_t)pid))
         return;
-    if (is_gone(pid) || ruby_may_be_in(&recorder->examiner.binaries, pid, mapping)) {
-        map_put_number(&host->suspects, (uint64_t)pid, true);
+    if (!proc_exists(pid, "") || ruby_may_be_in(&discovery->examiner->binaries, pid, mapping)) {
+        map_put_number(&discovery->candidates, (uint64_t)pid, true);
         return;
     }
-    if (host->harmless.count >= MAX_HARMLESS)
-        map_deinit(&host->harmless);
-    map_put_number(&host->harmless, key, true);
+    if (discovery->other_mappings.count >= MAX_OTHER_MAPPINGS)
+        map_deinit(&discovery->other_mappings);
+    map_put_number(&discovery->other_mappings, key, true);
 }
 
-void host_take_fork(void *recorder, pid_t parent, pid_t child)
+void discovery_take_fork(struct discovery *discovery, pid_t parent, pid_t child)
 {
-    struct host *host = &((struct recorder *)recorder)->host;
-    if (host->watched && child)
-        vec_push(&host->forks, (struct fork_pair){parent, child});
+    if (child)
+        vec_push(&discovery->forks, (struct fork_pair){parent, child});
 }
 
-void host_take_record(struct recorder *recorder, const struct record_header *record)
+void discovery_take_record(struct discovery *discovery, const struct record_header *record)
 {
     if (record->kind == RECORD_MOVE)
-        vec_push(&recorder->host.moved, (pid_t)record->pid);
+        vec_push(&discovery->moved, (pid_t)record->pid);
     else
-        recorder->host.stirred = true;
+        discovery->saw_new_code = true;
 }
 
-/* A fork maps nothing. BPF takes up those of a followed process, but a Ruby may fork before that.
+/* A fork maps nothing. Those of a followed process are followed, but a Ruby may fork before that.
  */
-static void suspect_children(struct recorder *recorder)
+static void add_children_of_candidates(struct discovery *discovery)
 {
-    struct host *host = &recorder->host;
-    const struct map *followed = &recorder->processes.by_pid;
-    /* Each CPU has its own news, so a child's may come before its parent's. */
-    for (size_t before = SIZE_MAX; before != host->suspects.count;) {
-        before = host->suspects.count;
-        vec_for_each (fork, &host->forks)
-            if (!fork->parent || map_get_number(&host->suspects, (uint64_t)fork->parent) ||
-                map_get(followed, (uint64_t)fork->parent))
-                map_put_number(&host->suspects, (uint64_t)fork->child, true);
+    struct map *candidates = &discovery->candidates;
+    /* Each CPU has its own events, so a child's may come before its parent's. */
+    for (size_t before = SIZE_MAX; before != candidates->count;) {
+        before = candidates->count;
+        vec_for_each (fork, &discovery->forks)
+            if (!fork->parent || map_get_number(candidates, (uint64_t)fork->parent) ||
+                map_get(&discovery->table->by_pid, (uint64_t)fork->parent))
+                map_put_number(candidates, (uint64_t)fork->child, true);
     }
-    host->forks.count = 0;
+    discovery->forks.count = 0;
 }
 
-static void drop_if_outside(struct recorder *recorder, struct followed_process *followed)
+static void drop_if_outside(struct discovery *discovery, struct followed_process *process)
 {
-    if (followed->ended_ns || is_wanted(&recorder->host, followed->pid))
+    if (process->ended_ns || is_wanted(discovery, process->pid))
         return;
-    followed_abandon(recorder, followed);
-    recorder->host.dropped = true;
+    followed_abandon(process);
+    discovery->dropped = true;
 }
 
-static void review_moves(struct recorder *recorder)
+static void review_moves(struct discovery *discovery)
 {
-    struct host *host = &recorder->host;
-    if (host->dropped) {
-        host->dropped = false;
-        map_for_each (slot, &recorder->processes.by_pid) {
-            struct followed_process *followed = slot->pointer;
-            if (recorder->now - followed->born_ns < YOUTH_NS)
-                drop_if_outside(recorder, followed);
+    struct process_table *table = discovery->table;
+    if (discovery->dropped) {
+        discovery->dropped = false;
+        map_for_each (slot, &table->by_pid) {
+            struct followed_process *process = slot->pointer;
+            if (table->now - process->known_ns < YOUTH_NS)
+                drop_if_outside(discovery, process);
         }
     }
-    vec_for_each (pid, &host->moved) {
-        struct followed_process *followed = live_process(recorder, *pid);
-        if (followed) {
-            followed->moved = true;
-            drop_if_outside(recorder, followed);
-        } else if (host->cgroup.path) {
-            map_put_number(&host->suspects, (uint64_t)*pid, true);
+    vec_for_each (pid, &discovery->moved) {
+        struct followed_process *process = process_table_live(table, *pid);
+        if (process) {
+            process->moved = true;
+            drop_if_outside(discovery, process);
+        } else if (discovery->cgroup.path) {
+            map_put_number(&discovery->candidates, (uint64_t)*pid, true);
         }
     }
-    host->moved.count = 0;
+    discovery->moved.count = 0;
 }
 
-void host_review(struct recorder *recorder)
+void discovery_step(struct discovery *discovery)
 {
-    struct host *host = &recorder->host;
-    if (!host->watched)
-        return;
-    review_moves(recorder);
-    suspect_children(recorder);
-    map_for_each (slot, &host->suspects)
-        follow_if_ruby(recorder, (pid_t)slot->key);
-    map_deinit(&host->suspects);
-    if (host->lost_events && recorder->now >= host->scanned_ns + MIN_SCAN_PAUSE_NS)
-        scan(recorder);
+    struct process_table *table = discovery->table;
+    review_moves(discovery);
+    add_children_of_candidates(discovery);
+    map_for_each (slot, &discovery->candidates)
+        follow_if_ruby(discovery, (pid_t)slot->key);
+    map_deinit(&discovery->candidates);
+    if (discovery->wants_scan && table->now >= discovery->scanned_ns + MIN_SCAN_PAUSE_NS)
+        scan(discovery);
 
-    sampler_rest(recorder->sampler, !recorder->processes.by_serial.count);
-    if (host->stirred || host->dropped)
-        host->stirred_ns = recorder->now;
-    sampler_wake_on_exec(recorder->sampler, recorder->now - host->stirred_ns > WATCH_FOR_NS / 2);
-    host->stirred = false;
+    const struct sampler_host_ops *host = table->sampler->ops->host;
+    host->rest(table->sampler, !table->by_serial.count);
+    if (discovery->saw_new_code || discovery->dropped)
+        discovery->new_code_ns = table->now;
+    host->wake_on_exec(table->sampler, table->now - discovery->new_code_ns > POLL_FOR_NS / 2);
+    discovery->saw_new_code = false;
 }
 
-uint64_t host_timeout(const struct recorder *recorder, uint64_t timeout_ns)
+uint64_t discovery_timeout(const struct discovery *discovery, uint64_t timeout_ns)
 {
-    if (!recorder->host.watched || recorder->now - recorder->host.stirred_ns >= WATCH_FOR_NS)
+    if (discovery->table->now - discovery->new_code_ns >= POLL_FOR_NS)
         return timeout_ns;
-    uint64_t step = recorder->examiner.met_ruby ? WATCH_STEP_NS : WATCH_STEP_WITHOUT_RUBY_NS;
+    uint64_t step = discovery->table->met_ruby ? POLL_STEP_NS : POLL_STEP_WITHOUT_RUBY_NS;
     return step < timeout_ns ? step : timeout_ns;
 }

@@ -1,52 +1,30 @@
 /*
- * Finds every Ruby on the host, or in a cgroup. Other processes, the strangers, are not followed
- * and cost next to nothing: the kernel's news of the code that they map is checked against the
- * files known to hold no Ruby.
+ * Finds every Ruby on the host, or in a cgroup. Other processes are not followed and cost next to
+ * nothing: their mapping events are checked against the files known to hold no Ruby.
  */
 #pragma once
 
-#include "base/map.h"
-#include "proc/cgroup.h"
-#include "proc/maps.h"
-#include "proc/proc.h"
-#include "records.h"
+#include "process/examine.h"
 
-struct recorder;
+struct discovery;
 
-struct fork_pair {
-    pid_t parent; /* zero if it is outside our PID namespace */
-    pid_t child;
-};
+/* Follows the Rubies that run now. `cgroup` is NULL for the whole host. */
+struct discovery *discovery_create(struct examiner *examiner, const char *cgroup,
+                                   struct error *err);
+void discovery_destroy(struct discovery *discovery);
 
-/* All zeroes is that of a recorder which follows only the processes that it was given. */
-struct host {
-    bool watched;
-    struct cgroup cgroup;
-    struct map harmless; /* the mappings known to be of no Ruby */
+/* A NULL `mapping` means that events were lost. A `parent` outside our PID namespace is zero. */
+void discovery_take_mapping(struct discovery *discovery, pid_t pid, const struct mapping *mapping);
+void discovery_take_fork(struct discovery *discovery, pid_t parent, pid_t child);
 
-    /* The news of this step. */
-    struct map suspects; /* by pid: the strangers that may be Ruby */
-    VEC(struct fork_pair) forks;
-    pid_list moved;
-    bool stirred;
+/* Takes a RECORD_ANY_EXEC or a RECORD_MOVE. */
+void discovery_take_record(struct discovery *discovery, const struct record_header *record);
 
-    bool lost_events;
-    bool dropped; /* the last step let go of a process that left the cgroup */
-    bool told_full;
-    bool told_unreadable;
-    uint64_t stirred_ns;
-    uint64_t scanned_ns;
-};
-
-void host_deinit(struct host *host);
-
-/* A NULL `mapping` means that news was lost. */
-void host_take_mapping(struct recorder *recorder, pid_t pid, const struct mapping *mapping);
-void host_take_fork(void *recorder, pid_t parent, pid_t child);
-void host_take_record(struct recorder *recorder, const struct record_header *record);
-
-/* Follows the Rubies that this step's news has revealed. */
-void host_review(struct recorder *recorder);
+/* Follows the Rubies that this step's events have revealed. Call it before examiner_step(). */
+void discovery_step(struct discovery *discovery);
 
 /* How long the next step may sleep, if it was going to for `timeout_ns`. */
-uint64_t host_timeout(const struct recorder *recorder, uint64_t timeout_ns);
+uint64_t discovery_timeout(const struct discovery *discovery, uint64_t timeout_ns);
+
+/* Notes in a profile that has just begun what is still being left out. */
+void discovery_repeat_notes(const struct discovery *discovery);

@@ -6,34 +6,41 @@
 #include "ruby/binary.h"
 
 struct examiner {
+    struct process_table *table;
+    uint64_t period_ns;
+    struct btf *given_btf;
     struct ruby_binaries binaries;
-    VEC(uint64_t) waiting; /* serials */
-    bool hurried;          /* a Ruby may be about to run its first line */
-    bool met_ruby;
-    size_t profiled_rubies; /* ever, forks aside */
-    bool refused_ruby;
+    struct map ruby_mappings; /* of this step, by pid: when it mapped a file named like Ruby's */
+    bool expects_start;       /* a Ruby may be about to run its first line */
 };
 
+/* `btf_path` may be NULL. Call examiner_deinit() after a failure too. */
+bool examiner_init(struct examiner *examiner, struct process_table *table, uint64_t period_ns,
+                   const char *btf_path, struct error *err);
 void examiner_deinit(struct examiner *examiner);
 
-/* Puts a process that is new, or not Ruby so far, on the list of those to examine. */
-void examine_again(struct recorder *recorder, struct followed_process *followed);
+/* Any process mapped code, which may be Ruby's. A NULL `mapping` means that such events were lost.
+ */
+void examiner_take_mapping(struct examiner *examiner, pid_t pid, const struct mapping *mapping);
 
-/* A process mapped a file's code, which may be Ruby's. */
-void examine_after_mapping(struct recorder *recorder, struct followed_process *followed);
+/* Keeps a sample that was taken while its process was not known to be Ruby. */
+void examiner_take_sample(struct followed_process *process, const struct sample_record *sample);
+
+/* Reads the layout of a process that is about to be followed, which can be slow. */
+void examiner_prepare(struct examiner *examiner, pid_t pid);
 
 /* Examines one now. False if that leaves it in PROCESS_REFUSED, for the reason in `err`. */
-bool examine(struct recorder *recorder, struct followed_process *followed, struct error *err);
+bool examine(struct examiner *examiner, struct followed_process *process, struct error *err);
 
-/* Examines those on the list, and tells the user of any that it refuses. */
-void examine_waiting(struct recorder *recorder);
+/* Ends a step: examines those that wait for it, and tells the user of any that it refuses. */
+void examiner_step(struct examiner *examiner);
+
+/* Makes a note if this step's events show that the pid started Ruby while the loader was stalled.
+ */
+void examiner_note_if_late(const struct examiner *examiner, pid_t pid);
 
 /* A frame of this Ruby could not be named. If that shows its layout to be wrong, it is refused. */
-void examine_after_naming_failure(struct recorder *recorder, struct followed_process *followed);
+void examine_after_naming_failure(struct followed_process *process);
 
-/* Keeps a sample of a process that is not known to be Ruby yet. */
-void examine_hold_sample(struct recorder *recorder, struct followed_process *followed,
-                         const struct sample_record *sample);
-
-/* Records the samples still held of Rubies that never finished starting. */
-void examine_finish(struct recorder *recorder);
+/* Hands over the early samples of Rubies that never finished starting. */
+void examiner_finish(struct examiner *examiner);

@@ -1,15 +1,14 @@
-/* The processes that the recorder follows, through their forks, execs and exits. */
+/*
+ * The processes that are followed, through their forks, execs and exits. Other modules may read a
+ * `struct followed_process`. They keep their own state for it by its serial, and hear through the
+ * listener when to begin and end that.
+ */
 #pragma once
 
 #include "proc/maps.h"
 #include "profile/profile.h"
-#include "records.h"
 #include "ruby/names.h"
-
-struct code_map;
-struct recorder;
-struct thread_table;
-struct usage_meter;
+#include "sampler/sampler.h"
 
 enum process_state {
     PROCESS_EXAMINING, /* it may yet turn out to be Ruby */
@@ -18,90 +17,152 @@ enum process_state {
     PROCESS_REFUSED, /* Ruby that cannot be profiled, or a process that cannot be read */
 };
 
-/* A sample without a stack, of a process that is being examined. */
-struct held_sample {
+/* A sample without a stack, taken before its process was known to be Ruby. */
+struct early_sample {
     uint64_t time;
     uint32_t tid;
 };
 
-/* What native.c keeps for each process. */
-struct native_process {
-    struct code_map *map;
-    uint64_t read_ns; /* when its mappings were last read from /proc */
-    uint64_t vm_bias;
-    bool is_outdated; /* BPF is to be told of them anew */
+/* What examine.c keeps until it knows what a process is. */
+struct examination {
+    bool maps_changed;
+    bool maps_ruby_name;   /* it mapped a file that is named like Ruby's */
+    uint64_t ruby_seen_ns; /* when its VM was found, still starting */
+    uint64_t frameless_ns; /* it ran no Ruby code before this */
+    uint64_t failed_ns;    /* when it first failed the self-check */
+    VEC(struct early_sample) samples;
+    uint64_t dropped_samples;
+};
+
+enum memory_state {
+    MEMORY_CLOSED,
+    MEMORY_OPEN,
+    MEMORY_GONE,
 };
 
 /* One program run by one pid. */
 struct followed_process {
+    struct process_table *table;
     pid_t pid;
     uint64_t serial;
     uint64_t parent; /* the serial of the process that forked it, or zero */
     enum process_state state;
+    char *refusal;        /* why it cannot be profiled, or not wholly */
     bool is_root;         /* the user asked for this pid */
     bool began_with_exec; /* which we saw */
-    uint64_t born_ns;     /* when we first knew of it */
-    uint64_t ended_ns;
-
-    /* While it is examined. */
-    bool maps_changed;
-    uint64_t ruby_seen_ns; /* when its VM was found, still starting */
-    uint64_t frameless_ns; /* it ran no Ruby code before this */
-    uint64_t doubted_ns;   /* when it first failed the self-check */
-    VEC(struct held_sample) held;
+    uint64_t known_ns;    /* when we first knew of it */
+    uint64_t ended_ns;    /* and when of its end */
+    uint32_t references;  /* whoever raises this keeps it from being removed */
+    struct examination examination;
 
     /* Once it is known to be Ruby. */
     bool was_running; /* already, when asked for: its recording begins with the attach */
     char version[16];
     struct mapped_file vm_file;
     struct ruby_names names;
-    struct proc_memory memory; /* use followed_memory() */
-    uint32_t process;          /* in the profile; use followed_profile_id() */
-    uint32_t generation;       /* of the profile, when it got that id */
+
+    /* Use followed_memory(). */
+    struct proc_memory memory;
+    enum memory_state memory_state;
+    uint64_t memory_used; /* the table's `memory_uses`, at its last use */
+    uint64_t memory_failed_ns;
+
+    /* Use followed_profile_id(). */
     struct process description;
-    uint64_t titled_ns;
+    uint32_t profile_id;
+    uint32_t profile_generation;
+    uint64_t described_ns;
     bool moved; /* to another cgroup, since then */
-    struct native_process native;
-    struct thread_table *table; /* in wall mode */
-    struct usage_meter *meter;
 };
 
+struct process_listener {
+    void *context;
+
+    /* It is Ruby, with its VM loaded at `vm_bias`. Returns the native space to sample it by. */
+    uint32_t (*recognised)(void *context, struct followed_process *process, uint64_t vm_bias);
+
+    /* It has been sampled as Ruby since `time`. `parent` is NULL unless it is a Ruby's fork. */
+    void (*adopted)(void *context, struct followed_process *process,
+                    const struct followed_process *parent, uint64_t time);
+
+    /* Its last samples may still come. */
+    void (*ended)(void *context, struct followed_process *process, uint64_t time);
+
+    /* It is about to be freed. */
+    void (*removed)(void *context, struct followed_process *process);
+
+    /* Of a Ruby. One that is `frameless` came before its first line. */
+    void (*early_sample)(void *context, struct followed_process *process,
+                         const struct early_sample *sample, bool frameless);
+    void (*early_samples_lost)(void *context, uint64_t count);
+
+    /* What the user should know at once. */
+    void (*tell)(void *context, const char *text);
+};
+
+/* Begin it with the first three members, and zeroes. It must not move. */
 struct process_table {
+    struct profile *profile;
+    struct sampler *sampler; /* NULL for one whose processes are only read */
+    struct process_listener listener;
+
+    uint64_t now; /* for the owner to set: when this turn of the event loop began */
     struct map by_serial;
-    struct map by_pid; /* the latest program of each */
+    struct map by_pid;        /* the latest program of each */
+    VEC(uint64_t) unexamined; /* serials */
+    bool wants_resend;        /* stacks were sent for a process that was not known */
+
     size_t live_roots;
     size_t live_rubies;
+    size_t profiled_rubies; /* ever, forks aside */
+    bool met_ruby;
+    bool refused_ruby;
+
+    size_t open_memories;
+    size_t max_open_memories;
+    uint64_t memory_uses;
 };
 
-/* It begins in PROCESS_EXAMINING. */
-struct followed_process *followed_create(struct recorder *recorder, pid_t pid, uint64_t serial);
+/* The listener hears nothing of it. */
 void process_table_deinit(struct process_table *table);
 
-/* NULL with EEXIST in `err` if BPF has taken it up as a fork whose record is still on its way. */
-struct followed_process *followed_follow(struct recorder *recorder, pid_t pid, struct error *err);
+/* It begins in PROCESS_EXAMINING. */
+struct followed_process *process_table_add(struct process_table *table, pid_t pid, uint64_t serial);
 
-/* Stops following a process that runs on. */
-void followed_abandon(struct recorder *recorder, struct followed_process *followed);
+/* NULL with EEXIST in `err` if the sampler has it as a fork whose record is still on its way. */
+struct followed_process *process_table_follow(struct process_table *table, pid_t pid,
+                                              struct error *err);
 
-/* The process that a record is about. If the news of its birth was lost, it is created now. */
-struct followed_process *followed_for(struct recorder *recorder,
-                                      const struct record_header *record);
+/* The process that a record is about. If the record of its start was lost, it is added now. */
+struct followed_process *process_table_find(struct process_table *table,
+                                            const struct record_header *record);
 
-void followed_set_state(struct recorder *recorder, struct followed_process *followed,
-                        enum process_state state);
-void followed_set_root(struct recorder *recorder, struct followed_process *followed);
+/* NULL unless the pid runs a program that is followed. */
+struct followed_process *process_table_live(const struct process_table *table, pid_t pid);
 
 /* Takes a fork, an exec or an exit. */
-void followed_take_event(struct recorder *recorder, const struct process_record *event);
+void process_table_take_event(struct process_table *table, const struct process_record *event);
 
-/* Frees the processes that ended a while ago. With `events_lost`, it also asks BPF which have. */
-void followed_sweep(struct recorder *recorder, bool events_lost);
+/* After such records were lost: asks the sampler which processes have begun and ended. */
+void process_table_reconcile(struct process_table *table);
 
-/* Opens the process's memory on first use. Reads fail if the program has gone. */
-const struct memory *followed_memory(struct recorder *recorder, struct followed_process *followed);
+/* Frees the processes that ended a while ago, and bounds the memory of the others' names. */
+void process_table_sweep(struct process_table *table);
 
-/* Its id in the profile, where it is entered on first use. Now and then its title is read anew. */
-uint32_t followed_profile_id(struct recorder *recorder, struct followed_process *followed);
+/* Each speaks to the user at once. A warning also stays in the profile, as a note. */
+__attribute__((format(printf, 2, 3))) void process_table_tell(const struct process_table *table,
+                                                              const char *format, ...);
+__attribute__((format(printf, 2, 3))) void process_table_warn(const struct process_table *table,
+                                                              const char *format, ...);
 
-/* Enters in a new profile the processes that it may meet. */
-void followed_carry_over(struct recorder *recorder);
+void followed_set_state(struct followed_process *process, enum process_state state);
+void followed_set_root(struct followed_process *process);
+
+/* Stops following a process that runs on. */
+void followed_abandon(struct followed_process *process);
+
+/* Whether the pid still runs this program, even if no record has said otherwise yet. */
+bool followed_is_current(const struct followed_process *process);
+
+/* With MEMORY_CLOSED, its next use opens it again. */
+void followed_close_memory(struct followed_process *process, enum memory_state state);

@@ -1,13 +1,14 @@
 #include "process/usage.h"
 
 #include "base/clock.h"
-#include "recorder/state.h"
+#include "process/memory.h"
 
 /* The collector is gone before its process is, so it is read at every step, and /proc less often.
  */
 #define READ_PROC_EVERY_NS (500 * NS_PER_MS)
 
 struct usage_meter {
+    struct followed_process *process;
     struct proc_meter kernel;
     struct proc_usage kernel_before;
     uint64_t read_ns;
@@ -18,11 +19,17 @@ struct usage_meter {
     bool has_gc;
 };
 
-void usage_meter_destroy(struct usage_meter *meter)
+static void destroy_meter(struct usage_meter *meter)
 {
-    if (meter)
-        proc_meter_deinit(&meter->kernel);
+    proc_meter_deinit(&meter->kernel);
     free(meter);
+}
+
+void usage_meters_deinit(struct usage_meters *meters)
+{
+    map_for_each (slot, &meters->by_serial)
+        destroy_meter(slot->pointer);
+    map_deinit(&meters->by_serial);
 }
 
 static void read_gc(struct usage_meter *meter, const struct ruby *ruby, bool from_zero)
@@ -38,39 +45,40 @@ static void read_gc(struct usage_meter *meter, const struct ruby *ruby, bool fro
     meter->has_gc = true;
 }
 
-static void read_process(struct recorder *recorder, struct followed_process *followed, bool is_last)
+static void read_process(struct usage_meter *meter, bool is_last)
 {
-    if (followed->state != PROCESS_RUBY || followed->ended_ns)
+    struct followed_process *process = meter->process;
+    if (process->state != PROCESS_RUBY)
         return;
-    const struct ruby ruby = {ruby_names_vm(&followed->names), followed_memory(recorder, followed)};
-    bool is_first = !followed->meter;
-    if (is_first) {
-        followed->meter = xcalloc(1, sizeof(*followed->meter));
-        followed->meter->counters = ruby_find_allocation_counters(&ruby);
-    }
-    struct usage_meter *meter = followed->meter;
-    read_gc(meter, &ruby, followed->began_with_exec);
-    if (!is_first && !is_last && recorder->now - meter->read_ns < READ_PROC_EVERY_NS)
+    const struct ruby ruby = followed_ruby(process);
+    bool is_first = !meter->read_ns;
+    if (is_first)
+        meter->counters = ruby_find_allocation_counters(&ruby);
+    read_gc(meter, &ruby, process->began_with_exec);
+    if (!is_first && !is_last && process->table->now - meter->read_ns < READ_PROC_EVERY_NS)
         return;
-    meter->read_ns = recorder->now;
-    proc_meter_read(&meter->kernel, followed->pid);
+    meter->read_ns = process->table->now;
+    proc_meter_read(&meter->kernel, process->pid);
     if (is_first)
         meter->kernel_before = meter->kernel.usage;
 }
 
-void usage_step(struct recorder *recorder)
+void usage_open(struct usage_meters *meters, struct followed_process *process)
 {
-    if (recorder->options.usage)
-        map_for_each (slot, &recorder->processes.by_serial)
-            read_process(recorder, slot->pointer, false);
+    struct usage_meter *meter = xcalloc(1, sizeof(*meter));
+    meter->process = process;
+    map_put(&meters->by_serial, process->serial, meter);
+    read_process(meter, false);
 }
 
-void usage_close(struct recorder *recorder, struct followed_process *followed)
+void usage_step(const struct usage_meters *meters)
 {
-    const struct usage_meter *meter = followed->meter;
-    if (!meter)
-        return;
-    struct usage *total = recorder->options.usage;
+    map_for_each (slot, &meters->by_serial)
+        read_process(slot->pointer, false);
+}
+
+static void add_to_total(struct usage *total, const struct usage_meter *meter)
+{
     const struct proc_usage *now = &meter->kernel.usage, *before = &meter->kernel_before;
     total->kernel.user_ns += now->user_ns - before->user_ns;
     total->kernel.system_ns += now->system_ns - before->system_ns;
@@ -82,22 +90,26 @@ void usage_close(struct recorder *recorder, struct followed_process *followed)
     total->gc.minor_runs += meter->gc.minor_runs - meter->gc_before.minor_runs;
     total->gc.major_runs += meter->gc.major_runs - meter->gc_before.major_runs;
     total->gc.allocated += meter->gc.allocated - meter->gc_before.allocated;
-    bool has_collector = ruby_names_vm(&followed->names)->walker.gc.flags;
+    bool has_collector = ruby_names_vm(&meter->process->names)->walker.gc.flags;
     total->lacks_gc |= !has_collector;
     total->lacks_allocated |= !has_collector || (meter->has_gc && !meter->gc.allocated);
     total->processes++;
-    usage_meter_destroy(STEAL(followed->meter));
 }
 
-void usage_finish(struct recorder *recorder)
+void usage_close(struct usage_meters *meters, const struct followed_process *process)
 {
-    struct usage *total = recorder->options.usage;
-    if (!total)
+    struct usage_meter *meter = map_remove(&meters->by_serial, process->serial);
+    if (!meter)
         return;
-    map_for_each (slot, &recorder->processes.by_serial) {
-        read_process(recorder, slot->pointer, true);
-        usage_close(recorder, slot->pointer);
+    add_to_total(meters->total, meter);
+    destroy_meter(meter);
+}
+
+void usage_finish(struct usage_meters *meters)
+{
+    map_for_each (slot, &meters->by_serial) {
+        read_process(slot->pointer, true);
+        add_to_total(meters->total, slot->pointer);
     }
-    total->threads = recorder->wall.threads;
-    total->bpf_ns = sampler_run_time_ns(recorder->sampler);
+    usage_meters_deinit(meters);
 }

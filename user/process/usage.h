@@ -4,7 +4,6 @@
 #include "proc/usage.h"
 #include "ruby/gc_counts.h"
 
-struct recorder;
 struct followed_process;
 
 struct usage {
@@ -17,15 +16,22 @@ struct usage {
     uint64_t bpf_ns; /* the run time of our programs; zero if the kernel would not count it */
 };
 
-/* All of these do nothing unless the recorder has been given a `usage` to fill. */
-void usage_step(struct recorder *recorder);
+/* Begin it with `total`, and zeroes. */
+struct usage_meters {
+    struct usage *total;
+    struct map by_serial;
+};
+
+void usage_meters_deinit(struct usage_meters *meters);
+
+/* Begins to count a Ruby. */
+void usage_open(struct usage_meters *meters, struct followed_process *process);
+
+/* Reads each again. Call it at every step. */
+void usage_step(const struct usage_meters *meters);
 
 /* Adds a process to the totals, with what was last read of it. */
-void usage_close(struct recorder *recorder, struct followed_process *followed);
+void usage_close(struct usage_meters *meters, const struct followed_process *process);
 
-/* Reads and closes all that still run, and completes the totals. */
-void usage_finish(struct recorder *recorder);
-
-/* What is kept for each process. */
-struct usage_meter;
-void usage_meter_destroy(struct usage_meter *meter);
+/* Reads and closes all that still run. */
+void usage_finish(struct usage_meters *meters);

@@ -1,106 +1,212 @@
-#include <bpf/btf.h>
+#include "recorder/recorder.h"
+
 #include <malloc.h>
-#include <stdarg.h>
 #include <sys/utsname.h>
 
 #include "base/clock.h"
+#include "naming/pending.h"
 #include "proc/priority.h"
-#include "recorder/state.h"
+#include "process/attach.h"
+#include "process/description.h"
+#include "process/discovery.h"
+#include "process/usage.h"
+#include "recorder/counts.h"
+#include "sampler/bpf.h"
+#include "wall/wall.h"
 
-#define HURRIED_STEP_NS NS_PER_MS
-#define TIDY_EVERY_NS NS_PER_S
+/* The step while a Ruby is starting, or while the tables wait for symbols. */
+#define SHORT_STEP_NS NS_PER_MS
+#define MAINTAIN_EVERY_NS NS_PER_S
 
-/* Past this, the stacks that the loader knows are forgotten, and BPF sends them anew. */
+/* Past this, the stacks that the loader knows are forgotten, and the sampler sends them anew. */
 #define MAX_STACK_BYTES (4 << 20)
 
-#define X(id, name) [REASON_##id] = (name),
-static const char *const reason_names[REASON_COUNT] = {REASONS(X)};
-#undef X
+/* That waits for the samples whose symbols are being read, but no longer than these allow. */
+#define MAX_STACK_BYTES_WHILE_WAITING (32 << 20)
+#define MAX_SYMBOL_WAIT_NS (10 * NS_PER_S)
 
-__attribute__((format(printf, 3, 0))) static void say(struct recorder *recorder, bool keep,
-                                                      const char *format, va_list args)
+struct recorder {
+    struct recorder_options options;
+    struct profile *profile;
+    struct sampler *sampler;
+    struct sampler_listener listener;
+
+    struct process_table processes;
+    struct examiner examiner;
+    struct namer *namer;
+    struct pending_samples pending;
+    struct sample_sink sink;
+    struct usage_meters meters;
+
+    /* Each is NULL unless the options ask for it. */
+    struct discovery *discovery;
+    struct address_spaces *spaces;
+    struct wall *wall;
+
+    uint64_t maintained_ns;
+    uint64_t events_lost;   /* as far as they have been made up for */
+    uint64_t timer_samples; /* received, and not given to wall mode */
+    uint64_t early_samples; /* which the sampler does not count */
+    struct totals before;   /* what belongs to earlier profiles */
+};
+
+static uint32_t on_recognised(void *context, struct followed_process *process, uint64_t vm_bias)
 {
-    char text[sizeof(((struct error *)NULL)->message)];
-    vsnprintf(text, sizeof(text), format, args);
-    if (keep)
-        profile_note(recorder->profile, "%s", text);
+    struct recorder *recorder = context;
+    if (!recorder->spaces)
+        return 0;
+    namer_preload(recorder->namer);
+    return address_spaces_add(recorder->spaces, process->pid, process->serial, vm_bias);
+}
+
+static void on_adopted(void *context, struct followed_process *process,
+                       const struct followed_process *parent, uint64_t time)
+{
+    struct recorder *recorder = context;
+    if (recorder->spaces && parent)
+        address_spaces_fork(recorder->spaces, process->pid, process->serial, parent->serial);
+    if (recorder->wall)
+        wall_add_process(recorder->wall, process, time);
+    if (recorder->meters.total)
+        usage_open(&recorder->meters, process);
+}
+
+static void on_ended(void *context, struct followed_process *process, uint64_t time)
+{
+    struct recorder *recorder = context;
+    if (recorder->spaces)
+        address_spaces_end(recorder->spaces, process->serial);
+    if (recorder->wall)
+        wall_end_process(recorder->wall, process, time);
+    usage_close(&recorder->meters, process);
+}
+
+static void on_removed(void *context, struct followed_process *process)
+{
+    struct recorder *recorder = context;
+    if (recorder->spaces)
+        address_spaces_remove(recorder->spaces, process->serial);
+}
+
+/* Whether it had the key of --when is not known, so it is then left out. */
+static void on_early_sample(void *context, struct followed_process *process,
+                            const struct early_sample *sample, bool frameless)
+{
+    struct recorder *recorder = context;
+    if (recorder->options.labels.when)
+        return;
+    struct named_sample named = namer_name_early(recorder->namer, process, sample, frameless);
+    sample_sink_add(&recorder->sink, &named, sample->time, 1);
+    recorder->early_samples++;
+}
+
+static void on_early_samples_lost(void *context, uint64_t count)
+{
+    struct recorder *recorder = context;
+    sample_sink_lose(&recorder->sink, REASON_UNKNOWN_PROCESS, count);
+    recorder->early_samples += count;
+}
+
+static void tell(void *context, const char *text)
+{
+    const struct recorder *recorder = context;
     recorder->options.tell(recorder->options.context, text);
 }
 
-void recorder_tell(struct recorder *recorder, const char *format, ...)
+static void take_sample(struct recorder *recorder, struct followed_process *process,
+                        const struct sample_record *record, size_t size)
 {
-    va_list args;
-    va_start(args, format);
-    say(recorder, false, format, args);
-    va_end(args);
+    if (process->state != PROCESS_RUBY) {
+        recorder->timer_samples += !record->is_excluded;
+        sample_sink_lose(&recorder->sink, REASON_UNKNOWN_PROCESS, !record->is_excluded);
+        return;
+    }
+    struct code_map *map =
+        recorder->spaces ? address_spaces_map(recorder->spaces, process->serial) : NULL;
+    struct named_sample named;
+    bool is_named =
+        namer_name(recorder->namer, process, map, record, sample_labels(record), &named);
+    bool is_accounted =
+        recorder->wall && wall_take_sample(recorder->wall, record, is_named ? &named : NULL);
+    recorder->timer_samples += !is_accounted && !record->is_excluded;
+    if (!is_named)
+        pending_samples_add(&recorder->pending, process, map, record, size);
+    else if (!is_accounted)
+        sample_sink_add(&recorder->sink, &named, record->time, 1);
 }
 
-void recorder_warn(struct recorder *recorder, const char *format, ...)
+static void apply_mappings_until(const struct recorder *recorder, uint64_t time)
 {
-    va_list args;
-    va_start(args, format);
-    say(recorder, true, format, args);
-    va_end(args);
+    if (recorder->spaces)
+        address_spaces_catch_up(recorder->spaces, time);
 }
 
 static void take_record(void *context, const struct record_header *record, size_t size)
 {
     struct recorder *recorder = context;
     const struct sample_record *sample = (const struct sample_record *)record;
-    switch (record->kind) {
+    const struct process_record *event = (const struct process_record *)record;
+    switch ((enum record_kind)record->kind) {
     case RECORD_SAMPLE:
-        native_catch_up(recorder, sample->time);
+        apply_mappings_until(recorder, sample->time);
         if (sample->failure == REASON_ATTACHING)
-            examine_hold_sample(recorder, followed_for(recorder, record), sample);
+            examiner_take_sample(process_table_find(&recorder->processes, record), sample);
         else
-            samples_add(recorder, followed_for(recorder, record), sample);
+            take_sample(recorder, process_table_find(&recorder->processes, record), sample, size);
         break;
     case RECORD_RUBY_SEGMENT:
-        ruby_stacks_take_segment(recorder, followed_for(recorder, record),
-                                 (const struct segment_record *)record, size);
+        namer_take_segment(recorder->namer, process_table_find(&recorder->processes, record),
+                           (const struct segment_record *)record, size);
+        break;
+    case RECORD_NATIVE_STACK:
+        namer_take_native_stack(recorder->namer, (const struct native_stack_record *)record, size);
+        break;
+    case RECORD_FORK:
+    case RECORD_EXEC:
+    case RECORD_EXIT:
+        apply_mappings_until(recorder, event->time);
+        process_table_take_event(&recorder->processes, event);
         break;
     case RECORD_ANY_EXEC:
     case RECORD_MOVE:
-        host_take_record(recorder, record);
+        if (recorder->discovery)
+            discovery_take_record(recorder->discovery, record);
         break;
-    case RECORD_WAKE:
-        idle_sleep_end(recorder, ((const struct process_record *)record)->time);
+    case RECORD_WAKE: /* it has ended the wait, which is all that it is for */
         break;
-    case RECORD_NATIVE_STACK:
-        native_stacks_add(&recorder->native.stacks, (const struct native_stack_record *)record,
-                          size);
-        break;
-    default:
-        native_catch_up(recorder, ((const struct process_record *)record)->time);
-        followed_take_event(recorder, (const struct process_record *)record);
     }
 }
 
 static void take_mapping(void *context, pid_t pid, const struct mapping *mapping)
 {
     struct recorder *recorder = context;
-    host_take_mapping(recorder, pid, mapping);
-    native_take_mapping(&recorder->native, pid, mapping);
-    if (!mapping) {
-        map_for_each (slot, &recorder->processes.by_pid)
-            examine_after_mapping(recorder, slot->pointer);
-        return;
-    }
-    struct followed_process *followed = map_get(&recorder->processes.by_pid, (uint64_t)pid);
-    if (followed && mapping->inode)
-        examine_after_mapping(recorder, followed);
+    if (recorder->discovery)
+        discovery_take_mapping(recorder->discovery, pid, mapping);
+    if (recorder->spaces)
+        address_spaces_take_mapping(recorder->spaces, pid, mapping);
+    examiner_take_mapping(&recorder->examiner, pid, mapping);
 }
 
+static void take_fork(void *context, pid_t parent, pid_t child)
+{
+    struct recorder *recorder = context;
+    if (recorder->discovery)
+        discovery_take_fork(recorder->discovery, parent, child);
+}
+
+/* It begins at `processes.now`. */
 static void begin_profile(struct recorder *recorder)
 {
     struct profile *profile = recorder->profile;
+    uint64_t start = recorder->processes.now;
+    recorder->sink =
+        (struct sample_sink){profile, NS_PER_S / recorder->options.rate, .start_ns = start};
     profile->mode = recorder->options.wall ? MODE_WALL : MODE_CPU;
     profile->rate = recorder->options.rate;
-    profile->start_unix_ns = clock_ns(CLOCK_REALTIME);
-    recorder->start_ns = recorder->now = recorder->tidied_ns = monotonic_ns();
+    profile->start_unix_ns = clock_ns(CLOCK_REALTIME) - (monotonic_ns() - start);
     struct utsname system;
-    if (recorder->options.when)
-        profile_set_fact(profile, "when", recorder->options.when);
+    if (recorder->options.labels.when)
+        profile_set_fact(profile, "when", recorder->options.labels.when);
     if (uname(&system) == 0) {
         profile_set_fact(profile, "host", system.nodename);
         profile_set_fact(profile, "kernel", system.release);
@@ -110,30 +216,35 @@ static void begin_profile(struct recorder *recorder)
 static bool start(struct recorder *recorder, struct error *err)
 {
     const struct recorder_options *options = &recorder->options;
-    if (options->btf_path && !(recorder->given_btf = layout_read_btf(options->btf_path, err)))
+    struct sampler *sampler = recorder->sampler;
+    struct sampler_options sampling = {
+        .rate = options->rate,
+        .follow_children = options->follow_children,
+        .labels = label_keys_of(&options->labels),
+        .timed = options->usage,
+        .gauge = options->gauge,
+        .native = options->native,
+        .wall = options->wall,
+        .whole_host = options->whole_host,
+    };
+    if (!examiner_init(&recorder->examiner, &recorder->processes, NS_PER_S / options->rate,
+                       options->btf_path, err) ||
+        !sampler_open(sampler, &sampling, err))
         return false;
-    recorder->examiner.binaries.given = recorder->given_btf;
-
-    labeller_init(&recorder->labeller, options);
-    struct sampler_options sampling = {.rate = options->rate,
-                                       .wall = options->wall,
-                                       .timed = options->usage,
-                                       .labels = recorder->labeller.keys,
-                                       .follow_children = options->follow_children,
-                                       .native = options->native,
-                                       .gauge = options->gauge,
-                                       .whole_host = options->whole_host};
-    struct sampler_listener listener = {recorder, take_record, take_mapping, host_take_fork};
-    recorder->sampler = sampler_create(&sampling, &listener, err);
-    if (!recorder->sampler)
-        return false;
-    native_init(recorder);
+    recorder->spaces = options->native ? address_spaces_create(sampler) : NULL;
+    recorder->namer = namer_create(recorder->profile, &options->labels, recorder->spaces);
+    recorder->pending.namer = recorder->namer;
+    recorder->pending.code = recorder->spaces ? address_spaces_code(recorder->spaces) : NULL;
     malloc_trim(0); /* libbpf is done with the kernel's BTF */
     raise_own_priority();
+
+    recorder->processes.now = recorder->maintained_ns = monotonic_ns();
     begin_profile(recorder);
-    if (!sampler_start(recorder->sampler, err))
+    if (!sampler->ops->start(sampler, err))
         return false;
-    wall_start(recorder);
+    if (options->wall)
+        recorder->wall = wall_create(sampler, &recorder->processes, recorder->namer,
+                                     &recorder->sink, &sampling.labels);
     return true;
 }
 
@@ -141,10 +252,19 @@ struct recorder *recorder_create(const struct recorder_options *options, struct 
                                  struct error *err)
 {
     struct recorder *recorder = xmalloc(sizeof(*recorder));
+    struct sampler *sampler = options->sampler ? options->sampler : bpf_sampler_create();
     *recorder = (struct recorder){
         .options = *options,
         .profile = profile,
-        .period_ns = NS_PER_S / options->rate,
+        .sampler = sampler,
+        .listener = {recorder, take_record, take_mapping, take_fork},
+        .processes = {.profile = profile,
+                      .sampler = sampler,
+                      .listener = {recorder, on_recognised, on_adopted, on_ended, on_removed,
+                                   on_early_sample, on_early_samples_lost, tell}},
+        .pending = {.sink = &recorder->sink},
+        .meters = {.total = options->usage},
+        .before = {.resource_failures = proc_resource_failures()},
     };
     if (start(recorder, err))
         return recorder;
@@ -152,153 +272,193 @@ struct recorder *recorder_create(const struct recorder_options *options, struct 
     return NULL;
 }
 
-static void forget_stacks(struct recorder *recorder)
-{
-    ruby_stacks_deinit(&recorder->ruby_stacks);
-    sample_builder_forget(&recorder->samples);
-    thread_names_forget(&recorder->thread_names);
-    native_stacks_forget(&recorder->native.stacks);
-}
-
 void recorder_destroy(struct recorder *recorder)
 {
     if (!recorder)
         return;
     sampler_destroy(recorder->sampler);
-    forget_stacks(recorder);
-    native_deinit(recorder);
-    process_table_deinit(&recorder->processes);
+    wall_destroy(recorder->wall);
+    usage_meters_deinit(&recorder->meters);
+    pending_samples_deinit(&recorder->pending);
+    namer_destroy(recorder->namer);
+    address_spaces_destroy(recorder->spaces);
+    discovery_destroy(recorder->discovery);
     examiner_deinit(&recorder->examiner);
-    wall_deinit(&recorder->wall);
-    labeller_deinit(&recorder->labeller);
-    host_deinit(&recorder->host);
-    btf__free(recorder->given_btf);
+    process_table_deinit(&recorder->processes);
     free(recorder);
+}
+
+/* One turn of the loop, which keeps every id. */
+static void take_turn(struct recorder *recorder, uint64_t timeout_ns, const sigset_t *mask)
+{
+    if (recorder->examiner.expects_start && timeout_ns > SHORT_STEP_NS)
+        timeout_ns = SHORT_STEP_NS;
+    if (recorder->wall)
+        timeout_ns = wall_timeout(recorder->wall, timeout_ns);
+    if (recorder->discovery)
+        timeout_ns = discovery_timeout(recorder->discovery, timeout_ns);
+    sampler_wait(recorder->sampler, timeout_ns, mask);
+
+    uint64_t now = recorder->processes.now = monotonic_ns();
+    sampler_drain(recorder->sampler, &recorder->listener);
+    if (recorder->wall)
+        wall_step(recorder->wall);
+    usage_step(&recorder->meters);
+    if (recorder->discovery)
+        discovery_step(recorder->discovery);
+    examiner_step(&recorder->examiner);
+    pending_samples_step(&recorder->pending);
+    if (recorder->spaces && !address_spaces_publish(recorder->spaces, now))
+        profile_note(recorder->profile,
+                     "some native frames are missing: the unwind tables are full");
+}
+
+/* False if samples still wait for symbols, and so need the ids. With `force`, they give that up. */
+static bool try_to_release(struct recorder *recorder, bool force)
+{
+    if (recorder->pending.list.count && !force)
+        return false;
+    recorder->processes.now = monotonic_ns();
+    sampler_resend(recorder->sampler, &recorder->listener);
+    if (recorder->pending.list.count && !force)
+        return false;
+    pending_samples_finish(&recorder->pending, false);
+    if (recorder->wall)
+        wall_forget(recorder->wall);
+    namer_forget(recorder->namer);
+    recorder->processes.wants_resend = false;
+    return true;
 }
 
 void recorder_release_tables(struct recorder *recorder)
 {
-    sampler_next_generation(recorder->sampler);
-    native_settle(recorder);
-    wall_flush(recorder, true);
-    forget_stacks(recorder);
+    uint64_t deadline = monotonic_ns() + MAX_SYMBOL_WAIT_NS;
+    while (!try_to_release(recorder, monotonic_ns() > deadline))
+        take_turn(recorder, SHORT_STEP_NS, NULL);
 }
 
 static void cover_cpus(struct recorder *recorder)
 {
     bool added;
     struct error err;
-    if (!sampler_cover_cpus(recorder->sampler, &added, &err))
+    if (!recorder->sampler->ops->cover_cpus(recorder->sampler, &added, &err))
         profile_note(recorder->profile, "%s", err.message);
     if (added)
         profile_note(recorder->profile,
                      "a CPU came online, and went unsampled for up to two seconds");
 }
 
-static void tidy(struct recorder *recorder)
+static void maintain(struct recorder *recorder)
 {
-    recorder->tidied_ns = recorder->now;
+    recorder->maintained_ns = recorder->processes.now;
     uint64_t events_lost = sampler_counters(recorder->sampler).events_lost;
-    followed_sweep(recorder, events_lost != recorder->events_lost);
-    recorder->host.lost_events |= events_lost != recorder->events_lost;
+    if (events_lost != recorder->events_lost) {
+        process_table_reconcile(&recorder->processes);
+        if (recorder->discovery)
+            discovery_take_mapping(recorder->discovery, 0, NULL);
+    }
     recorder->events_lost = events_lost;
-    native_tidy(&recorder->native);
+    process_table_sweep(&recorder->processes);
+    if (recorder->spaces)
+        address_spaces_free_unused(recorder->spaces);
     cover_cpus(recorder);
-    if (recorder->ruby_stacks.wants_resend)
-        recorder_release_tables(recorder);
+    if (namer_wants_resend(recorder->namer) || recorder->processes.wants_resend)
+        try_to_release(recorder, false);
 }
 
 void recorder_step(struct recorder *recorder, uint64_t timeout_ns, const sigset_t *mask)
 {
-    if (recorder->examiner.hurried && timeout_ns > HURRIED_STEP_NS)
-        timeout_ns = HURRIED_STEP_NS;
-    timeout_ns = wall_timeout(recorder, timeout_ns);
-    sampler_wait(recorder->sampler, host_timeout(recorder, timeout_ns), mask);
-    recorder->now = monotonic_ns();
-    sampler_drain(recorder->sampler);
-    wall_step(recorder);
-    usage_step(recorder);
-    host_review(recorder);
-    examine_waiting(recorder);
-    native_publish(recorder);
-    if (recorder->now - recorder->tidied_ns >= TIDY_EVERY_NS)
-        tidy(recorder);
-    if (recorder->ruby_stacks.bytes + recorder->native.stacks.bytes > MAX_STACK_BYTES)
-        recorder_release_tables(recorder);
+    take_turn(recorder, timeout_ns, mask);
+    if (recorder->processes.now - recorder->maintained_ns >= MAINTAIN_EVERY_NS)
+        maintain(recorder);
+    size_t bytes = namer_bytes(recorder->namer);
+    if (bytes > MAX_STACK_BYTES)
+        try_to_release(recorder, bytes > MAX_STACK_BYTES_WHILE_WAITING);
 }
 
-static void update_gauge(struct recorder *recorder, const struct sampler_counters *kernel)
+bool recorder_attach(struct recorder *recorder, pid_t pid, struct error *err)
 {
-    uint64_t readings = kernel->gauge_readings - recorder->earlier.gauge_readings;
-    uint64_t speeds = kernel->gauge_speeds - recorder->earlier.gauge_speeds;
-    if (!readings)
-        return;
-    AUTO_FREE char *text = xasprintf("%.0f loops/s", (double)speeds / (double)readings);
-    profile_set_fact(recorder->profile, FACT_GAUGE, text);
+    examiner_prepare(&recorder->examiner, pid);
+    if (recorder->spaces)
+        address_spaces_prepare(recorder->spaces, pid);
+    recorder_step(recorder, 0, NULL);
+    /* Nothing was sampled while the first process's files were read. */
+    if (!recorder->processes.by_serial.count)
+        begin_profile(recorder);
+    return attach_to_process(&recorder->examiner, pid, recorder->options.follow_children, err);
+}
+
+bool recorder_watch_host(struct recorder *recorder, const char *cgroup, struct error *err)
+{
+    recorder->discovery = discovery_create(&recorder->examiner, cgroup, err);
+    if (recorder->discovery)
+        recorder_step(recorder, 0, NULL);
+    return recorder->discovery;
+}
+
+bool recorder_await_exec(struct recorder *recorder, pid_t pid, struct error *err)
+{
+    return attach_before_exec(&recorder->processes, pid, err);
+}
+
+/*
+ * The sampler's own count is ahead by the records on their way, so it serves only where the profile
+ * ends: `last` then has it as of the last record. In wall mode, most samples are not the sampler's.
+ */
+static struct totals update_totals(struct recorder *recorder, const struct sampler_counters *last)
+{
+    struct totals now = {sampler_counters(recorder->sampler),
+                         .resource_failures = proc_resource_failures()};
+    if (last)
+        now.sampler.ring_full = last->ring_full;
+    if (last && !recorder->wall)
+        recorder->timer_samples = last->taken - last->ring_full;
+    if (recorder->wall) {
+        wall_flush(recorder->wall);
+        now.taken = wall_ticks_taken(recorder->wall);
+    }
+    now.taken += recorder->timer_samples + recorder->early_samples + now.sampler.ring_full -
+                 recorder->pending.list.count;
+    count_since(&recorder->sink, &recorder->before, &now);
+    recorder->profile->duration_ns = recorder->processes.now - recorder->sink.start_ns;
+    return now;
 }
 
 void recorder_update_totals(struct recorder *recorder)
 {
-    wall_flush(recorder, false);
-    struct profile *profile = recorder->profile;
-    struct sampler_counters kernel = sampler_counters(recorder->sampler);
-    uint64_t *reasons = recorder->samples.reasons;
-    reasons[REASON_RING_FULL] = kernel.ring_full - recorder->earlier.ring_full;
-    reasons[REASON_THROTTLED] = kernel.throttles - recorder->earlier.throttles;
-    if (reasons[REASON_THROTTLED])
-        profile_note(profile, "the kernel throttled the timers, so times are too short. Lower "
-                              "--rate, or raise kernel.perf_event_max_sample_rate");
-    for (size_t i = REASON_NONE + 1; i < REASON_COUNT; i++)
-        if (reasons[i])
-            *profile_reason(profile, reason_names[i]) = reasons[i];
-    profile->counters.lost = reasons[REASON_RING_FULL] + reasons[REASON_UNKNOWN_PROCESS];
-    /* BPF's own count is ahead by the samples still in the ring buffer. */
-    profile->counters.taken = profile->counters.samples + profile->counters.lost;
-    profile->duration_ns = recorder->now - recorder->start_ns;
-    update_gauge(recorder, &kernel);
-    if (kernel.not_followed != recorder->earlier.not_followed)
-        profile_note(profile, "some processes were missed: rbpf follows at most %d at once",
-                     MAX_PROCESSES);
+    update_totals(recorder, NULL);
 }
 
 void recorder_next_profile(struct recorder *recorder, struct profile *finished)
 {
-    struct profile *profile = recorder->profile;
-    /* Releasing may wait for symbols. What is sampled meanwhile is the next profile's. */
-    uint64_t boundary = recorder->now = monotonic_ns();
     recorder_release_tables(recorder);
-    recorder_update_totals(recorder);
-    recorder->earlier.ring_full += recorder->samples.reasons[REASON_RING_FULL];
-    recorder->earlier.throttles += recorder->samples.reasons[REASON_THROTTLED];
-    recorder->earlier.taken += profile->counters.taken;
-    struct sampler_counters kernel = sampler_counters(recorder->sampler);
-    recorder->earlier.not_followed = kernel.not_followed;
-    recorder->earlier.gauge_readings = kernel.gauge_readings;
-    recorder->earlier.gauge_speeds = kernel.gauge_speeds;
-    memset(recorder->samples.reasons, 0, sizeof(recorder->samples.reasons));
-
-    *finished = *profile;
-    profile_init(profile);
-    profile->generation = finished->generation + 1;
+    recorder->before = update_totals(recorder, &recorder->sampler->settled);
+    *finished = *recorder->profile;
+    profile_init(recorder->profile);
+    recorder->profile->generation = finished->generation + 1;
     begin_profile(recorder);
-    profile->start_unix_ns -= recorder->start_ns - boundary;
-    recorder->start_ns = boundary;
-    followed_carry_over(recorder);
+    describe_live_processes(&recorder->processes);
+    if (recorder->discovery)
+        discovery_repeat_notes(recorder->discovery);
 }
 
 void recorder_finish(struct recorder *recorder)
 {
-    sampler_stop(recorder->sampler);
-    recorder->now = monotonic_ns();
-    sampler_drain(recorder->sampler);
-    native_settle(recorder);
-    examine_finish(recorder);
-    usage_finish(recorder);
-    recorder_update_totals(recorder);
-    /* In wall mode, most samples are not BPF's. */
-    if (!recorder->options.wall)
-        recorder->profile->counters.taken = sampler_counters(recorder->sampler).taken +
-                                            recorder->samples.early - recorder->earlier.taken;
+    struct sampler *sampler = recorder->sampler;
+    sampler->ops->stop(sampler);
+    recorder->processes.now = monotonic_ns();
+    sampler_drain(sampler, &recorder->listener);
+    if (recorder->wall)
+        wall_finish(recorder->wall);
+    examiner_finish(&recorder->examiner);
+    usage_finish(&recorder->meters);
+    pending_samples_finish(&recorder->pending, true);
+    struct sampler_counters last = sampler_counters(sampler);
+    update_totals(recorder, &last);
+    if (recorder->meters.total) {
+        recorder->meters.total->threads = recorder->wall ? wall_thread_count(recorder->wall) : 0;
+        recorder->meters.total->bpf_ns = sampler->ops->run_time_ns(sampler);
+    }
 }
 
 struct recorder_status recorder_status(const struct recorder *recorder)
@@ -306,10 +466,10 @@ struct recorder_status recorder_status(const struct recorder *recorder)
     const struct process_table *table = &recorder->processes;
     return (struct recorder_status){
         .rubies = table->live_rubies,
-        .has_ended = !recorder->host.watched && !table->live_roots && !table->live_rubies &&
-                     !recorder->examiner.hurried,
-        .met_ruby = recorder->examiner.met_ruby,
-        .profiled_ruby = recorder->examiner.profiled_rubies,
-        .refused_ruby = recorder->examiner.refused_ruby,
+        .has_ended = !recorder->discovery && !table->live_roots && !table->live_rubies &&
+                     !recorder->examiner.expects_start,
+        .met_ruby = table->met_ruby,
+        .profiled_ruby = table->profiled_rubies,
+        .refused_ruby = table->refused_ruby,
     };
 }

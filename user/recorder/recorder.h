@@ -1,14 +1,18 @@
-/* Follows processes, and turns what the sampler sends into a profile. */
+/*
+ * The event loop. It hands what the sampler sends to the modules that follow processes, keep their
+ * mappings, name samples and account for waiting threads, and so fills a profile.
+ */
 #pragma once
 
 #include <signal.h>
 #include <sys/types.h>
 
 #include "base/error.h"
-#include "label_values.h"
+#include "naming/labels.h"
 #include "profile/profile.h"
 
 struct recorder;
+struct sampler;
 struct usage;
 
 struct recorder_options {
@@ -19,13 +23,10 @@ struct recorder_options {
     bool native;
     bool gauge;           /* measure the CPU's speed at each sample, for FACT_GAUGE */
     const char *btf_path; /* or NULL */
+    struct label_options labels;
 
-    /* Fiber-local variables: those that samples carry, and one without which none is taken. */
-    const char *labels[MAX_LABELS - 1];
-    size_t label_count;
-    const char *when; /* or NULL */
-
-    struct usage *usage; /* or NULL; all zeroes until recorder_finish() has filled it */
+    struct sampler *sampler; /* a new one, which the recorder takes over; or NULL for BPF */
+    struct usage *usage;     /* or NULL; all zeroes until recorder_finish() has filled it */
 
     /* Hears what the user should know at once: which Ruby was found, and what went wrong. */
     void (*tell)(void *context, const char *text);
@@ -56,8 +57,8 @@ void recorder_step(struct recorder *recorder, uint64_t timeout_ns, const sigset_
 void recorder_update_totals(struct recorder *recorder);
 
 /*
- * Makes the recorder let go of every id in the profile's tables. It adds the samples that were
- * still on their way; the caller can then flush the profile and restart its tables.
+ * Makes the recorder let go of every id in the profile's tables; the caller can then flush the
+ * profile and restart them. It goes on recording until no sample waits for its symbols.
  */
 void recorder_release_tables(struct recorder *recorder);
 

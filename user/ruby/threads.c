@@ -72,6 +72,11 @@ bool ruby_list_threads(const struct ruby *ruby, uint64_t holder, address_list *t
     return list_members(ruby, threads_head(ruby, holder), MEMBER_THREAD_NODE, threads);
 }
 
+bool ruby_owns_thread_list(pid_t pid)
+{
+    return proc_status_number(pid, "Threads") > 1;
+}
+
 /* A newcomer joins at the end, and the count follows the head: up to 2.7, after one more word. */
 static uint64_t list_hash_at(const struct ruby *ruby, uint64_t head)
 {

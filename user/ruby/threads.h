@@ -29,6 +29,13 @@ typedef VEC(uint64_t) address_list;
 bool ruby_list_gvl_holders(const struct ruby *ruby, address_list *holders);
 bool ruby_list_threads(const struct ruby *ruby, uint64_t holder, address_list *threads);
 
+/*
+ * A fork has its parent's list until the VM has reset that, which it does before it starts a second
+ * task. Ask this before reading the list. While it is false, a thread without a task is the
+ * parent's.
+ */
+bool ruby_owns_thread_list(pid_t pid);
+
 struct ruby_gvl {
     uint64_t owner;       /* a thread, or zero */
     uint64_t last_waiter; /* the same */

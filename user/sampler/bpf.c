@@ -1,4 +1,4 @@
-#include "sampler/sampler.h"
+#include "sampler/bpf.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
@@ -32,17 +32,23 @@
 #define UNWIND_POOL_WORDS (1U << 20)
 #define HOST_UNWIND_POOL_WORDS (3U << 20)
 
-struct sampler {
+struct bpf_sampler {
+    struct sampler base;
     struct sampler_options options;
-    struct sampler_listener listener;
     struct sample_bpf *bpf;
     struct ring ring;
     struct timers timers;
-    struct sampler_tables tables;
+    struct sampler_task_tables tables;
     bool resting;
+    bool missed_events; /* of a CPU that had no timer */
     int epoll;
     int timing; /* while this is open, the kernel times BPF programs */
 };
+
+static struct bpf_sampler *self(const struct sampler *base)
+{
+    return (struct bpf_sampler *)base;
+}
 
 __attribute__((format(printf, 2, 0))) static int print_libbpf(enum libbpf_print_level level,
                                                               const char *format, va_list args)
@@ -60,7 +66,7 @@ static uint32_t ring_size_for(uint32_t rate)
     return size;
 }
 
-static void configure(struct sampler *sampler, uint32_t pid_namespace)
+static void configure(struct bpf_sampler *sampler, uint32_t pid_namespace)
 {
     struct sample_bpf *bpf = sampler->bpf;
     uint32_t ring_size = ring_size_for(sampler->options.rate);
@@ -95,7 +101,7 @@ static void configure(struct sampler *sampler, uint32_t pid_namespace)
     bpf_map__set_max_entries(bpf->maps.native_pool, native ? pool : 1);
 }
 
-static bool load(struct sampler *sampler, struct error *err)
+static bool load(struct bpf_sampler *sampler, struct error *err)
 {
     uint32_t pid_namespace;
     if (!sampler_requirements_met(err) || !proc_own_namespace(&pid_namespace, err))
@@ -114,7 +120,7 @@ static bool load(struct sampler *sampler, struct error *err)
     return sampler_explain_refusal(err);
 }
 
-static bool open_ring(struct sampler *sampler, struct error *err)
+static bool open_ring(struct bpf_sampler *sampler, struct error *err)
 {
     const struct bpf_map *map = sampler->bpf->maps.ring;
     struct epoll_event event = {.events = EPOLLIN | EPOLLET};
@@ -135,12 +141,13 @@ static void *share(const struct bpf_map *map)
     return table == MAP_FAILED ? NULL : table;
 }
 
-static bool share_tables(struct sampler *sampler, struct error *err)
+static bool share_tables(struct bpf_sampler *sampler, struct error *err)
 {
     if (!sampler->options.wall)
         return true;
-    sampler->tables = (struct sampler_tables){
+    sampler->tables = (struct sampler_task_tables){
         .tasks = share(sampler->bpf->maps.task_states),
+        .watch = (uint64_t *)&sampler->bpf->bss->watch,
         .methods = share(sampler->bpf->maps.methods),
         .method_slot_mask = sampler->bpf->rodata->config.method_slot_mask,
     };
@@ -148,22 +155,18 @@ static bool share_tables(struct sampler *sampler, struct error *err)
            fail_errno(err, "cannot map BPF's tables");
 }
 
-struct sampler *sampler_create(const struct sampler_options *options,
-                               const struct sampler_listener *listener, struct error *err)
+static bool open_sampler(struct sampler *base, const struct sampler_options *options,
+                         struct error *err)
 {
-    struct sampler *sampler = xmalloc(sizeof(*sampler));
-    *sampler = (struct sampler){.options = *options, .listener = *listener, .epoll = -1};
+    struct bpf_sampler *sampler = self(base);
+    sampler->options = *options;
     sampler->timing = options->timed ? bpf_enable_stats(BPF_STATS_RUN_TIME) : -1;
-    if (load(sampler, err) && open_ring(sampler, err) && share_tables(sampler, err))
-        return sampler;
-    sampler_destroy(sampler);
-    return NULL;
+    return load(sampler, err) && open_ring(sampler, err) && share_tables(sampler, err);
 }
 
-void sampler_destroy(struct sampler *sampler)
+static void destroy(struct sampler *base)
 {
-    if (!sampler)
-        return;
+    struct bpf_sampler *sampler = self(base);
     timers_stop(&sampler->timers);
     ring_close(&sampler->ring);
     cleanup_close(&sampler->epoll);
@@ -176,41 +179,33 @@ void sampler_destroy(struct sampler *sampler)
     free(sampler);
 }
 
-bool sampler_start(struct sampler *sampler, struct error *err)
+static bool start(struct sampler *base, struct error *err)
 {
+    struct bpf_sampler *sampler = self(base);
     return timers_start(&sampler->timers, &sampler->options,
                         bpf_program__fd(sampler->bpf->progs.on_timer), sampler->epoll, err);
 }
 
-void sampler_stop(struct sampler *sampler)
+static void stop(struct sampler *base)
 {
-    timers_stop(&sampler->timers);
+    timers_stop(&self(base)->timers);
 }
 
-bool sampler_cover_cpus(struct sampler *sampler, bool *added, struct error *err)
+static bool cover_cpus(struct sampler *base, bool *added, struct error *err)
 {
-    bool covered = timers_cover_cpus(&sampler->timers, added, err);
-    if (*added) /* what was mapped on that CPU meanwhile went unheard */
-        sampler->listener.mapped(sampler->listener.context, 0, NULL);
+    bool covered = timers_cover_cpus(&self(base)->timers, added, err);
+    self(base)->missed_events |= *added;
     return covered;
 }
 
-void sampler_rest(struct sampler *sampler, bool resting)
+static int followed_map(const struct sampler *base)
 {
-    if (resting != sampler->resting)
-        timers_set_period(&sampler->timers,
-                          resting ? RESTING_PERIOD_NS : NS_PER_S / sampler->options.rate);
-    sampler->resting = resting;
+    return bpf_map__fd(self(base)->bpf->maps.followed);
 }
 
-static int followed_map(const struct sampler *sampler)
+static int targets_map(const struct sampler *base)
 {
-    return bpf_map__fd(sampler->bpf->maps.followed);
-}
-
-static int targets_map(const struct sampler *sampler)
-{
-    return bpf_map__fd(sampler->bpf->maps.targets);
+    return bpf_map__fd(self(base)->bpf->maps.targets);
 }
 
 static bool fail_to_add(struct error *err)
@@ -219,153 +214,105 @@ static bool fail_to_add(struct error *err)
                           : fail_errno(err, "cannot write to a BPF map");
 }
 
-bool sampler_follow(struct sampler *sampler, pid_t pid, uint64_t serial, struct error *err)
+static bool follow(struct sampler *base, pid_t pid, uint64_t serial, struct error *err)
 {
     struct followed entry = {.serial = serial, .since_ns = monotonic_ns()};
-    return bpf_map_update_elem(followed_map(sampler), &pid, &entry, BPF_NOEXIST) == 0 ||
+    return bpf_map_update_elem(followed_map(base), &pid, &entry, BPF_NOEXIST) == 0 ||
            fail_to_add(err);
 }
 
-struct followed sampler_followed(const struct sampler *sampler, pid_t pid)
+static struct followed followed(const struct sampler *base, pid_t pid)
 {
     struct followed entry = {0};
-    bpf_map_lookup_elem(followed_map(sampler), &pid, &entry);
+    bpf_map_lookup_elem(followed_map(base), &pid, &entry);
     return entry;
 }
 
-bool sampler_set_target(struct sampler *sampler, uint64_t serial, const struct target *target,
-                        struct error *err)
+/* A fork gets its pid's entry before its target, so the targets are read first. */
+static void list(const struct sampler *base, sampler_programs *programs)
 {
-    if (target)
-        return bpf_map_update_elem(targets_map(sampler), &serial, target, BPF_ANY) == 0 ||
-               fail_to_add(err);
-    bpf_map_delete_elem(targets_map(sampler), &serial);
-    return true;
-}
-
-void sampler_set_native_space(struct sampler *sampler, uint64_t serial, uint32_t space)
-{
-    struct target target;
-    if (bpf_map_lookup_elem(targets_map(sampler), &serial, &target) || target.native_space == space)
-        return;
-    target.native_space = space;
-    bpf_map_update_elem(targets_map(sampler), &serial, &target, BPF_EXIST);
-}
-
-uint32_t sampler_unwind_pool_size(const struct sampler *sampler)
-{
-    return bpf_map__max_entries(sampler->bpf->maps.native_pool);
-}
-
-/* Mapping the pool for good would make all of it count towards our resident size. */
-bool sampler_write_unwind_pool(struct sampler *sampler, uint32_t first, const uint64_t *words,
-                               uint32_t count)
-{
-    size_t offset = first * sizeof(*words), size = count * sizeof(*words);
-    size_t skipped = offset % (size_t)getpagesize();
-    char *pages = mmap(NULL, skipped + size, PROT_READ | PROT_WRITE, MAP_SHARED,
-                       bpf_map__fd(sampler->bpf->maps.native_pool), (off_t)(offset - skipped));
-    if (pages == MAP_FAILED)
-        return false;
-    memcpy(pages + skipped, words, size);
-    munmap(pages, skipped + size);
-    return true;
-}
-
-void sampler_forget(struct sampler *sampler, pid_t pid, uint64_t serial)
-{
-    if (sampler_followed(sampler, pid).serial == serial)
-        bpf_map_delete_elem(followed_map(sampler), &pid);
-    bpf_map_delete_elem(targets_map(sampler), &serial);
-}
-
-void sampler_forget_unknown(struct sampler *sampler, bool (*known)(void *context, uint64_t serial),
-                            void *context)
-{
-    struct map live = {0};
-    pid_list ended = {0};
-    for (pid_t pid = 0; bpf_map_get_next_key(followed_map(sampler), &pid, &pid) == 0;) {
-        struct followed entry = sampler_followed(sampler, pid);
-        if (entry.exited && !known(context, entry.serial))
-            vec_push(&ended, pid);
-        else
-            map_put_number(&live, entry.serial, true);
+    struct map without_pid = {0};
+    for (uint64_t serial = 0; bpf_map_get_next_key(targets_map(base), &serial, &serial) == 0;)
+        map_put_number(&without_pid, serial, true);
+    for (pid_t pid = 0; bpf_map_get_next_key(followed_map(base), &pid, &pid) == 0;) {
+        struct followed entry = followed(base, pid);
+        if (entry.serial)
+            vec_push(programs, (struct sampler_program){entry.serial, pid, entry.exited});
+        map_remove(&without_pid, entry.serial);
     }
-    vec_for_each (pid, &ended)
-        bpf_map_delete_elem(followed_map(sampler), pid);
-    vec_deinit(&ended);
-
-    VEC(uint64_t) orphans = {0};
-    for (uint64_t serial = 0; bpf_map_get_next_key(targets_map(sampler), &serial, &serial) == 0;)
-        if (!map_get_number(&live, serial) && !known(context, serial))
-            vec_push(&orphans, serial);
-    vec_for_each (serial, &orphans)
-        bpf_map_delete_elem(targets_map(sampler), serial);
-    vec_deinit(&orphans);
-    map_deinit(&live);
+    map_for_each (slot, &without_pid)
+        vec_push(programs, (struct sampler_program){.serial = slot->key, .has_ended = true});
+    map_deinit(&without_pid);
 }
 
-void sampler_wait(struct sampler *sampler, uint64_t timeout_ns, const sigset_t *mask)
+static bool set_target(struct sampler *base, uint64_t serial, const struct target *target,
+                       struct error *err)
 {
+    return bpf_map_update_elem(targets_map(base), &serial, target, BPF_ANY) == 0 ||
+           fail_to_add(err);
+}
+
+static void unset_target(struct sampler *base, uint64_t serial)
+{
+    bpf_map_delete_elem(targets_map(base), &serial);
+}
+
+static void forget(struct sampler *base, pid_t pid, uint64_t serial)
+{
+    if (followed(base, pid).serial == serial)
+        bpf_map_delete_elem(followed_map(base), &pid);
+    unset_target(base, serial);
+}
+
+static void wait_for_records(struct sampler *base, uint64_t timeout_ns, const sigset_t *mask)
+{
+    int epoll = self(base)->epoll;
     struct epoll_event events[16];
     /* Before Linux 5.11, epoll counts whole milliseconds, which is too coarse for wall mode. */
     struct timespec timeout = {(time_t)(timeout_ns / NS_PER_S), (long)(timeout_ns % NS_PER_S)};
-    if (ppoll(&(struct pollfd){.fd = sampler->epoll, .events = POLLIN}, 1, &timeout, mask) > 0)
-        epoll_wait(sampler->epoll, events, ARRAY_SIZE(events), 0);
+    if (ppoll(&(struct pollfd){.fd = epoll, .events = POLLIN}, 1, &timeout, mask) > 0)
+        epoll_wait(epoll, events, ARRAY_SIZE(events), 0);
 }
 
-struct sampler_tables sampler_tables(const struct sampler *sampler)
+static void drain(struct sampler *base, const struct sampler_listener *listener)
 {
-    return sampler->tables;
-}
-
-uint16_t sampler_generation(const struct sampler *sampler)
-{
-    return (uint16_t)sampler->bpf->bss->generation;
-}
-
-void sampler_wake_on_exec(struct sampler *sampler, bool wanted)
-{
-    sampler->bpf->bss->wake_on_exec = wanted;
-}
-
-bool sampler_wake_on_watched(struct sampler *sampler)
-{
-    return __atomic_exchange_n(&sampler->bpf->bss->wake_on_watched, true, __ATOMIC_SEQ_CST);
-}
-
-static void drain(struct sampler *sampler, bool only_earlier_generations)
-{
+    struct bpf_sampler *sampler = self(base);
     sampler->bpf->bss->names_wait = false;
     sampler->bpf->bss->drained_ns = monotonic_ns();
     ring_begin(&sampler->ring);
-    timers_read_mappings(&sampler->timers, &sampler->listener);
+    if (sampler->missed_events)
+        listener->mapped(listener->context, 0, NULL);
+    sampler->missed_events = false;
+    timers_read_events(&sampler->timers, listener);
     size_t size;
     for (const struct record_header *record; (record = ring_peek(&sampler->ring, &size));) {
-        if (only_earlier_generations && record->generation == sampler_generation(sampler))
-            return;
-        sampler->listener.record(sampler->listener.context, record, size);
+        listener->record(listener->context, record, size);
         ring_advance(&sampler->ring, size);
     }
 }
 
-void sampler_drain(struct sampler *sampler)
+static void set_generation(struct sampler *base, uint16_t generation)
 {
-    drain(sampler, false);
+    __atomic_store_n(&self(base)->bpf->bss->generation, generation, __ATOMIC_SEQ_CST);
+    timers_await_samples(&self(base)->timers);
 }
 
-void sampler_next_generation(struct sampler *sampler)
+static struct sampler_counters counters(const struct sampler *base, uint32_t set)
 {
-    __atomic_add_fetch(&sampler->bpf->bss->generation, 1, __ATOMIC_SEQ_CST);
-    timers_await_samples(&sampler->timers);
-    drain(sampler, true);
+    size_t cpus = (size_t)libbpf_num_possible_cpus();
+    AUTO_FREE struct sampler_counters *each = xcalloc(cpus, sizeof(*each));
+    struct sampler_counters sum = {.throttles = set ? 0 : self(base)->timers.throttles};
+    bpf_map_lookup_elem(bpf_map__fd(self(base)->bpf->maps.counters), &set, each);
+    for (size_t cpu = 0; cpu < cpus; cpu++)
+        sampler_counters_add(&sum, &each[cpu]);
+    return sum;
 }
 
-uint64_t sampler_run_time_ns(const struct sampler *sampler)
+static uint64_t run_time_ns(const struct sampler *base)
 {
     uint64_t sum = 0;
     struct bpf_program *program;
-    bpf_object__for_each_program(program, sampler->bpf->obj)
+    bpf_object__for_each_program(program, self(base)->bpf->obj)
     {
         struct bpf_prog_info info = {0};
         uint32_t size = sizeof(info);
@@ -375,20 +322,80 @@ uint64_t sampler_run_time_ns(const struct sampler *sampler)
     return sum;
 }
 
-struct sampler_counters sampler_counters(const struct sampler *sampler)
+/* Mapping the pool for good would make all of it count towards our resident size. */
+static bool write_unwind_pool(void *base, uint32_t first, const uint64_t *words, uint32_t count)
 {
-    size_t cpus = (size_t)libbpf_num_possible_cpus();
-    AUTO_FREE struct sampler_counters *each = xcalloc(cpus, sizeof(*each));
-    struct sampler_counters sum = {.throttles = sampler->timers.throttles};
-    uint32_t zero = 0;
-    bpf_map_lookup_elem(bpf_map__fd(sampler->bpf->maps.counters), &zero, each);
-    for (size_t cpu = 0; cpu < cpus; cpu++) {
-        sum.taken += each[cpu].taken;
-        sum.ring_full += each[cpu].ring_full;
-        sum.events_lost += each[cpu].events_lost;
-        sum.not_followed += each[cpu].not_followed;
-        sum.gauge_readings += each[cpu].gauge_readings;
-        sum.gauge_speeds += each[cpu].gauge_speeds;
-    }
-    return sum;
+    size_t offset = first * sizeof(*words), size = count * sizeof(*words);
+    size_t skipped = offset % (size_t)getpagesize();
+    char *pages = mmap(NULL, skipped + size, PROT_READ | PROT_WRITE, MAP_SHARED,
+                       bpf_map__fd(self(base)->bpf->maps.native_pool), (off_t)(offset - skipped));
+    if (pages == MAP_FAILED)
+        return false;
+    memcpy(pages + skipped, words, size);
+    munmap(pages, skipped + size);
+    return true;
+}
+
+static struct pool_storage unwind_pool(struct sampler *base)
+{
+    return (struct pool_storage){bpf_map__max_entries(self(base)->bpf->maps.native_pool),
+                                 write_unwind_pool, base};
+}
+
+static void set_space(struct sampler *base, uint64_t serial, uint32_t space)
+{
+    struct target target;
+    if (bpf_map_lookup_elem(targets_map(base), &serial, &target) || target.native_space == space)
+        return;
+    target.native_space = space;
+    bpf_map_update_elem(targets_map(base), &serial, &target, BPF_EXIST);
+}
+
+static struct sampler_task_tables task_tables(struct sampler *base)
+{
+    return self(base)->tables;
+}
+
+static void rest(struct sampler *base, bool resting)
+{
+    struct bpf_sampler *sampler = self(base);
+    if (resting != sampler->resting)
+        timers_set_period(&sampler->timers,
+                          resting ? RESTING_PERIOD_NS : NS_PER_S / sampler->options.rate);
+    sampler->resting = resting;
+}
+
+static void wake_on_exec(struct sampler *base, bool wanted)
+{
+    self(base)->bpf->bss->wake_on_exec = wanted;
+}
+
+static const struct sampler_ops ops = {
+    .name = "bpf",
+    .open = open_sampler,
+    .destroy = destroy,
+    .start = start,
+    .stop = stop,
+    .follow = follow,
+    .followed = followed,
+    .list = list,
+    .set_target = set_target,
+    .unset_target = unset_target,
+    .forget = forget,
+    .wait = wait_for_records,
+    .drain = drain,
+    .set_generation = set_generation,
+    .counters = counters,
+    .cover_cpus = cover_cpus,
+    .run_time_ns = run_time_ns,
+    .native = &(const struct sampler_native_ops){unwind_pool, set_space},
+    .task_tables = task_tables,
+    .host = &(const struct sampler_host_ops){rest, wake_on_exec},
+};
+
+struct sampler *bpf_sampler_create(void)
+{
+    struct bpf_sampler *sampler = xmalloc(sizeof(*sampler));
+    *sampler = (struct bpf_sampler){.base.ops = &ops, .epoll = -1, .timing = -1};
+    return &sampler->base;
 }

@@ -3,7 +3,10 @@
 #include <linux/bpf.h>
 #include <sys/mman.h>
 
+#include "base/clock.h"
+
 #define PAGE 4096UL
+#define BUSY_PAUSE_NS (10 * NS_PER_US)
 
 bool ring_open(struct ring *ring, int map, size_t size, struct error *err)
 {
@@ -37,12 +40,11 @@ const struct record_header *ring_peek(struct ring *ring, size_t *size)
     if (ring->position == ring->limit)
         return NULL;
     const uint8_t *entry = (const uint8_t *)ring->produced + PAGE + ring->position % ring->size;
-    uint32_t length = __atomic_load_n((const uint32_t *)entry, __ATOMIC_ACQUIRE);
-    *size = length;
     /* Our programs never discard a record. */
-    return length & BPF_RINGBUF_BUSY_BIT
-               ? NULL
-               : (const struct record_header *)(entry + BPF_RINGBUF_HDR_SZ);
+    while ((*size = __atomic_load_n((const uint32_t *)entry, __ATOMIC_ACQUIRE)) &
+           BPF_RINGBUF_BUSY_BIT)
+        current_system->sleep(BUSY_PAUSE_NS);
+    return (const struct record_header *)(entry + BPF_RINGBUF_HDR_SZ);
 }
 
 void ring_advance(struct ring *ring, size_t size)

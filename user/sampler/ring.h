@@ -1,4 +1,4 @@
-/* Reads the BPF ring buffer. Unlike libbpf's reader, it can look at a record and leave it there. */
+/* Reads the BPF ring buffer. Unlike libbpf's reader, it ends at a limit that is set beforehand. */
 #pragma once
 
 #include <stddef.h>
@@ -22,6 +22,9 @@ void ring_close(struct ring *ring);
 /* Takes in what has been produced so far. Later records wait, so that reading always ends. */
 void ring_begin(struct ring *ring);
 
-/* The next record, or NULL. It stays the next one until ring_advance(). */
+/*
+ * The next record, or NULL at the limit. It stays the next one until ring_advance(). If another CPU
+ * is still writing it, this waits: whole records may lie behind it.
+ */
 const struct record_header *ring_peek(struct ring *ring, size_t *size);
 void ring_advance(struct ring *ring, size_t size);

@@ -1,109 +1,159 @@
-/* The loader's handle on the kernel: the BPF programs, their maps and the timers that run them. */
+/*
+ * The source of samples. Every back end sends the records of include/records.h, and keeps a table
+ * of the processes that it follows through their forks, execs and exits.
+ *
+ * Create one with a back end's own function, then call open, start, any others, stop and destroy.
+ */
 #pragma once
 
 #include <signal.h>
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/vec.h"
 #include "config.h"
 #include "proc/maps.h"
 #include "records.h"
+#include "unwind/pool.h"
 
 struct sampler;
 
 struct sampler_options {
     uint32_t rate;
     bool follow_children;
-    bool wall;
-    bool timed; /* for sampler_run_time_ns() */
     struct label_keys labels;
-    bool whole_host; /* also send RECORD_ANY_EXEC and RECORD_MOVE */
-    bool native;
+    bool timed; /* for `run_time_ns` */
     bool gauge;
+
+    /* Each of these needs a table of `struct sampler_ops`. */
+    bool native;
+    bool wall;
+    bool whole_host;
 };
 
 struct sampler_listener {
     void *context;
     void (*record)(void *context, const struct record_header *record, size_t size);
 
-    /* Any process on the host mapped code. A NULL `mapping` means that such news was lost. */
+    /* Any process on the host mapped code. A NULL `mapping` means that such events were lost. */
     void (*mapped)(void *context, pid_t pid, const struct mapping *mapping);
 
     /* Any process forked. A pid that our namespace lacks is zero. */
     void (*forked)(void *context, pid_t parent, pid_t child);
 };
 
-/* Loads the programs and starts to follow forks, execs and exits. Nothing is pinned. */
-struct sampler *sampler_create(const struct sampler_options *options,
-                               const struct sampler_listener *listener, struct error *err);
-void sampler_destroy(struct sampler *sampler);
+/* A program for which a back end keeps something. The pid is zero if it runs another by now. */
+struct sampler_program {
+    uint64_t serial;
+    pid_t pid;
+    bool has_ended;
+};
 
-/* Start and stop the timers. */
-bool sampler_start(struct sampler *sampler, struct error *err);
-void sampler_stop(struct sampler *sampler);
+typedef VEC(struct sampler_program) sampler_programs;
 
-/* Call it now and then, as no event tells that a CPU has come online. `added` says if one had. */
-bool sampler_cover_cpus(struct sampler *sampler, bool *added, struct error *err);
+/* Native stacks. */
+struct sampler_native_ops {
+    /* Where the tables of include/unwind.h are written. */
+    struct pool_storage (*unwind_pool)(struct sampler *);
 
-/* While there is nothing to sample, the timers can rest. News of mappings still comes. */
-void sampler_rest(struct sampler *sampler, bool resting);
+    /* Changes only that member of a program's target, if it has one. */
+    void (*set_space)(struct sampler *, uint64_t serial, uint32_t space);
+};
 
-/* Begins to follow a process under a serial of the caller's. Fails with EEXIST if it is already. */
-bool sampler_follow(struct sampler *sampler, pid_t pid, uint64_t serial, struct error *err);
-
-/* What BPF knows of a pid now, which may be ahead of the records. All zeroes if nothing. */
-struct followed sampler_followed(const struct sampler *sampler, pid_t pid);
-
-/* Says how to sample a program; NULL makes it unexamined again. */
-bool sampler_set_target(struct sampler *sampler, uint64_t serial, const struct target *target,
-                        struct error *err);
-
-/* Changes only that member of a program's target, if it has one. */
-void sampler_set_native_space(struct sampler *sampler, uint64_t serial, uint32_t space);
-
-/* The pool of include/unwind.h, in words. */
-uint32_t sampler_unwind_pool_size(const struct sampler *sampler);
-bool sampler_write_unwind_pool(struct sampler *sampler, uint32_t first, const uint64_t *words,
-                               uint32_t count);
-
-/* Drops what BPF keeps for a program that has ended. */
-void sampler_forget(struct sampler *sampler, pid_t pid, uint64_t serial);
-
-/* Drops what BPF keeps for each ended program for which `known` is false. */
-void sampler_forget_unknown(struct sampler *sampler, bool (*known)(void *context, uint64_t serial),
-                            void *context);
-
-/* Sleeps, with the signal mask `mask`, until a record is urgent, a signal comes or time is up. */
-void sampler_wait(struct sampler *sampler, uint64_t timeout_ns, const sigset_t *mask);
-
-/* Whether the next exec on the host should end the sleep, with a RECORD_ANY_EXEC. */
-void sampler_wake_on_exec(struct sampler *sampler, bool wanted);
-
-/* Asks for a RECORD_WAKE when a watched task is woken. Returns whether that was asked already. */
-bool sampler_wake_on_watched(struct sampler *sampler);
-
-/* Hands the listener the news of mappings, then the records that have gathered. */
-void sampler_drain(struct sampler *sampler);
-
-/*
- * Makes BPF send every stack anew, and drains the records that came before. Afterwards the caller
- * may forget all the stack ids that it knows.
- */
-void sampler_next_generation(struct sampler *sampler);
-
-uint16_t sampler_generation(const struct sampler *sampler);
-
-/* What the loader shares with BPF in wall mode. */
-struct sampler_tables {
-    uint8_t *tasks; /* see task_states.h */
+/* What the loader shares with the sampler in wall mode. It lasts as long as the sampler. */
+struct sampler_task_tables {
+    uint8_t *tasks; /* these two are described in task_states.h */
+    uint64_t *watch;
     struct id_slot *methods;
     uint32_t method_slot_mask;
 };
 
-struct sampler_tables sampler_tables(const struct sampler *sampler);
+/* Finding Rubies on a whole host. The back end then also sends RECORD_MOVE. */
+struct sampler_host_ops {
+    /* While there is nothing to sample, the timers can rest. Mapping events still come. */
+    void (*rest)(struct sampler *, bool resting);
 
-/* Of all programs. Zero unless the kernel counts it, which takes CAP_SYS_ADMIN to ask for. */
-uint64_t sampler_run_time_ns(const struct sampler *sampler);
+    /* Whether the next exec on the host should end the wait, with a RECORD_ANY_EXEC. */
+    void (*wake_on_exec)(struct sampler *, bool wanted);
+};
 
-/* Summed over all CPUs. */
+struct sampler_ops {
+    const char *name;
+
+    /* Begins to follow forks, execs and exits. Use sampler_open(). */
+    bool (*open)(struct sampler *, const struct sampler_options *, struct error *);
+    void (*destroy)(struct sampler *);
+    bool (*start)(struct sampler *, struct error *);
+    void (*stop)(struct sampler *);
+
+    /* Follows a process under a serial of the caller's. Fails with EEXIST if it does already. */
+    bool (*follow)(struct sampler *, pid_t pid, uint64_t serial, struct error *);
+
+    /* What a pid runs now, which may be ahead of the records. All zeroes if it is not followed. */
+    struct followed (*followed)(const struct sampler *, pid_t pid);
+    void (*list)(const struct sampler *, sampler_programs *programs);
+
+    /* Say how to sample a program, or that it is to be examined again. */
+    bool (*set_target)(struct sampler *, uint64_t serial, const struct target *, struct error *);
+    void (*unset_target)(struct sampler *, uint64_t serial);
+
+    /* Drops all that is kept for a program. */
+    void (*forget)(struct sampler *, pid_t pid, uint64_t serial);
+
+    /* Sleeps, with the signal mask `mask`, until a record is urgent, a signal comes or time is up.
+     */
+    void (*wait)(struct sampler *, uint64_t timeout_ns, const sigset_t *mask);
+
+    /* Hands over the mapping and fork events, then the records. Use sampler_drain(). */
+    void (*drain)(struct sampler *, const struct sampler_listener *);
+
+    /* Returns when every sample of the earlier generation can be drained. Use sampler_resend(). */
+    void (*set_generation)(struct sampler *, uint16_t generation);
+
+    /* One of COUNTER_SETS, summed over all CPUs. Use sampler_counters(). */
+    struct sampler_counters (*counters)(const struct sampler *, uint32_t set);
+
+    /* Call it now and then, as no event tells that a CPU has come online. `added` says if one had.
+     */
+    bool (*cover_cpus)(struct sampler *, bool *added, struct error *);
+
+    /* The CPU time of its code in the kernel. Zero unless the kernel counts it. */
+    uint64_t (*run_time_ns)(const struct sampler *);
+
+    /* Each is NULL in a back end that lacks the feature. */
+    const struct sampler_native_ops *native;
+    struct sampler_task_tables (*task_tables)(struct sampler *);
+    const struct sampler_host_ops *host;
+};
+
+/* The first member of a back end's own struct. All zeroes but for `ops` is a new one. */
+struct sampler {
+    const struct sampler_ops *ops;
+    uint16_t generation;
+
+    /* As they stood when the generation was last raised, and what the set now in use had then. */
+    struct sampler_counters settled;
+    struct sampler_counters carried;
+
+    VEC(uint64_t) deferred; /* records for the next drain, each after a word with its size */
+};
+
+/* Fails if the back end lacks a feature that is asked for. */
+bool sampler_open(struct sampler *sampler, const struct sampler_options *options,
+                  struct error *err);
+void sampler_destroy(struct sampler *sampler);
+
+void sampler_wait(struct sampler *sampler, uint64_t timeout_ns, const sigset_t *mask);
+void sampler_drain(struct sampler *sampler, const struct sampler_listener *listener);
+
+/*
+ * Has every stack sent anew, and drains all records that use the earlier ids and none that use the
+ * new. Afterwards the caller may forget the ids that it knows, and `settled` counts just the
+ * samples that it has been given or never will be.
+ */
+void sampler_resend(struct sampler *sampler, const struct sampler_listener *listener);
+
+/* As they stand, ahead of the records. */
 struct sampler_counters sampler_counters(const struct sampler *sampler);
+
+void sampler_counters_add(struct sampler_counters *sum, const struct sampler_counters *part);

@@ -195,38 +195,39 @@ static void copy_wrapped(void *into, const uint8_t *data, uint64_t position, siz
     memcpy((uint8_t *)into + first, data, size - first);
 }
 
-static void deliver(const struct mmap_event *news, const struct sampler_listener *listener)
+static void deliver(const struct mmap_event *event, const struct sampler_listener *listener)
 {
     struct mapping mapping = {
-        .start = news->start,
-        .end = news->start + news->length,
-        .offset = news->offset,
-        .device = makedev(news->major, news->minor),
-        .inode = news->inode,
-        .path = strcmp(news->path, "//anon") == 0 ? "" : news->path,
+        .start = event->start,
+        .end = event->start + event->length,
+        .offset = event->offset,
+        .device = makedev(event->major, event->minor),
+        .inode = event->inode,
+        .path = strcmp(event->path, "//anon") == 0 ? "" : event->path,
     };
-    memcpy(&mapping.time, (const char *)news + news->header.size - sizeof(mapping.time),
+    memcpy(&mapping.time, (const char *)event + event->header.size - sizeof(mapping.time),
            sizeof(mapping.time));
-    listener->mapped(listener->context, (pid_t)news->pid, &mapping);
+    listener->mapped(listener->context, (pid_t)event->pid, &mapping);
 }
 
-void timers_read_mappings(struct timers *timers, const struct sampler_listener *listener)
+void timers_read_events(struct timers *timers, const struct sampler_listener *listener)
 {
     vec_for_each (timer, &timers->list) {
         struct perf_event_mmap_page *control = timer->buffer;
         const uint8_t *data = (const uint8_t *)timer->buffer + PAGE;
         uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
-        struct mmap_event news;
-        for (uint64_t tail = control->data_tail; tail != head; tail += news.header.size) {
-            copy_wrapped(&news.header, data, tail, sizeof(news.header));
-            if (news.header.type == PERF_RECORD_LOST) {
+        struct mmap_event event;
+        for (uint64_t tail = control->data_tail; tail != head; tail += event.header.size) {
+            copy_wrapped(&event.header, data, tail, sizeof(event.header));
+            if (event.header.type == PERF_RECORD_LOST) {
                 listener->mapped(listener->context, 0, NULL);
-            } else if (news.header.type == PERF_RECORD_MMAP2 && news.header.size <= sizeof(news)) {
-                copy_wrapped(&news, data, tail, news.header.size);
-                deliver(&news, listener);
-            } else if (news.header.type == PERF_RECORD_THROTTLE) {
+            } else if (event.header.type == PERF_RECORD_MMAP2 &&
+                       event.header.size <= sizeof(event)) {
+                copy_wrapped(&event, data, tail, event.header.size);
+                deliver(&event, listener);
+            } else if (event.header.type == PERF_RECORD_THROTTLE) {
                 timers->throttles++;
-            } else if (news.header.type == PERF_RECORD_FORK) {
+            } else if (event.header.type == PERF_RECORD_FORK) {
                 struct fork_event task;
                 copy_wrapped(&task, data, tail, sizeof(task));
                 if (task.pid == task.tid)

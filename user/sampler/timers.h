@@ -1,7 +1,7 @@
 /*
  * One timer for each CPU, which runs the BPF program whatever the CPU is doing. Timers inherited by
  * each task would lose every child's last partial period, which is most of a short job. The same
- * perf events carry the kernel's news of executable mappings.
+ * perf events carry the kernel's mapping and fork events.
  */
 #pragma once
 
@@ -25,7 +25,7 @@ struct timers {
     uint64_t throttles; /* how often the kernel paused one for firing too often */
 };
 
-/* Each timer joins `epoll`, which it wakes when its buffer of news is half full. */
+/* Each timer joins `epoll`, which it wakes when its buffer of events is half full. */
 bool timers_start(struct timers *timers, const struct sampler_options *options, int program,
                   int epoll, struct error *err);
 void timers_stop(struct timers *timers);
@@ -34,7 +34,7 @@ void timers_set_period(struct timers *timers, uint64_t period_ns);
 /* Starts a timer on each CPU that has come online, or come back, and says if there was one. */
 bool timers_cover_cpus(struct timers *timers, bool *added, struct error *err);
 
-void timers_read_mappings(struct timers *timers, const struct sampler_listener *listener);
+void timers_read_events(struct timers *timers, const struct sampler_listener *listener);
 
 /* Returns when every sample that was being taken is in the ring buffer. */
 void timers_await_samples(const struct timers *timers);

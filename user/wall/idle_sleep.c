@@ -1,17 +1,15 @@
 #include "wall/idle_sleep.h"
 
-#include "recorder/state.h"
 #include "task_states.h"
-#include "wall/thread_table.h"
 
 /* Being woken costs one more wake-up, which so many ticks of sleep should make up for. */
-#define QUIET_LOOKS 4
+#define IDLE_INSPECTIONS 4
 
 /* Returns whether it was watched already. A runnable task gets its CPU without being woken. */
 static bool watch_task(uint8_t *task) /* NOLINT(readability-non-const-parameter) */
 {
     uint8_t state = __atomic_load_n(task, __ATOMIC_SEQ_CST);
-    if (state == TASK_UNSEEN || state == TASK_ASLEEP)
+    if (state == TASK_UNSEEN || state == TASK_ASLEEP || state == TASK_STOPPED)
         __atomic_compare_exchange_n(task, &state, state | TASK_WATCHED, false, __ATOMIC_SEQ_CST,
                                     __ATOMIC_SEQ_CST);
     return state & TASK_WATCHED;
@@ -26,37 +24,44 @@ static bool watch_threads(uint8_t *tasks, const struct thread_table *table)
     return was_watched;
 }
 
-/* A wake-up that races with a mark may miss it, so only marks that have lasted a look count. */
-void idle_sleep_consider(struct recorder *recorder, bool was_quiet)
+/* A wake-up that races with a mark may miss it, so only marks that have lasted an inspection count.
+ */
+void idle_sleep_consider(struct idle_sleep *sleep, const struct map *tables, bool was_idle)
 {
-    struct idle_sleep *idle_sleep = &recorder->wall.idle_sleep;
-    idle_sleep->quiet_looks = was_quiet ? idle_sleep->quiet_looks + 1 : 0;
-    idle_sleep->is_on =
-        idle_sleep->quiet_looks >= QUIET_LOOKS && sampler_wake_on_watched(recorder->sampler);
-    if (idle_sleep->quiet_looks < QUIET_LOOKS)
+    sleep->idle_inspections = was_idle ? sleep->idle_inspections + 1 : 0;
+    sleep->is_on = false;
+    if (sleep->idle_inspections < IDLE_INSPECTIONS)
         return;
-    map_for_each (slot, &recorder->processes.by_serial) {
-        const struct followed_process *followed = slot->pointer;
-        if (followed->table)
-            idle_sleep->is_on &= watch_threads(recorder->wall.tasks, followed->table);
+    sleep->is_on =
+        __atomic_exchange_n(sleep->shared->watch, WATCH_ARMED, __ATOMIC_SEQ_CST) == WATCH_ARMED;
+    map_for_each (slot, tables)
+        sleep->is_on &= watch_threads(sleep->shared->tasks, slot->pointer);
+}
+
+static void skip_until(const struct idle_sleep *sleep, uint64_t tick)
+{
+    if (tick > sleep->ticks->inspected)
+        sleep->ticks->inspected = tick;
+}
+
+void idle_sleep_advance(struct idle_sleep *sleep, uint64_t time)
+{
+    if (!sleep->is_on)
+        return;
+    uint64_t watch = __atomic_load_n(sleep->shared->watch, __ATOMIC_SEQ_CST);
+    uint64_t tick = tick_at(sleep->ticks, time);
+    if (watch == WATCH_ARMED || watch > time) {
+        skip_until(sleep, tick ? tick - 1 : 0);
+        return;
     }
+    skip_until(sleep, tick_at(sleep->ticks, watch));
+    sleep->is_on = false;
+    sleep->idle_inspections = 0;
 }
 
-/* Counts the ticks up to `time` as looked at, but for the `spared` last ones. */
-static void skip_ticks(struct recorder *recorder, uint64_t time, unsigned spared)
+void idle_sleep_end(struct idle_sleep *sleep, uint64_t time)
 {
-    struct wall *wall = &recorder->wall;
-    if (wall->idle_sleep.is_on && wall_tick_at(recorder, time) > wall->tick)
-        wall->tick = wall_tick_at(recorder, time) - spared;
-}
-
-void idle_sleep_pass(struct recorder *recorder, uint64_t time)
-{
-    skip_ticks(recorder, time, 1);
-}
-
-void idle_sleep_end(struct recorder *recorder, uint64_t time)
-{
-    skip_ticks(recorder, time, 0);
-    recorder->wall.idle_sleep = (struct idle_sleep){0};
+    idle_sleep_advance(sleep, time);
+    sleep->is_on = false;
+    sleep->idle_inspections = 0;
 }

@@ -1,24 +1,27 @@
 /*
  * Lets the loader sleep through wall mode's ticks while every thread does. The tasks are marked as
- * watched, and BPF sends a RECORD_WAKE when the first of them is woken.
+ * watched, and the sampler wakes the loader when the first of them changes.
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "wall/thread_table.h"
 
-struct recorder;
-
+/* Begin it with the first two members, and zeroes. */
 struct idle_sleep {
-    unsigned quiet_looks; /* in a row */
+    struct ticks *ticks;
+    const struct sampler_task_tables *shared;
+    unsigned idle_inspections; /* in a row */
     bool is_on;
 };
 
-/* Call it after each look at the threads, with whether none of them had stirred. */
-void idle_sleep_consider(struct recorder *recorder, bool was_quiet);
+/* Call it after each inspection of `tables`, with whether no thread had changed. */
+void idle_sleep_consider(struct idle_sleep *sleep, const struct map *tables, bool was_idle);
 
-/* No watched task was woken before `time`, so the ticks before that one count as looked at. */
-void idle_sleep_pass(struct recorder *recorder, uint64_t time);
+/*
+ * Counts the ticks that it slept through as inspected, but for the last before `time`. It ends if a
+ * watched task has changed.
+ */
+void idle_sleep_advance(struct idle_sleep *sleep, uint64_t time);
 
-/* Ends it. Nothing has happened before `time`, so the ticks up to then count as looked at. */
-void idle_sleep_end(struct recorder *recorder, uint64_t time);
+/* Does that, and ends it. */
+void idle_sleep_end(struct idle_sleep *sleep, uint64_t time);

@@ -1,10 +1,12 @@
 #include "wall/snapshot.h"
 
-#include <bpf/btf.h>
-
 #include "base/clock.h"
-#include "recorder/state.h"
+#include "naming/ruby_stacks.h"
+#include "naming/thread_names.h"
+#include "process/examine.h"
+#include "process/memory.h"
 #include "ruby/attach.h"
+#include "ruby/observer.h"
 #include "ruby/state.h"
 
 #define METHOD_SLOTS 8192
@@ -12,11 +14,15 @@
 /* The process runs on meanwhile, so what it changes is read until it makes sense. */
 #define ATTEMPTS 20
 
-/* Frames are named as the recorder names them, by one that has a single process and no sampler. */
-struct taker {
+struct snapshot_reader {
     struct snapshot *snapshot;
-    struct recorder recorder;
-    struct followed_process followed;
+    struct process_table table; /* of one process, and without a sampler */
+    struct followed_process *process;
+    struct examiner examiner;
+    struct ruby_stacks stacks;
+    struct thread_names thread_names;
+    ruby_frames frames;
+    bool owns_list;
     struct ruby ruby;
     struct ruby_observer *observer;
     struct id_slot *methods;
@@ -24,20 +30,17 @@ struct taker {
     VEC(struct ruby_thread) views; /* one for each of the snapshot's threads */
 };
 
-static void taker_deinit(struct taker *taker)
+static void reader_deinit(struct snapshot_reader *reader)
 {
-    struct recorder *recorder = &taker->recorder;
-    vec_deinit(&taker->views);
-    proc_tasks_deinit(&taker->tasks);
-    ruby_observer_destroy(taker->observer);
-    free(taker->methods);
-    ruby_names_deinit(&taker->followed.names);
-    proc_memory_close(&taker->followed.memory);
-    thread_names_forget(&recorder->thread_names);
-    sample_builder_forget(&recorder->samples);
-    ruby_stacks_deinit(&recorder->ruby_stacks);
-    examiner_deinit(&recorder->examiner);
-    btf__free(recorder->given_btf);
+    vec_deinit(&reader->views);
+    proc_tasks_deinit(&reader->tasks);
+    ruby_observer_destroy(reader->observer);
+    free(reader->methods);
+    thread_names_forget(&reader->thread_names);
+    vec_deinit(&reader->frames);
+    ruby_stacks_forget(&reader->stacks);
+    examiner_deinit(&reader->examiner);
+    process_table_deinit(&reader->table);
 }
 
 static void note_shortcoming(void *context, const char *text)
@@ -45,137 +48,143 @@ static void note_shortcoming(void *context, const char *text)
     profile_note(context, "%s", text);
 }
 
-static bool attach(struct taker *taker, struct error *err)
+static bool attach(struct snapshot_reader *reader, struct error *err)
 {
-    struct followed_process *followed = &taker->followed;
+    struct followed_process *process = reader->process;
     struct ruby_image image;
     struct ruby_vm vm;
-    if (!ruby_find_image(&taker->recorder.examiner.binaries, followed->pid, &image, err))
+    if (!ruby_find_image(&reader->examiner.binaries, process->pid, &image, err))
         return false;
     if (!image.binary)
-        return fail(err, "process %d is not Ruby. `rbpf ps` lists those that are", followed->pid);
-    if (!mapped_file_open_memory(image.file, followed->pid, &followed->memory, err))
+        return fail(err, "process %d is not Ruby. `rbpf ps` lists those that are", process->pid);
+    process->vm_file = image.file;
+    if (!followed_open_memory(process, err))
         return false;
-    enum attach_outcome outcome = ruby_attach(&vm, &image, &followed->memory.memory, err);
+    enum attach_outcome outcome = ruby_attach(&vm, &image, &process->memory.memory, err);
     if (outcome == ATTACH_TOO_EARLY)
         fail(err, "its VM is starting or ending. Try again");
     else if (outcome == ATTACH_DONE && !ruby_knows_states(&vm))
         fail(err, "its threads fail the self-check. Install its debug symbols, or use --btf");
     if (outcome != ATTACH_DONE || !ruby_knows_states(&vm))
-        return fail_within(err, "cannot read process %d, Ruby %s", followed->pid,
+        return fail_within(err, "cannot read process %d, Ruby %s", process->pid,
                            image.binary->version);
 
     /* A main thread without frames will get none to check while we look. */
     vm.frames_checked = true;
-    ruby_names_init(&followed->names, &vm);
-    ruby_vm_shortcomings(&vm, note_shortcoming, &taker->snapshot->profile);
-    memcpy(taker->snapshot->version, image.binary->version, sizeof(taker->snapshot->version));
-    taker->ruby = (struct ruby){ruby_names_vm(&followed->names), &followed->memory.memory};
+    ruby_names_init(&process->names, &vm);
+    ruby_vm_shortcomings(&vm, note_shortcoming, &reader->snapshot->profile);
+    memcpy(reader->snapshot->version, image.binary->version, sizeof(reader->snapshot->version));
+    reader->ruby = followed_ruby(process);
+    followed_set_state(process, PROCESS_RUBY);
     return true;
 }
 
 static void take_segment(void *context, const struct segment_record *record, size_t size)
 {
-    struct taker *taker = context;
-    ruby_stacks_take_segment(&taker->recorder, &taker->followed, record, size);
+    struct snapshot_reader *reader = context;
+    ruby_stacks_take_segment(&reader->stacks, reader->process, record, size);
 }
 
 /* Returns whether the stack is whole. */
-static bool read_stack(struct taker *taker, const struct ruby_thread *view,
+static bool read_stack(struct snapshot_reader *reader, const struct ruby_thread *view,
                        struct snapshot_thread *thread)
 {
-    struct recorder *recorder = &taker->recorder;
     struct sample_record record = {.time = monotonic_ns(), .tid = thread->tid};
-    record.header.serial = taker->followed.serial;
-    ruby_observe(taker->observer, &taker->ruby, view, &record);
-    thread->name = thread_names_of(recorder, &taker->followed, &record);
-    unsigned reasons = samples_unfold_ruby(recorder, &record);
+    record.header.serial = reader->process->serial;
+    ruby_observe(reader->observer, &reader->ruby, view, &record);
+    thread->name = thread_names_of(&reader->thread_names, reader->process, &record);
+    unsigned reasons = ruby_stacks_unfold(&reader->stacks, &record, &reader->frames);
     thread->frames.count = 0;
-    vec_for_each (frame, &recorder->samples.ruby)
+    vec_for_each (frame, &reader->frames)
         vec_push(&thread->frames, frame->frame);
     return !(reasons & ~REASON_BIT(REASON_TOO_DEEP));
 }
 
 /* /proc does not tell whether a runnable thread has a CPU, so it is taken to. */
-static enum thread_state state_of(const struct taker *taker, const struct ruby_thread *view,
-                                  const struct ruby_gvl *gvl, const struct snapshot_thread *thread)
+static enum thread_state state_of(const struct snapshot_reader *reader,
+                                  const struct ruby_thread *view, const struct ruby_gvl *gvl,
+                                  const struct snapshot_thread *thread)
 {
-    const struct profile *profile = &taker->snapshot->profile;
+    const struct profile *profile = &reader->snapshot->profile;
     const id_list *frames = &thread->frames;
     const struct frame *leaf =
         &profile->frames.items[frames->count ? frames->items[frames->count - 1] : 0];
-    if (!thread->tid || proc_task_state(taker->followed.pid, (pid_t)thread->tid) != 'R')
-        return ruby_state_of_sleeper(&taker->ruby, view, gvl, profile_text(profile, leaf->name));
+    if (proc_task_is_stopped(reader->process->pid,
+                             thread->tid ? (pid_t)thread->tid : reader->process->pid))
+        return STATE_STOPPED;
+    if (!thread->tid || proc_task_state(reader->process->pid, (pid_t)thread->tid) != 'R')
+        return ruby_state_of_sleeper(&reader->ruby, view, gvl, profile_text(profile, leaf->name));
     if (thread->holds_gvl)
-        return ruby_state_of_owner(&taker->ruby, view);
+        return ruby_state_of_owner(&reader->ruby, view);
     return view->is_queued || !view->is_stopped ? STATE_GVL_WAIT : STATE_NOGVL;
 }
 
-static void add_thread(struct taker *taker, const struct ruby_thread *view,
+static void add_thread(struct snapshot_reader *reader, const struct ruby_thread *view,
                        const struct ruby_gvl *gvl, uint32_t ractor)
 {
     struct snapshot_thread thread = {
-        .tid = (uint32_t)ruby_thread_tid(&taker->ruby, view, &taker->tasks),
+        .tid = (uint32_t)ruby_thread_tid(&reader->ruby, view, &reader->tasks),
         .ractor = ractor,
         .holds_gvl = gvl->owner == view->address,
         .waits_for_mutex = view->mutex,
     };
     for (size_t attempt = 0; attempt < ATTEMPTS; attempt++)
-        if (read_stack(taker, view, &thread))
+        if (read_stack(reader, view, &thread))
             break;
-    thread.state = state_of(taker, view, gvl, &thread);
-    vec_push(&taker->snapshot->threads, thread);
+    thread.state = state_of(reader, view, gvl, &thread);
+    vec_push(&reader->snapshot->threads, thread);
 }
 
 /* The states are read first and together, since stacks take far longer. */
-static bool add_threads_of(struct taker *taker, uint64_t holder, uint32_t ractor)
+static bool add_threads_of(struct snapshot_reader *reader, uint64_t holder, uint32_t ractor)
 {
     address_list addresses = {0};
     bool listed = false;
     for (size_t attempt = 0; !listed && attempt < ATTEMPTS; attempt++)
-        listed = ruby_list_threads(&taker->ruby, holder, &addresses);
+        listed = ruby_list_threads(&reader->ruby, holder, &addresses);
     struct ruby_gvl gvl;
-    ruby_read_gvl(&taker->ruby, holder, &gvl);
-    size_t first = taker->views.count;
+    ruby_read_gvl(&reader->ruby, holder, &gvl);
+    size_t first = reader->views.count;
     vec_for_each (address, &addresses) {
         struct ruby_thread view;
-        if (ruby_read_thread(&taker->ruby, *address, &view))
-            vec_push(&taker->views, view);
+        if (ruby_read_thread(&reader->ruby, *address, &view) &&
+            (reader->owns_list || ruby_thread_tid(&reader->ruby, &view, &reader->tasks)))
+            vec_push(&reader->views, view);
     }
     vec_deinit(&addresses);
-    for (size_t i = first; i < taker->views.count; i++)
-        add_thread(taker, &taker->views.items[i], &gvl, ractor);
+    for (size_t i = first; i < reader->views.count; i++)
+        add_thread(reader, &reader->views.items[i], &gvl, ractor);
     return listed;
 }
 
-static void add_all_threads(struct taker *taker)
+static void add_all_threads(struct snapshot_reader *reader)
 {
     address_list holders = {0};
     bool whole = false;
     for (size_t attempt = 0; !whole && attempt < ATTEMPTS; attempt++)
-        whole = ruby_list_gvl_holders(&taker->ruby, &holders);
+        whole = ruby_list_gvl_holders(&reader->ruby, &holders);
     for (uint32_t i = 0; i < holders.count; i++)
-        whole &= add_threads_of(taker, holders.items[i], i + 1);
+        whole &= add_threads_of(reader, holders.items[i], i + 1);
     vec_deinit(&holders);
     if (!whole)
-        profile_note(&taker->snapshot->profile,
+        profile_note(&reader->snapshot->profile,
                      "threads kept starting or ending: some are missing");
 }
 
-static void find_mutex_holders(const struct taker *taker)
+static void find_mutex_holders(const struct snapshot_reader *reader)
 {
-    struct snapshot_thread *threads = taker->snapshot->threads.items;
+    struct snapshot_thread *threads = reader->snapshot->threads.items;
     struct map by_identity = {0};
-    for (size_t i = 0; i < taker->views.count; i++) {
-        const struct ruby_thread *view = &taker->views.items[i];
+    for (size_t i = 0; i < reader->views.count; i++) {
+        const struct ruby_thread *view = &reader->views.items[i];
         map_put(&by_identity, view->address, &threads[i]);
-        map_put(&by_identity, ruby_thread_fiber(&taker->ruby, view), &threads[i]);
+        map_put(&by_identity, ruby_thread_fiber(&reader->ruby, view), &threads[i]);
     }
     map_remove(&by_identity, 0);
-    for (size_t i = 0; i < taker->views.count; i++)
+    for (size_t i = 0; i < reader->views.count; i++)
         if (threads[i].waits_for_mutex)
-            threads[i].mutex_holder =
-                map_get(&by_identity, ruby_mutex_holder(&taker->ruby, taker->views.items[i].mutex));
+            threads[i].mutex_holder = map_get(
+                &by_identity, ruby_mutex_holder(&reader->ruby, reader->views.items[i].mutex));
     map_deinit(&by_identity);
 }
 
@@ -183,28 +192,27 @@ bool snapshot_take(struct snapshot *snapshot, pid_t pid, const char *btf_path, s
 {
     *snapshot = (struct snapshot){0};
     profile_init(&snapshot->profile);
-    CLEANUP(taker_deinit)
-    struct taker taker = {
+    CLEANUP(reader_deinit)
+    struct snapshot_reader reader = {
         .snapshot = snapshot,
-        .recorder = {.profile = &snapshot->profile},
-        .followed = {.pid = pid, .serial = 1, .state = PROCESS_RUBY},
+        .table = {.profile = &snapshot->profile, .now = monotonic_ns()},
+        .stacks = {.profile = &snapshot->profile},
     };
-    if (btf_path && !(taker.recorder.given_btf = layout_read_btf(btf_path, err)))
-        return false;
-    taker.recorder.examiner.binaries.given = taker.recorder.given_btf;
-    if (!attach(&taker, err))
+    reader.process = process_table_add(&reader.table, pid, 1);
+    if (!examiner_init(&reader.examiner, &reader.table, 0, btf_path, err) || !attach(&reader, err))
         return false;
 
-    proc_tasks_init(&taker.tasks, pid);
-    taker.methods = xcalloc(METHOD_SLOTS, sizeof(*taker.methods));
-    taker.observer = ruby_observer_create(&(struct ruby_observer_options){
-        .methods = taker.methods,
+    proc_tasks_init(&reader.tasks, pid);
+    reader.owns_list = ruby_owns_thread_list(pid);
+    reader.methods = xcalloc(METHOD_SLOTS, sizeof(*reader.methods));
+    reader.observer = ruby_observer_create(&(struct ruby_observer_options){
+        .methods = reader.methods,
         .method_slot_mask = METHOD_SLOTS - 1,
         .segment = take_segment,
-        .context = &taker,
+        .context = &reader,
     });
-    add_all_threads(&taker);
-    find_mutex_holders(&taker);
+    add_all_threads(&reader);
+    find_mutex_holders(&reader);
     return snapshot->threads.count || fail(err, "process %d has exited", pid);
 }
 

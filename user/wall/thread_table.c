@@ -1,19 +1,19 @@
 #include "wall/thread_table.h"
 
 #include "base/clock.h"
-#include "recorder/state.h"
 
-struct thread_table *thread_table_create(pid_t pid)
+struct thread_table *thread_table_create(struct followed_process *process, struct ticks *ticks,
+                                         uint64_t time)
 {
-    struct thread_table *table = xcalloc(1, sizeof(*table));
-    proc_tasks_init(&table->tasks, pid);
+    struct thread_table *table = xmalloc(sizeof(*table));
+    *table = (struct thread_table){
+        .process = process, .ticks = ticks, .first_tick = tick_at(ticks, time)};
+    proc_tasks_init(&table->tasks, process->pid);
     return table;
 }
 
 void thread_table_destroy(struct thread_table *table)
 {
-    if (!table)
-        return;
     vec_deinit(&table->threads);
     map_deinit(&table->index);
     vec_deinit(&table->gvls);
@@ -27,31 +27,80 @@ struct wall_thread *thread_table_find(const struct thread_table *table, uint64_t
     return place ? &table->threads.items[place - 1] : NULL;
 }
 
-struct wall_thread *thread_table_add(struct recorder *recorder, struct thread_table *table,
-                                     uint64_t address)
+struct wall_thread *thread_table_add(struct thread_table *table, uint64_t address)
 {
+    if (table->threads.count + 1 >= RUBY_MAX_THREADS)
+        profile_note(table->ticks->sink->profile,
+                     "a process has %d threads or more, and any further ones are missing",
+                     RUBY_MAX_THREADS);
+    if (table->threads.count >= RUBY_MAX_THREADS)
+        return NULL;
+    /* Before the first list is read, a thread may have been there since the process was. */
+    uint64_t after = table->listed_ns && table->ticks->inspected > table->first_tick
+                         ? table->ticks->inspected
+                         : table->first_tick;
     vec_push(&table->threads,
-             (struct wall_thread){.address = address, .account = {.done = recorder->wall.tick}});
+             (struct wall_thread){.address = address, .time = thread_time_after(after)});
     map_put_number(&table->index, address, table->threads.count);
     table->is_current = false;
     return &table->threads.items[table->threads.count - 1];
 }
 
-void thread_table_flush_thread(struct recorder *recorder, struct wall_thread *thread)
+void thread_table_count(struct thread_table *table, struct wall_thread *thread)
 {
-    if (thread->is_still)
-        thread_time_extend(&thread->account, recorder->wall.tick);
-    thread_time_flush(recorder, &thread->account);
+    table->counted += !thread->is_counted;
+    thread->is_counted = true;
 }
 
-static void drop_unlisted(struct recorder *recorder, struct thread_table *table)
+void thread_table_wake(const struct thread_table *table, struct wall_thread *thread)
+{
+    if (thread->is_unchanged)
+        thread_time_extend(&thread->time, table->ticks->inspected);
+    thread->is_unchanged = thread->needs_naming = false;
+}
+
+void thread_table_flush(struct thread_table *table)
+{
+    vec_for_each (thread, &table->threads) {
+        if (thread->is_unchanged)
+            thread_time_extend(&thread->time, table->ticks->inspected);
+        thread_time_flush(table->ticks, &thread->time);
+    }
+}
+
+void thread_table_forget(struct thread_table *table)
+{
+    vec_for_each (thread, &table->threads) {
+        thread->needs_naming |= thread->is_unchanged;
+        thread->is_unchanged = thread->has_wait = thread->time.has_last = false;
+    }
+}
+
+void thread_table_close(struct thread_table *table, uint64_t time)
+{
+    uint64_t tick = tick_at(table->ticks, time);
+    thread_table_flush(table);
+    vec_for_each (thread, &table->threads)
+        if (thread->is_counted)
+            thread_time_lose_gap(table->ticks, &thread->time, tick);
+    /* It had a thread, even if none was ever seen. */
+    struct thread_time unseen = thread_time_after(table->first_tick);
+    if (!table->counted)
+        thread_time_lose_gap(table->ticks, &unseen, tick);
+}
+
+/* A thread ended at some time after the last inspection. After a stall, all of that counts as lost.
+ */
+static void drop_unlisted(struct thread_table *table)
 {
     for (size_t i = table->threads.count; table->threads.items && i--;) {
         struct wall_thread *thread = &table->threads.items[i];
         if (thread->is_listed)
             continue;
-        thread_time_extend(&thread->account, recorder->wall.tick);
-        thread_time_flush(recorder, &thread->account);
+        thread_time_extend(&thread->time, table->ticks->inspected);
+        thread_time_flush(table->ticks, &thread->time);
+        if (thread->is_counted)
+            thread_time_lose_gap(table->ticks, &thread->time, table->ticks->current);
         map_remove(&table->index, thread->address);
         *thread = table->threads.items[--table->threads.count];
         if (i < table->threads.count)
@@ -73,8 +122,7 @@ static bool list_gvls(struct thread_table *table, const struct ruby *ruby)
 }
 
 /* A list that changes under the reader is read again at the next tick, and nothing is dropped. */
-static void list_threads(struct recorder *recorder, struct thread_table *table,
-                         const struct ruby *ruby)
+static void list_threads(struct thread_table *table, const struct ruby *ruby)
 {
     vec_for_each (thread, &table->threads)
         thread->is_listed = false;
@@ -85,9 +133,8 @@ static void list_threads(struct recorder *recorder, struct thread_table *table,
         gvl->listed = gvl->now.list_hash;
         whole &= ruby_list_threads(ruby, gvl->holder, &addresses);
         vec_for_each (address, &addresses) {
-            struct wall_thread *thread = thread_table_find(table, *address);
-            if (!thread && table->threads.count < RUBY_MAX_THREADS)
-                thread = thread_table_add(recorder, table, *address);
+            struct wall_thread *thread =
+                thread_table_find(table, *address) ?: thread_table_add(table, *address);
             if (thread) {
                 thread->is_listed = true;
                 thread->gvl = i;
@@ -96,13 +143,12 @@ static void list_threads(struct recorder *recorder, struct thread_table *table,
     }
     vec_deinit(&addresses);
     if (whole)
-        drop_unlisted(recorder, table);
+        drop_unlisted(table);
     table->is_current = whole;
     table->listed_ns = monotonic_ns();
 }
 
-void thread_table_update(struct recorder *recorder, struct thread_table *table,
-                         const struct ruby *ruby)
+static void read_gvls(struct thread_table *table, const struct ruby *ruby)
 {
     uint64_t ractors = ruby_ractor_list_hash(ruby);
     if ((!table->gvls.count || ractors != table->ractors) && list_gvls(table, ruby)) {
@@ -113,6 +159,16 @@ void thread_table_update(struct recorder *recorder, struct thread_table *table,
         ruby_read_gvl(ruby, gvl->holder, &gvl->now);
         table->is_current &= gvl->now.list_hash == gvl->listed;
     }
-    if (!table->is_current)
-        list_threads(recorder, table, ruby);
+}
+
+void thread_table_update(struct thread_table *table, const struct ruby *ruby)
+{
+    read_gvls(table, ruby);
+    if (table->is_current)
+        return;
+    if (!table->owns_list && ruby_owns_thread_list(table->process->pid)) {
+        table->owns_list = true;
+        read_gvls(table, ruby);
+    }
+    list_threads(table, ruby);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proc/tasks.h"
+#include "process/table.h"
 #include "ruby/threads.h"
 #include "wall/thread_time.h"
 
@@ -14,13 +15,15 @@ struct wall_thread {
     uint32_t tid;     /* zero if it has no native thread */
     uint32_t gvl;     /* an index in the table's */
     bool is_listed;   /* or else only a timer has met it so far */
-    bool is_still;    /* its last named holds until its task stirs */
+    bool is_counted;  /* it has been seen to exist */
     bool is_queued;
     bool is_coroutine;
-    bool is_counted;
+    bool was_stopped;  /* when it was first read */
+    bool is_unchanged; /* its last sample holds until its task changes */
+    bool needs_naming; /* it was unchanged, but that sample's ids have been forgotten */
     bool has_wait;
     struct named_sample wait; /* the last time that it was off the CPU */
-    struct thread_time account;
+    struct thread_time time;
 };
 
 struct wall_gvl {
@@ -30,31 +33,48 @@ struct wall_gvl {
 };
 
 struct thread_table {
+    struct followed_process *process;
+    struct ticks *ticks;
+    uint64_t first_tick; /* its threads' accounts begin after this at the earliest */
+    uint64_t counted;    /* how many threads it has had */
+
     VEC(struct wall_thread) threads;
     struct map index; /* by address: one more than the thread's */
     VEC(struct wall_gvl) gvls;
     uint64_t ractors;   /* the ruby_ractor_list_hash() for which those were listed */
     uint64_t listed_ns; /* when the threads last were */
     bool is_current;
+    bool owns_list; /* see ruby_owns_thread_list() */
     bool has_coroutines;
     uint64_t cpu_ns;   /* of the process, which is read only if it has coroutines */
     uint64_t named_ns; /* when its threads' names were last checked */
     struct proc_tasks tasks;
 };
 
-struct thread_table *thread_table_create(pid_t pid);
+/* The process has been sampled since `time`. */
+struct thread_table *thread_table_create(struct followed_process *process, struct ticks *ticks,
+                                         uint64_t time);
 void thread_table_destroy(struct thread_table *table);
 
 /* Pointers to threads hold until one is added, or the table is updated. */
 struct wall_thread *thread_table_find(const struct thread_table *table, uint64_t address);
 
-/* Its account begins after the last tick. */
-struct wall_thread *thread_table_add(struct recorder *recorder, struct thread_table *table,
-                                     uint64_t address);
+/* Its account begins after the last inspection. NULL, with a note, if there are too many. */
+struct wall_thread *thread_table_add(struct thread_table *table, uint64_t address);
 
-/* Reads each GVL, adds the threads that have begun, and closes the ledgers of those that ended. */
-void thread_table_update(struct recorder *recorder, struct thread_table *table,
-                         const struct ruby *ruby);
+void thread_table_count(struct thread_table *table, struct wall_thread *thread);
 
-/* Brings a thread's account up to the last tick, as far as it is known, and into the profile. */
-void thread_table_flush_thread(struct recorder *recorder, struct wall_thread *thread);
+/* Reads each GVL, adds the threads that have begun, and closes the accounts of those that ended. */
+void thread_table_update(struct thread_table *table, const struct ruby *ruby);
+
+/* Its last sample held up to the last inspection, and holds no longer. */
+void thread_table_wake(const struct thread_table *table, struct wall_thread *thread);
+
+/* Brings each account up to the last inspection, as far as it is known, and into the profile. */
+void thread_table_flush(struct thread_table *table);
+
+/* Does that for the last time, for a process that ended at `time`. */
+void thread_table_close(struct thread_table *table, uint64_t time);
+
+/* Lets go of the profile's ids. Flush it first. */
+void thread_table_forget(struct thread_table *table);

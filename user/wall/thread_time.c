@@ -1,7 +1,14 @@
 #include "wall/thread_time.h"
 
 #include "base/clock.h"
-#include "recorder/state.h"
+
+/* A sample stands for the ticks that a late loader missed, up to this. Beyond it, they are lost. */
+#define MAX_ESTIMATE_NS (100 * NS_PER_MS)
+
+uint64_t tick_at(const struct ticks *ticks, uint64_t time)
+{
+    return time > ticks->origin_ns ? (time - ticks->origin_ns) / ticks->sink->period_ns : 0;
+}
 
 static bool are_alike(const struct named_sample *a, const struct named_sample *b)
 {
@@ -9,64 +16,111 @@ static bool are_alike(const struct named_sample *a, const struct named_sample *b
            a->reasons == b->reasons;
 }
 
-void thread_time_flush(struct recorder *recorder, struct thread_time *account)
+void thread_time_flush(struct ticks *ticks, struct thread_time *time)
 {
-    if (account->pending)
-        samples_enter(recorder, &account->last,
-                      recorder->wall.origin_ns + account->done * recorder->period_ns,
-                      account->pending);
-    account->pending = 0;
+    uint64_t excluded = time->last.context ? 0 : time->pending;
+    if (time->pending)
+        sample_sink_add(ticks->sink, &time->last,
+                        ticks->origin_ns + time->done * ticks->sink->period_ns, time->pending);
+    ticks->taken += time->done - time->counted - excluded;
+    time->counted = time->done;
+    time->pending = 0;
 }
 
-void thread_time_skip(struct recorder *recorder, struct thread_time *account, uint64_t until)
+void thread_time_extend(struct thread_time *time, uint64_t until)
 {
-    thread_time_flush(recorder, account);
-    account->done = until;
-}
-
-void thread_time_extend(struct thread_time *account, uint64_t until)
-{
-    if (account->has_last && until > account->done) {
-        account->pending += until - account->done;
-        account->done = until;
+    if (time->has_last && until > time->done) {
+        time->pending += until - time->done;
+        time->done = until;
     }
 }
 
-void thread_time_enter(struct recorder *recorder, struct thread_time *account,
+void thread_time_enter(struct ticks *ticks, struct thread_time *time,
                        const struct named_sample *named, uint64_t until)
 {
-    if (!are_alike(&account->last, named))
-        thread_time_flush(recorder, account);
-    account->last = *named;
-    account->has_last = true;
-    thread_time_extend(account, until);
+    if (!are_alike(&time->last, named))
+        thread_time_flush(ticks, time);
+    time->last = *named;
+    time->has_last = true;
+    thread_time_extend(time, until);
 }
 
-void thread_time_skip_losses(struct recorder *recorder, struct thread_time *account, uint64_t tick)
+void thread_time_reserve(struct ticks *ticks, struct thread_time *time)
 {
-    if (account->done + MAX_DRIFT >= tick)
+    thread_time_flush(ticks, time);
+    time->done++;
+}
+
+void thread_time_skip(struct ticks *ticks, struct thread_time *time, uint64_t until)
+{
+    thread_time_flush(ticks, time);
+    time->counted = time->done = until;
+}
+
+static bool has_gap(const struct thread_time *time, uint64_t tick)
+{
+    return time->done + MAX_DRIFT < tick;
+}
+
+static void lose(struct ticks *ticks, struct thread_time *time, uint64_t until)
+{
+    uint64_t count = until - time->done;
+    uint64_t claimed = count < ticks->ring_full_unclaimed ? count : ticks->ring_full_unclaimed;
+    ticks->ring_full_unclaimed -= claimed;
+    thread_time_skip(ticks, time, time->done + claimed);
+    sample_sink_lose(ticks->sink, REASON_STALLED, count - claimed);
+    time->done = until;
+    thread_time_flush(ticks, time);
+    profile_note(ticks->sink->profile,
+                 "threads ran while rbpf was stalled or samples were lost, and that stretch is "
+                 "missing from their totals");
+}
+
+static void read_ring_full(struct ticks *ticks)
+{
+    uint64_t ring_full = sampler_counters(ticks->sampler).ring_full;
+    if (ring_full != ticks->ring_full)
+        ticks->ring_full_until = tick_at(ticks, monotonic_ns());
+    else if (ticks->inspected > ticks->ring_full_until + MAX_DRIFT)
+        ticks->ring_full_unclaimed = 0; /* the gaps that they left have all been met */
+    ticks->ring_full_unclaimed += ring_full - ticks->ring_full;
+    ticks->ring_full = ring_full;
+}
+
+void thread_time_lose_gap(struct ticks *ticks, struct thread_time *time, uint64_t tick)
+{
+    if (!has_gap(time, tick))
         return;
-    struct wall *wall = &recorder->wall;
-    uint64_t lost = sampler_counters(recorder->sampler).ring_full;
-    if (lost != wall->lost)
-        wall->lost_until = wall_tick_at(recorder, monotonic_ns());
-    wall->lost = lost;
-    if (account->done >= wall->lost_until)
-        return;
-    thread_time_skip(recorder, account, wall->lost_until < tick ? wall->lost_until : tick - 1);
-    profile_note(
-        recorder->profile,
-        "threads ran while samples were lost, and that stretch is missing from their totals");
+    read_ring_full(ticks);
+    uint64_t age = (tick > ticks->current ? tick : ticks->current) - time->done;
+    if (age * ticks->sink->period_ns > MAX_ESTIMATE_NS || tick <= ticks->ring_full_until)
+        lose(ticks, time, tick - 1);
+    else if (time->done < ticks->ring_full_until)
+        lose(ticks, time, ticks->ring_full_until);
+}
+
+static void count_estimate(struct ticks *ticks, const struct thread_time *time, uint64_t tick)
+{
+    ticks->sink->reasons[REASON_ESTIMATED] += tick - 1 - time->done;
+}
+
+void thread_time_estimate_gap(struct ticks *ticks, struct thread_time *time, uint64_t tick)
+{
+    thread_time_lose_gap(ticks, time, tick);
+    if (has_gap(time, tick))
+        count_estimate(ticks, time, tick);
 }
 
 /* If it was waiting before, it went on with that. If it was running, it was kept from its CPU. */
-void thread_time_fill_gap(struct recorder *recorder, struct thread_time *account, uint64_t tick)
+void thread_time_fill_gap(struct ticks *ticks, struct thread_time *time, uint64_t tick)
 {
-    thread_time_skip_losses(recorder, account, tick);
-    if (!account->has_last || account->done + MAX_DRIFT >= tick)
+    thread_time_lose_gap(ticks, time, tick);
+    if (!time->has_last || !has_gap(time, tick))
         return;
-    struct named_sample gap = account->last;
+    struct named_sample gap = time->last;
     if (gap.state <= STATE_GC_COMPACT)
         gap.state = STATE_CPU_WAIT;
-    thread_time_enter(recorder, account, &gap, tick - 1);
+    if (gap.context)
+        count_estimate(ticks, time, tick);
+    thread_time_enter(ticks, time, &gap, tick - 1);
 }

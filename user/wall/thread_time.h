@@ -1,42 +1,74 @@
 /*
- * Accounts for one thread's time in wall mode. Each tick of its life goes to exactly one named,
- * and ticks that follow one another with the same named become one sample.
+ * Accounts for each thread's time in wall mode. Every tick of its life goes to exactly one sample,
+ * or is counted as lost. Ticks that follow one another with the same sample become one record.
  */
 #pragma once
 
-#include "naming/namer.h"
+#include "naming/sample_sink.h"
+#include "sampler/sampler.h"
 
 /*
- * The timers and the loader do not look at the very same moment. A thread's account may run this
+ * The timers and the loader do not see a thread at the very same moment. Its account may run this
  * many ticks ahead or behind, which its next wait makes up for.
  */
 #define MAX_DRIFT 2
 
+/* What the accounts of all threads share. Begin it with the first three members, and zeroes. */
+struct ticks {
+    struct sample_sink *sink;
+    const struct sampler *sampler;
+    uint64_t origin_ns; /* tick N ends N periods after this */
+
+    uint64_t current;   /* the last that had ended when this step began */
+    uint64_t inspected; /* the last at which threads were inspected */
+    uint64_t taken;     /* ticks of threads so far, but those that the sampler counts as lost */
+
+    /* Samples that found the ring buffer full leave gaps, which must not be counted again. */
+    uint64_t ring_full;
+    uint64_t ring_full_until; /* the tick at which that was seen to grow */
+    uint64_t ring_full_unclaimed;
+};
+
+/* The last tick that had ended at that time. */
+uint64_t tick_at(const struct ticks *ticks, uint64_t time);
+
 struct thread_time {
     uint64_t done;    /* the last tick that has been accounted for */
-    uint64_t pending; /* how many up to that are `last`'s, and not in the profile yet */
+    uint64_t counted; /* and that has been added to `taken`, or is not to be */
+    uint64_t pending; /* how many up to `done` are `last`'s, and not in the profile yet */
     struct named_sample last;
     bool has_last;
 };
 
-/* Gives the ticks up to `until` to a named. */
-void thread_time_enter(struct recorder *recorder, struct thread_time *account,
+static inline struct thread_time thread_time_after(uint64_t tick)
+{
+    return (struct thread_time){.done = tick, .counted = tick};
+}
+
+/* Gives the ticks up to `until` to a sample. */
+void thread_time_enter(struct ticks *ticks, struct thread_time *time,
                        const struct named_sample *named, uint64_t until);
 
 /* Gives them to the last one, if there is one. */
-void thread_time_extend(struct thread_time *account, uint64_t until);
+void thread_time_extend(struct thread_time *time, uint64_t until);
+
+/* Sets the next tick aside, for a sample that the caller will add to the profile itself. */
+void thread_time_reserve(struct ticks *ticks, struct thread_time *time);
+
+/* The ticks up to `until` are none of the thread's: it had not begun, or had ended. */
+void thread_time_skip(struct ticks *ticks, struct thread_time *time, uint64_t until);
 
 /*
- * For a thread that is on a CPU at `tick`: accounts for the earlier ticks at which no timer met it,
- * because the loader was late or the host took the CPU away.
+ * Nobody saw the thread in the ticks before `tick` that are still open. If they lie further back
+ * than a sample may stand for, or samples were lost among them, they are counted as lost.
  */
-void thread_time_fill_gap(struct recorder *recorder, struct thread_time *account, uint64_t tick);
+void thread_time_lose_gap(struct ticks *ticks, struct thread_time *time, uint64_t tick);
 
-/* Gives the ticks up to `until` to none. */
-void thread_time_skip(struct recorder *recorder, struct thread_time *account, uint64_t until);
+/* Does that before thread_time_enter(), and counts what is left of the gap as estimated. */
+void thread_time_estimate_gap(struct ticks *ticks, struct thread_time *time, uint64_t tick);
 
-/* Does so with a gap before `tick` in which samples were lost: they may have been this thread's. */
-void thread_time_skip_losses(struct recorder *recorder, struct thread_time *account, uint64_t tick);
+/* The same for a thread that is on a CPU at `tick`, whose gap goes to its last sample. */
+void thread_time_fill_gap(struct ticks *ticks, struct thread_time *time, uint64_t tick);
 
 /* Adds what is pending to the profile. */
-void thread_time_flush(struct recorder *recorder, struct thread_time *account);
+void thread_time_flush(struct ticks *ticks, struct thread_time *time);

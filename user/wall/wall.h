@@ -1,48 +1,49 @@
 /*
  * Wall mode. The timers sample the threads that are on a CPU, as in cpu mode. Just after they fire,
  * the loader accounts for all the others from the VM's own state. A thread whose task has not
- * stirred since the last tick is not read again, so waiting costs next to nothing.
+ * changed since the last tick is not read again, so waiting costs next to nothing.
  */
 #pragma once
 
 #include "naming/namer.h"
-#include "ruby/observer.h"
-#include "wall/idle_sleep.h"
 
-/* All zeroes in cpu mode, where each function here does nothing. */
-struct wall {
-    struct ruby_observer *observer;
-    uint8_t *tasks;      /* see task_states.h */
-    uint64_t origin_ns;  /* tick N ends N periods after this */
-    uint64_t tick;       /* the last one at which threads were looked at */
-    uint64_t threads;    /* how many have been accounted for */
-    uint64_t lost;       /* samples that found the ring buffer full, as far as is known */
-    uint64_t lost_until; /* the tick at which that last grew */
-    struct idle_sleep idle_sleep;
-};
+struct wall;
 
-/* Call it as soon as the timers have started, for the ticks to follow theirs. */
-void wall_start(struct recorder *recorder);
-void wall_deinit(struct wall *wall);
+/* Call it as soon as the timers have started, for the ticks to follow theirs. All must outlive it.
+ */
+struct wall *wall_create(struct sampler *sampler, struct process_table *processes,
+                         struct namer *namer, struct sample_sink *sink,
+                         const struct label_keys *labels);
+void wall_destroy(struct wall *wall);
 
-/* The last tick that had ended at that time. */
-uint64_t wall_tick_at(const struct recorder *recorder, uint64_t time);
+/* Begin and end the accounts of a Ruby's threads, at `time`. The second accepts any process. */
+void wall_add_process(struct wall *wall, struct followed_process *process, uint64_t time);
+void wall_end_process(struct wall *wall, const struct followed_process *process, uint64_t time);
 
 /* How long the recorder may sleep, if no longer than `timeout_ns`. */
-uint64_t wall_timeout(const struct recorder *recorder, uint64_t timeout_ns);
-
-/* Looks at the threads, if a tick has passed. The timers' samples must have been taken in. */
-void wall_step(struct recorder *recorder);
+uint64_t wall_timeout(const struct wall *wall, uint64_t timeout_ns);
 
 /*
- * Takes a timer's sample, unless it is of a thread that has no account. Without a `named`, it
- * only sets a tick aside for the caller.
+ * Takes a timer's sample, unless it is of no thread that has an account. Without `named`, it only
+ * sets a tick aside, and the caller adds the sample later.
  */
-bool wall_take_sample(struct recorder *recorder, struct followed_process *followed,
-                      const struct sample_record *record, const struct named_sample *named);
+bool wall_take_sample(struct wall *wall, const struct sample_record *record,
+                      const struct named_sample *named);
 
-/* Closes the ledgers of a process that has ended. */
-void wall_close(struct recorder *recorder, struct followed_process *followed);
+/* Inspects the threads, if a tick has passed. The timers' samples must have been taken in. */
+void wall_step(struct wall *wall);
 
-/* Adds all that is pending to the profile. With `forget`, it also lets go of the profile's ids. */
-void wall_flush(struct recorder *recorder, bool forget);
+/* Adds all that is known to the profile. */
+void wall_flush(struct wall *wall);
+
+/* Does that, and lets go of the profile's ids. */
+void wall_forget(struct wall *wall);
+
+/* Ends all accounts. */
+void wall_finish(struct wall *wall);
+
+/* As of the last flush: the ticks of all threads, less the samples that the sampler lost. */
+uint64_t wall_ticks_taken(const struct wall *wall);
+
+/* Of the processes whose accounts have ended. */
+uint64_t wall_thread_count(const struct wall *wall);

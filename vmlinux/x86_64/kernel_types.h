@@ -52,6 +52,7 @@ struct task_struct {
     unsigned int __state;
     void *stack;
     struct mm_struct *mm;
+    unsigned long jobctl;
     int pid;
     int tgid;
     __u64 start_time;
