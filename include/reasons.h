@@ -18,6 +18,7 @@
     X(NATIVE_TOO_DEEP,  "native_too_deep") \
     X(NATIVE_SYMBOLS_LATE, "native_symbols_late") \
     X(STACK_FORGOTTEN,  "stack_forgotten") \
+    X(PROCESS_MISSED,   "process_missed") \
     X(STALLED,          "stalled") \
     X(ESTIMATED,        "estimated")
 // clang-format on

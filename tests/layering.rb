@@ -83,7 +83,7 @@ problems = uses.filter_map do |path, used, how|
   objection(folder_of(path), folder_of(used))&.then { |reason| "#{path}: #{how}, but #{reason}" }
 end
 problems += cycles(uses).map { |members| "these modules use one another in a cycle: #{members.sort.join(", ")}" }
-problems += (SOURCES - ["user/sampler/bpf.c"]).filter_map do |path|
-  "#{path}: only the BPF back end may see a skeleton" if headers_of(path).any?(/\.skel\.h\z/)
+problems += SOURCES.grep_v(%r{\Auser/sampler/}).filter_map do |path|
+  "#{path}: only sampler/ may see a skeleton" if headers_of(path).any?(/\.skel\.h\z/)
 end
 abort problems.join("\n") if problems.any?

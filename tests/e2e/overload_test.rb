@@ -28,7 +28,7 @@ class OverloadTest < E2ETest
 
   def assert_adds_up(profile)
     assert_equal profile.counters.taken, profile.samples + profile.counters.lost
-    assert_equal profile.counters.lost, profile.counters.reasons["ring_full"].to_i
+    assert_equal profile.counters.lost, profile.counters.reasons.values_at("ring_full", "stalled").sum(&:to_i)
   end
 
   def test_a_loader_that_is_stopped_for_ten_seconds

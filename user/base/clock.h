@@ -1,11 +1,8 @@
 /* Clocks, in nanoseconds. */
 #pragma once
 
+#include "base/nanoseconds.h"
 #include "base/system.h"
-
-#define NS_PER_US 1000ULL
-#define NS_PER_MS 1000000ULL
-#define NS_PER_S 1000000000ULL
 
 /* Zero if the clock cannot be read. */
 static inline uint64_t clock_ns(clockid_t clock)

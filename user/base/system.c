@@ -1,6 +1,6 @@
 #include "base/system.h"
 
-#include "base/clock.h"
+#include "base/nanoseconds.h"
 #include "base/time_namespace.h"
 
 static uint64_t read_clock(clockid_t clock)

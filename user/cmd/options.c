@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "base/vec.h"
-#include "cmd/command.h"
+#include "cmd/exit_status.h"
 
 #define HELP_COLUMN 26
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/output.h"
-#include "gate/outcome.h"
+#include "gate/formats.h"
 
 struct gate_options {
     double threshold; /* a fraction of the base's total */

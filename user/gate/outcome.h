@@ -1,4 +1,4 @@
-/* What `diff` and `check` found, and the formats in which they write it. */
+/* What `diff` and `check` found, and the words for it. */
 #pragma once
 
 #include <stdio.h>
@@ -38,22 +38,7 @@ void outcome_conclude(struct outcome *outcome, enum verdict verdict);
 /* The worst of the comparison's and the budgets'. */
 enum verdict outcome_verdict(const struct outcome *outcome);
 
-struct outcome_format {
-    const char *name;
-    const char *suffix;
-    const char *artifact; /* its file's name in a folder of artifacts, or NULL */
-    bool needs_base;
-    bool (*write)(const struct outcome *outcome, FILE *out, struct error *err);
-};
-
-/* It ends with a row of zeroes. The first is the default. */
-extern const struct outcome_format outcome_formats[];
-
-/* Each fails with a message that lists the choices. */
-const struct outcome_format *outcome_format_by_name(const char *name, struct error *err);
-const struct outcome_format *outcome_format_by_path(const char *path, struct error *err);
-
-/* They leave errors of the stream to their caller. */
+/* One for each format. They leave errors of the stream to their caller. */
 bool outcome_text(const struct outcome *outcome, FILE *out, struct error *err);
 bool outcome_markdown(const struct outcome *outcome, FILE *out, struct error *err);
 bool outcome_json(const struct outcome *outcome, FILE *out, struct error *err);

@@ -67,9 +67,12 @@ unsigned series_gaps(const struct series *series)
 {
     const struct counters *counters = &series->profile.counters;
     unsigned gaps = counters->lost * 100 > counters->taken * MAX_LOST_PERCENT ? GAP_LOST : 0;
-    vec_for_each (reason, &counters->reasons)
+    vec_for_each (reason, &counters->reasons) {
         if (reason->count && strcmp(reason->name, "throttled") == 0)
             gaps |= GAP_THROTTLED;
+        if (reason->count && strcmp(reason->name, "process_missed") == 0)
+            gaps |= GAP_PROCESSES;
+    }
     size_t start = 0;
     vec_for_each (run, &series->runs) {
         gaps |= run->end == start ? GAP_EMPTY_RUN : 0;
@@ -84,6 +87,8 @@ const char *gap_description(unsigned gaps)
         return "over 1% of its samples were lost. Lower --rate";
     if (gaps & GAP_THROTTLED)
         return "the kernel throttled its sampling. Lower --rate";
+    if (gaps & GAP_PROCESSES)
+        return "some of its processes were not followed";
     return "one of its runs has no samples. Record that again";
 }
 

@@ -41,6 +41,7 @@ enum gap {
     GAP_LOST = 1 << 0,      /* more than one sample in a hundred */
     GAP_THROTTLED = 1 << 1, /* the kernel held the timers back */
     GAP_EMPTY_RUN = 1 << 2, /* a run has no samples at all */
+    GAP_PROCESSES = 1 << 3, /* there were more than can be followed */
 };
 
 /* A set of `enum gap`. */

@@ -45,6 +45,7 @@ struct followed_process *process_table_add(struct process_table *table, pid_t pi
     proc_memory_close(&process->memory); /* so that reads fail until it is opened */
     map_put(&table->by_serial, serial, process);
     map_put(&table->by_pid, (uint64_t)pid, process);
+    table->live_processes++;
     followed_set_state(process, PROCESS_EXAMINING);
     return process;
 }
@@ -109,6 +110,7 @@ static void end(struct followed_process *process, uint64_t time)
         return;
     table->listener.ended(table->listener.context, process, time);
     process->ended_ns = table->now;
+    table->live_processes--;
     table->live_roots -= process->is_root;
     table->live_rubies -= process->state == PROCESS_RUBY;
     followed_close_memory(process, MEMORY_GONE);

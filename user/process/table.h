@@ -112,6 +112,7 @@ struct process_table {
     VEC(uint64_t) unexamined; /* serials */
     bool wants_resend;        /* stacks were sent for a process that was not known */
 
+    size_t live_processes;
     size_t live_roots;
     size_t live_rubies;
     size_t profiled_rubies; /* ever, forks aside */

@@ -35,6 +35,7 @@ void count_since(struct sample_sink *sink, const struct totals *before, const st
     uint64_t ring_full = now->sampler.ring_full - before->sampler.ring_full;
     sample_sink_lose(sink, REASON_RING_FULL, ring_full - sink->reasons[REASON_RING_FULL]);
     sink->reasons[REASON_THROTTLED] = now->sampler.throttles - before->sampler.throttles;
+    sink->reasons[REASON_PROCESS_MISSED] = now->sampler.not_followed - before->sampler.not_followed;
     sample_sink_update_reasons(sink);
     sink->profile->counters.taken = now->taken - before->taken;
     set_gauge(sink->profile, &before->sampler, &now->sampler);

@@ -466,6 +466,7 @@ struct recorder_status recorder_status(const struct recorder *recorder)
     const struct process_table *table = &recorder->processes;
     return (struct recorder_status){
         .rubies = table->live_rubies,
+        .processes = table->live_processes,
         .has_ended = !recorder->discovery && !table->live_roots && !table->live_rubies &&
                      !recorder->examiner.expects_start,
         .met_ruby = table->met_ruby,

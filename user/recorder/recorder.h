@@ -69,8 +69,9 @@ void recorder_next_profile(struct recorder *recorder, struct profile *finished);
 void recorder_finish(struct recorder *recorder);
 
 struct recorder_status {
-    size_t rubies;  /* being profiled now */
-    bool has_ended; /* every process that was asked for has, and every Ruby below them */
+    size_t rubies;    /* being profiled now */
+    size_t processes; /* followed and running, Ruby or not */
+    bool has_ended;   /* every process that was asked for has, and every Ruby below them */
     bool met_ruby;
     bool profiled_ruby;
     bool refused_ruby;

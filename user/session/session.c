@@ -215,13 +215,16 @@ enum session_state session_run_until(struct session *session, uint64_t until_ns,
 /* rbpf ends with its COMMAND, as whoever waits for it expects, even if that leaves a daemon. */
 static void note_survivors(struct session *session)
 {
-    size_t count = session->status.rubies;
+    /* A launcher may end before what it started has become Ruby. */
+    const struct recorder_status *status = &session->status;
+    size_t count = status->met_ruby ? status->rubies : status->processes;
     if (!session->target.sampling->command || session->target.command_runs || !count)
         return;
     AUTO_FREE char *text = xasprintf(
-        "the command ended and left %s Ruby %s running, whose later work is not recorded. Keep a "
+        "the command ended and left %s %s%s running, whose later work is not recorded. Keep a "
         "daemon in the foreground, or find it with 'rbpf ps' and use -p",
-        format_count(count).text, count == 1 ? "process" : "processes");
+        format_count(count).text, status->met_ruby ? "Ruby " : "",
+        count == 1 ? "process" : "processes");
     profile_note(&session->profile, "%s", text);
     tell(session, text);
 }

@@ -1,4 +1,4 @@
-#include "cmd/command.h"
+#include "cmd/exit_status.h"
 
 #include <stdarg.h>
 
