@@ -2,6 +2,8 @@
 
 #include <sys/resource.h>
 
+#include "base/system.h"
+
 bool preloader_has(struct preloader *preloader, struct library *library, uint64_t address)
 {
     if (!library->is_loading && library_is_loaded(library, address))
@@ -21,7 +23,8 @@ static void load(struct preloader *preloader)
 {
     vec_for_each (preload, &preloader->loading)
         library_load(preload->library, preload->address);
-    AUTO_FCLOSE FILE *list = preloader->is_loading_kernel ? fopen("/proc/kallsyms", "re") : NULL;
+    AUTO_FREE char *path = xasprintf("%s/kallsyms", current_system->proc);
+    AUTO_FCLOSE FILE *list = preloader->is_loading_kernel ? fopen(path, "re") : NULL;
     if (list)
         kernel_symbols_read(&preloader->kernel_symbols, list);
 }

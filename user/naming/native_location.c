@@ -83,6 +83,16 @@ static void add_frames(struct native_location *location, struct library *library
     }
 }
 
+static void note_problems(const struct library *library, struct profile *profile)
+{
+    const struct elf_file *files[] = {library->file, library->debug_file,
+                                      library->shared_debug_file};
+    for (size_t i = 0; i < ARRAY_SIZE(files); i++)
+        if (elf_file_problem(files[i]))
+            profile_note(profile, "frames in %s may lack names or lines: %s", library->path,
+                         elf_file_problem(files[i]));
+}
+
 struct native_location *native_location_create(struct library *library, struct profile *profile,
                                                uint64_t address)
 {
@@ -94,6 +104,7 @@ struct native_location *native_location_create(struct library *library, struct p
     size_t count =
         library_wants_source(library, address) ? source_find(library->source, address, places) : 0;
     count = count ? count : 1;
+    note_problems(library, profile);
 
     const char *symbol = function.symbol ? function.symbol : places[0].symbol;
     const char *file_name = basename(library->path);

@@ -97,7 +97,7 @@ static void follow_if_ruby(struct discovery *discovery, pid_t pid)
     examiner_note_if_late(discovery->examiner, pid);
     struct error err;
     struct ruby_image image;
-    if (ruby_find_image(&discovery->examiner->binaries, pid, &image, &err)) {
+    if (examiner_find_image(discovery->examiner, pid, &image, &err)) {
         if (image.binary && !process_table_follow(discovery->table, pid, &err) &&
             err.code != EEXIST)
             try_later(discovery, &err);

@@ -45,11 +45,20 @@ void examiner_deinit(struct examiner *examiner)
     btf__free(examiner->given_btf);
 }
 
+bool examiner_find_image(struct examiner *examiner, pid_t pid, struct ruby_image *image,
+                         struct error *err)
+{
+    while (!ruby_find_image(&examiner->binaries, pid, image, err))
+        if (!free_descriptors_after(examiner->table, err))
+            return false;
+    return true;
+}
+
 void examiner_prepare(struct examiner *examiner, pid_t pid)
 {
     struct ruby_image image;
     struct error unused; /* examine() meets it again */
-    ruby_find_image(&examiner->binaries, pid, &image, &unused);
+    examiner_find_image(examiner, pid, &image, &unused);
 }
 
 static void examine_again(struct followed_process *process)
@@ -249,8 +258,7 @@ static bool examine_once(struct examiner *examiner, struct followed_process *pro
     struct examination *examination = &process->examination;
     struct ruby_image image;
     uint64_t before = monotonic_ns();
-    bool fine =
-        ruby_find_image(&examiner->binaries, process->pid, &image, err) || err->code == ESRCH;
+    bool fine = examiner_find_image(examiner, process->pid, &image, err) || err->code == ESRCH;
     /* What was read is of this program only if the pid still runs it. */
     if (!followed_is_current(process))
         return true;

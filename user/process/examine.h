@@ -26,6 +26,10 @@ void examiner_take_mapping(struct examiner *examiner, pid_t pid, const struct ma
 /* Keeps a sample that was taken while its process was not known to be Ruby. */
 void examiner_take_sample(struct followed_process *process, const struct sample_record *sample);
 
+/* ruby_find_image(), with the descriptors that it needs. */
+bool examiner_find_image(struct examiner *examiner, pid_t pid, struct ruby_image *image,
+                         struct error *err);
+
 /* Reads the layout of a process that is about to be followed, which can be slow. */
 void examiner_prepare(struct examiner *examiner, pid_t pid);
 

@@ -25,17 +25,23 @@ static void set_limit(struct process_table *table, size_t limit)
     }
 }
 
+bool free_descriptors_after(struct process_table *table, const struct error *err)
+{
+    size_t before = table->open_memories;
+    if (is_resource_error(err->code))
+        set_limit(table, before / 2);
+    return table->open_memories < before;
+}
+
 static bool open_within_limit(struct followed_process *process, struct error *err)
 {
     struct process_table *table = process->table;
     if (table->open_memories >= table->max_open_memories)
         set_limit(table, table->max_open_memories ?: half_of_descriptors());
-    if (mapped_file_open_memory(process->vm_file, process->pid, &process->memory, err))
-        return true;
-    if (!is_resource_error(err->code))
-        return false;
-    set_limit(table, table->open_memories / 2);
-    return mapped_file_open_memory(process->vm_file, process->pid, &process->memory, err);
+    while (!mapped_file_open_memory(process->vm_file, process->pid, &process->memory, err))
+        if (!free_descriptors_after(table, err))
+            return false;
+    return true;
 }
 
 bool followed_open_memory(struct followed_process *process, struct error *err)

@@ -6,6 +6,10 @@
 
 #include "process/table.h"
 
+/* For after an error: if that was for want of descriptors, frees some. True if it is worth
+ * retrying. */
+bool free_descriptors_after(struct process_table *table, const struct error *err);
+
 /* Opens it if need be. Fails with ESRCH if the program has gone. */
 bool followed_open_memory(struct followed_process *process, struct error *err);
 

@@ -240,7 +240,7 @@ static bool start(struct recorder *recorder, struct error *err)
 
     recorder->processes.now = recorder->maintained_ns = monotonic_ns();
     begin_profile(recorder);
-    if (!sampler->ops->start(sampler, err))
+    if (sampler->ops->timers && !sampler->ops->timers->start(sampler, err))
         return false;
     if (options->wall)
         recorder->wall = wall_create(sampler, &recorder->processes, recorder->namer,
@@ -341,7 +341,7 @@ static void cover_cpus(struct recorder *recorder)
 {
     bool added;
     struct error err;
-    if (!recorder->sampler->ops->cover_cpus(recorder->sampler, &added, &err))
+    if (!recorder->sampler->ops->timers->cover_cpus(recorder->sampler, &added, &err))
         profile_note(recorder->profile, "%s", err.message);
     if (added)
         profile_note(recorder->profile,
@@ -361,7 +361,8 @@ static void maintain(struct recorder *recorder)
     process_table_sweep(&recorder->processes);
     if (recorder->spaces)
         address_spaces_free_unused(recorder->spaces);
-    cover_cpus(recorder);
+    if (recorder->sampler->ops->timers)
+        cover_cpus(recorder);
     if (namer_wants_resend(recorder->namer) || recorder->processes.wants_resend)
         try_to_release(recorder, false);
 }
@@ -445,7 +446,9 @@ void recorder_next_profile(struct recorder *recorder, struct profile *finished)
 void recorder_finish(struct recorder *recorder)
 {
     struct sampler *sampler = recorder->sampler;
-    sampler->ops->stop(sampler);
+    const struct sampler_timer_ops *timers = sampler->ops->timers;
+    if (timers)
+        timers->stop(sampler);
     recorder->processes.now = monotonic_ns();
     sampler_drain(sampler, &recorder->listener);
     if (recorder->wall)
@@ -457,7 +460,7 @@ void recorder_finish(struct recorder *recorder)
     update_totals(recorder, &last);
     if (recorder->meters.total) {
         recorder->meters.total->threads = recorder->wall ? wall_thread_count(recorder->wall) : 0;
-        recorder->meters.total->bpf_ns = sampler->ops->run_time_ns(sampler);
+        recorder->meters.total->bpf_ns = timers ? timers->run_time_ns(sampler) : 0;
     }
 }
 

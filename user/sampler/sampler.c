@@ -23,30 +23,9 @@ void sampler_wait(struct sampler *sampler, uint64_t timeout_ns, const sigset_t *
     sampler->ops->wait(sampler, sampler->deferred.count ? 0 : timeout_ns, mask);
 }
 
-static size_t words_for(size_t size)
-{
-    return (size + sizeof(uint64_t) - 1) / sizeof(uint64_t);
-}
-
-static void defer(struct sampler *sampler, const struct record_header *record, size_t size)
-{
-    vec_push(&sampler->deferred, size);
-    vec_reserve(&sampler->deferred, sampler->deferred.count + words_for(size));
-    memcpy(sampler->deferred.items + sampler->deferred.count, record, size);
-    sampler->deferred.count += words_for(size);
-}
-
-static void deliver_deferred(struct sampler *sampler, const struct sampler_listener *listener)
-{
-    const uint64_t *words = sampler->deferred.items;
-    for (size_t at = 0; at < sampler->deferred.count; at += 1 + words_for(words[at]))
-        listener->record(listener->context, (const void *)&words[at + 1], words[at]);
-    vec_deinit(&sampler->deferred);
-}
-
 void sampler_drain(struct sampler *sampler, const struct sampler_listener *listener)
 {
-    deliver_deferred(sampler, listener);
+    record_queue_deliver(&sampler->deferred, listener->record, listener->context);
     sampler->ops->drain(sampler, listener);
 }
 
@@ -66,7 +45,7 @@ static void filter_record(void *context, const struct record_header *record, siz
     bool has_ids = record->kind == RECORD_SAMPLE || record->kind == RECORD_RUBY_SEGMENT ||
                    record->kind == RECORD_NATIVE_STACK;
     if (has_ids ? record->generation == sampler->generation : sampler->deferred.count)
-        defer(sampler, record, size);
+        record_queue_push(&sampler->deferred, record, size);
     else
         filter->listener->record(filter->listener->context, record, size);
 }
@@ -85,7 +64,7 @@ static void pass_fork(void *context, pid_t parent, pid_t child)
 
 void sampler_resend(struct sampler *sampler, const struct sampler_listener *listener)
 {
-    deliver_deferred(sampler, listener);
+    record_queue_deliver(&sampler->deferred, listener->record, listener->context);
     uint32_t earlier_set = sampler->generation % COUNTER_SETS;
     sampler->ops->set_generation(sampler, ++sampler->generation);
     struct generation_filter filter = {sampler, listener};

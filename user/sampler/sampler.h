@@ -2,7 +2,7 @@
  * The source of samples. Every back end sends the records of include/records.h, and keeps a table
  * of the processes that it follows through their forks, execs and exits.
  *
- * Create one with a back end's own function, then call open, start, any others, stop and destroy.
+ * Create one with a back end's own function, open it before any other use, and destroy it.
  */
 #pragma once
 
@@ -14,6 +14,7 @@
 #include "config.h"
 #include "proc/maps.h"
 #include "records.h"
+#include "sampler/record_queue.h"
 #include "unwind/pool.h"
 
 struct sampler;
@@ -51,6 +52,19 @@ struct sampler_program {
 
 typedef VEC(struct sampler_program) sampler_programs;
 
+/* Timers in the kernel, which take samples whatever the loader does. */
+struct sampler_timer_ops {
+    bool (*start)(struct sampler *, struct error *);
+    void (*stop)(struct sampler *);
+
+    /* Call it now and then, as no event tells that a CPU has come online. `added` says if one had.
+     */
+    bool (*cover_cpus)(struct sampler *, bool *added, struct error *);
+
+    /* The CPU time of all its code in the kernel. Zero unless the kernel counts it. */
+    uint64_t (*run_time_ns)(const struct sampler *);
+};
+
 /* Native stacks. */
 struct sampler_native_ops {
     /* Where the tables of include/unwind.h are written. */
@@ -83,8 +97,6 @@ struct sampler_ops {
     /* Begins to follow forks, execs and exits. Use sampler_open(). */
     bool (*open)(struct sampler *, const struct sampler_options *, struct error *);
     void (*destroy)(struct sampler *);
-    bool (*start)(struct sampler *, struct error *);
-    void (*stop)(struct sampler *);
 
     /* Follows a process under a serial of the caller's. Fails with EEXIST if it does already. */
     bool (*follow)(struct sampler *, pid_t pid, uint64_t serial, struct error *);
@@ -113,14 +125,8 @@ struct sampler_ops {
     /* One of COUNTER_SETS, summed over all CPUs. Use sampler_counters(). */
     struct sampler_counters (*counters)(const struct sampler *, uint32_t set);
 
-    /* Call it now and then, as no event tells that a CPU has come online. `added` says if one had.
-     */
-    bool (*cover_cpus)(struct sampler *, bool *added, struct error *);
-
-    /* The CPU time of its code in the kernel. Zero unless the kernel counts it. */
-    uint64_t (*run_time_ns)(const struct sampler *);
-
     /* Each is NULL in a back end that lacks the feature. */
+    const struct sampler_timer_ops *timers;
     const struct sampler_native_ops *native;
     struct sampler_task_tables (*task_tables)(struct sampler *);
     const struct sampler_host_ops *host;
@@ -135,7 +141,7 @@ struct sampler {
     struct sampler_counters settled;
     struct sampler_counters carried;
 
-    VEC(uint64_t) deferred; /* records for the next drain, each after a word with its size */
+    record_queue deferred; /* for the next drain */
 };
 
 /* Fails if the back end lacks a feature that is asked for. */
