@@ -41,6 +41,18 @@ class TopTest < HostCase
     press("Home", *["Down"] * (shown.lines.index { |line| line.match?(pattern) } - 3), "Enter", expecting:)
   end
 
+  def test_each_name_of_a_thread_and_each_block_has_a_row
+    ruby = start_script(Rubies.default, <<~RUBY)
+      one = proc { 200_000.times.sum }
+      two = proc { 200_000.times.sum }
+      puts "ready"
+      loop { { "early" => one, "late" => two }.each { |name, work| Thread.current.name = name; work.call } }
+    RUBY
+    tmux("new-session", "-d", "-x", 200, "-y", 40, "#{Paths::RBPF.shellescape} top -p #{ruby.pid} -r 499")
+    [1, 2].each { |line| press(expecting: /block in <main> .*script.rb:#{line}$/) }
+    press("t", expecting: /early of.*late of|late of.*early of/m)
+  end
+
   def test_in_a_terminal
     threads = start_script(Rubies.default, TWO_THREADS)
     start_script(Rubies.default, BUSY)

@@ -221,9 +221,7 @@ bool series_cut(struct profile *profile, const struct destination *destination, 
     strings_init(&cutter.texts);
     merge_contexts(&cutter);
     shorten_stacks(profile);
-    static const struct selection everything;
-    struct error unused; /* only patterns can fail */
-    view_init(&cutter.view, profile, &everything, &unused);
+    view_init_all(&cutter.view, profile);
 
     AUTO_FREE struct row *rows = xcalloc(cutter.view.rows.count + 1, sizeof(*rows));
     for (size_t series = 0; series < cutter.series.count; series++) {

@@ -81,7 +81,7 @@ static void put_total(struct json *json, const struct comparison *comparison)
 static void put_line(struct json *json, const struct portion *portion)
 {
     json_text(json, "file", portion->line->place);
-    json_number(json, "line", portion->line->line);
+    json_known(json, "line", portion->line->line);
 }
 
 static void put_callee(struct json *json, const struct portion *portion)

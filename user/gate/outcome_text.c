@@ -86,7 +86,7 @@ static void put_change(struct sheet *sheet, const struct outcome *outcome,
     else
         sheet_cell(sheet, "%s", method->name);
     if (site->place && site->first_line)
-        sheet_cell(sheet, "%s:%u", site->place, site->first_line);
+        sheet_cell(sheet, "%s:%d", site->place, site->first_line);
     else
         sheet_cell(sheet, "%s", site->place ?: "");
 }
@@ -163,7 +163,7 @@ static void put_explanation(struct sheet *sheet, const struct outcome *outcome,
     vec_for_each (line, &explanation.lines) {
         put_times(sheet, outcome, line->time);
         sheet_cell(sheet, line->line->flags & FRAME_JIT ? "near line" : "at line");
-        sheet_cell(sheet, "%s:%u", line->line->place, line->line->line);
+        sheet_cell(sheet, "%s:%d", line->line->place, line->line->line);
     }
     vec_for_each (callee, &explanation.callees) {
         put_times(sheet, outcome, callee->time);

@@ -180,7 +180,7 @@ char *ruby_thread_birthplace(const struct ruby *ruby, uint64_t proc)
     uint64_t paths = ruby_member(ruby, body, MEMBER_BODY_PATH);
     uint64_t first = ruby_array_item(ruby, paths, 0);
     AUTO_FREE char *path = ruby_string(ruby, first ? first : paths);
-    return path ? xasprintf("%s:%u", basename(path), ruby_first_line(ruby, body)) : NULL;
+    return path ? xasprintf("%s:%d", basename(path), ruby_first_line(ruby, body)) : NULL;
 }
 
 uint64_t ruby_thread_fiber(const struct ruby *ruby, const struct ruby_thread *thread)

@@ -48,9 +48,12 @@ static uint64_t key_of_process(const struct profile *profile, const struct conte
     return profile->processes.items[context->process].identity;
 }
 
+/* A thread that was renamed has a key for each name. */
 static uint64_t key_of_thread(const struct profile *profile, const struct context *context)
 {
-    return hash_mix(key_of_process(profile, context), context->thread) | 1;
+    const char *name = profile_text(profile, context->thread_name) ?: "";
+    uint64_t thread = hash_mix(key_of_process(profile, context), context->thread);
+    return hash_bytes(thread, name, strlen(name)) | 1;
 }
 
 static uint64_t key_of_method(const struct site *site)
@@ -191,10 +194,8 @@ void page_init(struct page *page, const struct profile *profile, uint64_t span_n
         if (is_chosen(profile, &profile->contexts.items[sample->context], settings))
             vec_push(&chosen.samples, *sample);
 
-    static const struct selection everything;
-    struct error unused; /* only patterns can fail */
     struct view view;
-    view_init(&view, &chosen, &everything, &unused);
+    view_init_all(&view, &chosen);
     struct buckets buckets;
     buckets_init(&buckets, &view.sites, settings->native ? BY_METHOD : BY_RUBY_METHOD);
 
