@@ -8,7 +8,7 @@
 #include "base/compare.h"
 #include "base/text.h"
 #include "export/describe.h"
-#include "export/text.h"
+#include "export/text_cells.h"
 
 #define CONTEXT_LINES 2
 #define WHOLE_METHOD_LINES 40 /* a longer one is shown only around its sampled lines */

@@ -1,33 +1,18 @@
-/* The Firefox Profiler's "processed" format, whose tables are objects of equally long arrays. */
-#include "export/firefox.h"
-
+/* The Firefox Profiler's "processed" format. */
 #include <string.h>
 
 #include "base/clock.h"
 #include "export/describe.h"
+#include "export/firefox_table.h"
+#include "export/firefox_thread.h"
 
 /* The first in which threads share their tables. The profiler upgrades every older version. */
 #define PROCESSED_VERSION 60
 #define GECKO_VERSION 33
 
-uint32_t firefox_string(struct firefox *firefox, const char *text)
+static uint32_t firefox_string(struct firefox *firefox, const char *text)
 {
     return strings_intern(&firefox->strings, text, strlen(text));
-}
-
-void firefox_repeat(struct json *json, const char *key, const char *literal, size_t count)
-{
-    json_open(json, key, '[');
-    while (count--)
-        json_literal(json, NULL, literal);
-    json_close(json, ']');
-}
-
-void firefox_end_table(struct json *json, size_t length)
-{
-    json_number(json, "length", length);
-    json_close(json, '}');
-    json_break(json);
 }
 
 static void write_categories(struct json *json)

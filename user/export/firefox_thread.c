@@ -1,6 +1,8 @@
+#include "export/firefox_thread.h"
+
 #include <string.h>
 
-#include "export/firefox.h"
+#include "export/firefox_table.h"
 
 #define NO_STACK UINT32_MAX
 

@@ -5,48 +5,12 @@
 #include "base/compare.h"
 #include "base/text.h"
 #include "export/describe.h"
+#include "export/text_calls.h"
+#include "export/text_cells.h"
 
-#define NAME_MAX_WIDTH 60
 #define METHODS_PER_GROUP 5
 #define NATIVE_ROWS_DIVISOR 2
 #define NATIVE_MIN_PERCENT 0.05
-
-void text_amount(FILE *out, const struct view *view, uint64_t value)
-{
-    if (value)
-        fprintf(out, "%5.1f%% %8s  ", view_percent(view, value), view_format(view, value).text);
-    else
-        text_heading(out, "");
-}
-
-void text_heading(FILE *out, const char *title)
-{
-    fprintf(out, "%15s  ", title);
-}
-
-static size_t widen(size_t width, const char *name)
-{
-    AUTO_FREE char *printable = text_printable(name);
-    size_t wanted = text_width(printable);
-    return wanted > width && wanted <= NAME_MAX_WIDTH ? wanted : width;
-}
-
-static void print_padded(FILE *out, const char *name, size_t width)
-{
-    AUTO_FREE char *printable = text_printable(name);
-    size_t used = text_width(printable);
-    fprintf(out, "%s%*s", printable, 2 + (int)(used < width ? width - used : 0), "");
-}
-
-void text_site(FILE *out, const struct site *site, size_t width, int32_t line)
-{
-    if (site->place)
-        print_padded(out, site->name, width);
-    text_print(out, site->place ?: site->name);
-    if (site->place && site->kind == FRAME_RUBY && line)
-        fprintf(out, ":%d", line);
-    putc('\n', out);
-}
 
 static void print_description(FILE *out, description lines)
 {
@@ -125,7 +89,7 @@ static size_t print_table(const struct report *report, tally found, size_t limit
 
     size_t width = 0;
     vec_for_each (entry, &entries) {
-        width = widen(width, entry->site->name);
+        width = text_widen(width, entry->site->name);
         columns->native |= entry->native > entry->self / 200;
         columns->jit |= entry->jit > entry->self / 200;
     }
@@ -160,20 +124,20 @@ static void print_native(const struct view *view, size_t limit, FILE *out)
         entries.count--;
     size_t name_width = strlen("Native function"), place_width = strlen("In");
     vec_for_each (entry, &entries) {
-        name_width = widen(name_width, entry->function->name);
-        place_width = widen(place_width, entry->function->place ?: "");
+        name_width = text_widen(name_width, entry->function->name);
+        place_width = text_widen(place_width, entry->function->place ?: "");
     }
     if (entries.count) {
         putc('\n', out);
         text_heading(out, "Self");
-        print_padded(out, "Native function", name_width);
-        print_padded(out, "In", place_width);
+        text_padded(out, "Native function", name_width);
+        text_padded(out, "In", place_width);
         fputs("Mostly under\n", out);
     }
     vec_for_each (entry, &entries) {
         text_amount(out, view, entry->self);
-        print_padded(out, entry->function->name, name_width);
-        print_padded(out, entry->function->place ?: "", place_width);
+        text_padded(out, entry->function->name, name_width);
+        text_padded(out, entry->function->place ?: "", place_width);
         text_print(out, entry->method->name);
         if (site_goes_by_line(entry->method) && entry->method->place && entry->method->first_line) {
             fputs(" at ", out);
@@ -197,13 +161,6 @@ static void print_legend(const struct report *report, struct columns columns, FI
     if (columns.jit)
         fputs("JIT: the share of self time that was in JIT code, where lines are approximate.\n",
               out);
-}
-
-void text_left_out(FILE *out, size_t count)
-{
-    if (count)
-        fprintf(out, "%15s  and %s more; --limit sets how many are shown\n", "",
-                format_count(count).text);
 }
 
 static int compare_groups(const void *first, const void *second)

@@ -1,8 +1,10 @@
 /* The text reports that follow calls: the tree, and a method's callers and callees. */
+#include "export/text_calls.h"
+
 #include "analysis/pattern.h"
 #include "analysis/tree.h"
 #include "base/compare.h"
-#include "export/text.h"
+#include "export/text_cells.h"
 
 #define DEFAULT_MIN_PERCENT 1.0
 #define SUBJECTS_SHOWN 5

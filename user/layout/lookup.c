@@ -3,6 +3,7 @@
 #include <bpf/btf.h>
 #include <string.h>
 
+#include "base/alloc.h"
 #include "base/text.h"
 
 #define ALWAYS true

@@ -1,7 +1,9 @@
 /* Finds the names of members.h in BTF, which may come from a file that nobody vouches for. */
 #pragma once
 
-#include "layout/layout.h"
+#include "layout/member.h"
+
+struct btf;
 
 struct wanted {
     const char *name;

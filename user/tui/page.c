@@ -5,7 +5,7 @@
 #include "base/compare.h"
 #include "base/text.h"
 #include "export/describe.h"
-#include "export/text.h"
+#include "export/text_cells.h"
 #include "hash.h"
 
 #define NAME_WIDTH 44

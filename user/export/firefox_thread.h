@@ -1,4 +1,4 @@
-/* Shared by firefox.c, which writes the tables, and firefox_thread.c. */
+/* Writes one thread of a Firefox profile, with ids from the tables that all threads share. */
 #pragma once
 
 #include "analysis/paths.h"
@@ -22,12 +22,6 @@ struct firefox {
     struct map pids; /* to 1 + the first process that had it */
     struct map tids; /* those that a thread has had */
 };
-
-uint32_t firefox_string(struct firefox *firefox, const char *text);
-
-/* A column with the same value in every row. */
-void firefox_repeat(struct json *json, const char *key, const char *literal, size_t count);
-void firefox_end_table(struct json *json, size_t length);
 
 /* NULL for a state that gets no marker. */
 const char *firefox_marker_name(enum thread_state state);
