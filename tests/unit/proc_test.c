@@ -1,6 +1,7 @@
 /* What user/proc/ and the search for Ruby say when rbpf has no descriptor to spare. */
 #include "proc/tasks.h"
 #include "ruby/binary.h"
+#include "session/sampling.h"
 
 #include <criterion/criterion.h>
 #include <errno.h>
@@ -43,6 +44,22 @@ Test(proc, a_process_that_cannot_be_opened_is_not_gone)
     cr_assert_eq(err.code, EMFILE);
     cr_assert(strstr(err.message, "ulimit -n"), "%s", err.message);
     cr_assert_geq(proc_resource_failures(), 5);
+}
+
+Test(proc, a_target_that_cannot_be_opened_is_not_said_to_be_missing)
+{
+    CLEANUP(sampling_deinit) struct sampling sampling = {0};
+    vec_push(&sampling.pids, getpid());
+    struct error err;
+    leave_descriptors(0);
+    bool exists = sampling_pids_exist(&sampling, &err);
+    restore_descriptors();
+    cr_assert_not(exists);
+    cr_assert(strstr(err.message, "ulimit -n"), "%s", err.message);
+
+    sampling.pids.items[0] = INT32_MAX;
+    cr_assert_not(sampling_pids_exist(&sampling, &err));
+    cr_assert(strstr(err.message, "there is no process"), "%s", err.message);
 }
 
 Test(proc, a_tid_is_not_guessed_before_the_namespace_is_known)

@@ -164,7 +164,11 @@ static bool list(bool as_json, struct error *err)
         return false;
     CLEANUP(listing_deinit) struct listing listing = {0};
     pid_list pids = {0};
-    proc_list(&pids);
+    if (!proc_list(&pids)) {
+        fail_errno(err, "cannot list the processes in /proc");
+        vec_deinit(&pids);
+        return false;
+    }
     vec_for_each (pid, &pids)
         look_at(&listing, *pid);
     vec_deinit(&pids);

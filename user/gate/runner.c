@@ -1,5 +1,6 @@
 #include "gate/runner.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -161,7 +162,10 @@ enum run_result runner_run(struct runner *runner, enum side side, uint64_t deadl
 static void add_descendants(pid_list *tree)
 {
     pid_list all = {0};
-    proc_list(&all);
+    if (!proc_list(&all))
+        message("cannot list the processes in /proc: %s. Those that the command started may still "
+                "be running",
+                strerror(errno));
     AUTO_FREE pid_t *parents = xcalloc(all.count, sizeof(*parents));
     for (size_t i = 0; i < all.count; i++)
         parents[i] = proc_parent(all.items[i]);

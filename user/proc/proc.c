@@ -222,6 +222,8 @@ long proc_status_number(pid_t pid, const char *field)
     AUTO_FREE char *status = proc_read(pid, "status", MAX_SMALL_FILE, NULL);
     AUTO_FREE char *label = xasprintf("\n%s:", field);
     const char *line = status ? strstr(status, label) : NULL;
+    if (status && !line)
+        errno = ENODATA;
     return line ? strtol(line + strlen(label), NULL, 10) : -1;
 }
 

@@ -42,7 +42,7 @@ char *proc_read(pid_t pid, const char *name, size_t limit, size_t *size);
 /* All of /proc/PID/NAME, likewise. If it is longer than `limit`, errno is EFBIG. */
 char *proc_read_whole(pid_t pid, const char *name, size_t limit);
 
-/* The number after "FIELD:" in /proc/PID/status, or -1. */
+/* The number after "FIELD:" in /proc/PID/status; or -1, with errno. */
 long proc_status_number(pid_t pid, const char *field);
 
 /* Whether there is a /proc/PID/NAME. With "", whether the pid is in use, if only by a zombie. */

@@ -1,5 +1,7 @@
 #include "session/sampling.h"
 
+#include <errno.h>
+
 #define DEFAULT_RATE 99
 #define DEFAULT_COMMAND_RATE 999
 
@@ -25,6 +27,8 @@ bool sampling_pids_exist(const struct sampling *sampling, struct error *err)
 {
     vec_for_each (pid, &sampling->pids) {
         long process = proc_status_number(*pid, "Tgid");
+        if (process < 0 && errno != ENOENT && errno != ESRCH)
+            return proc_fail(err, *pid, "status");
         if (process < 0)
             return fail(err, "there is no process %d. Look for its pid with `pgrep -a ruby`", *pid);
         if (process != *pid)
