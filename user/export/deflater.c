@@ -2,6 +2,10 @@
 
 #define BLOCK_SIZE (64U << 10)
 
+/*
+ * zlib's fastest level shrinks nothing more than about 260 times, which is within the
+ * INPUT_MAX_RATIO that rbpf reads back. Its default level reaches 1,000.
+ */
 void deflater_init(struct deflater *deflater, deflater_sink *sink, void *context)
 {
     const int gzip_window_bits = 16 + MAX_WBITS, memory_level = 8;

@@ -253,6 +253,10 @@ bool export_pprof(const struct report *report, FILE *out, struct error *err)
     put_mappings(&encoder);
     put_strings(&encoder);
 
+    if (encoder.deflater.stream.total_in + encoder.deflater.input.count > PPROF_MAX_SIZE)
+        message("this pprof file holds over %u MiB, which is more than rbpf reads back. For that, "
+                "use --format rbpf",
+                PPROF_MAX_SIZE >> 20);
     deflater_finish(&encoder.deflater);
     strings_deinit(&encoder.strings);
     vec_deinit(&encoder.locations);

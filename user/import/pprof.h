@@ -1,6 +1,9 @@
 /* The field numbers of pprof's profile.proto, and the conventions of rbpf's own pprof files. */
 #pragma once
 
+/* The largest file that rbpf reads, once gunzipped. */
+#define PPROF_MAX_SIZE (512U << 20)
+
 enum wire_type {
     WIRE_VARINT = 0,
     WIRE_64_BIT = 1,

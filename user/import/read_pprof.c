@@ -5,7 +5,6 @@
 #include "import/foreign.h"
 #include "import/pprof.h"
 
-#define PPROF_MAX_SIZE (512U << 20)
 #define PPROF_MAX_VALUES 64
 #define FIELD_LIMIT 17
 
