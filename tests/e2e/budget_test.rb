@@ -106,6 +106,36 @@ class BudgetTest < E2ETest
     assert_match(/\AInconclusive: it looks like a pass, but the head is incomplete/, rbpf!("diff", "base", "lossy").stdout)
   end
 
+  def test_the_advice_fits_the_reason_for_the_losses
+    { "ring_full" => "Lower --rate", "stalled" => "less busy machine", "not_written" => "gives the reasons" }.each do |reason, advice|
+      runs(reason, [100], lost: 100, reason:)
+      assert_includes check("total < 1.5s", reason).stdout, advice
+    end
+  end
+
+  def test_a_damaged_run_withholds_the_verdict
+    runs("base", [100, 101, 99, 100])
+    whole = ProfileFile.new.sample(%w[a], count: 100).flush.sample(%w[b], count: 900).flush.bytes
+    { "cut" => whole[..-2], "flipped" => whole[..-2] + (whole.getbyte(-1) ^ 1).chr.b }.each do |folder, bytes|
+      runs(folder, [100, 101, 99])
+      File.binwrite(tmp("#{folder}/3.rbpf"), bytes)
+      rbpf!("report", "#{folder}/3.rbpf", "-o", "export.rbpf")
+
+      assert_match(/\AInconclusive: it looks like a pass, .* cut off or damaged/, rbpf!("diff", "base", folder).stdout)
+      assert_equal([4, 4], ["total < 2s", "method b < 10%"].map { |text| check(text, folder).status })
+      assert_equal 4, check("total < 5s", "export.rbpf").status
+    end
+  end
+
+  def test_a_negative_line_keeps_its_sign
+    frame = { name: "page", file: "/page.haml", line: (2**32) - 3, first_line: (2**32) - 4 }
+    { "base" => 100, "head" => 200 }.each { |side, count| ProfileFile.new.sample([frame], count:).save(tmp("#{side}.rbpf")) }
+    method = JSON.parse(rbpf!("diff", "base.rbpf", "head.rbpf", "--format", "json").stdout)["methods"].first
+
+    assert_equal [-4, -3], [method["line"], method["lines"].first["line"]]
+    assert_match(/page.haml:-4$.*page.haml:-3$/m, rbpf!("diff", "base.rbpf", "head.rbpf").stdout)
+  end
+
   def test_the_notes_of_a_run_are_in_every_format
     ProfileFile.new.note("some processes were missed").sample(%w[a]).save(tmp("head.rbpf"))
     %w[text markdown json junit html].each do |format|

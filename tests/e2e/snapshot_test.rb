@@ -52,6 +52,14 @@ class SnapshotTest < E2ETest
     refute_includes text, "\e"
   end
 
+  def test_negative_lines_keep_their_sign
+    child = start_script(Rubies.default, %(puts "ready"; eval("Thread.new {\\nsleep }", binding, "page.haml", -4).join))
+    thread = settled(child) { |all| all.map { _1["state"] } == %w[lock sleep] }.last
+
+    assert_equal ["page.haml:-4", -3], [thread["thread"], thread["frames"].first["line"]]
+    assert_match(/^Thread 2 "page.haml:-4".*\n.* page.haml:-3$/, rbpf!("snapshot", "-p", child.pid).stdout)
+  end
+
   each_ruby "Ractors and parked threads are listed", Rubies.named("3.3", "4.0.6") do |ruby|
     child = start_script(ruby, "Ractor.new { Ractor.receive }; Ractor.new { sleep 1000 }; puts 'ready'; sleep")
     threads = settled(child) { |all| all.map { |thread| thread["state"] } == %w[sleep lock sleep] }

@@ -34,9 +34,10 @@ class ProfileFile
   attr_reader :bytes
 
   # `start` is in Unix seconds. Times elsewhere are in milliseconds.
-  def initialize(mode: "cpu", start: START, host: "web-1", lost: 0)
+  def initialize(mode: "cpu", start: START, host: "web-1", lost: 0, reason: "ring_full")
     @status = [MODES.index(mode), 100, 0, (start * 1_000_000_000).to_i]
     @lost = lost
+    @reason = reason
     @bytes = MAGIC + [1].pack("V")
     @pending = "".b
     @tables = {}
@@ -69,7 +70,7 @@ class ProfileFile
 
   # Ends a chunk.
   def flush
-    reasons = @lost.zero? ? [0] : [1, "ring_full", @lost]
+    reasons = @lost.zero? ? [0] : [1, @reason, @lost]
     status = self.class.pack(*@status, @end_ns, @count + @lost, @count, @lost, 0, 0, *reasons)
     @bytes << self.class.chunk(self.class.section(:status, status) + @pending)
     @pending.clear

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <stdarg.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,6 +20,8 @@ __attribute__((returns_nonnull)) void *xreallocarray(void *memory, size_t count,
 __attribute__((returns_nonnull)) char *xstrdup(const char *text);
 __attribute__((returns_nonnull)) char *xstrndup(const char *text, size_t length);
 __attribute__((returns_nonnull, format(printf, 1, 2))) char *xasprintf(const char *format, ...);
+__attribute__((returns_nonnull, format(printf, 1, 0))) char *xvasprintf(const char *format,
+                                                                        va_list args);
 
 static inline void cleanup_free(void *pointer)
 {

@@ -111,6 +111,8 @@ static enum verdict decide(const struct budget *budget, const struct series *ser
     if (budget->used >= budget->limit)
         return VERDICT_REGRESSION;
     unsigned gaps = series_gaps(series);
+    if (gaps & GAP_DAMAGED) /* a whole phase of the run may be missing, so shares are off too */
+        return VERDICT_INCONCLUSIVE;
     double lost = (double)series->profile.counters.lost * (double)view->unfiltered.value /
                   (double)(view->unfiltered.count ?: 1);
     if (gaps & GAP_LOST && usage(budget, series, view, sum, lost) >= budget->limit)

@@ -87,8 +87,8 @@ char *describe_budgets(const struct outcome *outcome)
     if (doubtful)
         return xasprintf("Inconclusive: %zu of %zu budgets may be exceeded, as the profile is "
                          "incomplete: %s.%s",
-                         doubtful, budgets->count,
-                         gap_description(series_gaps(&outcome->series[HEAD])), remark);
+                         doubtful, budgets->count, series_describe_gap(&outcome->series[HEAD]),
+                         remark);
     return xasprintf("Within budget.%s", remark);
 }
 
@@ -110,7 +110,7 @@ char *describe_comparison(const struct outcome *outcome)
     if (outcome->withheld != VERDICT_INCONCLUSIVE)
         return xasprintf("Inconclusive: it looks like a %s, but the %s is incomplete: %s.",
                          verdict_name(outcome->withheld), side_name(side),
-                         gap_description(series_gaps(&outcome->series[side])));
+                         series_describe_gap(&outcome->series[side]));
     if (outcome->verdict == VERDICT_PASS)
         return xasprintf("Pass: a slowdown of %g%% or more is ruled out.", percent);
     if (outcome->verdict == VERDICT_REGRESSION)

@@ -63,16 +63,21 @@ bool series_load_fd(struct series *series, int fd, const char *name, struct erro
     return import_fd(&series->profile, fd, name, err) && end_run(series, name, err);
 }
 
+static uint64_t count_of(const struct series *series, const char *name)
+{
+    vec_for_each (reason, &series->profile.counters.reasons)
+        if (strcmp(reason->name, name) == 0)
+            return reason->count;
+    return 0;
+}
+
 unsigned series_gaps(const struct series *series)
 {
     const struct counters *counters = &series->profile.counters;
     unsigned gaps = counters->lost * 100 > counters->taken * MAX_LOST_PERCENT ? GAP_LOST : 0;
-    vec_for_each (reason, &counters->reasons) {
-        if (reason->count && strcmp(reason->name, "throttled") == 0)
-            gaps |= GAP_THROTTLED;
-        if (reason->count && strcmp(reason->name, "process_missed") == 0)
-            gaps |= GAP_PROCESSES;
-    }
+    gaps |= count_of(series, "throttled") ? GAP_THROTTLED : 0;
+    gaps |= count_of(series, "process_missed") ? GAP_PROCESSES : 0;
+    gaps |= count_of(series, "file_damaged") ? GAP_DAMAGED : 0;
     size_t start = 0;
     vec_for_each (run, &series->runs) {
         gaps |= run->end == start ? GAP_EMPTY_RUN : 0;
@@ -81,10 +86,25 @@ unsigned series_gaps(const struct series *series)
     return gaps;
 }
 
-const char *gap_description(unsigned gaps)
+/* The advice is for the reason that most of the losses have. */
+static const char *describe_losses(const struct series *series)
 {
-    if (gaps & GAP_LOST)
+    uint64_t half = series->profile.counters.lost / 2;
+    if (count_of(series, "ring_full") > half)
         return "over 1% of its samples were lost. Lower --rate";
+    if (count_of(series, "stalled") > half)
+        return "over 1% of its samples were lost while rbpf was kept from running. Use a less busy "
+               "machine, or --mode cpu";
+    return "over 1% of its samples were lost. 'rbpf report' on its runs gives the reasons";
+}
+
+const char *series_describe_gap(const struct series *series)
+{
+    unsigned gaps = series_gaps(series);
+    if (gaps & GAP_DAMAGED)
+        return "one of its files is cut off or damaged. Record that again";
+    if (gaps & GAP_LOST)
+        return describe_losses(series);
     if (gaps & GAP_THROTTLED)
         return "the kernel throttled its sampling. Lower --rate";
     if (gaps & GAP_PROCESSES)

@@ -42,13 +42,14 @@ enum gap {
     GAP_THROTTLED = 1 << 1, /* the kernel held the timers back */
     GAP_EMPTY_RUN = 1 << 2, /* a run has no samples at all */
     GAP_PROCESSES = 1 << 3, /* there were more than can be followed */
+    GAP_DAMAGED = 1 << 4,   /* a file is cut off or damaged */
 };
 
 /* A set of `enum gap`. */
 unsigned series_gaps(const struct series *series);
 
-/* The first of a set that is not empty, as a clause about a side, and then advice. */
-const char *gap_description(unsigned gaps);
+/* One gap of a series that has some, as a clause about its side, and then advice. */
+const char *series_describe_gap(const struct series *series);
 
 /* Whether the two were recorded in pairs, each pair after the one before. */
 bool series_are_interleaved(const struct series *base, const struct series *head);

@@ -19,10 +19,12 @@ static bool read_own(struct profile_file *file, struct input *input, struct erro
     if (!store_read(input, &file->profile, &ending, err))
         return false;
     file->kind = file->profile.parts.count ? FILE_EXPORT : FILE_RECORDING;
-    if (ending != STORE_WHOLE)
-        file->damage = xasprintf(
-            "%s is %s at byte %" PRIu64 "; only what comes before is shown", file->name,
-            ending == STORE_DAMAGED ? "damaged (wrong checksum)" : "cut off", input->offset);
+    if (ending == STORE_WHOLE)
+        return true;
+    ++*profile_reason(&file->profile, "file_damaged");
+    file->damage =
+        xasprintf("%s is %s at byte %" PRIu64 "; only what comes before is shown", file->name,
+                  ending == STORE_DAMAGED ? "damaged (wrong checksum)" : "cut off", input->offset);
     return true;
 }
 
@@ -167,11 +169,9 @@ bool profile_file_merge(struct profile *profile, struct profile_file *file, stru
 
 void import_warn(struct profile *profile, const char *format, ...)
 {
-    AUTO_FREE char *text = NULL;
     va_list args;
     va_start(args, format);
-    if (vasprintf(&text, format, args) < 0)
-        out_of_memory();
+    AUTO_FREE char *text = xvasprintf(format, args);
     va_end(args);
     message("%s", text);
     profile_note(profile, "%s", text);

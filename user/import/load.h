@@ -7,7 +7,8 @@
 /*
  * Each adds the file to `profile`, which is either fresh from profile_init() or holds the files
  * loaded before. A file that is cut off or damaged part way gives what comes before that point,
- * and a note. After a failure, `profile` is good only for profile_deinit().
+ * a note, and the reason "file_damaged". After a failure, `profile` is good only for
+ * profile_deinit().
  */
 bool import_file(struct profile *profile, const char *path, struct error *err);
 

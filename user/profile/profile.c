@@ -314,11 +314,9 @@ const char *profile_fact(const struct profile *profile, const char *name)
 
 void profile_note(struct profile *profile, const char *format, ...)
 {
-    AUTO_FREE char *text = NULL;
     va_list args;
     va_start(args, format);
-    if (vasprintf(&text, format, args) < 0)
-        out_of_memory();
+    AUTO_FREE char *text = xvasprintf(format, args);
     va_end(args);
     AUTO_FREE char *kept = string_within(text, STRING_MAX_SIZE);
     vec_for_each (note, &profile->notes)
