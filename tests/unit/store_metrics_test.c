@@ -81,11 +81,11 @@ Test(store_metrics, metrics_are_merged_by_name_and_survive_saving)
 
 Test(store_metrics, one_name_for_two_measures_does_not_merge)
 {
-    const struct metric *rivals[] = {&(struct metric){"apples", UNIT_BYTES, false},
-                                     &(struct metric){"apples", UNIT_ITEMS, true}};
-    for (size_t i = 0; i < ARRAY_SIZE(rivals); i++) {
+    const struct metric *conflicting[] = {&(struct metric){"apples", UNIT_BYTES, false},
+                                          &(struct metric){"apples", UNIT_ITEMS, true}};
+    for (size_t i = 0; i < ARRAY_SIZE(conflicting); i++) {
         AUTO_CLOSE int first = file_of((const struct metric *[]){&APPLES}, 1),
-                       second = file_of(&rivals[i], 1);
+                       second = file_of(&conflicting[i], 1);
         struct error err;
         CLEANUP(profile_deinit) struct profile merged;
         profile_init(&merged);

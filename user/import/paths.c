@@ -105,13 +105,13 @@ static void prefer_sources(struct loader *loader)
     vec_for_each (candidate, &loader->candidates) {
         if (candidate->rank != RANK_RECORDING)
             continue;
-        struct candidate *rival = map_get(&best, candidate->status.start_unix_ns);
-        if (rival && !is_better_source(&candidate->status, &rival->status)) {
+        struct candidate *other = map_get(&best, candidate->status.start_unix_ns);
+        if (other && !is_better_source(&candidate->status, &other->status)) {
             candidate->rank = RANK_EXPORT;
             continue;
         }
-        if (rival)
-            rival->rank = RANK_EXPORT;
+        if (other)
+            other->rank = RANK_EXPORT;
         map_put(&best, candidate->status.start_unix_ns, candidate);
     }
 }
