@@ -83,6 +83,21 @@ class NativeWeaveTest < NativeTest
     assert_operator profile.counters.reasons.fetch("native_too_deep"), :>=, stacks.sum(&:samples)
   end
 
+  def test_a_stack_that_inlining_makes_too_deep_for_a_file_keeps_its_ruby_frames
+    source = "require #{chain('debug').dump}; def work = Chain.recurse(6000); $stdout.sync = true; puts 'ready'; loop { work }"
+    record_work(start_ready(need_ruby(Rubies.default).command("--disable-gems", "-e", source)), 0.3).check
+    profile = report(frames: "mixed")
+    stacks = profile.where("chain_burn")
+
+    refute_empty stacks
+    stacks.each do |stack|
+      assert_equal ["Object#work", "Chain.recurse", GAP], names_from("Object#work", stack).first(3)
+      assert_includes 65_000..65_535, stack.frames.size
+    end
+    assert_operator profile.counters.reasons.fetch("native_too_deep"), :>=, stacks.sum(&:samples)
+    assert_equal 0, profile.counters.truncated
+  end
+
   # Such stacks soon fill the loader's tables, and are slow enough to be in the making when it empties them.
   def test_a_sample_that_is_being_taken_outlives_the_emptying_of_the_tables
     reasons = record_work(start_scenes(Rubies.default, "too_deep"), 3, "-r", 1999).check.stderr[/^Reasons.*/]

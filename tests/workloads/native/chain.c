@@ -122,6 +122,44 @@ KEPT VALUE chain_signal(VALUE self, VALUE rounds)
     return self;
 }
 
+KEPT void chain_recurse(long depth);
+
+#define INLINED_LEVEL(name, call)                                      \
+    static inline __attribute__((always_inline)) void name(long depth) \
+    {                                                                  \
+        call(depth);                                                   \
+        sink++;                                                        \
+    }
+
+INLINED_LEVEL(chain_level_1, chain_recurse)
+INLINED_LEVEL(chain_level_2, chain_level_1)
+INLINED_LEVEL(chain_level_3, chain_level_2)
+INLINED_LEVEL(chain_level_4, chain_level_3)
+INLINED_LEVEL(chain_level_5, chain_level_4)
+INLINED_LEVEL(chain_level_6, chain_level_5)
+INLINED_LEVEL(chain_level_7, chain_level_6)
+INLINED_LEVEL(chain_level_8, chain_level_7)
+INLINED_LEVEL(chain_level_9, chain_level_8)
+INLINED_LEVEL(chain_level_10, chain_level_9)
+INLINED_LEVEL(chain_level_11, chain_level_10)
+INLINED_LEVEL(chain_level_12, chain_level_11)
+
+KEPT void chain_recurse(long depth)
+{
+    if (depth)
+        chain_level_12(depth - 1);
+    else
+        chain_burn(10000000);
+    sink++;
+}
+
+/* Chain.recurse(depth) has twelve functions inlined into each frame. */
+KEPT VALUE chain_recursion(VALUE self, VALUE depth)
+{
+    chain_recurse(number_of(depth));
+    return self;
+}
+
 void Init_chain(void)
 {
     VALUE chain = rb_define_module("Chain");
@@ -132,4 +170,5 @@ void Init_chain(void)
     rb_define_singleton_method(chain, "clock", chain_clock, 1);
     rb_define_singleton_method(chain, "kernel", chain_kernel, 1);
     rb_define_singleton_method(chain, "signal", chain_signal, 1);
+    rb_define_singleton_method(chain, "recurse", chain_recursion, 1);
 }
