@@ -84,6 +84,13 @@ class StatTest < E2ETest
     refute_path_exists tmp("ran")
   end
 
+  def test_children_that_only_run_another_program_are_not_rubies
+    need_root
+    rbpf!("stat", "--json", "-o", "stat.json", "--", running(Rubies.default, "10.times { system('/bin/true') }; Process.wait(fork { exit! })"))
+
+    assert_equal [2, 2], JSON.parse(File.read(tmp("stat.json"))).values_at("processes", "threads")
+  end
+
   private
 
   def assert_totals((minor, major, allocated, cpu), stat)

@@ -120,7 +120,40 @@ Test(replay_processes, a_ruby_that_comes_and_goes_within_a_stall_is_lost)
 
     cr_assert_eq(profile->counters.lost, 200);
     cr_assert_eq(reason_count(profile, "unknown_process"), 200);
-    cr_assert(has_note(profile, "a Ruby started while rbpf was stalled"));
+    cr_assert(has_note(profile, "came late to a new process"));
+}
+
+Test(replay_processes, so_are_its_forks_but_not_the_programs_before_and_after_it)
+{
+    replay_fork(replayed.replay, replayed.pid, CHILD);
+    replay_exec(replayed.replay, CHILD);
+    take_samples(CHILD, 1);
+    replay_map(replayed.replay, CHILD, "/usr/local/bin/ruby");
+    take_samples(CHILD, 1);
+    replay_exec(replayed.replay, CHILD);
+    take_samples(CHILD, 4);
+    replay_fork(replayed.replay, CHILD, CHILD + 1);
+    take_samples(CHILD + 1, 8);
+    replay_exit(replayed.replay, CHILD + 1);
+    replay_exec(replayed.replay, CHILD);
+    take_samples(CHILD, 16);
+    replay_exit(replayed.replay, CHILD);
+    run_loader(0);
+    finish_recording();
+
+    cr_assert_eq(profile->counters.lost, 4 + 8);
+}
+
+Test(replay_processes, a_program_whose_mappings_were_lost_may_have_been_ruby)
+{
+    replay_fork(replayed.replay, replayed.pid, CHILD);
+    replay_exec(replayed.replay, CHILD);
+    replay_map(replayed.replay, CHILD, NULL);
+    take_samples(CHILD, 50);
+    replay_exit(replayed.replay, CHILD);
+    run_loader(0);
+
+    cr_assert(has_note(profile, "came late to a new process"));
 }
 
 Test(replay_processes, every_sample_before_a_late_examination_is_counted)

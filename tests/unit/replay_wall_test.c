@@ -200,6 +200,23 @@ Test(replay_wall, a_fork_that_comes_and_goes_within_a_stall_is_lost)
     cr_assert_eq(profile->counters.lost, 99);
 }
 
+Test(replay_wall, the_waits_of_a_ruby_before_it_is_examined_are_lost)
+{
+    ruby_forks(replayed.pid, MADE_UP_PID);
+    replay_exec(replayed.replay, MADE_UP_PID);
+    replay_map(replayed.replay, MADE_UP_PID, "/usr/lib/libruby.so");
+    take_samples(MADE_UP_PID, 10);
+    stall(40);
+    run_loader(0);
+    replay_set_task(replayed.replay, replayed.pid, TASK_ASLEEP);
+    run_ticks(5);
+    finish_recording();
+
+    cr_assert_eq(samples_in(profile, MADE_UP_PID, "[attaching]"), 10);
+    cr_assert_eq(reason_count(profile, "stalled"), 40);
+    cr_assert_eq(samples_in(profile, MADE_UP_PID, FIRST), 5);
+}
+
 Test(replay_wall, a_stopped_task_is_stopped_whatever_it_waited_for)
 {
     run_ticks(10);

@@ -90,9 +90,10 @@ static void note_shortcoming(void *context, const char *text)
     profile_note(process->table->profile, "Ruby %s: %s", process->version, text);
 }
 
-void followed_warn_of_shortcomings(const struct followed_process *process)
+void followed_note_shortcomings(const struct followed_process *process, bool tell)
 {
-    ruby_vm_shortcomings(ruby_names_vm(&process->names), warn_of_shortcoming, (void *)process);
+    ruby_vm_shortcomings(ruby_names_vm(&process->names),
+                         tell ? warn_of_shortcoming : note_shortcoming, (void *)process);
 }
 
 void describe_live_processes(const struct process_table *table)
@@ -104,7 +105,7 @@ void describe_live_processes(const struct process_table *table)
         if (process->refusal)
             profile_note(table->profile, "%s", process->refusal);
         if (process->state == PROCESS_RUBY)
-            ruby_vm_shortcomings(ruby_names_vm(&process->names), note_shortcoming, process);
+            followed_note_shortcomings(process, false);
         if (process->profile_id)
             followed_profile_id(process);
     }

@@ -6,8 +6,8 @@
 /* Its id in the profile, where it is entered on first use. Now and then its title is read anew. */
 uint32_t followed_profile_id(struct followed_process *process);
 
-/* Tells the user of the features that a Ruby lacks, and keeps that in the profile. */
-void followed_warn_of_shortcomings(const struct followed_process *process);
+/* Notes in the profile the features that a Ruby lacks, and with `tell` says so at once too. */
+void followed_note_shortcomings(const struct followed_process *process, bool tell);
 
 /* Enters the live processes in a profile that has just begun, and notes again what they lack. */
 void describe_live_processes(const struct process_table *table);

@@ -34,6 +34,7 @@ struct discovery {
     bool saw_new_code;
 
     bool wants_scan;
+    bool lost_moves;
     bool dropped; /* the last step let go of a process that left the cgroup */
     bool told_full;
     bool told_denied;
@@ -89,15 +90,15 @@ static void follow_if_ruby(struct discovery *discovery, pid_t pid)
     if (process_table_live(discovery->table, pid))
         return;
     if (!proc_exists(pid, "")) {
-        examiner_note_if_late(discovery->examiner, pid);
+        struct examiner *examiner = discovery->examiner;
+        examiner_note_if_late(examiner, ruby_mappings_of_pid(&examiner->ruby_mappings, pid));
         return;
     }
     if (!is_wanted(discovery, pid))
         return;
-    examiner_note_if_late(discovery->examiner, pid);
     struct error err;
     struct ruby_image image;
-    if (examiner_find_image(discovery->examiner, pid, &image, &err)) {
+    if (examiner_find_image(discovery->examiner, pid, false, &image, &err)) {
         if (image.binary && !process_table_follow(discovery->table, pid, &err) &&
             err.code != EEXIST)
             try_later(discovery, &err);
@@ -140,8 +141,13 @@ static uint64_t key_of(const struct mapping *mapping)
 
 void discovery_take_mapping(struct discovery *discovery, pid_t pid, const struct mapping *mapping)
 {
-    discovery->wants_scan |= !mapping;
-    if (!mapping || !pid || !mapping->inode)
+    if (!mapping) {
+        profile_note(discovery->table->profile, "the kernel's events came faster than rbpf read "
+                                                "them, so Rubies that ran briefly may be missing");
+        discovery->wants_scan = discovery->lost_moves = true;
+        return;
+    }
+    if (!pid || !mapping->inode)
         return;
     discovery->saw_new_code = true;
     uint64_t key = key_of(mapping);
@@ -198,13 +204,15 @@ static void drop_if_outside(struct discovery *discovery, struct followed_process
 static void review_moves(struct discovery *discovery)
 {
     struct process_table *table = discovery->table;
-    if (discovery->dropped) {
+    if (discovery->dropped || discovery->lost_moves) {
         discovery->dropped = false;
         map_for_each (slot, &table->by_pid) {
             struct followed_process *process = slot->pointer;
-            if (table->now - process->known_ns < YOUTH_NS)
+            process->moved |= discovery->lost_moves;
+            if (discovery->lost_moves || table->now - process->known_ns < YOUTH_NS)
                 drop_if_outside(discovery, process);
         }
+        discovery->lost_moves = false;
     }
     vec_for_each (pid, &discovery->moved) {
         struct followed_process *process = process_table_live(table, *pid);

@@ -4,7 +4,6 @@
 #include <errno.h>
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "process/description.h"
 #include "process/memory.h"
 #include "ruby/attach.h"
@@ -24,15 +23,16 @@
  */
 #define RECHECK_NS (60 * NS_PER_MS)
 
-/* A loader that is not stalled reads a mapping event within a quarter of a second. */
-#define LATE_NS (750 * NS_PER_MS)
+/* A loader that is not held up finds a Ruby well within this. */
+#define LATE_NS (200 * NS_PER_MS)
 
 #define MAX_EARLY_SAMPLES 1024
 
 bool examiner_init(struct examiner *examiner, struct process_table *table, uint64_t period_ns,
                    const char *btf_path, struct error *err)
 {
-    *examiner = (struct examiner){.table = table, .period_ns = period_ns};
+    *examiner =
+        (struct examiner){.table = table, .period_ns = period_ns, .binaries.in_background = true};
     examiner->binaries.given = examiner->given_btf =
         btf_path ? layout_read_btf(btf_path, err) : NULL;
     return !btf_path || examiner->given_btf;
@@ -41,24 +41,27 @@ bool examiner_init(struct examiner *examiner, struct process_table *table, uint6
 void examiner_deinit(struct examiner *examiner)
 {
     ruby_binaries_deinit(&examiner->binaries);
-    map_deinit(&examiner->ruby_mappings);
+    ruby_mappings_deinit(&examiner->ruby_mappings);
     btf__free(examiner->given_btf);
 }
 
-bool examiner_find_image(struct examiner *examiner, pid_t pid, struct ruby_image *image,
+bool examiner_find_image(struct examiner *examiner, pid_t pid, bool wait, struct ruby_image *image,
                          struct error *err)
 {
-    while (!ruby_find_image(&examiner->binaries, pid, image, err))
-        if (!free_descriptors_after(examiner->table, err))
-            return false;
-    return true;
+    bool found;
+    examiner->binaries.in_background = !wait;
+    do
+        found = ruby_find_image(&examiner->binaries, pid, image, err);
+    while (!found && free_descriptors_after(examiner->table, err));
+    examiner->binaries.in_background = true;
+    return found;
 }
 
 void examiner_prepare(struct examiner *examiner, pid_t pid)
 {
     struct ruby_image image;
     struct error unused; /* examine() meets it again */
-    examiner_find_image(examiner, pid, &image, &unused);
+    examiner_find_image(examiner, pid, true, &image, &unused);
 }
 
 static void examine_again(struct followed_process *process)
@@ -68,17 +71,9 @@ static void examine_again(struct followed_process *process)
     process->examination.maps_changed = true;
 }
 
-/* The files of a process that has gone cannot be opened, so only their names are left to tell by.
- */
-static bool is_named_like_ruby(const char *path)
-{
-    const char *name = basename(path);
-    return text_starts_with(name, "libruby") ||
-           (text_starts_with(name, "ruby") && !name[4 + strspn(name + 4, "0123456789.")]);
-}
-
 void examiner_take_mapping(struct examiner *examiner, pid_t pid, const struct mapping *mapping)
 {
+    ruby_mappings_add(&examiner->ruby_mappings, pid, mapping);
     if (!mapping) {
         map_for_each (slot, &examiner->table->by_pid)
             examine_again(slot->pointer);
@@ -87,16 +82,14 @@ void examiner_take_mapping(struct examiner *examiner, pid_t pid, const struct ma
     struct followed_process *process = map_get(&examiner->table->by_pid, (uint64_t)pid);
     if (process && mapping->inode)
         examine_again(process);
-    if (mapping->inode && is_named_like_ruby(mapping->path))
-        map_put_number(&examiner->ruby_mappings, (uint64_t)pid, mapping->time);
 }
 
-void examiner_note_if_late(const struct examiner *examiner, pid_t pid)
+void examiner_note_if_late(const struct examiner *examiner, uint64_t since_ns)
 {
-    uint64_t mapped_ns = map_get_number(&examiner->ruby_mappings, (uint64_t)pid);
-    if (mapped_ns && mapped_ns + LATE_NS < examiner->table->now)
-        profile_note(examiner->table->profile, "a Ruby started while rbpf was stalled, and its "
-                                               "first seconds or all of it are missing");
+    if (since_ns && since_ns + LATE_NS < examiner->table->now)
+        profile_note(examiner->table->profile,
+                     "rbpf came late to a new process, as when it is stalled, so a Ruby may lack "
+                     "its beginning or be missing");
 }
 
 static void hand_over(struct followed_process *process, const struct early_sample *sample)
@@ -126,7 +119,7 @@ static void release_samples(struct followed_process *process, bool is_lost)
 static void settle_samples(struct followed_process *process)
 {
     struct examination *examination = &process->examination;
-    bool was_missed = process->ended_ns && examination->maps_ruby_name && examination->maps_changed;
+    bool was_missed = process->ended_ns && examination->ruby_mapped_ns && examination->maps_changed;
     process->table->met_ruby |= was_missed;
     if (examination->ruby_seen_ns || was_missed)
         release_samples(process, !examination->ruby_seen_ns || process->state == PROCESS_REFUSED);
@@ -174,14 +167,14 @@ static void refuse(struct followed_process *process, const struct error *err)
 static void announce(const struct followed_process *process, struct ruby_binary *binary,
                      const struct ruby_vm *vm)
 {
-    if (binary->announced)
-        return;
+    bool is_first = !binary->announced;
     binary->announced = true;
-    AUTO_FREE char *executable = proc_executable(process->pid);
-    process_table_tell(process->table, "profiling Ruby %s, %s (pid %d, layout: %s)",
-                       binary->version, executable ? executable : "gone already", process->pid,
-                       vm->layout.source);
-    followed_warn_of_shortcomings(process);
+    AUTO_FREE char *executable = is_first ? proc_executable(process->pid) : NULL;
+    if (is_first)
+        process_table_tell(process->table, "profiling Ruby %s, %s (pid %d, layout: %s)",
+                           binary->version, executable ? executable : "gone already", process->pid,
+                           vm->layout.source);
+    followed_note_shortcomings(process, is_first);
 }
 
 /* A worker that was forked before we came has its VM where its parent has, and the same methods. */
@@ -198,8 +191,24 @@ static void begin_names(struct followed_process *process, const struct ruby_vm *
         ruby_names_init(&process->names, vm);
 }
 
-static bool adopt(struct followed_process *process, const struct ruby_image *image,
-                  const struct ruby_vm *vm, struct error *err)
+/* It may have run Ruby code from then on. */
+static uint64_t unseen_since(const struct examination *examination)
+{
+    uint64_t since = examination->ruby_mapped_ns ?: examination->ruby_seen_ns;
+    return since > examination->frameless_ns ? since : examination->frameless_ns;
+}
+
+static uint64_t end_of_early_samples(const struct examiner *examiner,
+                                     const struct examination *examination)
+{
+    uint64_t since = unseen_since(examination), count = examination->dropped_samples;
+    vec_for_each (sample, &examination->samples)
+        count += sample->time > since;
+    return since + count * examiner->period_ns;
+}
+
+static bool adopt(const struct examiner *examiner, struct followed_process *process,
+                  const struct ruby_image *image, const struct ruby_vm *vm, struct error *err)
 {
     struct process_table *table = process->table;
     const struct process_listener *listener = &table->listener;
@@ -210,11 +219,13 @@ static bool adopt(struct followed_process *process, const struct ruby_image *ima
     uint64_t now = monotonic_ns();
     if (!vm->frames_checked && process->examination.frameless_ns)
         process->examination.frameless_ns = now;
+    uint64_t covered_ns = end_of_early_samples(examiner, &process->examination);
+    examiner_note_if_late(examiner, unseen_since(&process->examination));
     table->profiled_rubies++;
     begin_names(process, vm);
     followed_set_state(process, PROCESS_RUBY);
     followed_profile_id(process);
-    listener->adopted(listener->context, process, NULL, now);
+    listener->adopted(listener->context, process, NULL, covered_ns < now ? covered_ns : now);
     announce(process, image->binary, vm);
     release_samples(process, false);
     return true;
@@ -225,10 +236,11 @@ static bool fail_to_profile(struct error *err, const struct followed_process *pr
     return fail_within(err, "cannot profile process %d, Ruby %s", process->pid, process->version);
 }
 
-static bool try_to_attach(struct followed_process *process, const struct ruby_image *image,
-                          struct error *err)
+static bool try_to_attach(const struct examiner *examiner, struct followed_process *process,
+                          const struct ruby_image *image, struct error *err)
 {
     struct examination *examination = &process->examination;
+    uint64_t before = monotonic_ns();
     if (!examination->ruby_seen_ns) {
         examination->ruby_seen_ns = process->table->now;
         process->table->met_ruby = true;
@@ -237,11 +249,15 @@ static bool try_to_attach(struct followed_process *process, const struct ruby_im
     }
     if (!followed_open_memory(process, err))
         return err->code == ESRCH;
+    if (image->binary->job) {
+        if (!ruby_has_started(image, &process->memory.memory))
+            examination->frameless_ns = before;
+        return true;
+    }
     struct ruby_vm vm;
-    uint64_t before = monotonic_ns();
     switch (ruby_attach(&vm, image, &process->memory.memory, err)) {
     case ATTACH_DONE:
-        return adopt(process, image, &vm, err);
+        return adopt(examiner, process, image, &vm, err);
     case ATTACH_TOO_EARLY:
         examination->frameless_ns = before;
         return true;
@@ -252,19 +268,20 @@ static bool try_to_attach(struct followed_process *process, const struct ruby_im
     }
 }
 
-static bool examine_once(struct examiner *examiner, struct followed_process *process,
+static bool examine_once(struct examiner *examiner, struct followed_process *process, bool wait,
                          struct error *err)
 {
     struct examination *examination = &process->examination;
     struct ruby_image image;
     uint64_t before = monotonic_ns();
-    bool fine = examiner_find_image(examiner, process->pid, &image, err) || err->code == ESRCH;
+    bool fine =
+        examiner_find_image(examiner, process->pid, wait, &image, err) || err->code == ESRCH;
     /* What was read is of this program only if the pid still runs it. */
     if (!followed_is_current(process))
         return true;
     examination->maps_changed = false;
     if (fine && image.binary)
-        fine = try_to_attach(process, &image, err);
+        fine = try_to_attach(examiner, process, &image, err);
     else if (!examination->ruby_seen_ns)
         examination->frameless_ns = before;
     if (!fine)
@@ -274,13 +291,29 @@ static bool examine_once(struct examiner *examiner, struct followed_process *pro
 
 bool examine(struct examiner *examiner, struct followed_process *process, struct error *err)
 {
-    bool fine = examine_once(examiner, process, err);
+    bool fine = examine_once(examiner, process, true, err);
     if (fine && process->state == PROCESS_EXAMINING && process->examination.failed_ns) {
         current_system->sleep(RECHECK_NS);
-        fine = examine_once(examiner, process, err);
+        fine = examine_once(examiner, process, true, err);
     }
     process->was_running = process->state == PROCESS_RUBY;
     return fine;
+}
+
+/* A fork has what its parent had mapped. */
+static void find_ruby_mapping(const struct examiner *examiner, struct followed_process *process)
+{
+    struct examination *examination = &process->examination;
+    const struct followed_process *parent = map_get(&examiner->table->by_serial, process->parent);
+    if (!examination->ruby_mapped_ns)
+        examination->ruby_mapped_ns = ruby_mappings_of_process(&examiner->ruby_mappings, process);
+    if (!examination->ruby_mapped_ns && parent &&
+        (parent->examination.ruby_mapped_ns || parent->examination.ruby_seen_ns))
+        examination->ruby_mapped_ns = process->start_time;
+    /* Whatever it is, it may have been Ruby from the start. */
+    if (!examination->ruby_mapped_ns && examiner->ruby_mappings.is_incomplete &&
+        process->known_ns == examiner->table->now)
+        examiner_note_if_late(examiner, process->start_time);
 }
 
 /* Returns whether it stays on the list. */
@@ -290,16 +323,18 @@ static bool examine_if_due(struct examiner *examiner, struct followed_process *p
     struct error err;
     if (process->state != PROCESS_EXAMINING)
         return false;
-    examination->maps_ruby_name |=
-        map_get_number(&examiner->ruby_mappings, (uint64_t)process->pid) &&
-        map_get(&examiner->table->by_pid, (uint64_t)process->pid) == process;
-    examiner_note_if_late(examiner, process->pid);
+    find_ruby_mapping(examiner, process);
     if (process->ended_ns) {
+        /* The next program's mapping can be read a step before its exec. */
+        if (examination->ruby_mapped_ns > process->end_time)
+            examination->ruby_mapped_ns = 0;
+        if (examination->ruby_mapped_ns || examination->ruby_seen_ns)
+            examiner_note_if_late(examiner, unseen_since(examination));
         settle_samples(process);
         return false;
     }
     if ((examination->maps_changed || examination->ruby_seen_ns) &&
-        !examine_once(examiner, process, &err))
+        !examine_once(examiner, process, false, &err))
         process_table_warn(examiner->table, "%s", err.message);
     if (process->state != PROCESS_EXAMINING)
         return false;
@@ -327,7 +362,7 @@ void examiner_step(struct examiner *examiner)
             table->unexamined.items[kept++] = *serial;
     }
     table->unexamined.count = kept;
-    map_deinit(&examiner->ruby_mappings);
+    ruby_mappings_deinit(&examiner->ruby_mappings);
 }
 
 void examine_after_naming_failure(struct followed_process *process)

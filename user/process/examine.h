@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "process/table.h"
+#include "process/ruby_mappings.h"
 #include "ruby/binary.h"
 
 struct examiner {
@@ -10,8 +10,8 @@ struct examiner {
     uint64_t period_ns;
     struct btf *given_btf;
     struct ruby_binaries binaries;
-    struct map ruby_mappings; /* of this step, by pid: when it mapped a file named like Ruby's */
-    bool expects_start;       /* a Ruby may be about to run its first line */
+    struct ruby_mappings ruby_mappings;
+    bool expects_start; /* a Ruby may be about to run its first line */
 };
 
 /* `btf_path` may be NULL. Call examiner_deinit() after a failure too. */
@@ -26,8 +26,11 @@ void examiner_take_mapping(struct examiner *examiner, pid_t pid, const struct ma
 /* Keeps a sample that was taken while its process was not known to be Ruby. */
 void examiner_take_sample(struct followed_process *process, const struct sample_record *sample);
 
-/* ruby_find_image(), with the descriptors that it needs. */
-bool examiner_find_image(struct examiner *examiner, pid_t pid, struct ruby_image *image,
+/*
+ * ruby_find_image(), with the descriptors that it needs. Unless it is to `wait`, the binary may
+ * still be having its layout read.
+ */
+bool examiner_find_image(struct examiner *examiner, pid_t pid, bool wait, struct ruby_image *image,
                          struct error *err);
 
 /* Reads the layout of a process that is about to be followed, which can be slow. */
@@ -39,9 +42,8 @@ bool examine(struct examiner *examiner, struct followed_process *process, struct
 /* Ends a step: examines those that wait for it, and tells the user of any that it refuses. */
 void examiner_step(struct examiner *examiner);
 
-/* Makes a note if this step's events show that the pid started Ruby while the loader was stalled.
- */
-void examiner_note_if_late(const struct examiner *examiner, pid_t pid);
+/* Makes a note if a Ruby, or what may have been one, went unseen from `since_ns` until now. */
+void examiner_note_if_late(const struct examiner *examiner, uint64_t since_ns);
 
 /* A frame of this Ruby could not be named. If that shows its layout to be wrong, it is refused. */
 void examine_after_naming_failure(struct followed_process *process);

@@ -7,6 +7,8 @@
 /* A process is sampled while it is torn down, after the kernel has announced its exit. */
 #define LINGER_NS NS_PER_S
 
+#define MAX_SPAWN_NS (100 * NS_PER_MS)
+
 /* For the method names of all processes together. */
 #define MAX_NAME_BYTES (32 << 20)
 
@@ -40,8 +42,11 @@ void process_table_warn(const struct process_table *table, const char *format, .
 struct followed_process *process_table_add(struct process_table *table, pid_t pid, uint64_t serial)
 {
     struct followed_process *process = xmalloc(sizeof(*process));
-    *process = (struct followed_process){
-        .table = table, .pid = pid, .serial = serial, .known_ns = table->now};
+    *process = (struct followed_process){.table = table,
+                                         .pid = pid,
+                                         .serial = serial,
+                                         .start_time = table->now,
+                                         .known_ns = table->now};
     proc_memory_close(&process->memory); /* so that reads fail until it is opened */
     map_put(&table->by_serial, serial, process);
     map_put(&table->by_pid, (uint64_t)pid, process);
@@ -96,6 +101,12 @@ bool followed_is_current(const struct followed_process *process)
     return now.serial == process->serial && !now.exited;
 }
 
+bool followed_only_spawned(const struct followed_process *process)
+{
+    return process->parent && process->ended_with_exec &&
+           process->end_time - process->start_time < MAX_SPAWN_NS;
+}
+
 void followed_close_memory(struct followed_process *process, enum memory_state state)
 {
     process->table->open_memories -= process->memory_state == MEMORY_OPEN;
@@ -108,6 +119,7 @@ static void end(struct followed_process *process, uint64_t time)
     struct process_table *table = process->table;
     if (process->ended_ns)
         return;
+    process->end_time = time;
     table->listener.ended(table->listener.context, process, time);
     process->ended_ns = table->now;
     table->live_processes--;
@@ -183,6 +195,7 @@ static void take_fork(struct process_table *table, const struct process_record *
     struct followed_process *child =
         process_table_add(table, (pid_t)event->header.pid, event->header.serial);
     child->parent = event->parent;
+    child->start_time = event->time;
     if (!event->inherited)
         return;
     followed_set_state(child, parent->state);
@@ -208,8 +221,12 @@ static void take_exec(struct process_table *table, const struct process_record *
     after = after ? after : process_table_add(table, pid, event->header.serial);
     map_put(&table->by_pid, (uint64_t)pid, after);
     after->began_with_exec = true;
-    if (before)
-        replace(before, after, event->time);
+    after->start_time = event->time;
+    if (!before)
+        return;
+    after->examination.exec_after_ns = before->start_time;
+    before->ended_with_exec = true;
+    replace(before, after, event->time);
 }
 
 void process_table_take_event(struct process_table *table, const struct process_record *event)
@@ -279,4 +296,5 @@ void process_table_sweep(struct process_table *table)
     }
     vec_deinit(&gone);
     bound_names(table);
+    table->max_open_memories = 0; /* a shortage of descriptors may have passed */
 }

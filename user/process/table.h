@@ -26,10 +26,11 @@ struct early_sample {
 /* What examine.c keeps until it knows what a process is. */
 struct examination {
     bool maps_changed;
-    bool maps_ruby_name;   /* it mapped a file that is named like Ruby's */
-    uint64_t ruby_seen_ns; /* when its VM was found, still starting */
-    uint64_t frameless_ns; /* it ran no Ruby code before this */
-    uint64_t failed_ns;    /* when it first failed the self-check */
+    uint64_t exec_after_ns;  /* when the program before began, so its executable was mapped later */
+    uint64_t ruby_mapped_ns; /* since when it has had a file that is named like Ruby's */
+    uint64_t ruby_seen_ns;   /* when its VM was found, still starting */
+    uint64_t frameless_ns;   /* it ran no Ruby code before this */
+    uint64_t failed_ns;      /* when it first failed the self-check */
     VEC(struct early_sample) samples;
     uint64_t dropped_samples;
 };
@@ -50,9 +51,12 @@ struct followed_process {
     char *refusal;        /* why it cannot be profiled, or not wholly */
     bool is_root;         /* the user asked for this pid */
     bool began_with_exec; /* which we saw */
-    uint64_t known_ns;    /* when we first knew of it */
-    uint64_t ended_ns;    /* and when of its end */
-    uint32_t references;  /* whoever raises this keeps it from being removed */
+    bool ended_with_exec;
+    uint64_t start_time; /* by its records; or else when we first knew of it */
+    uint64_t end_time;
+    uint64_t known_ns;   /* when we first knew of it */
+    uint64_t ended_ns;   /* and of its end */
+    uint32_t references; /* whoever raises this keeps it from being removed */
     struct examination examination;
 
     /* Once it is known to be Ruby. */
@@ -81,7 +85,8 @@ struct process_listener {
     /* It is Ruby, with its VM loaded at `vm_bias`. Returns the native space to sample it by. */
     uint32_t (*recognised)(void *context, struct followed_process *process, uint64_t vm_bias);
 
-    /* It has been sampled as Ruby since `time`. `parent` is NULL unless it is a Ruby's fork. */
+    /* It is sampled as Ruby, and no early sample covers what came after `time`. `parent` is NULL
+     * unless it is a Ruby's fork. */
     void (*adopted)(void *context, struct followed_process *process,
                     const struct followed_process *parent, uint64_t time);
 
@@ -164,6 +169,9 @@ void followed_abandon(struct followed_process *process);
 
 /* Whether the pid still runs this program, even if no record has said otherwise yet. */
 bool followed_is_current(const struct followed_process *process);
+
+/* Whether it was a fork that at once ran another program, as for Kernel#system. */
+bool followed_only_spawned(const struct followed_process *process);
 
 /* With MEMORY_CLOSED, its next use opens it again. */
 void followed_close_memory(struct followed_process *process, enum memory_state state);

@@ -93,7 +93,7 @@ static void add_to_total(struct usage *total, const struct usage_meter *meter)
     bool has_collector = ruby_names_vm(&meter->process->names)->walker.gc.flags;
     total->lacks_gc |= !has_collector;
     total->lacks_allocated |= !has_collector || (meter->has_gc && !meter->gc.allocated);
-    total->processes++;
+    total->processes += !followed_only_spawned(meter->process);
 }
 
 void usage_close(struct usage_meters *meters, const struct followed_process *process)

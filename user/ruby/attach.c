@@ -91,6 +91,12 @@ static bool holds_class(const struct memory *memory, uint64_t variable)
            (memory_word(memory, class) & CRUBY_TYPE_MASK) == CRUBY_T_CLASS;
 }
 
+/* Complex is defined after the VM, its main thread and Rational. */
+bool ruby_has_started(const struct ruby_image *image, const struct memory *memory)
+{
+    return holds_class(memory, address_of(&(struct anchors){image, memory}, ANCHOR_rb_cComplex));
+}
+
 static bool fail_self_check(struct error *err, const struct ruby_vm *vm)
 {
     fail_within(err, "its layout (%s) fails the self-check", vm->layout.source);
@@ -105,10 +111,8 @@ enum attach_outcome ruby_attach(struct ruby_vm *vm, const struct ruby_image *ima
         *err = binary->refusal;
         return ATTACH_REFUSED;
     }
-    /* Complex is defined after the VM, its main thread and Rational. */
     const struct anchors live = {image, memory};
-    uint64_t last_class = address_of(&live, ANCHOR_rb_cComplex);
-    if (!holds_class(memory, last_class))
+    if (!ruby_has_started(image, memory))
         return ATTACH_TOO_EARLY;
 
     struct memory_cache cache;
@@ -117,14 +121,14 @@ enum attach_outcome ruby_attach(struct ruby_vm *vm, const struct ruby_image *ima
     *vm = (struct ruby_vm){.layout = binary->layout};
     const struct known_class classes[] = {
         {"Rational", address_of(&live, ANCHOR_rb_cRational)},
-        {"Complex", last_class},
+        {"Complex", address_of(&live, ANCHOR_rb_cComplex)},
     };
     if (walker_offsets_from(&vm->layout, &vm->walker, err) && locate(vm, &cached, err) &&
         ruby_check(vm, memory, classes, ARRAY_SIZE(classes), err)) {
         ruby_check_features(vm, memory);
         return ATTACH_DONE;
     }
-    if (!holds_class(memory, last_class))
+    if (!ruby_has_started(image, memory))
         return ATTACH_TOO_EARLY;
     fail_self_check(err, vm);
     return ATTACH_REFUSED;

@@ -10,6 +10,9 @@ enum attach_outcome {
     ATTACH_REFUSED,   /* its stacks would be wrong; `err` says why */
 };
 
+/* False while the VM is still starting. It needs no layout. */
+bool ruby_has_started(const struct ruby_image *image, const struct memory *memory);
+
 /*
  * Even when it is done, a lesser feature may have failed its check: see ruby_vm_shortcomings().
  */

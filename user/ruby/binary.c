@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 
 #include "elf/symtab.h"
 #include "proc/proc.h"
@@ -17,43 +18,86 @@
 static const char *const anchor_names[ANCHOR_COUNT] = {RUBY_ANCHORS(X)};
 #undef X
 
+/* Reading a layout from DWARF can take a good part of a second. */
+struct layout_job {
+    struct ruby_binary *binary;
+    struct ruby_version version;
+    struct layout_sources sources; /* it owns all but the given BTF */
+    bool has_thread;
+    bool is_done;
+    int error; /* an errno, if the result might be another on a second try */
+    pthread_t thread;
+};
+
+/* Waits for the binary's job, if it has one. Returns that job's `error`. */
+static int end_job(struct ruby_binary *binary)
+{
+    AUTO_FREE struct layout_job *job = STEAL(binary->job);
+    if (!job)
+        return 0;
+    if (job->has_thread)
+        pthread_join(job->thread, NULL);
+    elf_file_destroy(job->sources.binary);
+    cleanup_close(&job->sources.root);
+    free((char *)job->sources.path);
+    return job->error;
+}
+
 void ruby_binaries_deinit(struct ruby_binaries *binaries)
 {
+    map_for_each (slot, &binaries->rubies)
+        end_job(slot->pointer);
     map_deinit_and_free(&binaries->rubies);
     map_deinit(&binaries->others);
 }
 
-static bool find_anchors(struct ruby_binary *binary, struct elf_symbols *symbols, struct error *err)
+/* The last is found only if all are. */
+static void find_anchors(struct ruby_binary *binary, struct elf_symbols *symbols)
 {
     for (size_t i = 0; i < ANCHOR_COUNT; i++) {
         const Elf64_Sym *symbol = elf_symbols_find(symbols, anchor_names[i]);
-        if (!symbol)
-            return fail(err, "its binary lacks the symbol %s", anchor_names[i]);
+        if (!symbol) {
+            fail(&binary->refusal, "its binary lacks the symbol %s", anchor_names[i]);
+            return;
+        }
         binary->anchors[i] = symbol->st_value;
     }
-    return true;
 }
 
-static bool examine(struct ruby_binary *binary, struct elf_symbols *symbols,
-                    const struct layout_sources *sources, struct error *err)
+static bool read_identity(struct ruby_binary *binary, struct elf_file *file,
+                          struct elf_symbols *symbols, struct ruby_version *version,
+                          struct error *err)
 {
     const Elf64_Sym *symbol = elf_symbols_find(symbols, "ruby_version");
     size_t size = symbol && symbol->st_size < sizeof(binary->version) ? symbol->st_size : 0;
-    struct ruby_version version;
-    if (!size || !elf_file_read_address(sources->binary, symbol->st_value, binary->version, size) ||
-        !ruby_version_parse(binary->version, &version)) {
+    if (!size || !elf_file_read_address(file, symbol->st_value, binary->version, size) ||
+        !ruby_version_parse(binary->version, version)) {
         strcpy(binary->version, "?");
         return fail(err, "its binary gives no version");
     }
-    if (elf_file_header(sources->binary)->e_machine != EM_X86_64)
+    if (elf_file_header(file)->e_machine != EM_X86_64)
         return fail(err, "it is not built for x86-64");
 
     static const char glibc[] = "libc.so.6";
     binary->uses_glibc =
         symbols->dynamic.names &&
         memmem(symbols->dynamic.names, symbols->dynamic.names_size, glibc, sizeof(glibc));
-    return layout_init(&binary->layout, version, sources, err) &&
-           find_anchors(binary, symbols, err);
+    return true;
+}
+
+static void *run_job(void *context)
+{
+    struct layout_job *job = context;
+    struct ruby_binary *binary = job->binary;
+    struct error err;
+    errno = 0;
+    bool has_layout = layout_init(&binary->layout, job->version, &job->sources, &err);
+    job->error = is_resource_error(errno) ? errno : 0;
+    binary->usable = has_layout && binary->anchors[ANCHOR_COUNT - 1];
+    if (!has_layout)
+        binary->refusal = err;
+    __atomic_store_n(&job->is_done, true, __ATOMIC_RELEASE);
+    return NULL;
 }
 
 /*
@@ -97,16 +141,41 @@ static bool recognise(const struct ruby_binaries *binaries, int fd, const struct
     AUTO_CLOSE int root = mapping_open_root(mapping, pid);
     if ((root < 0 && is_resource_error(errno)) || !proc_can_open(DEBUG_FILE_DESCRIPTORS))
         return false;
-    AUTO_FREE struct ruby_binary *binary = xcalloc(1, sizeof(*binary));
+    struct ruby_binary *binary = *found = xcalloc(1, sizeof(*binary));
     binary->code_offset = code->p_offset;
     binary->code_address = code->p_vaddr;
-    struct layout_sources sources = {binaries->given, file, root, mapping->path};
-    errno = 0;
-    binary->usable = examine(binary, &symbols, &sources, &binary->refusal);
-    if (is_resource_error(errno))
-        return false;
-    *found = STEAL(binary);
+    struct ruby_version version;
+    if (!read_identity(binary, file, &symbols, &version, &binary->refusal))
+        return true;
+    find_anchors(binary, &symbols);
+    binary->job = xmalloc(sizeof(*binary->job));
+    *binary->job = (struct layout_job){
+        binary, version, .sources = {binaries->given, STEAL(file), root, xstrdup(mapping->path)}};
+    root = -1;
     return true;
+}
+
+/* Starts or ends the binary's job. If that failed, so does this, with errno, and forgets the
+ * binary. */
+static bool advance_job(struct ruby_binaries *binaries, uint64_t fingerprint,
+                        struct ruby_binary **found)
+{
+    struct layout_job *job = *found ? (*found)->job : NULL;
+    if (!job)
+        return true;
+    if (!job->has_thread && binaries->in_background)
+        job->has_thread = pthread_create(&job->thread, NULL, run_job, job) == 0;
+    if (!job->has_thread)
+        run_job(job);
+    else if (binaries->in_background && !__atomic_load_n(&job->is_done, __ATOMIC_ACQUIRE))
+        return true;
+    int error = end_job(*found);
+    if (error) {
+        free(map_remove(&binaries->rubies, fingerprint));
+        *found = NULL;
+        errno = error;
+    }
+    return !error;
 }
 
 /* Takes over `fd`. On failure, with errno, nothing is remembered of the file. */
@@ -117,7 +186,7 @@ static bool find_binary_in(struct ruby_binaries *binaries, int fd, const struct 
     *found = fingerprint ? map_get(&binaries->rubies, fingerprint) : NULL;
     if (!fingerprint || *found || map_get_number(&binaries->others, fingerprint)) {
         close(fd);
-        return fingerprint;
+        return fingerprint && advance_job(binaries, fingerprint, found);
     }
     if (binaries->rubies.count >= MAX_RUBIES || binaries->others.count >= MAX_OTHERS)
         ruby_binaries_deinit(binaries);
@@ -127,7 +196,7 @@ static bool find_binary_in(struct ruby_binaries *binaries, int fd, const struct 
         map_put(&binaries->rubies, fingerprint, *found);
     else
         map_put_number(&binaries->others, fingerprint, true);
-    return true;
+    return advance_job(binaries, fingerprint, found);
 }
 
 bool ruby_may_be_in(struct ruby_binaries *binaries, pid_t pid, const struct mapping *mapping)

@@ -21,9 +21,12 @@ enum anchor {
 };
 #undef X
 
+struct layout_job;
+
 /* An executable or a library that holds the VM. */
 struct ruby_binary {
     char version[16];
+    struct layout_job *job; /* until this is NULL, only the version and anchors may be used */
     bool usable;
     struct error refusal; /* why not */
     bool uses_glibc;
@@ -38,6 +41,7 @@ struct ruby_binary {
 /* Remembers what each file turned out to be. All zeroes is an empty one. */
 struct ruby_binaries {
     const struct btf *given; /* from --btf */
+    bool in_background;      /* searches leave DWARF to another thread, and must be repeated */
     struct map rubies;       /* these two are by file_fingerprint() */
     struct map others;
 };

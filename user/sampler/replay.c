@@ -153,7 +153,9 @@ static void drain(struct sampler *base, const struct sampler_listener *listener)
     replay->is_urgent = false;
     vec_for_each (each, &replay->mappings)
         listener->mapped(listener->context, each->pid,
-                         &(struct mapping){.inode = 1, .time = each->time, .path = each->path});
+                         each->path
+                             ? &(struct mapping){.inode = 1, .time = each->time, .path = each->path}
+                             : NULL);
     drop_mappings(replay);
     record_queue_deliver(&replay->ring, listener->record, listener->context);
 }
@@ -312,7 +314,8 @@ void replay_exit(struct replay *replay, pid_t pid)
 
 void replay_map(struct replay *replay, pid_t pid, const char *path)
 {
-    vec_push(&replay->mappings, (struct replayed_mapping){pid, replay->now, xstrdup(path)});
+    vec_push(&replay->mappings,
+             (struct replayed_mapping){pid, replay->now, path ? xstrdup(path) : NULL});
 }
 
 void replay_set_task(struct replay *replay, pid_t tid, enum task_state state)

@@ -26,7 +26,7 @@ void replay_set_ring_full(struct replay *replay, bool is_full);
 /* Calls `hook` while the generation is raised, as samples of both can then be under way. */
 void replay_on_new_generation(struct replay *replay, void (*hook)(void *context), void *context);
 
-/* Each happens now. */
+/* Each happens now. A NULL `path` stands for mapping events that were lost. */
 void replay_fork(struct replay *replay, pid_t parent, pid_t child);
 void replay_exec(struct replay *replay, pid_t pid);
 void replay_exit(struct replay *replay, pid_t pid);

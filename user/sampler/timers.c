@@ -217,6 +217,9 @@ void timers_read_events(struct timers *timers, const struct sampler_listener *li
         const uint8_t *data = (const uint8_t *)timer->buffer + PAGE;
         uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
         struct mmap_event event;
+        /* The kernel reports a loss only with the next event that fits. */
+        if (head - control->data_tail > EVENT_BUFFER_SIZE - sizeof(event))
+            listener->mapped(listener->context, 0, NULL);
         for (uint64_t tail = control->data_tail; tail != head; tail += event.header.size) {
             copy_wrapped(&event.header, data, tail, sizeof(event.header));
             if (event.header.type == PERF_RECORD_LOST) {

@@ -53,7 +53,7 @@ static bool attach(struct snapshot_reader *reader, struct error *err)
     struct followed_process *process = reader->process;
     struct ruby_image image;
     struct ruby_vm vm;
-    if (!ruby_find_image(&reader->examiner.binaries, process->pid, &image, err))
+    if (!examiner_find_image(&reader->examiner, process->pid, true, &image, err))
         return false;
     if (!image.binary)
         return fail(err, "process %d is not Ruby. `rbpf ps` lists those that are", process->pid);

@@ -80,9 +80,11 @@ void thread_table_close(struct thread_table *table, uint64_t time)
 {
     uint64_t tick = tick_at(table->ticks, time);
     thread_table_flush(table);
-    vec_for_each (thread, &table->threads)
+    vec_for_each (thread, &table->threads) {
         if (thread->is_counted)
-            thread_time_lose_gap(table->ticks, &thread->time, tick);
+            thread_time_fill_gap(table->ticks, &thread->time, tick);
+        thread_time_flush(table->ticks, &thread->time);
+    }
     /* It had a thread, even if none was ever seen. */
     struct thread_time unseen = thread_time_after(table->first_tick);
     if (!table->counted)

@@ -78,6 +78,9 @@ static void lose(struct ticks *ticks, struct thread_time *time, uint64_t until)
 
 static void read_ring_full(struct ticks *ticks)
 {
+    if (ticks->ring_full_read_at == ticks->current)
+        return;
+    ticks->ring_full_read_at = ticks->current;
     uint64_t ring_full = sampler_counters(ticks->sampler).ring_full;
     if (ring_full != ticks->ring_full)
         ticks->ring_full_until = tick_at(ticks, monotonic_ns());

@@ -25,7 +25,8 @@ struct ticks {
 
     /* Samples that found the ring buffer full leave gaps, which must not be counted again. */
     uint64_t ring_full;
-    uint64_t ring_full_until; /* the tick at which that was seen to grow */
+    uint64_t ring_full_read_at; /* a tick */
+    uint64_t ring_full_until;   /* the tick at which that was seen to grow */
     uint64_t ring_full_unclaimed;
 };
 

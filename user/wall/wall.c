@@ -65,7 +65,7 @@ void wall_add_process(struct wall *wall, struct followed_process *process, uint6
 {
     if (!ruby_knows_states(ruby_names_vm(&process->names)))
         return;
-    idle_sleep_end(&wall->idle_sleep, time);
+    idle_sleep_end(&wall->idle_sleep, wall->processes->now);
     map_put(&wall->tables, process->serial, thread_table_create(process, &wall->ticks, time));
 }
 
@@ -78,7 +78,7 @@ static void close_table(struct wall *wall, struct thread_table *table, uint64_t 
         thread_table_close(table, time);
     else
         thread_table_flush(table);
-    wall->threads += table->counted;
+    wall->threads += followed_only_spawned(table->process) ? 0 : table->counted ?: 1;
     thread_table_destroy(table);
 }
 
