@@ -27,7 +27,7 @@ LAYERS = [
 OFFLINE = %w[user/store user/import user/analysis user/export].freeze
 LIVE = %w[user/sampler user/ruby user/layout user/unwind user/symbols user/proc].freeze
 
-SOURCES = Dir.glob("{user,include,bpf}/**/*.[ch]").sort.freeze
+SOURCES = Dir.glob("{user,include,bpf}/**/*.[ch]").freeze
 SEARCH_PATH = ["user", "include", "bpf", *Dir.glob("{include,bpf}/arch/*")].freeze
 
 def module_of(path) = path.sub(/(\.bpf)?\.[cho]\z/, "")

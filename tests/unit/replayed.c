@@ -91,7 +91,7 @@ void pid_vanishes(pid_t pid)
     cr_assert_eq(unlink(link), 0);
 }
 
-void replayed_create(struct recorder_options options)
+struct recorder_options replayed_prepare(struct recorder_options options)
 {
     start_ruby();
     strcpy(replayed.proc, "/tmp/rbpf-replay-XXXXXX");
@@ -103,6 +103,12 @@ void replayed_create(struct recorder_options options)
     options.follow_children = true;
     options.tell = tell;
     profile_init(&replayed.profile);
+    return options;
+}
+
+void replayed_create(struct recorder_options options)
+{
+    options = replayed_prepare(options);
     struct error err;
     replayed.recorder = recorder_create(&options, &replayed.profile, &err);
     cr_assert(replayed.recorder, "%s", err.message);

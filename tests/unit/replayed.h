@@ -28,7 +28,10 @@ struct replayed {
 
 extern struct replayed replayed;
 
-/* The rate, the sampler and `tell` are filled in. The Ruby is in Object#first, and not followed. */
+/* Starts the Ruby, in Object#first, and the replay. Returns `options` with its rate and sampler. */
+struct recorder_options replayed_prepare(struct recorder_options options);
+
+/* Does that, and creates the recorder. */
 void replayed_create(struct recorder_options options);
 
 /* Does that, and attaches. */

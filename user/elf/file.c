@@ -40,11 +40,10 @@ const char *elf_file_problem(const struct elf_file *file)
 
 void elf_file_note_problem(const struct elf_file *file, const char *format, ...)
 {
-    char *text, *none = NULL;
+    char *none = NULL;
     va_list arguments;
     va_start(arguments, format);
-    if (vasprintf(&text, format, arguments) < 0)
-        out_of_memory();
+    char *text = xvasprintf(format, arguments);
     va_end(arguments);
     if (!atomic_compare_exchange_strong(&((struct elf_file *)file)->problem, &none, text))
         free(text);

@@ -17,9 +17,10 @@
 /* Until a process says otherwise, it is like the nearest ancestor that has been described. */
 static struct process first_description(const struct followed_process *process)
 {
-    const struct followed_process *ancestor = process;
+    const struct map *by_serial = &process->table->by_serial;
+    const struct followed_process *ancestor = map_get(by_serial, process->parent);
     while (ancestor && !ancestor->profile_id)
-        ancestor = map_get(&process->table->by_serial, ancestor->parent);
+        ancestor = map_get(by_serial, ancestor->parent);
     struct process description = ancestor ? ancestor->description : (struct process){0};
     description.pid = (uint32_t)process->pid;
     description.identity = process->serial;

@@ -66,13 +66,15 @@ bool followed_open_memory(struct followed_process *process, struct error *err)
 
 const struct memory *followed_memory(struct followed_process *process)
 {
-    struct error err;
     uint64_t now = process->table->now, failed_ns = process->memory_failed_ns;
     if (process->memory_state == MEMORY_GONE || (failed_ns && failed_ns == now))
         return &process->memory.memory;
-    process->memory_failed_ns = followed_open_memory(process, &err) ? 0 : now;
+    struct error err;
+    err.code = 0; /* clearing all of it would cost more than the rest */
+    bool is_open = followed_open_memory(process, &err);
+    process->memory_failed_ns = is_open ? 0 : now;
     /* A process that is exiting is closed to other users a moment before it is announced. */
-    if (process->memory_failed_ns && failed_ns && err.code != ESRCH && !process->refusal) {
+    if (!is_open && failed_ns && err.code != ESRCH && !process->refusal) {
         process->refusal = xasprintf("some of a Ruby is missing: %s", err.message);
         process_table_warn(process->table, "%s", process->refusal);
     }

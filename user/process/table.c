@@ -15,8 +15,7 @@
 __attribute__((format(printf, 3, 0))) static void say(const struct process_table *table, bool keep,
                                                       const char *format, va_list args)
 {
-    char text[sizeof(((struct error *)NULL)->message)];
-    vsnprintf(text, sizeof(text), format, args);
+    AUTO_FREE char *text = xvasprintf(format, args);
     if (keep)
         profile_note(table->profile, "%s", text);
     if (table->listener.tell)

@@ -44,23 +44,23 @@ enum memory_state {
 /* One program run by one pid. */
 struct followed_process {
     struct process_table *table;
-    pid_t pid;
     uint64_t serial;
     uint64_t parent; /* the serial of the process that forked it, or zero */
+    pid_t pid;
     enum process_state state;
     char *refusal;        /* why it cannot be profiled, or not wholly */
+    uint32_t references;  /* whoever raises this keeps it from being removed */
     bool is_root;         /* the user asked for this pid */
+    bool was_running;     /* as Ruby when asked for: its recording begins with the attach */
     bool began_with_exec; /* which we saw */
     bool ended_with_exec;
     uint64_t start_time; /* by its records; or else when we first knew of it */
     uint64_t end_time;
-    uint64_t known_ns;   /* when we first knew of it */
-    uint64_t ended_ns;   /* and of its end */
-    uint32_t references; /* whoever raises this keeps it from being removed */
+    uint64_t known_ns; /* when we first knew of it */
+    uint64_t ended_ns; /* and of its end; zero until then */
     struct examination examination;
 
     /* Once it is known to be Ruby. */
-    bool was_running; /* already, when asked for: its recording begins with the attach */
     char version[16];
     struct mapped_file vm_file;
     struct ruby_names names;

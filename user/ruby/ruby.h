@@ -1,4 +1,4 @@
-/* A running Ruby, as far as rbpf has made it out. */
+/* A running Ruby, as far as rbpf knows its layout. */
 #pragma once
 
 #include "layout/layout.h"
