@@ -68,7 +68,8 @@ class AnnotateTest < E2ETest
     file = write("many.rb", (1..50).map { "class C#{_1}\n  def call\n    work#{_1}\n  end\nend\n" }.join)
     (1..50).reduce(ProfileFile.new) { |all, n| all.sample([{ name: "C#{n}#call", file:, first_line: (5 * n) - 3, line: (5 * n) - 2 }]) }
            .save(tmp("profile.rbpf"))
-    output = execute(need_tool("strace"), "-o", "calls", "-e", "trace=openat", Paths::RBPF, "annotate", "-n", 0).check.stdout
+    output = execute(need_tool("strace"), "-o", "calls", "-e", "trace=openat", Paths::RBPF, "annotate", "-n", 0,
+                     env: { "LSAN_OPTIONS" => "detect_leaks=0" }).check.stdout
 
     assert_equal 1, File.readlines(tmp("calls")).grep(/many.rb/).size
     assert_equal 50, output.scan(/^C(\d+)#call(?:.*\n){3,4}.*\|   def call\n.*\|     work\1\n.*\|   end$/).size

@@ -35,7 +35,11 @@ class RailsTest < E2ETest
   def record_under_load(server)
     recorder = start_recording("-p", server.pid, "-r", 999)
     enough = server.cpu_seconds + CPU_SECONDS
-    server.under_load { recorder.wait_until("the server had worked enough") { server.cpu_seconds > enough } }
+    server.under_load do
+      recorder.wait_until("the server had worked enough") { server.cpu_seconds > enough }
+      # The query cache answers most calls, so only one sample in two thousand is in that query.
+      recorder.wait_until("it saw the query") { report("--focus", SLOW_PATH.last).stacks.any? { |stack| passes_through?(stack, SLOW_PATH) } }
+    end
     recorder.stop("INT").check
     report
   end
