@@ -64,7 +64,8 @@ class RecordTest < E2ETest
   end
 
   def test_a_command_keeps_its_stdin_and_exit_status
-    assert_equal 7, rbpf("record", "--", running(ruby, "exit Integer($stdin.read)"), input: "7").status
+    child = rbpf("record", "--", running(ruby, "exit Integer($stdin.read)"), input: "7")
+    assert_equal 7, child.status, child
     assert_equal 128 + 9, rbpf("record", "--", running(ruby, "Process.kill(:KILL, $$)")).status
     assert_fails 127, /cannot run no-such-program/, rbpf("record", "--", "no-such-program")
     assert_match(/ran no Ruby/, rbpf!("record", "--", "true").stderr)

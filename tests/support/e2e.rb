@@ -17,8 +17,8 @@ class E2ETest < Minitest::Test
   LEFT_OUT = Set.new
   GAP = "[native frames missing]"
 
-  # Children would inherit a signal that is ignored, as under nohup, but not a handler that does nothing.
-  %w[HUP INT].each do |signal|
+  # Children would inherit a signal that is ignored, as under nohup or in the background, but not a handler that does nothing.
+  %w[HUP INT QUIT].each do |signal|
     inherited = trap(signal) { nil }
     trap(signal, inherited) unless inherited == "IGNORE"
   end

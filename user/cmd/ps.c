@@ -71,6 +71,8 @@ static bool try_to_attach(struct entry *entry, const struct ruby_image *image, s
     entry->jit = ruby_jit(entry->pid, image, &memory.memory);
     struct ruby_vm vm;
     enum attach_outcome outcome = ruby_attach(&vm, image, &memory.memory, err);
+    if (outcome == ATTACH_TOO_LATE)
+        return fail(err, "its VM has ended");
     return outcome == ATTACH_TOO_EARLY ? fail(err, "its VM has not started yet")
                                        : outcome == ATTACH_DONE;
 }

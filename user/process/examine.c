@@ -19,8 +19,7 @@
 #define TIMEOUT_NS NS_PER_S
 #define TIMEOUT_CPU_NS (50 * NS_PER_MS)
 
-/* A VM that is being torn down fails the self-check too, but its process does not last this long.
- */
+/* A VM that is being torn down fails the self-check too, but has ended by this much later. */
 #define RECHECK_NS (60 * NS_PER_MS)
 
 /* A loader that is not held up finds a Ruby well within this. */
@@ -261,6 +260,9 @@ static bool try_to_attach(const struct examiner *examiner, struct followed_proce
     case ATTACH_TOO_EARLY:
         examination->frameless_ns = before;
         return true;
+    case ATTACH_TOO_LATE:
+        examination->failed_ns = 0;
+        return true;
     default:
         examination->failed_ns = examination->failed_ns ?: before;
         return (image->binary->usable && before - examination->failed_ns < RECHECK_NS) ||
@@ -369,7 +371,11 @@ void examine_after_naming_failure(struct followed_process *process)
 {
     struct process_table *table = process->table;
     struct error err;
-    if (ruby_recheck(ruby_names_vm(&process->names), followed_memory(process), &err))
+    const struct ruby_vm *vm = ruby_names_vm(&process->names);
+    if (ruby_recheck(vm, followed_memory(process), &err))
+        return;
+    current_system->sleep(RECHECK_NS);
+    if (ruby_recheck(vm, followed_memory(process), &err))
         return;
     fail_to_profile(&err, process);
     process_table_warn(table, "%s", err.message);

@@ -72,7 +72,8 @@ static void locate_gc(struct ruby_vm *vm, const struct anchors *anchors)
 static bool locate(struct ruby_vm *vm, const struct anchors *anchors, struct error *err)
 {
     vm->walker.symbols = place_read_by(anchors, ANCHOR_rb_sym_immortal_count, 0);
-    vm->address = memory_word(anchors->memory, place_read_by(anchors, ANCHOR_rb_get_coverages, 1));
+    vm->variable = place_read_by(anchors, ANCHOR_rb_get_coverages, 1);
+    vm->address = memory_word(anchors->memory, vm->variable);
     if (!vm->walker.symbols)
         return fail(err, "the code of rb_sym_immortal_count does not lead to the symbol table");
     if (!vm->address)
@@ -95,6 +96,11 @@ static bool holds_class(const struct memory *memory, uint64_t variable)
 bool ruby_has_started(const struct ruby_image *image, const struct memory *memory)
 {
     return holds_class(memory, address_of(&(struct anchors){image, memory}, ANCHOR_rb_cComplex));
+}
+
+static bool has_ended(const struct ruby_vm *vm, const struct memory *memory)
+{
+    return vm->variable && !memory_word(memory, vm->variable);
 }
 
 static bool fail_self_check(struct error *err, const struct ruby_vm *vm)
@@ -130,6 +136,8 @@ enum attach_outcome ruby_attach(struct ruby_vm *vm, const struct ruby_image *ima
     }
     if (!ruby_has_started(image, memory))
         return ATTACH_TOO_EARLY;
+    if (has_ended(vm, memory))
+        return ATTACH_TOO_LATE;
     fail_self_check(err, vm);
     return ATTACH_REFUSED;
 }
@@ -137,7 +145,8 @@ enum attach_outcome ruby_attach(struct ruby_vm *vm, const struct ruby_image *ima
 bool ruby_recheck(const struct ruby_vm *vm, const struct memory *memory, struct error *err)
 {
     return vm->frames_checked || ruby_check_frames(vm, memory, err) ||
-           !memory_word(memory, vm->walker.main_thread) || fail_self_check(err, vm);
+           !memory_word(memory, vm->walker.main_thread) || has_ended(vm, memory) ||
+           fail_self_check(err, vm);
 }
 
 void ruby_vm_shortcomings(const struct ruby_vm *vm, void (*report)(void *context, const char *text),

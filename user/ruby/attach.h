@@ -7,6 +7,7 @@
 enum attach_outcome {
     ATTACH_DONE,
     ATTACH_TOO_EARLY, /* the VM is still starting, or the process has gone */
+    ATTACH_TOO_LATE,  /* it has ended, and its process has not */
     ATTACH_REFUSED,   /* its stacks would be wrong; `err` says why */
 };
 

@@ -7,6 +7,7 @@
 
 /* Found at attach, and true of the process's forks too. */
 struct ruby_vm {
+    uint64_t variable;    /* ruby_current_vm_ptr, which holds `address` until the VM has ended */
     struct layout layout; /* with whatever the self-check corrected */
     struct vm walker;     /* the part that the walkers need */
     uint64_t address;     /* of the rb_vm_t */

@@ -61,7 +61,7 @@ static bool attach(struct snapshot_reader *reader, struct error *err)
     if (!followed_open_memory(process, err))
         return false;
     enum attach_outcome outcome = ruby_attach(&vm, &image, &process->memory.memory, err);
-    if (outcome == ATTACH_TOO_EARLY)
+    if (outcome == ATTACH_TOO_EARLY || outcome == ATTACH_TOO_LATE)
         fail(err, "its VM is starting or ending. Try again");
     else if (outcome == ATTACH_DONE && !ruby_knows_states(&vm))
         fail(err, "its threads fail the self-check. Install its debug symbols, or use --btf");
