@@ -94,8 +94,9 @@ class HostTest < HostCase
     assert_equal [DOCKER], report("--where", "container=#{DOCKER}").stacks.map { |stack| stack.process.container }.uniq
   end
 
+  # On a busy machine jobs run in slices of under a millisecond, which a lower rate measures too coarsely.
   def test_forked_jobs_are_charged_what_they_measured
-    recorder = start_watching("record", "-a", "-r", 999)
+    recorder = start_watching("record", "-a", "-r", 3999)
     jobs = execute(workload(Rubies.default, "jobs.rb", 400)).check
     profile = part_of(finish(recorder)) { |process| process.title.include?("jobs.rb") }
 
