@@ -29,8 +29,10 @@ class VmEndTest < E2ETest
   each_ruby "nor is one whose first frames are named after its end", RUBIES do |ruby|
     File.mkfifo(tmp("late.rb"))
     recorder = start_recording("--", ruby.command("--disable-gems", "late.rb"))
-    recorder.signal("STOP")
-    File.write(tmp("late.rb"), "require #{Paths.workload('spin.rb').dump}\n#{LINGER}")
+    File.open(tmp("late.rb"), "w") do |file|
+      recorder.signal("STOP")
+      file.write("require #{Paths.workload('spin.rb').dump}\n#{LINGER}")
+    end
     assert_not_refused recorder
   end
 
