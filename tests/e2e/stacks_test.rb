@@ -109,6 +109,7 @@ class StacksTest < E2ETest
       Thread.current.name = nil
     end
     class Same; end
+    settle
     40.times do |round|
       eval("class Made#{round}; def made_#{round}; yield; end; end", nil, "made_#{round}.rb")
       Same.class_eval("def same; yield; end", "same_#{round}.rb", round + 1)

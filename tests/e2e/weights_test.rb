@@ -26,10 +26,11 @@ class WeightsTest < E2ETest
     assert_equal profile.counters.taken, profile.samples
   end
 
-  # At 99 Hz a job gets one sample or none, so the total of 2,000 varies by about 1%.
+  # At 99 Hz a job gets one sample or none, so the total of 2,000 varies by about 1%. Jobs of one
+  # length would fall into step with the timer.
   def test_thousands_of_short_forks_are_not_undercounted
     profile, child = record_script(Rubies.default, <<~RUBY, "-r", 99)
-      def job; spin(0.008); end
+      def job; spin(0.004 + (rand * 0.008)); end
       2.times { fork { 1000.times { Process.wait(fork { measure(:job) { job }; exit! }) } } }
       Process.waitall
     RUBY
