@@ -87,6 +87,13 @@ WALK_INLINE bool ruby_segment_done(struct ruby_walk *walk)
     return false;
 }
 
+/* Its memory may then be gone, and with it the Ruby frames. */
+WALK_INLINE bool is_leaving_program(struct task_struct *task)
+{
+    return BPF_CORE_READ(task, flags) & PF_EXITING ||
+           BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
+}
+
 /* Fills in the sample's thread and Ruby stack. Returns an `enum reason_id`. */
 WALK_FUNCTION int sample_ruby(walk_state cpu, __u64 ec)
 {
@@ -98,14 +105,14 @@ WALK_FUNCTION int sample_ruby(walk_state cpu, __u64 ec)
     struct ruby_reader *reader = &walk->reader;
     const struct vm *vm = &reader->vm;
 
-    if (!ruby_load(reader, ec, vm->ec.size))
+    struct ruby_context context;
+    enum context_status status = ruby_load_context(reader, ec, &context);
+    scratch->tag = context.tag;
+    if (status == CONTEXT_UNREADABLE && !is_leaving_program(current_task()))
+        return REASON_STACK_UNREADABLE;
+    if (status != CONTEXT_LIVE)
         return REASON_NONE;
-    struct vm_stack stack = ruby_vm_stack(reader);
-    scratch->tag = ruby_word(reader, vm->ec.tag);
-    /* A thread that has ended, or a VM that has, leaves a pointer to a freed context. */
-    __u64 thread = ruby_word(reader, vm->ec.thread);
-    if (!ruby_load(reader, thread, vm->thread.size) || !ruby_word(reader, vm->thread.ec))
-        return REASON_NONE;
+    __u64 thread = context.thread;
     bool is_current = ruby_word(reader, vm->thread.ec) == ec;
     sample->thread = thread;
     sample->thread_proc = ruby_word(reader, vm->thread.proc);
@@ -126,7 +133,7 @@ WALK_FUNCTION int sample_ruby(walk_state cpu, __u64 ec)
     walk->segment.header = sample->header;
     walk->segment.header.kind = RECORD_RUBY_SEGMENT;
     __u64 root = stack_root_id(&sample->header);
-    if (!ruby_walk_stack(cpu, walk, &stack, root))
+    if (!ruby_walk_stack(cpu, walk, &context.stack, root))
         return is_current ? REASON_STACK_UNREADABLE : REASON_NONE;
     sample->ruby_stack = walk->segment.parent;
     return REASON_NONE;

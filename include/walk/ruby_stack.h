@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "walk/ruby_context.h"
 #include "walk/ruby_frame.h"
 
 /*
@@ -129,25 +130,6 @@ WALK_INLINE void walk_frames(walk_state state, struct ruby_walk *walk, __u32 fra
             break;
 }
 
-/* Where a VM stack lies: values grow up from `start`, control frames down from `end` to `cfp`. */
-struct vm_stack {
-    __u64 start;
-    __u64 end;
-    __u64 cfp;
-};
-
-/* The execution context must be loaded. */
-WALK_INLINE struct vm_stack ruby_vm_stack(const struct ruby_reader *reader)
-{
-    const struct vm *vm = &reader->vm;
-    __u64 start = ruby_word(reader, vm->ec.stack);
-    return (struct vm_stack){
-        .start = start,
-        .end = start + sizeof(__u64) * ruby_word(reader, vm->ec.stack_size),
-        .cfp = ruby_word(reader, vm->ec.cfp),
-    };
-}
-
 /*
  * `walk` needs its vm, seed and stamps. Ids go on from `id_seed`, and afterwards
  * `walk->segment.parent` is the last segment's id, or still `id_seed` if there were no frames.
@@ -157,12 +139,10 @@ WALK_INLINE bool ruby_walk_stack(walk_state state, struct ruby_walk *walk,
 {
     begin_segment(walk, id_seed);
     walk->failed = false;
-    /* A thread has no stack while it starts and ends. */
-    if (!stack->start || !stack->cfp || stack->cfp == stack->end)
+    if (vm_stack_is_empty(stack))
         return true;
     __u64 frame_size = walk->reader.vm.frame.size;
-    if (stack->cfp < stack->start || stack->cfp > stack->end ||
-        (stack->end - stack->cfp) % frame_size)
+    if (!vm_stack_has_frames(stack, frame_size))
         return false;
 
     walk->stack_start = stack->start;

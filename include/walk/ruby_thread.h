@@ -29,8 +29,10 @@ WALK_FUNCTION int ruby_search_threads(walk_state state)
     const struct vm *vm = &reader->vm;
     WALK_LOOP
     for (int i = 0; i < THREAD_SEARCH_STEPS; i++) {
-        if (!ruby_load(reader, search->next, vm->thread.size))
+        if (!ruby_load(reader, search->next, vm->thread.size)) {
+            search->ec = search->next ? WALK_NOWHERE : 0;
             return 1;
+        }
         if (ruby_word(reader, vm->thread.pthread) == search->pthread) {
             search->ec = ruby_word(reader, vm->thread.ec);
             return 1;
@@ -51,7 +53,7 @@ WALK_INLINE __u64 ruby_find_ec_without_tls(walk_state state, const struct vm *vm
     struct thread_search *search = thread_search_of(state);
     if (!search)
         return 0;
-    __u64 main_thread = walk_read_word(vm->main_thread);
+    __u64 main_thread = walk_read_pointer(vm->main_thread);
     *search = (struct thread_search){.pthread = pthread, .first = main_thread, .next = main_thread};
     WALK_LOOP
     for (int i = 0; i < THREAD_SEARCH_ROUNDS; i++)
@@ -60,7 +62,10 @@ WALK_INLINE __u64 ruby_find_ec_without_tls(walk_state state, const struct vm *vm
     return search->ec;
 }
 
-/* Zero on a thread that runs no Ruby, such as the timer thread or an idle one of the M:N pool. */
+/*
+ * Zero on a thread that runs no Ruby, such as the timer thread or an idle one of the M:N pool.
+ * WALK_NOWHERE if the way to it could not be read.
+ */
 WALK_INLINE __u64 ruby_find_ec(walk_state state, const struct vm *vm, __u64 thread_pointer)
 {
     if (vm->ec_source == EC_IN_GLOBAL)
@@ -68,7 +73,7 @@ WALK_INLINE __u64 ruby_find_ec(walk_state state, const struct vm *vm, __u64 thre
     __u64 base = vm->ec_source == EC_IN_STATIC_TLS
                      ? thread_pointer
                      : tls_module_block(thread_pointer, vm->dtv_offset);
-    return base ? walk_read_word(base + vm->ec_place) : 0;
+    return base ? walk_read_pointer(base + vm->ec_place) : 0;
 }
 
 /* Copies as much of Thread#name as fits, and returns that length. The thread must be loaded. */

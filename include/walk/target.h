@@ -68,6 +68,16 @@ WALK_INLINE __u64 walk_read_word(__u64 address)
     return word;
 }
 
+/* An address at which every read fails. */
+#define WALK_NOWHERE (1ULL << 63)
+
+/* The pointer at an address, or WALK_NOWHERE, so that a chain of reads fails if any of them did. */
+WALK_INLINE __u64 walk_read_pointer(__u64 address)
+{
+    __u64 pointer;
+    return walk_read(&pointer, sizeof(pointer), address) ? WALK_NOWHERE : pointer;
+}
+
 /* `value & mask`, in a form that old verifiers can bound. */
 WALK_INLINE __u64 walk_bounded(__u64 value, __u64 mask)
 {

@@ -47,12 +47,16 @@ struct sched_entity {
     struct cfs_rq *cfs_rq;
 };
 
+#define PF_EXITING 0x4
+
 struct task_struct {
     struct sched_entity se;
     unsigned int __state;
     void *stack;
+    unsigned int flags;
     struct mm_struct *mm;
     unsigned long jobctl;
+    unsigned int in_execve : 1;
     int pid;
     int tgid;
     __u64 start_time;

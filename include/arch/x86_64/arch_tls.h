@@ -21,6 +21,7 @@ WALK_INLINE __u64 tls_pthread(__u64 thread_pointer)
 /* Zero if the thread has none: glibc makes the block of a dlopen'ed module on first use. */
 WALK_INLINE __u64 tls_module_block(__u64 thread_pointer, __u32 dtv_offset)
 {
-    __u64 block = walk_read_word(walk_read_word(thread_pointer + TLS_DTV_POINTER) + dtv_offset);
+    __u64 block =
+        walk_read_pointer(walk_read_pointer(thread_pointer + TLS_DTV_POINTER) + dtv_offset);
     return block == ~0ULL ? 0 : block;
 }
