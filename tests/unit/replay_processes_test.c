@@ -1,6 +1,7 @@
 /* Forks, execs and exits, and what becomes of them when records are lost or the loader stalls. */
 #include <sys/resource.h>
 
+#include "process/usage.h"
 #include "replayed.h"
 
 #define CHILD MADE_UP_PID
@@ -206,6 +207,26 @@ Test(replay_processes, a_lost_exec_does_not_end_the_recording_and_a_lost_exit_do
     ruby_exits(replayed.pid);
     run_loader(2 * NS_PER_S);
     cr_assert(status().has_ended);
+}
+
+Test(replay_processes, a_fork_that_soon_runs_another_program_is_not_counted_as_a_ruby)
+{
+    struct usage usage = {0};
+    replayed_destroy();
+    replayed_attach((struct recorder_options){.follow_children = true, .usage = &usage});
+    for (pid_t child = CHILD; child < CHILD + 3; child++) {
+        replay_fork(replayed.replay, replayed.pid, child);
+        replay_pass(replayed.replay, child == CHILD ? 2 * NS_PER_S : NS_PER_S / 2);
+        /* The last one's next program is known from a sample alone. */
+        replay_set_ring_full(replayed.replay, child == CHILD + 2);
+        replay_exec(replayed.replay, child);
+        replay_set_ring_full(replayed.replay, false);
+        take_samples(child, 1);
+        run_loader(0);
+    }
+    finish_recording();
+
+    cr_assert_eq(usage.processes, 2);
 }
 
 Test(replay_processes, ended_processes_are_forgotten)

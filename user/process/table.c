@@ -7,7 +7,8 @@
 /* A process is sampled while it is torn down, after the kernel has announced its exit. */
 #define LINGER_NS NS_PER_S
 
-#define MAX_SPAWN_NS (100 * NS_PER_MS)
+/* A fork of a large process can take tenths of a second to give up its memory for an exec. */
+#define MAX_SPAWN_NS NS_PER_S
 
 /* For the method names of all processes together. */
 #define MAX_NAME_BYTES (32 << 20)
@@ -103,7 +104,7 @@ bool followed_is_current(const struct followed_process *process)
 bool followed_only_spawned(const struct followed_process *process)
 {
     return process->parent && process->ended_with_exec &&
-           process->end_time - process->start_time < MAX_SPAWN_NS;
+           process->end_time < process->start_time + MAX_SPAWN_NS;
 }
 
 void followed_close_memory(struct followed_process *process, enum memory_state state)
@@ -157,6 +158,7 @@ static void replace(struct followed_process *before, struct followed_process *af
 {
     if (before->is_root)
         followed_set_root(after);
+    before->ended_with_exec = true;
     end(before, time);
 }
 
@@ -224,7 +226,6 @@ static void take_exec(struct process_table *table, const struct process_record *
     if (!before)
         return;
     after->examination.exec_after_ns = before->start_time;
-    before->ended_with_exec = true;
     replace(before, after, event->time);
 }
 
