@@ -125,6 +125,14 @@ class AgentFolderTest < HostCase
     assert_match(/deleted before they could be pushed/, agent.stop.check.stderr)
   end
 
+  def test_so_does_a_deletion_in_the_middle_of_a_push
+    plant(Time.now - 120, "first")
+    second = plant(Time.now - 60, "second")
+    store = start_store
+    store.answer = proc { FileUtils.rm_f(second) && nil }
+    assert_match(/deleted before they could be pushed/, start_agent("--push", store.url).stop.check.stderr)
+  end
+
   def test_a_signal_to_the_whole_group_spares_the_last_push
     store = start_store
     agent = start_agent("--push", store.url)

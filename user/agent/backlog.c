@@ -1,5 +1,7 @@
 #include "agent/backlog.h"
 
+#include <errno.h>
+
 #include "agent/series.h"
 #include "base/text.h"
 #include "import/load.h"
@@ -53,6 +55,11 @@ static bool push_part(void *context, const series_labels *labels, const byte_buf
     return true;
 }
 
+static void warn_of_deletion(void)
+{
+    message("some intervals were deleted before they could be pushed. Raise --keep");
+}
+
 static bool push_interval(struct backlog *backlog, uint64_t id, struct error *err)
 {
     if (id != backlog->cursor.interval)
@@ -66,6 +73,8 @@ static bool push_interval(struct backlog *backlog, uint64_t id, struct error *er
             return false;
     } else if (is_resource_error(err->code)) {
         return false;
+    } else if (err->code == ENOENT) {
+        warn_of_deletion();
     } else {
         message("%s. It is not pushed", err->message);
     }
@@ -93,7 +102,7 @@ static bool read_folder(struct backlog *backlog, struct error *err)
     if (!archive_list(backlog->folder, &present, err))
         return false;
     if (lacks_unpushed(backlog, &present))
-        message("some intervals were deleted before they could be pushed. Raise --keep");
+        warn_of_deletion();
     vec_deinit(&backlog->known);
     backlog->known = present;
     return true;
