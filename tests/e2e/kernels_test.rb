@@ -12,14 +12,8 @@ class KernelsTest < E2ETest
   # One of each way to find a thread's context, and a JIT.
   def rubies = [Rubies["2.7"], Rubies["source-static"], Rubies["3.4"].with_jit(:yjit)].map { |ruby| need_ruby(ruby) }
 
-  # Under emulation, attaching can take longer than the script's first scenes, and naming than its last.
-  # The shared stderr is a file.
-  def wait_for_rbpf
-    write("wait_for_rbpf.rb", <<~'RUBY')
-      sleep 0.2 until File.binread("/proc/self/fd/2").include?("(pid #{$$},")
-      at_exit { sleep 1 }
-    RUBY
-  end
+  # Under emulation, naming can take longer than the script's last scenes.
+  def lingering(ruby, *arguments) = once_attached(ruby.command("--disable-gems", "-r", write("linger.rb", "at_exit { sleep 1 }"), *arguments))
 
   # So that a kernel which explores a few more states still accepts the programs.
   def assert_verifier_has_room(log)
@@ -33,10 +27,10 @@ class KernelsTest < E2ETest
       chosen = kernel == "5.10" ? rubies : rubies.last(1)
       commands = chosen.map do |ruby|
         [Paths::RBPF, "record", "-r", "299", "-o", "#{ruby}.rbpf", "--",
-         *ruby.command("--disable-gems", "-r", wait_for_rbpf, FRAMES_SCRIPT, tmp(ruby.to_s))].shelljoin
+         *lingering(ruby, FRAMES_SCRIPT, tmp(ruby.to_s))].shelljoin
       end
       commands << [Paths::RBPF, "record", "-m", "wall", "-o", "wall.rbpf", "--",
-                   *chosen.last.command("--disable-gems", "-r", wait_for_rbpf, "-e", "def nap = sleep(2); nap")].shelljoin
+                   *lingering(chosen.last, "-e", "def nap = sleep(2); nap")].shelljoin
       machine = execute_on_kernel(kernel, "export SPIN=0.03 RBPF_DEBUG=1; #{commands.join(' && ')}").check
       assert_verifier_has_room machine.stderr
       chosen.each { |ruby| assert_backtraces(ruby, report("#{ruby}.rbpf"), tmp(ruby.to_s)) }

@@ -197,7 +197,7 @@ class WallTest < E2ETest
   # Checks that each thread's time adds up, and returns the profile and the phases' measurements.
   def record_waits(ruby, **options)
     command = need_ruby(ruby).command("--disable-gems", Paths.workload("waits.rb"), 0.2)
-    profile, child = record("-m", "wall", "-r", 499, "--no-native", "--", command, **options)
+    profile, child = record("-m", "wall", "-r", 499, "--no-native", "--", once_attached(command), **options)
     rows = ->(kind) { child.stdout.scan(/^#{kind} (\w+) (.*)/).to_h.transform_values { |row| row.split.map(&:to_f) } }
 
     assert_equal %w[mixer helper], rows.call("lived").keys

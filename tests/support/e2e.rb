@@ -66,6 +66,9 @@ class E2ETest < Minitest::Test
   # The command that runs a file of tests/workloads, or one given by its full path.
   def workload(ruby, script, *arguments) = need_ruby(ruby).command(Paths.workload(script), *arguments)
 
+  # Makes a Ruby's command wait for `rbpf record` to attach before it runs its script.
+  def once_attached((program, *arguments)) = [program, "-r", Paths.workload("wait_for_rbpf.rb"), *arguments]
+
   # Starts a command and waits until it prints a line that begins with "ready".
   def start_ready(...) = start(...).tap { |child| child.wait_for(/^ready/) }
   def start_workload(ruby, script, *arguments, **options) = start_ready(workload(ruby, script, *arguments), **options)

@@ -9,7 +9,7 @@ module Scripts
     need_ruby(ruby).command("--disable-gems", "-W0", "-r", Paths.workload("spin.rb"), script(source, name:))
   end
 
-  def record_script(ruby, source, *flags, **options) = record(*flags, "--", running(ruby, source), **options)
+  def record_script(ruby, source, *flags, **options) = record(*flags, "--", once_attached(running(ruby, source)), **options)
 
   # Starts `source` and waits until it prints "ready".
   def start_script(ruby, source, **options) = start_ready(running(ruby, source), **options)
