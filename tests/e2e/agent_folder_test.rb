@@ -119,9 +119,11 @@ class AgentFolderTest < HostCase
   end
 
   def test_a_lower_limit_says_what_it_deletes_unpushed
-    write(name_at(Time.now - 120), "x" * 100_000)
-    plant(Time.now - 60, "earlier")
-    agent = start_agent("--keep", "50K", "--push", start_store.url)
+    plant(Time.now - 120, "earlier")
+    write(name_at(Time.now - 60), "x" * 100_000)
+    store = start_store
+    store.answer = proc { 503 }
+    agent = start_agent("--keep", "50K", "--push", store.url)
     assert_match(/deleted before they could be pushed/, agent.stop.check.stderr)
   end
 
