@@ -16,7 +16,7 @@ LAYERS = [
   %w[user/process user/codemap user/export],
   %w[user/sampler user/analysis user/import],
   %w[user/ruby user/store],
-  %w[user/layout user/unwind user/symbols],
+  %w[user/layout user/unwind user/symbols user/context],
   %w[user/proc user/elf user/profile],
   %w[user/base],
   %w[include/walk],

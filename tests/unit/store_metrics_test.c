@@ -42,11 +42,25 @@ static int file_of(const struct metric *const *metrics, size_t count)
     return fd;
 }
 
-static void check_samples(const struct profile *profile, size_t first,
-                          const struct metric *const *metrics, size_t count)
+/* A file keeps no order among its metrics. */
+static struct sample take_sample(struct profile *profile, const char *metric, uint64_t start_ns)
+{
+    vec_for_each (sample, &profile->samples) {
+        struct sample found = *sample;
+        if (found.start_ns != start_ns || found.metric != profile_find_metric(profile, metric))
+            continue;
+        *sample = profile->samples.items[--profile->samples.count];
+        return found;
+    }
+    cr_assert_fail("no sample of %s", metric);
+    return (struct sample){0};
+}
+
+static void check_samples(struct profile *profile, const struct metric *const *metrics,
+                          size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        const struct sample *sample = &profile->samples.items[first + i];
+        const struct sample taken = take_sample(profile, metrics[i]->name, i + 1), *sample = &taken;
         const struct metric *metric = &profile->metrics.items[sample->metric];
         const struct frame *leaf =
             &profile->frames.items[profile->stacks.nodes.items[sample->stack].frame];
@@ -75,8 +89,8 @@ Test(store_metrics, metrics_are_merged_by_name_and_survive_saving)
               "%s", err.message);
     cr_assert_eq(saved.metrics.count, 3);
     cr_assert_eq(saved.samples.count, ARRAY_SIZE(one) + ARRAY_SIZE(other));
-    check_samples(&saved, 0, one, ARRAY_SIZE(one));
-    check_samples(&saved, ARRAY_SIZE(one), other, ARRAY_SIZE(other));
+    check_samples(&saved, one, ARRAY_SIZE(one));
+    check_samples(&saved, other, ARRAY_SIZE(other));
 }
 
 Test(store_metrics, one_name_for_two_measures_does_not_merge)

@@ -13,6 +13,7 @@ struct copier {
     uint32_t *stacks;
     uint32_t *labels;
     uint32_t *contexts;
+    uint32_t *runs;
 };
 
 static void copier_deinit(struct copier *copier)
@@ -22,6 +23,7 @@ static void copier_deinit(struct copier *copier)
     free(copier->stacks);
     free(copier->labels);
     free(copier->contexts);
+    free(copier->runs);
 }
 
 static uint32_t copy_string(const struct copier *copier, uint32_t string)
@@ -39,6 +41,7 @@ static void copy_samples(struct copier *copier, bool every_metric)
                                            : !view_find_row(view, &sample))
             continue;
         copier->stacks[sample.stack] = copier->contexts[sample.context] = true;
+        copier->runs[sample.run] = true;
         profile_add_sample(copier->to, &sample);
     }
 }
@@ -105,13 +108,39 @@ static void copy_processes(struct copier *copier)
                 profile_add_process(copier->to, &copier->from->processes.items[id]);
 }
 
+static void mark_labels_of_runs(struct copier *copier)
+{
+    const struct run *runs = copier->from->runs.items;
+    for (size_t id = copier->from->runs.count - 1; id > 0; id--) {
+        copier->runs[runs[id].parent] |= copier->runs[id];
+        copier->labels[runs[id].work] |= copier->runs[id];
+    }
+}
+
+static void copy_runs(struct copier *copier)
+{
+    copier->runs[0] = 0;
+    for (size_t id = 1; id < copier->from->runs.count; id++) {
+        if (!copier->runs[id])
+            continue;
+        struct run run = copier->from->runs.items[id];
+        run.parent = copier->runs[run.parent];
+        run.work = copier->labels[run.work];
+        copier->runs[id] = profile_run(copier->to, &run);
+    }
+}
+
 static void copy_contexts(struct copier *copier)
 {
     const struct profile *from = copier->from;
     for (size_t id = 0; id < from->contexts.count; id++) {
-        copier->processes[from->contexts.items[id].process] |= copier->contexts[id];
-        copier->labels[from->contexts.items[id].labels] |= copier->contexts[id];
+        const struct context *context = &from->contexts.items[id];
+        copier->processes[context->process] |= copier->contexts[id];
+        copier->labels[context->labels] |= copier->contexts[id];
+        copier->labels[context->work] |= copier->contexts[id];
+        copier->labels[context->awaited] |= copier->contexts[id];
     }
+    mark_labels_of_runs(copier);
     copy_processes(copier);
     copy_labels(copier);
     copier->contexts[0] = 0;
@@ -122,6 +151,8 @@ static void copy_contexts(struct copier *copier)
         context.process = copier->processes[context.process];
         context.thread_name = copy_string(copier, context.thread_name);
         context.labels = copier->labels[context.labels];
+        context.work = copier->labels[context.work];
+        context.awaited = copier->labels[context.awaited];
         copier->contexts[id] = profile_context(copier->to, &context);
     }
 }
@@ -233,15 +264,18 @@ void subset_init(struct subset *subset, const struct view *whole, bool every_met
                             .frames = xcalloc(from->frames.count, sizeof(uint32_t)),
                             .stacks = xcalloc(from->stacks.nodes.count, sizeof(uint32_t)),
                             .labels = xcalloc(from->labels.count, sizeof(uint32_t)),
-                            .contexts = xcalloc(from->contexts.count, sizeof(uint32_t))};
+                            .contexts = xcalloc(from->contexts.count, sizeof(uint32_t)),
+                            .runs = xcalloc(from->runs.count, sizeof(uint32_t))};
     copy_head(copier.to, from);
     copy_samples(&copier, every_metric);
     copy_stacks(&copier);
     copy_contexts(&copier);
+    copy_runs(&copier);
     copy_facts_and_notes(&copier);
     vec_for_each (sample, &copier.to->samples) {
         sample->stack = copier.stacks[sample->stack];
         sample->context = copier.contexts[sample->context];
+        sample->run = copier.runs[sample->run];
     }
     view_init_part(&subset->view, &subset->profile, whole);
 }

@@ -11,12 +11,12 @@
 #define MAX_THREADS 256
 
 /* Samples in a row that have the same stack. */
-struct run {
+struct path_run {
     uint32_t path;
     uint64_t value;
 };
 
-typedef VEC(struct run) run_list;
+typedef VEC(struct path_run) run_list;
 
 static void write_frames(struct json *json, const struct paths *paths)
 {
@@ -77,7 +77,7 @@ static uint64_t find_runs(const struct timeline *timeline, const struct lane *la
          event++) {
         uint32_t path = paths->of_row[event->row];
         if (!runs->count || runs->items[runs->count - 1].path != path) {
-            vec_push(runs, (struct run){.path = path});
+            vec_push(runs, (struct path_run){.path = path});
             steps += paths->all.items[path].length;
         }
         struct sample sample = timeline_sample(timeline, event);
@@ -143,7 +143,7 @@ bool export_speedscope(const struct report *report, FILE *out, struct error *err
     } else {
         runs.count = 0;
         for (uint32_t path = 0; path < paths.all.count; path++)
-            vec_push(&runs, (struct run){path, paths.all.items[path].amount.value});
+            vec_push(&runs, (struct path_run){path, paths.all.items[path].amount.value});
         write_profile(&json, view, &paths, "all threads", &runs);
     }
     vec_deinit(&runs);

@@ -23,6 +23,7 @@ void sample_sink_add(struct sample_sink *sink, const struct named_sample *named,
         .state = named->state,
         .context = named->context,
         .stack = named->stack,
+        .run = named->run,
     };
     profile_add_sample(sink->profile, &sample);
 

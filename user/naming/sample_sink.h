@@ -8,6 +8,7 @@
 struct named_sample {
     uint32_t context;
     uint32_t stack;
+    uint32_t run;
     uint32_t reasons; /* of REASON_BIT() */
     uint32_t state;   /* enum thread_state */
 };

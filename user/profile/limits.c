@@ -71,10 +71,10 @@ void profile_cut_to_limits(struct profile *profile, depth_list *depths)
 
 bool profile_check_size(const struct profile *profile, struct error *err)
 {
-    const size_t counts[] = {profile->samples.count,   profile->stacks.nodes.count,
-                             profile->frames.count,    profile->strings.texts.count,
-                             profile->labels.count,    profile->contexts.count,
-                             profile->processes.count, profile->parts.count};
+    const size_t counts[] = {
+        profile->samples.count,       profile->stacks.nodes.count, profile->frames.count,
+        profile->strings.texts.count, profile->labels.count,       profile->contexts.count,
+        profile->processes.count,     profile->parts.count,        profile->runs.count};
     for (size_t i = 0; i < ARRAY_SIZE(counts); i++)
         if (counts[i] > PROFILE_MAX_ENTRIES)
             return fail(err,

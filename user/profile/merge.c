@@ -12,6 +12,7 @@ struct merger {
     uint32_t *strings;
     uint32_t *stacks;
     uint32_t *contexts;
+    uint32_t *runs;
 };
 
 static void merger_deinit(struct merger *merger)
@@ -19,6 +20,7 @@ static void merger_deinit(struct merger *merger)
     free(merger->strings);
     free(merger->stacks);
     free(merger->contexts);
+    free(merger->runs);
 }
 
 static void merge_strings(struct merger *merger)
@@ -67,7 +69,16 @@ static void merge_contexts(struct merger *merger)
         context.process = processes[context.process];
         context.thread_name = strings[context.thread_name];
         context.labels = labels[context.labels];
+        context.work = labels[context.work];
+        context.awaited = labels[context.awaited];
         merger->contexts[id] = profile_context(merger->into, &context);
+    }
+    merger->runs = xcalloc(from->runs.count, sizeof(uint32_t));
+    for (size_t id = 1; id < from->runs.count; id++) {
+        struct run run = from->runs.items[id];
+        run.parent = merger->runs[run.parent];
+        run.work = labels[run.work];
+        merger->runs[id] = profile_run(merger->into, &run);
     }
 }
 
@@ -79,6 +90,7 @@ static void merge_samples(const struct merger *merger, uint64_t delay_ns)
         sample.metric = merger->metrics[sample.metric];
         sample.context = merger->contexts[sample.context];
         sample.stack = merger->stacks[sample.stack];
+        sample.run = merger->runs[sample.run];
         profile_add_sample(merger->into, &sample);
     }
 }

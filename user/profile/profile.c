@@ -12,7 +12,8 @@
 #define REASON_MAX_SIZE 1024
 
 _Static_assert(sizeof(struct frame) == 40, "interned by its bytes, so it may have no padding");
-_Static_assert(sizeof(struct context) == 24, "interned by its bytes, so it may have no padding");
+_Static_assert(sizeof(struct context) == 32, "interned by its bytes, so it may have no padding");
+_Static_assert(sizeof(struct run) == 16, "interned by its bytes, so it may have no padding");
 _Static_assert(STATE_COUNT <= 16, "a sample has four bits for its state");
 
 static char *copy_or_null(const char *text)
@@ -77,6 +78,7 @@ static void init_tables(struct profile *profile)
     vec_push(&profile->frames, (struct frame){.kind = FRAME_MARKER});
     vec_push(&profile->labels, (struct label){0});
     vec_push(&profile->contexts, (struct context){0});
+    vec_push(&profile->runs, (struct run){0});
 }
 
 static void deinit_tables(struct profile *profile)
@@ -91,10 +93,12 @@ static void deinit_tables(struct profile *profile)
     vec_deinit(&profile->frames);
     vec_deinit(&profile->labels);
     vec_deinit(&profile->contexts);
+    vec_deinit(&profile->runs);
     vec_deinit(&profile->samples);
     map_deinit(&profile->frame_index);
     map_deinit(&profile->label_index);
     map_deinit(&profile->context_index);
+    map_deinit(&profile->run_index);
     map_deinit(&profile->process_index);
 }
 
@@ -137,13 +141,14 @@ size_t profile_table_bytes(const struct profile *profile)
     const size_t string_overhead = sizeof(char *) + MALLOC_OVERHEAD;
     size_t slots = profile->strings.index.capacity + profile->stacks.branches.capacity +
                    profile->frame_index.capacity + profile->label_index.capacity +
-                   profile->context_index.capacity;
+                   profile->context_index.capacity + profile->run_index.capacity;
     return slots * sizeof(struct map_slot) + profile->strings.bytes +
            profile->strings.texts.count * string_overhead +
            profile->frames.count * sizeof(struct frame) +
            profile->stacks.nodes.count * sizeof(struct stack_node) +
            profile->labels.count * sizeof(struct label) +
            profile->contexts.count * sizeof(struct context) +
+           profile->runs.count * sizeof(struct run) +
            profile->processes.count * sizeof(struct process) + profile->process_text_bytes +
            profile->changed_processes.count * sizeof(uint32_t);
 }
@@ -178,6 +183,11 @@ uint32_t profile_marker(struct profile *profile, const char *name, uint32_t flag
 uint32_t profile_context(struct profile *profile, const struct context *context)
 {
     return vec_intern(&profile->contexts, &profile->context_index, context);
+}
+
+uint32_t profile_run(struct profile *profile, const struct run *run)
+{
+    return vec_intern(&profile->runs, &profile->run_index, run);
 }
 
 uint32_t profile_label(struct profile *profile, uint32_t labels, uint32_t key, uint32_t value)
@@ -260,6 +270,14 @@ bool profile_metric(struct profile *profile, const struct metric *metric, uint32
     copy.name = copy_or_null(metric->name);
     vec_push(&profile->metrics, copy);
     return true;
+}
+
+uint32_t profile_find_metric(const struct profile *profile, const char *name)
+{
+    for (uint32_t id = METRIC_TIME + 1; id < profile->metrics.count; id++)
+        if (strcmp(profile->metrics.items[id].name, name) == 0)
+            return id;
+    return METRIC_TIME;
 }
 
 void profile_mark_untimed(struct profile *profile)

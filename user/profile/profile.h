@@ -1,9 +1,9 @@
 /*
  * A profile in memory: what the recorder fills, the store writes and reads, and reports show.
  *
- * Strings, frames, stacks, labels, contexts and processes are named by ids, which index their
- * tables. Id 0 is a blank entry that means "none" or "unknown". Text is kept as the bytes that
- * came, and is made valid and harmless only on output.
+ * Strings, frames, stacks, labels, contexts, runs and processes are named by ids, which index
+ * their tables. Id 0 is a blank entry that means "none" or "unknown". Text is kept as the bytes
+ * that came, and is made valid and harmless only on output.
  */
 #pragma once
 
@@ -11,6 +11,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "profile/context_keys.h"
 #include "profile/intern.h"
 #include "profile/stacks.h"
 
@@ -85,13 +86,24 @@ struct label {
     uint32_t value;    /* string */
 };
 
-/* Who was sampled. */
+/* Who was sampled, and on whose behalf. */
 struct context {
     uint64_t thread;      /* any number that tells this thread from the others of its process */
     uint32_t process;     /* process */
     uint32_t tid;         /* 0 when it has no kernel task */
     uint32_t thread_name; /* string */
-    uint32_t labels;      /* label */
+    uint32_t labels;      /* label: those that the user asked for */
+    uint32_t work;        /* label: with the keys of `enum work_key` */
+    uint32_t awaited;     /* label: with the AWAITED_* keys, and only in samples of waits */
+};
+
+#define RUN_IDENTITY_BITS 48
+
+/* One request, job or test. It may lie within another, as a request does in a test. */
+struct run {
+    uint64_t identity; /* the same in every file that has a part of it */
+    uint32_t parent;   /* run */
+    uint32_t work;     /* label: its own key and value, as the last, after those of its parent */
 };
 
 /* One program run by one pid: an exec starts another. NULL and 0 are "unknown". */
@@ -124,6 +136,13 @@ struct metric {
 #define PROFILE_MAX_METRICS 16
 
 /*
+ * Wall mode adds this metric, in nanoseconds. A sample of it is one wait, seen from `start_ns` on.
+ * It stands for `count` waits, which is more than one if not every wait was taken, and its weight
+ * is the length of them all. The same time is in the samples of METRIC_TIME too.
+ */
+#define METRIC_NAME_WAITS "waits"
+
+/*
  * What a sample's start means. Only exact samples can be cut to a period. The others are kept or
  * left out whole when their file is loaded, so a view keeps them.
  */
@@ -144,6 +163,7 @@ struct sample {
     uint32_t context : 30;
     uint32_t timing : 2; /* enum timing */
     uint32_t stack;
+    uint32_t run; /* the innermost */
 };
 
 struct reason {
@@ -203,11 +223,13 @@ struct profile {
     struct stacks stacks; /* add to it with stacks_push() */
     VEC(struct label) labels;
     VEC(struct context) contexts;
+    VEC(struct run) runs;
     VEC(struct sample) samples;
 
     struct map frame_index;
     struct map label_index;
     struct map context_index;
+    struct map run_index;
     struct map process_index; /* of loaded files: pid and identity to process */
 };
 
@@ -220,6 +242,7 @@ uint32_t profile_bytes(struct profile *profile, const void *bytes, size_t size);
 uint32_t profile_frame(struct profile *profile, const struct frame *frame);
 uint32_t profile_marker(struct profile *profile, const char *name, uint32_t flags);
 uint32_t profile_context(struct profile *profile, const struct context *context);
+uint32_t profile_run(struct profile *profile, const struct run *run);
 
 /* The set `labels` with one more. Add keys in a fixed order, for equal sets to get equal ids. */
 uint32_t profile_label(struct profile *profile, uint32_t labels, uint32_t key, uint32_t value);
@@ -241,6 +264,9 @@ uint32_t profile_join_process(struct profile *profile, const struct process *pro
  */
 bool profile_metric(struct profile *profile, const struct metric *metric, uint32_t *id,
                     struct error *err);
+
+/* The id of the metric of that name, or METRIC_TIME if the profile has none. */
+uint32_t profile_find_metric(const struct profile *profile, const char *name);
 
 /* How long after its start a sample ends: 0 unless its weight is a time that passed. */
 static inline uint64_t sample_span_ns(const struct profile *profile, const struct sample *sample)

@@ -41,6 +41,9 @@ enum section_kind {
     SECTION_METRIC_SAMPLES,
     SECTION_TIMING,
     SECTION_PARTS,
+    SECTION_WORK,
+    SECTION_RUNS,
+    SECTION_SAMPLE_RUNS,
 };
 
 /* A part has the first two as well. */

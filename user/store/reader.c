@@ -23,17 +23,19 @@ struct decoder {
     id_list frames;
     id_list labels;
     id_list contexts;
+    id_list runs;
     id_list stacks;
-    depth_list depths; /* by the file's stack */
-    id_list callees;   /* by the file's frame: the one that last followed it */
-    uint64_t expanded; /* the size of all chunks so far */
+    depth_list depths;   /* by the file's stack */
+    id_list callees;     /* by the file's frame: the one that last followed it */
+    size_t first_sample; /* the profile's index of the file's first */
+    uint64_t expanded;   /* the size of all chunks so far */
     byte_buffer chunk;
 };
 
 static void restart(struct decoder *decoder)
 {
-    id_list *lists[] = {&decoder->strings,  &decoder->frames, &decoder->labels,
-                        &decoder->contexts, &decoder->stacks, &decoder->callees};
+    id_list *lists[] = {&decoder->strings, &decoder->frames,  &decoder->labels, &decoder->contexts,
+                        &decoder->stacks,  &decoder->callees, &decoder->runs};
     for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
         lists[i]->count = 0;
         vec_push(lists[i], 0);
@@ -50,6 +52,7 @@ static void decoder_deinit(struct decoder *decoder)
     vec_deinit(&decoder->frames);
     vec_deinit(&decoder->labels);
     vec_deinit(&decoder->contexts);
+    vec_deinit(&decoder->runs);
     vec_deinit(&decoder->stacks);
     vec_deinit(&decoder->depths);
     vec_deinit(&decoder->callees);
@@ -211,13 +214,56 @@ static void read_label(struct decoder *decoder)
 
 static void read_context(struct decoder *decoder)
 {
-    struct context context;
+    struct context context = {0};
     context.process = get_id(decoder, &decoder->processes);
     context.thread = get(decoder);
     context.tid = get_u32(decoder);
     context.thread_name = get_id(decoder, &decoder->strings);
     context.labels = get_id(decoder, &decoder->labels);
     vec_push(&decoder->contexts, profile_context(decoder->profile, &context));
+}
+
+static void read_work(struct decoder *decoder)
+{
+    uint32_t *id = &decoder->contexts.items[get_below(decoder, decoder->contexts.count)];
+    struct context context = decoder->profile->contexts.items[*id];
+    context.work = get_id(decoder, &decoder->labels);
+    context.awaited = get_id(decoder, &decoder->labels);
+    decoder->section.failed |= id == decoder->contexts.items;
+    if (!decoder->section.failed)
+        *id = profile_context(decoder->profile, &context);
+}
+
+static void read_runs(struct decoder *decoder)
+{
+    struct run run = {0};
+    while (reader_left(&decoder->section)) {
+        run.identity =
+            below(decoder, run.identity + unzigzag(get(decoder)), 1ULL << RUN_IDENTITY_BITS);
+        run.parent = get_id(decoder, &decoder->runs);
+        run.work = get_id(decoder, &decoder->labels);
+        /* Each run has one more label than its parent, so that limit holds for their depth too. */
+        const struct profile *profile = decoder->profile;
+        decoder->section.failed |= !run.work || profile->labels.items[run.work].previous !=
+                                                    profile->runs.items[run.parent].work;
+        if (decoder->section.failed)
+            return;
+        vec_push(&decoder->runs, profile_run(decoder->profile, &run));
+    }
+}
+
+static void read_sample_runs(struct decoder *decoder)
+{
+    struct profile *profile = decoder->profile;
+    uint64_t sample = 0, run = 0;
+    while (reader_left(&decoder->section)) {
+        sample = below(decoder, sample + unzigzag(get(decoder)),
+                       profile->samples.count - decoder->first_sample);
+        run = below(decoder, run + unzigzag(get(decoder)), decoder->runs.count);
+        if (decoder->section.failed)
+            return;
+        profile->samples.items[decoder->first_sample + sample].run = decoder->runs.items[run];
+    }
 }
 
 static void read_stack_run(struct decoder *decoder)
@@ -328,6 +374,9 @@ static bool read_sections(struct decoder *decoder)
         [SECTION_METRIC_SAMPLES] = read_metric_samples,
         [SECTION_TIMING] = read_timing,
         [SECTION_PARTS] = read_part,
+        [SECTION_WORK] = read_work,
+        [SECTION_RUNS] = read_runs,
+        [SECTION_SAMPLE_RUNS] = read_sample_runs,
     };
     struct reader chunk = reader_of(decoder->chunk.items, decoder->chunk.count);
     while (reader_left(&chunk)) {
@@ -433,7 +482,10 @@ bool store_read(struct input *input, struct profile *profile, enum store_ending 
                 struct error *err)
 {
     CLEANUP(decoder_deinit)
-    struct decoder decoder = {.input = input, .profile = profile, .ending = ending};
+    struct decoder decoder = {.input = input,
+                              .profile = profile,
+                              .ending = ending,
+                              .first_sample = profile->samples.count};
     *ending = STORE_WHOLE;
     vec_push(&decoder.metrics, METRIC_TIME);
     vec_push(&decoder.processes, 0);

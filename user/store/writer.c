@@ -21,10 +21,11 @@ struct written_tables {
     size_t frames;
     size_t labels;
     size_t contexts;
+    size_t runs;
     size_t nodes;
 };
 
-static const struct written_tables NOTHING_WRITTEN = {1, 1, 1, 1, 1, 1};
+static const struct written_tables NOTHING_WRITTEN = {1, 1, 1, 1, 1, 1, 1};
 
 struct store_writer {
     int fd;
@@ -39,6 +40,7 @@ struct store_writer {
     size_t written_notes;
     size_t written_metrics;
     size_t written_parts;
+    uint64_t written_samples;
     enum timing timing; /* of the samples that follow; TIMING_COUNT before it is first written */
     depth_list depths;
     size_t earlier_processes; /* of past generations: in the file their ids go on */
@@ -274,6 +276,42 @@ static void put_restart(struct store_writer *writer, const struct profile *profi
     put(writer, profile->generation);
 }
 
+static void put_contexts(struct store_writer *writer, const struct profile *profile)
+{
+    const struct context *contexts = profile->contexts.items;
+    for (size_t id = writer->written.contexts; id < profile->contexts.count; id++) {
+        begin_record(writer, SECTION_CONTEXTS);
+        put(writer, process_in_file(writer, contexts[id].process));
+        put(writer, contexts[id].thread);
+        put(writer, contexts[id].tid);
+        put(writer, contexts[id].thread_name);
+        put(writer, contexts[id].labels);
+    }
+    for (size_t id = writer->written.contexts; id < profile->contexts.count; id++) {
+        if (!contexts[id].work && !contexts[id].awaited)
+            continue;
+        begin_record(writer, SECTION_WORK);
+        put(writer, id);
+        put(writer, contexts[id].work);
+        put(writer, contexts[id].awaited);
+    }
+    writer->written.contexts = profile->contexts.count;
+}
+
+static void put_runs(struct store_writer *writer, const struct profile *profile)
+{
+    uint64_t previous = 0;
+    while (writer->written.runs < profile->runs.count) {
+        const struct run *run = &profile->runs.items[writer->written.runs++];
+        if (begin_record(writer, SECTION_RUNS))
+            previous = 0;
+        put(writer, zigzag(run->identity - previous));
+        put(writer, run->parent);
+        put(writer, run->work);
+        previous = run->identity;
+    }
+}
+
 static void put_tables(struct store_writer *writer, const struct profile *profile)
 {
     struct written_tables *written = &writer->written;
@@ -290,15 +328,8 @@ static void put_tables(struct store_writer *writer, const struct profile *profil
         put(writer, label->key);
         put(writer, label->value);
     }
-    while (written->contexts < profile->contexts.count) {
-        const struct context *context = &profile->contexts.items[written->contexts++];
-        begin_record(writer, SECTION_CONTEXTS);
-        put(writer, process_in_file(writer, context->process));
-        put(writer, context->thread);
-        put(writer, context->tid);
-        put(writer, context->thread_name);
-        put(writer, context->labels);
-    }
+    put_contexts(writer, profile);
+    put_runs(writer, profile);
 }
 
 /*
@@ -337,13 +368,14 @@ static void put_timing(struct store_writer *writer, enum timing timing)
 }
 
 /* Other metrics have a section of their own, so that no reader can take them for times. */
-static void put_samples(struct store_writer *writer, const struct profile *profile)
+static void put_samples(struct store_writer *writer, const struct profile *profile, bool is_time)
 {
     struct sample previous = {0};
     vec_for_each (sample, &profile->samples) {
+        if ((sample->metric == METRIC_TIME) != is_time)
+            continue;
         if (profile->untimed && sample->timing != writer->timing)
             put_timing(writer, sample->timing);
-        bool is_time = sample->metric == METRIC_TIME;
         if (begin_record(writer, is_time ? SECTION_SAMPLES : SECTION_METRIC_SAMPLES))
             previous = (struct sample){0};
         if (!is_time)
@@ -355,6 +387,26 @@ static void put_samples(struct store_writer *writer, const struct profile *profi
         put(writer, sample->context);
         put(writer, zigzag((uint64_t)sample->stack - previous.stack));
         previous = *sample;
+    }
+}
+
+/* For the samples that put_samples() has just written. */
+static void put_sample_runs(struct store_writer *writer, const struct profile *profile,
+                            bool is_time)
+{
+    uint64_t previous_index = 0, previous_run = 0;
+    vec_for_each (sample, &profile->samples) {
+        if ((sample->metric == METRIC_TIME) != is_time)
+            continue;
+        uint64_t index = writer->written_samples++;
+        if (!sample->run)
+            continue;
+        if (begin_record(writer, SECTION_SAMPLE_RUNS))
+            previous_index = previous_run = 0;
+        put(writer, zigzag(index - previous_index));
+        put(writer, zigzag(sample->run - previous_run));
+        previous_index = index;
+        previous_run = sample->run;
     }
 }
 
@@ -395,7 +447,10 @@ static bool append(struct store_writer *writer, const struct profile *profile, s
     put_processes(writer, profile);
     put_tables(writer, profile);
     put_stacks(writer, profile);
-    put_samples(writer, profile);
+    for (int is_time = true; is_time >= false; is_time--) {
+        put_samples(writer, profile, is_time);
+        put_sample_runs(writer, profile, is_time);
+    }
     end_section(writer);
     end_chunk(writer);
     return write_pending(writer, err);

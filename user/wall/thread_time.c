@@ -13,7 +13,7 @@ uint64_t tick_at(const struct ticks *ticks, uint64_t time)
 static bool are_alike(const struct named_sample *a, const struct named_sample *b)
 {
     return a->context == b->context && a->stack == b->stack && a->state == b->state &&
-           a->reasons == b->reasons;
+           a->run == b->run && a->reasons == b->reasons;
 }
 
 void thread_time_flush(struct ticks *ticks, struct thread_time *time)
