@@ -82,7 +82,9 @@ struct PACKED rb_thread_struct {
         } proc; /* 280 */
         u8 whole[24];
     } invoke_arg; /* 280 */
-    u8 skip304[80];
+    u8 skip304[64];
+    u64 scheduler; /* 368 */
+    u8 skip376[8];
     u64 name; /* 384 */
     u8 skip392[16];
 } rb_thread_struct;

@@ -83,7 +83,9 @@ struct PACKED rb_thread_struct {
         } proc; /* 288 */
         u8 whole[24];
     } invoke_arg; /* 288 */
-    u8 skip312[40];
+    u8 skip312[24];
+    u64 scheduler; /* 336 */
+    u8 skip344[8];
     u64 name; /* 352 */
     u8 skip360[16];
 } rb_thread_struct;

@@ -83,7 +83,9 @@ struct PACKED rb_thread_struct {
         } proc; /* 240 */
         u8 whole[24];
     } invoke_arg; /* 240 */
-    u8 skip264[40];
+    u8 skip264[24];
+    u64 scheduler; /* 288 */
+    u8 skip296[8];
     u64 name; /* 304 */
     u8 skip312[8];
 } rb_thread_struct;

@@ -90,7 +90,9 @@ struct PACKED rb_thread_struct {
         } proc; /* 368 */
         u8 whole[24];
     } invoke_arg; /* 368 */
-    u8 skip392[40];
+    u8 skip392[24];
+    u64 scheduler; /* 416 */
+    u8 skip424[8];
     u64 name; /* 432 */
     u8 skip440[16];
 } rb_thread_struct;

@@ -90,7 +90,9 @@ struct PACKED rb_thread_struct {
         } proc; /* 384 */
         u8 whole[24];
     } invoke_arg; /* 384 */
-    u8 skip408[40];
+    u8 skip408[24];
+    u64 scheduler; /* 432 */
+    u8 skip440[8];
     u64 name; /* 448 */
     u8 skip456[16];
 } rb_thread_struct;

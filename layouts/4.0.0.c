@@ -90,7 +90,9 @@ struct PACKED rb_thread_struct {
         } proc; /* 392 */
         u8 whole[24];
     } invoke_arg; /* 392 */
-    u8 skip416[32];
+    u8 skip416[16];
+    u64 scheduler; /* 432 */
+    u8 skip440[8];
     u64 name; /* 448 */
     u8 skip456[16];
 } rb_thread_struct;

@@ -90,7 +90,9 @@ struct PACKED rb_thread_struct {
         } proc; /* 400 */
         u8 whole[24];
     } invoke_arg; /* 400 */
-    u8 skip424[32];
+    u8 skip424[16];
+    u64 scheduler; /* 440 */
+    u8 skip448[8];
     u64 name; /* 456 */
     u8 skip464[16];
 } rb_thread_struct;

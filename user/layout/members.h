@@ -40,6 +40,7 @@
     X(THREAD_GROUP,        ALWAYS,    "rb_thread_struct.thgroup") \
     X(THREAD_MUTEX,        ALWAYS,    "rb_thread_struct.locking_mutex") \
     X(THREAD_PROC,         ALWAYS,    "rb_thread_struct.invoke_arg.proc.proc") \
+    X(THREAD_SCHEDULER,    SOMETIMES, "rb_thread_struct.scheduler") \
     X(NATIVE_PTHREAD,      SOMETIMES, "rb_native_thread.thread_id") \
     X(BLOCK_ISEQ,          ALWAYS,    "rb_captured_block.code.iseq") \
     X(DATA_POINTER,        ALWAYS,    "RTypedData.data") \

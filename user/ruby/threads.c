@@ -122,6 +122,7 @@ bool ruby_read_thread(const struct ruby *live, uint64_t address, struct ruby_thr
     uint64_t node = address + offset_of(&ruby, MEMBER_THREAD_GVL_NODE);
     uint64_t next = memory_word(ruby.memory, node);
     uint64_t status = ruby_member(&ruby, address, MEMBER_THREAD_STATUS);
+    uint64_t scheduler = ruby_member(&ruby, address, MEMBER_THREAD_SCHEDULER);
     *thread = (struct ruby_thread){
         .address = address,
         .holder = ruby_gvl_holder_of(&ruby, address),
@@ -138,6 +139,7 @@ bool ruby_read_thread(const struct ruby *live, uint64_t address, struct ruby_thr
         .is_blocking = ruby_member(&ruby, address, MEMBER_THREAD_BLOCKING),
         .awaits_io = ruby_member(&ruby, address, MEMBER_THREAD_WAITING) & WAITING_FOR_IO,
         .is_coroutine = ruby_member(&ruby, address, MEMBER_THREAD_COROUTINE),
+        .has_scheduler = scheduler && scheduler != ruby.vm->layout.constants[CONSTANT_NIL],
     };
     if (thread->is_queued)
         thread->ahead = waiter_before(&ruby, thread->holder, node);

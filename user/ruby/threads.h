@@ -51,17 +51,18 @@ struct ruby_thread {
     uint64_t address;
     uint64_t holder; /* of its GVL */
     uint64_t ec;
-    uint64_t name;     /* a String or nil */
-    uint64_t proc;     /* the block that it was given */
-    uint64_t native;   /* changes with the native thread that runs it; zero if there is none */
-    uint64_t mutex;    /* the one that it waits for */
-    uint64_t ahead;    /* the thread before it in the GVL's queue, or zero */
-    bool is_queued;    /* for the GVL */
-    bool is_stopped;   /* it has given up the GVL, to wait or to work without it */
-    bool is_untimed;   /* it waits for another thread, for however long */
-    bool is_blocking;  /* in a system call or C function that runs without the GVL */
-    bool awaits_io;    /* an M:N thread does, with no system call of its own */
-    bool is_coroutine; /* an M:N thread, which moves between native ones */
+    uint64_t name;      /* a String or nil */
+    uint64_t proc;      /* the block that it was given */
+    uint64_t native;    /* changes with the native thread that runs it; zero if there is none */
+    uint64_t mutex;     /* the one that it waits for */
+    uint64_t ahead;     /* the thread before it in the GVL's queue, or zero */
+    bool is_queued;     /* for the GVL */
+    bool is_stopped;    /* it has given up the GVL, to wait or to work without it */
+    bool is_untimed;    /* it waits for another thread, for however long */
+    bool is_blocking;   /* in a system call or C function that runs without the GVL */
+    bool awaits_io;     /* an M:N thread does, with no system call of its own */
+    bool is_coroutine;  /* an M:N thread, which moves between native ones */
+    bool has_scheduler; /* a fiber scheduler, under which fibers wait without their thread */
 };
 
 /* False if it has ended. */
