@@ -7,6 +7,19 @@
 
 #define LABEL_PREFIX "label."
 
+static enum work_key work_key_by_name(const char *name)
+{
+    enum work_key work = 0;
+    while (work < WORK_KEY_COUNT && strcmp(name, work_key_name(work)) != 0)
+        work++;
+    return work;
+}
+
+enum work_key key_work(const struct key *key)
+{
+    return key->kind == KEY_WORK ? work_key_by_name(key->name) : WORK_KEY_COUNT;
+}
+
 bool key_parse(const char *text, struct key *key, struct error *err)
 {
     static const char *const names[] = {[KEY_PID] = "pid",
@@ -19,8 +32,16 @@ bool key_parse(const char *text, struct key *key, struct error *err)
             key->kind = kind;
     if (text_starts_with(text, LABEL_PREFIX) && text[strlen(LABEL_PREFIX)])
         key->kind = KEY_LABEL;
-    return key->kind != KEY_NONE ||
-           fail(err, "unknown key '%s': use pid, thread, state, container or label.KEY", text);
+    if (work_key_by_name(text) < WORK_KEY_COUNT)
+        key->kind = KEY_WORK;
+    return key->kind != KEY_NONE || fail(err, "unknown key '%s': use " KEY_NAMES, text);
+}
+
+static bool check_run_id(const char *text, struct error *err)
+{
+    size_t length = strspn(text, "0123456789abcdefABCDEF");
+    return (!text[length] && length <= 2 * sizeof(uint64_t)) ||
+           fail(err, "'%s' is not the id of a run: 'rbpf report --slowest' lists them", text);
 }
 
 bool condition_parse(char *text, struct condition *condition, struct error *err)
@@ -31,6 +52,10 @@ bool condition_parse(char *text, struct condition *condition, struct error *err)
     *condition =
         (struct condition){.value = equals + 1, .negated = equals > text && equals[-1] == '!'};
     *(condition->negated ? equals - 1 : equals) = '\0';
+    if (strcmp(text, "run") == 0) {
+        condition->key = (struct key){.kind = KEY_RUN, .name = text};
+        return check_run_id(condition->value, err);
+    }
     if (!key_parse(text, &condition->key, err))
         return false;
 
@@ -79,16 +104,61 @@ const char *key_value(const struct key *key, const struct profile *profile, uint
         return process->container;
     case KEY_LABEL:
         return profile_label_value(profile, who->labels, key->name + strlen(LABEL_PREFIX));
+    case KEY_WORK:
+        return profile_label_value(profile, who->work, key->name);
     default:
         return NULL;
     }
 }
 
+struct formatted run_id(const struct run *run)
+{
+    struct formatted id;
+    snprintf(id.text, sizeof(id.text), "%0*" PRIx64, RUN_IDENTITY_BITS / 4, run->identity);
+    return id;
+}
+
+static bool run_matches(const char *id, const struct profile *profile, uint32_t run)
+{
+    if (!*id)
+        return !run;
+    uint64_t identity = strtoull(id, NULL, 16);
+    while (run && profile->runs.items[run].identity != identity)
+        run = profile->runs.items[run].parent;
+    return run != 0;
+}
+
+/* Reports show only the end of a path, and Ruby code requires a file without its extension. */
+static bool path_matches(const char *path, const char *wanted)
+{
+    static const char *const extensions[] = {"", ".rb", ".so"};
+    for (size_t i = 0; i < ARRAY_SIZE(extensions); i++) {
+        size_t length = strlen(wanted) + strlen(extensions[i]);
+        if (length > strlen(path) || !text_ends_with(path, extensions[i]))
+            continue;
+        const char *end = path + strlen(path) - length;
+        if (text_starts_with(end, wanted) && (end == path || end[-1] == '/'))
+            return true;
+    }
+    return false;
+}
+
+/* The members of a sample that conditions are about. */
+struct subject {
+    uint32_t context;
+    enum thread_state state;
+    uint32_t run;
+};
+
 static bool value_matches(const struct condition *condition, const struct profile *profile,
-                          uint32_t context, enum thread_state state)
+                          struct subject subject)
 {
     struct formatted room;
     const char *wanted = condition->value;
+    if (condition->key.kind == KEY_RUN)
+        return run_matches(wanted, profile, subject.run);
+    uint32_t context = subject.context;
+    enum thread_state state = subject.state;
     const char *value = key_value(&condition->key, profile, context, state, &room);
     if (strcmp(value ?: "", wanted) == 0)
         return true;
@@ -99,21 +169,41 @@ static bool value_matches(const struct condition *condition, const struct profil
         return state_is_gc(state) && strcmp(wanted, "gc") == 0;
     case KEY_CONTAINER:
         return value && *wanted && text_starts_with(value, wanted);
+    case KEY_WORK:
+        return value && *wanted &&
+               (key_work(&condition->key) == WORK_REQUIRE ||
+                key_work(&condition->key) == WORK_TEST) &&
+               path_matches(value, wanted);
     default:
         return false;
     }
 }
 
-bool conditions_hold(const struct condition *conditions, size_t count,
-                     const struct profile *profile, uint32_t context, enum thread_state state)
+static bool all_hold(const struct condition *conditions, size_t count,
+                     const struct profile *profile, struct subject subject, bool on_run)
 {
     for (const struct condition *one = conditions; count && one < conditions + count; one++) {
-        bool holds = value_matches(one, profile, context, state) != one->negated;
+        if ((one->key.kind == KEY_RUN) != on_run)
+            continue;
+        bool holds = value_matches(one, profile, subject) != one->negated;
         for (const struct condition *other = conditions; other < conditions + count; other++)
             if (!one->negated && !other->negated && strcmp(one->key.name, other->key.name) == 0)
-                holds |= value_matches(other, profile, context, state);
+                holds |= value_matches(other, profile, subject);
         if (!holds)
             return false;
     }
     return true;
+}
+
+bool conditions_hold(const struct condition *conditions, size_t count,
+                     const struct profile *profile, uint32_t context, enum thread_state state)
+{
+    struct subject subject = {.context = context, .state = state};
+    return all_hold(conditions, count, profile, subject, false);
+}
+
+bool conditions_hold_for_run(const struct condition *conditions, size_t count,
+                             const struct profile *profile, uint32_t run)
+{
+    return all_hold(conditions, count, profile, (struct subject){.run = run}, true);
 }

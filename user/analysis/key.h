@@ -12,7 +12,12 @@ enum key_kind {
     KEY_STATE,
     KEY_CONTAINER,
     KEY_LABEL,
+    KEY_WORK, /* its name is that of an `enum work_key` */
+    KEY_RUN,  /* only in conditions */
 };
+
+/* For help and errors. */
+#define KEY_NAMES "endpoint, job, test, query, require, pid, thread, state, container or label.KEY"
 
 struct key {
     enum key_kind kind;
@@ -29,13 +34,24 @@ struct condition {
 bool key_parse(const char *text, struct key *key, struct error *err);
 bool condition_parse(char *text, struct condition *condition, struct error *err);
 
+/* WORK_KEY_COUNT unless it is of KEY_WORK. */
+enum work_key key_work(const struct key *key);
+
 /* NULL when the sample has none. A value that has to be put into words is kept in `room`. */
 const char *key_value(const struct key *key, const struct profile *profile, uint32_t context,
                       enum thread_state state, struct formatted *room);
 
-/* Conditions on one key are alternatives, unless negated. Those on different keys must all hold. */
+/*
+ * Conditions on one key are alternatives, unless negated. Those on different keys must all hold.
+ * The first function judges all but those on `run`, and the second only those.
+ */
 bool conditions_hold(const struct condition *conditions, size_t count,
                      const struct profile *profile, uint32_t context, enum thread_state state);
+bool conditions_hold_for_run(const struct condition *conditions, size_t count,
+                             const struct profile *profile, uint32_t run);
+
+/* What `--where run=` takes. */
+struct formatted run_id(const struct run *run);
 
 /* The thread's name, or else "main" or "thread NUMBER". NULL if nothing is known of it. */
 const char *thread_title(const struct profile *profile, const struct context *context,

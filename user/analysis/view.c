@@ -15,6 +15,7 @@ struct builder {
     struct map appearances; /* hash of the frames shown, to the same */
     struct map rows;        /* as view.row_index, but by stand-in */
     struct map groups;      /* marker's name to 1 + group */
+    struct map wait_rows;   /* as `rows`, for view.wait_rows */
 };
 
 static void builder_deinit(struct builder *builder)
@@ -23,6 +24,7 @@ static void builder_deinit(struct builder *builder)
     map_deinit(&builder->appearances);
     map_deinit(&builder->rows);
     map_deinit(&builder->groups);
+    map_deinit(&builder->wait_rows);
 }
 
 static bool match_all(const struct sites *sites, const text_list *patterns, bool *matched,
@@ -63,8 +65,8 @@ static bool context_passes(const struct view *view, const struct sample *sample)
 
 bool view_passes(const struct view *view, struct sample *sample)
 {
-    return view_clip(view, sample) && context_passes(view, sample) &&
-           stack_passes(view, sample->stack);
+    return view->selected_runs[sample->run] && view_clip(view, sample) &&
+           context_passes(view, sample) && stack_passes(view, sample->stack);
 }
 
 static uint64_t find_stand_in(struct builder *builder, uint32_t stack)
@@ -106,34 +108,55 @@ static uint64_t row_key(const struct sample *sample, uint64_t stack)
     return stack << 32 | (sample->context * STATE_COUNT + (uint32_t)sample->state);
 }
 
+/* Returns 1 + the stack that stands in for the sample's, or LEFT_OUT. */
+static uint64_t select_stack(struct builder *builder, const struct sample *sample)
+{
+    if (!context_passes(builder->view, sample))
+        return LEFT_OUT;
+    if (!map_get_number(&builder->stand_ins, sample->stack))
+        map_put_number(&builder->stand_ins, sample->stack, find_stand_in(builder, sample->stack));
+    return map_get_number(&builder->stand_ins, sample->stack);
+}
+
+static struct row new_row(struct builder *builder, const struct sample *sample, uint64_t stand_in)
+{
+    return (struct row){.context = sample->context,
+                        .stack = (uint32_t)(stand_in - 1),
+                        .state = sample->state,
+                        .group = group_of(builder, sample)};
+}
+
 /* Returns 1 + the row's index, or LEFT_OUT. */
 static uint64_t make_row(struct builder *builder, const struct sample *sample)
 {
     struct view *view = builder->view;
-    if (!context_passes(view, sample))
-        return LEFT_OUT;
-    if (!map_get_number(&builder->stand_ins, sample->stack))
-        map_put_number(&builder->stand_ins, sample->stack, find_stand_in(builder, sample->stack));
-    uint64_t stand_in = map_get_number(&builder->stand_ins, sample->stack);
+    uint64_t stand_in = select_stack(builder, sample);
     if (stand_in == LEFT_OUT)
         return LEFT_OUT;
 
     uint64_t key = row_key(sample, stand_in - 1);
     if (!map_get_number(&builder->rows, key)) {
-        vec_push(&view->rows, (struct row){.context = sample->context,
-                                           .stack = (uint32_t)(stand_in - 1),
-                                           .state = sample->state,
-                                           .group = group_of(builder, sample)});
+        vec_push(&view->rows, new_row(builder, sample, stand_in));
         map_put_number(&builder->rows, key, view->rows.count);
     }
     return map_get_number(&builder->rows, key);
 }
 
-/* A sample with no exact time was kept or left out whole when its file was loaded. */
+static bool is_wait(const struct view *view, const struct sample *sample)
+{
+    return sample->metric != METRIC_TIME && sample->metric == view->waits_metric;
+}
+
+/*
+ * A sample with no exact time was kept or left out whole when its file was loaded. A wait belongs
+ * whole to the period in which it began.
+ */
 bool view_clip(const struct view *view, struct sample *sample)
 {
     if (sample->timing != TIMING_EXACT)
         return true;
+    if (is_wait(view, sample))
+        return sample->start_ns >= view->since_ns && sample->start_ns < view->until_ns;
     uint64_t start = sample->start_ns, end = start + sample_span_ns(view->profile, sample);
     if (start >= view->since_ns && start < view->until_ns && end <= view->until_ns)
         return true;
@@ -190,7 +213,7 @@ static void add_sample(struct builder *builder, struct sample sample)
         return;
     struct amount amount = view_amount(view, &sample);
     amount_add(&view->unfiltered, &amount);
-    if (!view_clip(view, &sample))
+    if (!view->selected_runs[sample.run] || !view_clip(view, &sample))
         return;
     uint64_t key = row_key(&sample, sample.stack);
     uint64_t row = map_get_number(&view->row_index, key);
@@ -201,6 +224,73 @@ static void add_sample(struct builder *builder, struct sample sample)
     amount = view_amount(view, &sample);
     if (row != LEFT_OUT)
         amount_add(&view->rows.items[row - 1].amount, &amount);
+}
+
+/* By context: one that differs at most in what was awaited, and if possible in having none. */
+static uint32_t *find_plain_contexts(const struct profile *profile)
+{
+    uint32_t *plain = xcalloc(profile->contexts.count, sizeof(*plain));
+    CLEANUP(map_deinit) struct map known = {0};
+    for (int awaits = false; awaits <= true; awaits++) {
+        for (uint32_t id = 0; id < profile->contexts.count; id++) {
+            struct context context = profile->contexts.items[id];
+            if ((context.awaited != 0) != awaits)
+                continue;
+            context.awaited = 0;
+            uint64_t key = hash_bytes(0, &context, sizeof(context));
+            if (!map_get_number(&known, key))
+                map_put_number(&known, key, id + 1ULL);
+            plain[id] = (uint32_t)map_get_number(&known, key) - 1;
+        }
+    }
+    return plain;
+}
+
+/* The row of time that has the wait's thread, state and frames; or else one of `wait_rows`. */
+static struct row *row_of_wait(struct builder *builder, struct sample wait, uint32_t plain_context)
+{
+    struct view *view = builder->view;
+    uint64_t stand_in = select_stack(builder, &wait);
+    if (stand_in == LEFT_OUT)
+        return NULL;
+    uint64_t row = map_get_number(&builder->rows, row_key(&wait, stand_in - 1));
+    wait.context = plain_context;
+    uint64_t key = row_key(&wait, stand_in - 1);
+    row = row ?: map_get_number(&builder->rows, key);
+    if (row)
+        return &view->rows.items[row - 1];
+    if (!map_get_number(&builder->wait_rows, key)) {
+        vec_push(&view->wait_rows, new_row(builder, &wait, stand_in));
+        map_put_number(&builder->wait_rows, key, view->wait_rows.count);
+    }
+    return &view->wait_rows.items[map_get_number(&builder->wait_rows, key) - 1];
+}
+
+static void count_waits(struct builder *builder)
+{
+    struct view *view = builder->view;
+    if (view->waits_metric == METRIC_TIME || !view_is_of_time(view))
+        return;
+    AUTO_FREE uint32_t *plain = find_plain_contexts(view->profile);
+    vec_for_each (sample, &view->profile->samples) {
+        struct sample wait = *sample;
+        if (!is_wait(view, &wait) || !view->selected_runs[wait.run] || !view_clip(view, &wait))
+            continue;
+        struct row *row = row_of_wait(builder, wait, plain[wait.context]);
+        if (row)
+            row->waits += wait.count;
+        if (row && view->groups.count)
+            view->groups.items[row->group].waits += wait.count;
+    }
+}
+
+static bool *select_runs(const struct profile *profile, const struct selection *selection)
+{
+    bool *selected = xcalloc(profile->runs.count, sizeof(bool));
+    for (uint32_t run = 0; run < profile->runs.count; run++)
+        selected[run] =
+            conditions_hold_for_run(selection->where.items, selection->where.count, profile, run);
+    return selected;
 }
 
 static uint64_t since_start(const struct profile *profile, uint64_t unix_ns)
@@ -218,6 +308,8 @@ static void prepare(struct view *view, const struct profile *profile,
                           .shown = xcalloc(frame_count, sizeof(bool)),
                           .focused = xcalloc(frame_count, sizeof(bool)),
                           .ignored = xcalloc(frame_count, sizeof(bool)),
+                          .waits_metric = profile_find_metric(profile, METRIC_NAME_WAITS),
+                          .selected_runs = select_runs(profile, selection),
                           .since_ns = since_start(profile, selection->since_unix_ns),
                           .until_ns = since_start(profile, selection->until_unix_ns ?: UINT64_MAX)};
     view->total.unit = view_is_unweighted(view) ? UNIT_ITEMS : view->metric->unit;
@@ -233,6 +325,7 @@ static void make_rows(struct view *view)
     CLEANUP(builder_deinit) struct builder builder = {.view = view};
     vec_for_each (sample, &view->profile->samples)
         add_sample(&builder, *sample);
+    count_waits(&builder);
     vec_for_each (row, &view->rows) {
         amount_add(&view->total, &row->amount);
         amount_add(&view->by_state[row->state], &row->amount);
@@ -269,6 +362,7 @@ void view_init_part(struct view *view, const struct profile *part, const struct 
     prepare(view, part, &plain, whole->sites.root);
     make_rows(view);
     view->selection = chosen;
+    view->whole = whole;
     view->unfiltered = whole->unfiltered;
 }
 
@@ -276,6 +370,7 @@ void view_deinit(struct view *view)
 {
     sites_deinit(&view->sites);
     vec_deinit(&view->rows);
+    vec_deinit(&view->wait_rows);
     vec_for_each (group, &view->groups)
         vec_deinit(&group->rows);
     vec_deinit(&view->groups);
@@ -283,6 +378,7 @@ void view_deinit(struct view *view)
     free(view->shown);
     free(view->focused);
     free(view->ignored);
+    free(view->selected_runs);
     free(view->last_readings);
 }
 
@@ -298,7 +394,7 @@ void view_unfold(const struct view *view, uint32_t stack, id_list *sites)
 
 const struct row *view_find_row(const struct view *view, struct sample *sample)
 {
-    if (!is_counted(view, sample) || !view_clip(view, sample))
+    if (!is_counted(view, sample) || !view->selected_runs[sample->run] || !view_clip(view, sample))
         return NULL;
     uint64_t row = map_get_number(&view->row_index, row_key(sample, sample->stack));
     return row && row != LEFT_OUT ? &view->rows.items[row - 1] : NULL;

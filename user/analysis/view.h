@@ -49,6 +49,7 @@ static inline void amount_add(struct amount *to, const struct amount *amount)
 /* The selected samples that look the same. */
 struct row {
     struct amount amount;
+    uint64_t waits; /* how often a thread blocked there; in a view of time */
     uint32_t context;
     uint32_t stack; /* one of those that show the same frames */
     enum thread_state state;
@@ -58,6 +59,7 @@ struct row {
 /* The rows that have one value for the key of --by. */
 struct group {
     struct amount amount;
+    uint64_t waits;    /* a group may have these, and no rows */
     const char *value; /* NULL for those that have none */
     uint32_t site;     /* a marker named for it */
     id_list rows;
@@ -71,9 +73,12 @@ struct view {
     const struct profile *profile;
     const struct selection *selection;
     const struct metric *metric;
+    uint32_t waits_metric;    /* METRIC_TIME if the profile has no waits */
+    const struct view *whole; /* what it is a part of, or NULL */
     struct sites sites;
     VEC(struct row) rows;
-    VEC(struct group) groups; /* empty without --by */
+    VEC(struct row) wait_rows; /* places where threads blocked, but where no time was sampled */
+    VEC(struct group) groups;  /* empty without --by */
     struct amount total;
     struct amount unfiltered;
     struct amount by_state[STATE_COUNT];
@@ -81,6 +86,7 @@ struct view {
     bool *shown; /* by frame, as are the next two */
     bool *focused;
     bool *ignored;
+    bool *selected_runs; /* by run */
     uint64_t since_ns, until_ns;
     uint64_t *last_readings; /* by process, for a level: the start of the reading that counts */
     struct map row_index;
@@ -96,6 +102,12 @@ void view_init_all(struct view *view, const struct profile *profile);
 
 /* For `part`, which holds just what `whole` selects. It tells the filters and totals of `whole`. */
 void view_init_part(struct view *view, const struct profile *part, const struct view *whole);
+
+/* The view with the same selection whose profile also has the samples that are left out. */
+static inline const struct view *view_whole(const struct view *view)
+{
+    return view->whole ?: view;
+}
 
 /* Replaces `sites` with the frames of `stack` that are shown, from root to leaf. */
 void view_unfold(const struct view *view, uint32_t stack, id_list *sites);

@@ -53,8 +53,7 @@ static bool take_by(void *settings, char *value, struct error *err)
     if (by->kind != KEY_NONE)
         return fail(err, "--by takes one key; narrow by the other with --where");
     return key_parse(value, by, err) ||
-           fail(err, "--by takes pid, thread, state, container, label.KEY, gem or file, not '%s'",
-                value);
+           fail(err, "--by takes gem, file, " KEY_NAMES ", not '%s'", value);
 }
 
 static bool take_lines(void *settings, char *value, struct error *err)
@@ -106,7 +105,9 @@ static const struct option_row option_rows[] = {
      CALLS(take_format)},
     {0, "frames", "WHICH", "ruby; mixed (the default), which adds native code; or all",
      CALLS(take_frames)},
-    {0, "by", "KEY", "group by pid, thread, state, container or label.KEY", CALLS(take_by)},
+    {0, "by", "KEY",
+     "group by endpoint, job, test, query, require,\npid, thread, state, container or label.KEY",
+     CALLS(take_by)},
     {0, "no-fold", NULL, "in trees and flame graphs, keep long runs of library frames",
      SETS_TRUE(struct request, options.no_fold)},
     OPTION_GROUP(reading_options, struct request, reading),

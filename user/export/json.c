@@ -33,13 +33,25 @@ static void write_process(struct json *json, const struct process *process)
     json_close(json, '}');
 }
 
+/* The stacks are the view's rows, and then those that have only waits. */
+static size_t row_count(const struct view *view)
+{
+    return view->rows.count + view->wait_rows.count;
+}
+
+static const struct row *row_at(const struct view *view, size_t i)
+{
+    return i < view->rows.count ? &view->rows.items[i]
+                                : &view->wait_rows.items[i - view->rows.count];
+}
+
 /* The unknown process, number 0 in the profile, is listed last, and only if it has samples. */
 static void write_processes(struct json *json, const struct view *view)
 {
     const struct profile *profile = view->profile;
     bool unknown_used = false;
-    vec_for_each (row, &view->rows)
-        unknown_used |= !profile->contexts.items[row->context].process;
+    for (size_t i = 0; i < row_count(view); i++)
+        unknown_used |= !profile->contexts.items[row_at(view, i)->context].process;
     json_open(json, "processes", '[');
     for (size_t id = 1; id < profile->processes.count + unknown_used; id++)
         write_process(json, &profile->processes.items[id % profile->processes.count]);
@@ -72,8 +84,8 @@ static uint32_t *write_frames(struct json *json, const struct view *view)
     uint32_t count = 0;
     CLEANUP(id_list_deinit) id_list stack = {0};
     json_open(json, "frames", '[');
-    vec_for_each (row, &view->rows) {
-        view_unfold(view, row->stack, &stack);
+    for (size_t i = 0; i < row_count(view); i++) {
+        view_unfold(view, row_at(view, i)->stack, &stack);
         vec_for_each (site, &stack) {
             if (!numbers[*site]) {
                 numbers[*site] = ++count;
@@ -85,6 +97,17 @@ static uint32_t *write_frames(struct json *json, const struct view *view)
     return numbers;
 }
 
+static void write_labels(struct json *json, const char *key, const struct profile *profile,
+                         uint32_t labels)
+{
+    json_open(json, key, '{');
+    for (uint32_t id = labels; id; id = profile->labels.items[id].previous) {
+        const struct label *label = &profile->labels.items[id];
+        json_text(json, profile_text(profile, label->key), profile_text(profile, label->value));
+    }
+    json_close(json, '}');
+}
+
 static void write_context(struct json *json, const struct profile *profile, const struct row *row)
 {
     const struct context *context = &profile->contexts.items[row->context];
@@ -92,12 +115,8 @@ static void write_context(struct json *json, const struct profile *profile, cons
     json_known(json, "tid", context->tid);
     json_text(json, "thread", profile_text(profile, context->thread_name));
     json_text(json, "state", state_name(row->state));
-    json_open(json, "labels", '{');
-    for (uint32_t id = context->labels; id; id = profile->labels.items[id].previous) {
-        const struct label *label = &profile->labels.items[id];
-        json_text(json, profile_text(profile, label->key), profile_text(profile, label->value));
-    }
-    json_close(json, '}');
+    write_labels(json, "labels", profile, context->labels);
+    write_labels(json, "context", profile, context->work);
 }
 
 static void write_amount(struct json *json, const struct view *view, const struct amount *amount)
@@ -106,15 +125,24 @@ static void write_amount(struct json *json, const struct view *view, const struc
     json_number(json, view_is_of_time(view) ? "weight_ns" : "weight", amount->weight);
 }
 
+/* A recording that did not count waits has no number for them, not even zero. */
+static void write_waits(struct json *json, const struct view *view, uint64_t waits)
+{
+    if (view->waits_metric != METRIC_TIME && view_is_of_time(view))
+        json_number(json, "waits", waits);
+}
+
 static void write_stacks(struct json *json, const struct view *view, const uint32_t *frame_numbers)
 {
     CLEANUP(id_list_deinit) id_list stack = {0};
     json_open(json, "stacks", '[');
-    vec_for_each (row, &view->rows) {
+    for (size_t i = 0; i < row_count(view); i++) {
+        const struct row *row = row_at(view, i);
         json_break(json);
         json_open(json, NULL, '{');
         write_context(json, view->profile, row);
         write_amount(json, view, &row->amount);
+        write_waits(json, view, row->waits);
         json_open(json, "frames", '[');
         view_unfold(view, row->stack, &stack);
         vec_for_each (site, &stack)
@@ -139,6 +167,7 @@ static void write_extras(struct json *json, const struct view *view)
             json_open(json, NULL, '{');
             json_text(json, "value", group->value);
             write_amount(json, view, &group->amount);
+            write_waits(json, view, group->waits);
             json_close(json, '}');
         }
         json_close(json, ']');
