@@ -10,7 +10,7 @@ class ProfileFile
   KINDS = %w[ruby cfunc native kernel marker].freeze
   FLAGS = { jit: 1, dispatch: 2, about_native: 4 }.freeze
   SECTIONS = %i[none status facts notes processes restart strings frames labels contexts stacks samples
-                metrics metric_samples timing parts].freeze
+                metrics metric_samples timing parts work runs sample_runs].freeze
   START = 1_700_000_000
   PERIOD_NS = 10_000_000
 
@@ -42,7 +42,7 @@ class ProfileFile
     @pending = "".b
     @tables = {}
     @processes = {}
-    @count = @now_ns = @end_ns = 0
+    @records = @count = @now_ns = @end_ns = 0
     record(:facts, "host", host)
   end
 
@@ -53,13 +53,23 @@ class ProfileFile
   def note(text) = record(:notes, text)
 
   # A frame is a name, or a hash with :name and any of the keywords of #frame.
-  # Without `at`, a sample follows the one before.
-  def sample(frames, count: 1, at: nil, state: "running", **context)
+  # Without `at`, a sample follows the one before. `work` is such as { endpoint: "A#b", query: "SELECT ?" }.
+  # `run` has an identity for each test, endpoint or job in it; one number will do for one.
+  def sample(frames, count: 1, at: nil, state: "running", run: nil, **context)
     start = at ? at * 1_000_000 : @now_ns
-    stack = frames.reduce(0) { |parent, one| intern(:stacks, parent, 1, frame(**(one.is_a?(Hash) ? one : { name: one }))) }
-    record(:samples, 2 * start, 2 * count * PERIOD_NS, count, STATES.index(state), context(**context), 2 * stack)
+    record(:samples, 2 * start, 2 * count * PERIOD_NS, count, STATES.index(state), context(**context), 2 * stack(frames))
+    end_sample(run, context[:work])
     @count += count
     @end_ns = [@end_ns, @now_ns = start + (count * PERIOD_NS)].max
+    self
+  end
+
+  # One wait of `ms`, which stands for `count`. Its time is not added: that takes a sample, which may follow it.
+  def wait(frames, ms:, count: 1, at: nil, state: "io", run: nil, **context)
+    @waits ||= record(:metrics, "waits", 0, 0)
+    record(:metric_samples, 1, 2 * (at ? at * 1_000_000 : @now_ns), 2 * (count * ms * 1_000_000).round, count,
+           STATES.index(state), context(**context), 2 * stack(frames))
+    end_sample(run, context[:work])
     self
   end
 
@@ -89,14 +99,30 @@ class ProfileFile
     table[fields] ||= record(kind, *fields) && (table.size + 1)
   end
 
+  def stack(frames) = frames.reduce(0) { |parent, one| intern(:stacks, parent, 1, frame(**(one.is_a?(Hash) ? one : { name: one }))) }
+  def label_set(pairs) = pairs.reduce(0) { |previous, (key, value)| intern(:labels, previous, string(key.to_s), string(value)) }
+
+  def end_sample(identities, work)
+    run = Array(identities).each_with_index.reduce(0) do |parent, (identity, depth)|
+      intern(:runs, 2 * identity, parent, label_set(work.first(depth + 1)))
+    end
+    record(:sample_runs, 2 * @records, 2 * run) unless run.zero?
+    @records += 1
+  end
+
   def frame(name:, kind: "ruby", file: nil, line: 0, first_line: 0, flag: nil, library: nil, build_id: nil, address: 0)
     intern(:frames, KINDS.index(kind), FLAGS.fetch(flag, 0), string(name), string(file), line, first_line,
            string(library), string(build_id), address)
   end
 
-  def context(pid: 100, tid: pid, thread: nil, labels: {})
+  def context(pid: 100, tid: pid, thread: nil, labels: {}, work: {}, awaited: {})
     process(pid) unless @processes.key?(pid)
-    set = labels.reduce(0) { |previous, (key, value)| intern(:labels, previous, string(key.to_s), string(value)) }
-    intern(:contexts, @processes[pid], tid, tid, string(thread), set)
+    fields = [@processes[pid], tid, tid, string(thread), label_set(labels)]
+    rest = [label_set(work), label_set(awaited)]
+    table = @tables[:contexts] ||= {}
+    table[fields + rest] ||= (table.size + 1).tap do |id|
+      record(:contexts, *fields)
+      record(:work, id, *rest) if rest.any?(&:positive?)
+    end
   end
 end

@@ -110,6 +110,8 @@ static const struct option_row option_rows[] = {
      CALLS(take_by)},
     {0, "no-fold", NULL, "in trees and flame graphs, keep long runs of library frames",
      SETS_TRUE(struct request, options.no_fold)},
+    {'v', "verbose", NULL, "all that is known of the recording, and harmless gaps in it",
+     SETS_TRUE(struct request, options.verbose)},
     OPTION_GROUP(reading_options, struct request, reading),
     HELP_TEXT("\nIn text, instead of the hottest methods:\n"),
     {0, "lines", NULL, "the hottest lines; in collapsed stacks, add files and lines",

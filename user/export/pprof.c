@@ -1,5 +1,6 @@
 #include "import/pprof.h"
 
+#include "analysis/work.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "export/deflater.h"
@@ -21,6 +22,7 @@ struct encoder {
     VEC(struct mapping) mappings;
     struct map mapping_index;
     struct map function_index;
+    char *work_labels[WORK_KEY_COUNT]; /* the label's key, for those in use */
     byte_buffer message;
     byte_buffer part;
 };
@@ -93,6 +95,33 @@ static void put_head(struct encoder *encoder)
         put_number(file, PPROF_COMMENT, string_of(encoder, *note));
 }
 
+static bool is_program_label(const struct view *view, const char *key)
+{
+    const struct profile *profile = view->profile;
+    vec_for_each (context, &profile->contexts)
+        if (profile_label_value(profile, context->labels, key))
+            return true;
+    return false;
+}
+
+static void name_work_labels(struct encoder *encoder)
+{
+    AUTO_FREE char *comment = NULL;
+    for (enum work_key work = 0; work < WORK_KEY_COUNT; work++) {
+        if (!work_is_present(encoder->view, work))
+            continue;
+        char **key = &encoder->work_labels[work];
+        *key = xstrdup(work_key_name(work));
+        while (is_program_label(encoder->view, *key)) {
+            AUTO_FREE char *taken = *key;
+            *key = xasprintf(PPROF_CONTEXT_PREFIX "%s", taken);
+        }
+        AUTO_FREE char *before = comment;
+        comment = xasprintf("%s %s", before ?: PPROF_CONTEXT_COMMENT, *key);
+    }
+    put_number(&encoder->deflater.input, PPROF_COMMENT, string_of(encoder, comment));
+}
+
 static void put_label(struct encoder *encoder, const char *key, const char *text, uint64_t number)
 {
     if (!number && !(text && *text))
@@ -131,6 +160,8 @@ static void put_labels(struct encoder *encoder, const struct row *row)
         put_program_label(encoder, profile_text(profile, label->key),
                           profile_text(profile, label->value));
     }
+    for (enum work_key work = 0; work < WORK_KEY_COUNT; work++)
+        put_label(encoder, encoder->work_labels[work], work_value(profile, row->context, work), 0);
 }
 
 static void put_sample(struct encoder *encoder, const struct row *row, id_list *stack)
@@ -243,6 +274,7 @@ bool export_pprof(const struct report *report, FILE *out, struct error *err)
     deflater_init(&encoder.deflater, write_block, out);
 
     put_head(&encoder);
+    name_work_labels(&encoder);
     CLEANUP(id_list_deinit) id_list stack = {0};
     vec_for_each (row, &view->rows)
         put_sample(&encoder, row, &stack);
@@ -266,5 +298,7 @@ bool export_pprof(const struct report *report, FILE *out, struct error *err)
     map_deinit(&encoder.function_index);
     vec_deinit(&encoder.message);
     vec_deinit(&encoder.part);
+    for (enum work_key work = 0; work < WORK_KEY_COUNT; work++)
+        free(encoder.work_labels[work]);
     return true;
 }

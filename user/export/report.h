@@ -23,6 +23,7 @@ struct report_options {
     enum tally_order order;
     size_t limit;       /* rows of a table; 0 for the default */
     double min_percent; /* of a call tree's nodes; 0 for the default */
+    bool verbose;       /* says all that is known of the recording */
     bool no_fold;       /* keeps runs of library frames in trees and flame graphs */
 };
 

@@ -75,3 +75,11 @@ static const char *const PPROF_KIND_MAPPINGS[] = {"[ruby]", "[cfunc]", "[native]
 
 /* Put before the key of a program's label when rbpf uses that key itself. */
 #define PPROF_LABEL_PREFIX "label."
+
+/*
+ * A key of the context, such as "endpoint", is a label of that name. It gets this prefix, as often
+ * as it takes, if the program has a label of that name. A comment says which labels are of the
+ * context: it has these words, and then each one's key after a space.
+ */
+#define PPROF_CONTEXT_PREFIX "context_"
+#define PPROF_CONTEXT_COMMENT "rbpf read these labels from the stack:"

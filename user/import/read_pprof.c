@@ -35,12 +35,13 @@ struct decoder {
     struct profile *profile;
     bool malformed;
     id_list strings;
-    struct map mappings;  /* by id */
-    struct map functions; /* by id */
-    struct map locations; /* id to 1 + index in `inlined` */
-    id_list inlined;      /* for each location: its frames, leaf first, and 0 */
-    struct map processes; /* by all that the labels say of one */
-    id_list frames;       /* of the sample in hand, leaf first */
+    struct map mappings;                  /* by id */
+    struct map functions;                 /* by id */
+    struct map locations;                 /* id to 1 + index in `inlined` */
+    id_list inlined;                      /* for each location: its frames, leaf first, and 0 */
+    struct map processes;                 /* by all that the labels say of one */
+    id_list frames;                       /* of the sample in hand, leaf first */
+    uint32_t work_labels[WORK_KEY_COUNT]; /* string: the label's key, if the file has one */
     size_t value_count;
     size_t time_index;  /* 1 + the index of the value that is a time */
     size_t count_index; /* the same, of the first that is not */
@@ -233,6 +234,7 @@ struct labelled {
     struct process process;
     struct context context;
     enum thread_state state;
+    uint32_t work[WORK_KEY_COUNT]; /* string */
 };
 
 static bool read_state_label(const char *key, const char *text, enum thread_state *state)
@@ -266,6 +268,12 @@ static void read_label(struct decoder *decoder, struct reader message, struct la
     uint64_t number = label.of[LABEL_NUMBER];
     struct context *context = &labelled->context;
 
+    for (enum work_key work = 0; work < WORK_KEY_COUNT; work++) {
+        if (text && text_equal(key, profile_text(decoder->profile, decoder->work_labels[work]))) {
+            labelled->work[work] = value;
+            return;
+        }
+    }
     if (!text && strcmp(key, "pid") == 0) {
         labelled->process.pid = (uint32_t)number;
     } else if (!text && strcmp(key, "tid") == 0) {
@@ -306,6 +314,11 @@ static uint32_t process_of(struct decoder *decoder, const struct process *proces
 static uint32_t context_of(struct decoder *decoder, struct labelled *labelled)
 {
     labelled->context.process = process_of(decoder, &labelled->process);
+    for (enum work_key work = 0; work < WORK_KEY_COUNT; work++)
+        if (labelled->work[work])
+            labelled->context.work = profile_label(
+                decoder->profile, labelled->context.work,
+                profile_string(decoder->profile, work_key_name(work)), labelled->work[work]);
     return profile_context(decoder->profile, &labelled->context);
 }
 
@@ -366,14 +379,34 @@ static bool read_each(struct decoder *decoder, struct reader file, enum pprof_pr
                 file.position);
 }
 
+static void read_work_labels(struct decoder *decoder, const char *list)
+{
+    AUTO_FREE char *words = xstrdup(list);
+    for (char *rest = words, *key; (key = strsep(&rest, " "));) {
+        const char *name = key;
+        while (text_starts_with(name, PPROF_CONTEXT_PREFIX))
+            name += strlen(PPROF_CONTEXT_PREFIX);
+        for (enum work_key work = 0; work < WORK_KEY_COUNT; work++)
+            if (strcmp(name, work_key_name(work)) == 0)
+                decoder->work_labels[work] = profile_string(decoder->profile, key);
+    }
+}
+
 /* rbpf's own notes are among them, and may say that the profile is incomplete. */
+static void read_comment(struct decoder *decoder, const char *text)
+{
+    if (text_starts_with(text, PPROF_CONTEXT_COMMENT))
+        read_work_labels(decoder, text + strlen(PPROF_CONTEXT_COMMENT));
+    else if (*text)
+        profile_note(decoder->profile, "%s", text);
+}
+
 static void read_comments(struct decoder *decoder, struct reader file)
 {
     uint64_t string;
     for (struct field field; next_field(decoder, &file, &field);)
         while (field.number == PPROF_COMMENT && next_number(decoder, &field, &string))
-            if (string_at(decoder, string))
-                profile_note(decoder->profile, "%s", text_at(decoder, string));
+            read_comment(decoder, text_at(decoder, string));
 }
 
 static bool read_head(struct decoder *decoder, struct reader file, struct error *err)

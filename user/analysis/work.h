@@ -1,0 +1,45 @@
+/* A view's time by endpoint, job, test or query, whatever its --by, and what that time was. */
+#pragma once
+
+#include "analysis/view.h"
+
+/* A sample counts under the last that applies, so the shares add up. */
+enum share {
+    SHARE_RUBY, /* on a CPU, with or without the GVL */
+    SHARE_WAIT, /* off it */
+    SHARE_DB,   /* under a query */
+    SHARE_GVL,
+    SHARE_GC,
+    SHARE_COUNT,
+};
+
+struct work_group {
+    const char *value; /* NULL for the samples that have none; it is the profile's own string */
+    struct amount amount;
+    uint64_t shares[SHARE_COUNT];
+    VEC(const struct row *) rows; /* among them those that have only waits */
+};
+
+typedef VEC(struct work_group) work_groups;
+
+/* Largest first, but the one with no value last. */
+work_groups work_groups_of(const struct view *view, enum work_key key);
+void work_groups_deinit(work_groups *groups);
+
+/* Whether any of the view's rows has a value for it. */
+bool work_is_present(const struct view *view, enum work_key key);
+
+static inline const char *work_value(const struct profile *profile, uint32_t context,
+                                     enum work_key key)
+{
+    return profile_label_value(profile, profile->contexts.items[context].work, work_key_name(key));
+}
+
+/*
+ * Whether a wait in this state is one that the code asked for. The wait for the GVL that follows a
+ * query would otherwise count that query twice.
+ */
+static inline bool state_is_blocking(enum thread_state state)
+{
+    return state != STATE_GVL_WAIT && state != STATE_CPU_WAIT;
+}
