@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "analysis/names.h"
 #include "analysis/origin.h"
 #include "base/text.h"
 #include "hash.h"
@@ -197,11 +198,9 @@ void sites_deinit(struct sites *sites)
     strings_deinit(&sites->strings);
 }
 
-/* Its name without "block in" or "block (2 levels) in". */
 static const char *scope_name(const struct site *site)
 {
-    const char *in = text_starts_with(site->name, "block ") ? strstr(site->name, " in ") : NULL;
-    return in ? in + strlen(" in ") : site->name;
+    return name_without_block(site->name);
 }
 
 /* Such as <main>, <top (required)> and <class:Cart>, but not the operators. */

@@ -7,6 +7,7 @@
 
 /* In a map, whose values cannot be 0, this stands for a stack or a row that is not selected. */
 #define LEFT_OUT UINT64_MAX
+#define OMITTED_AS_IDLE (LEFT_OUT - 1)
 
 /* What is needed only while the rows are made. */
 struct builder {
@@ -63,10 +64,16 @@ static bool context_passes(const struct view *view, const struct sample *sample)
                            view->profile, sample->context, sample->state);
 }
 
+static bool is_omitted(const struct view *view, const struct sample *sample)
+{
+    return selection_omits_idle(view->selection) && view_is_idle(view, sample);
+}
+
 bool view_passes(const struct view *view, struct sample *sample)
 {
     return view->selected_runs[sample->run] && view_clip(view, sample) &&
-           context_passes(view, sample) && stack_passes(view, sample->stack);
+           context_passes(view, sample) && stack_passes(view, sample->stack) &&
+           !is_omitted(view, sample);
 }
 
 static uint64_t find_stand_in(struct builder *builder, uint32_t stack)
@@ -123,16 +130,19 @@ static struct row new_row(struct builder *builder, const struct sample *sample, 
     return (struct row){.context = sample->context,
                         .stack = (uint32_t)(stand_in - 1),
                         .state = sample->state,
-                        .group = group_of(builder, sample)};
+                        .group = group_of(builder, sample),
+                        .is_idle = view_is_idle(builder->view, sample)};
 }
 
-/* Returns 1 + the row's index, or LEFT_OUT. */
+/* Returns 1 + the row's index, LEFT_OUT or OMITTED_AS_IDLE. */
 static uint64_t make_row(struct builder *builder, const struct sample *sample)
 {
     struct view *view = builder->view;
     uint64_t stand_in = select_stack(builder, sample);
     if (stand_in == LEFT_OUT)
         return LEFT_OUT;
+    if (is_omitted(view, sample))
+        return OMITTED_AS_IDLE;
 
     uint64_t key = row_key(sample, stand_in - 1);
     if (!map_get_number(&builder->rows, key)) {
@@ -222,7 +232,9 @@ static void add_sample(struct builder *builder, struct sample sample)
         map_put_number(&view->row_index, key, row);
     }
     amount = view_amount(view, &sample);
-    if (row != LEFT_OUT)
+    if (row == OMITTED_AS_IDLE)
+        amount_add(&view->idle, &amount);
+    else if (row != LEFT_OUT)
         amount_add(&view->rows.items[row - 1].amount, &amount);
 }
 
@@ -251,7 +263,7 @@ static struct row *row_of_wait(struct builder *builder, struct sample wait, uint
 {
     struct view *view = builder->view;
     uint64_t stand_in = select_stack(builder, &wait);
-    if (stand_in == LEFT_OUT)
+    if (stand_in == LEFT_OUT || is_omitted(view, &wait))
         return NULL;
     uint64_t row = map_get_number(&builder->rows, row_key(&wait, stand_in - 1));
     wait.context = plain_context;
@@ -299,11 +311,12 @@ static uint64_t since_start(const struct profile *profile, uint64_t unix_ns)
 }
 
 static void prepare(struct view *view, const struct profile *profile,
-                    const struct selection *selection, const char *root)
+                    const struct selection *selection, const struct view *whole)
 {
     size_t frame_count = profile->frames.count;
     *view = (struct view){.profile = profile,
                           .selection = selection,
+                          .whole = whole,
                           .metric = &profile->metrics.items[selection->metric],
                           .shown = xcalloc(frame_count, sizeof(bool)),
                           .focused = xcalloc(frame_count, sizeof(bool)),
@@ -315,7 +328,8 @@ static void prepare(struct view *view, const struct profile *profile,
     view->total.unit = view_is_unweighted(view) ? UNIT_ITEMS : view->metric->unit;
     view->unfiltered.unit = view->total.unit;
     view->last_readings = view->metric->is_level ? find_last_readings(view) : NULL;
-    sites_init(&view->sites, profile, root);
+    idle_init(&view->idleness, profile, whole ? &whole->idleness : NULL);
+    sites_init(&view->sites, profile, whole ? whole->sites.root : NULL);
     for (size_t frame = 0; frame < frame_count; frame++)
         view->shown[frame] = is_shown(&view->sites.all.items[frame], selection->frames);
 }
@@ -329,6 +343,8 @@ static void make_rows(struct view *view)
     vec_for_each (row, &view->rows) {
         amount_add(&view->total, &row->amount);
         amount_add(&view->by_state[row->state], &row->amount);
+        if (row->is_idle)
+            amount_add(&view->idle, &row->amount);
         if (!view->groups.count)
             continue;
         amount_add(&view->groups.items[row->group].amount, &row->amount);
@@ -358,12 +374,16 @@ void view_init_all(struct view *view, const struct profile *profile)
 void view_init_part(struct view *view, const struct profile *part, const struct view *whole)
 {
     const struct selection *chosen = whole->selection;
-    struct selection plain = {.metric = chosen->metric, .frames = chosen->frames, .by = chosen->by};
-    prepare(view, part, &plain, whole->sites.root);
+    struct selection plain = {.metric = chosen->metric,
+                              .frames = chosen->frames,
+                              .by = chosen->by,
+                              .for_people = chosen->for_people,
+                              .with_idle = chosen->with_idle};
+    prepare(view, part, &plain, whole);
     make_rows(view);
     view->selection = chosen;
-    view->whole = whole;
     view->unfiltered = whole->unfiltered;
+    view->idle = whole->idle;
 }
 
 void view_deinit(struct view *view)
@@ -375,6 +395,7 @@ void view_deinit(struct view *view)
         vec_deinit(&group->rows);
     vec_deinit(&view->groups);
     map_deinit(&view->row_index);
+    idle_deinit(&view->idleness);
     free(view->shown);
     free(view->focused);
     free(view->ignored);
@@ -397,7 +418,7 @@ const struct row *view_find_row(const struct view *view, struct sample *sample)
     if (!is_counted(view, sample) || !view->selected_runs[sample->run] || !view_clip(view, sample))
         return NULL;
     uint64_t row = map_get_number(&view->row_index, row_key(sample, sample->stack));
-    return row && row != LEFT_OUT ? &view->rows.items[row - 1] : NULL;
+    return row && row < OMITTED_AS_IDLE ? &view->rows.items[row - 1] : NULL;
 }
 
 static struct formatted format_bytes(uint64_t bytes)

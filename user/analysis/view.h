@@ -1,6 +1,7 @@
 /* The part of a profile that a report is about: some of its samples, and some of their frames. */
 #pragma once
 
+#include "analysis/idle.h"
 #include "analysis/key.h"
 #include "analysis/sites.h"
 
@@ -22,7 +23,19 @@ struct selection {
     uint64_t since_unix_ns; /* 0 for no bound */
     uint64_t until_unix_ns;
     struct key by;
+
+    /*
+     * Scripts get every sample, with whole stacks and Ruby's own names. People get no idle time
+     * unless they ask, the frame in focus as the root, and the names and paths of sites.h.
+     */
+    bool for_people;
+    bool with_idle;
 };
+
+static inline bool selection_omits_idle(const struct selection *selection)
+{
+    return selection->for_people && !selection->with_idle;
+}
 
 static inline bool selection_has_filter(const struct selection *selection)
 {
@@ -54,6 +67,7 @@ struct row {
     uint32_t stack; /* one of those that show the same frames */
     enum thread_state state;
     uint32_t group;
+    bool is_idle;
 };
 
 /* The rows that have one value for the key of --by. */
@@ -81,6 +95,7 @@ struct view {
     VEC(struct group) groups;  /* empty without --by */
     struct amount total;
     struct amount unfiltered;
+    struct amount idle; /* that passes the filters; in `total` unless the selection omits it */
     struct amount by_state[STATE_COUNT];
 
     bool *shown; /* by frame, as are the next two */
@@ -90,6 +105,7 @@ struct view {
     uint64_t since_ns, until_ns;
     uint64_t *last_readings; /* by process, for a level: the start of the reading that counts */
     struct map row_index;
+    struct idle idleness;
 };
 
 /* The profile and the selection must outlive it. Call view_deinit() after a failure too. */
@@ -115,7 +131,14 @@ void view_unfold(const struct view *view, uint32_t stack, id_list *sites);
 /* Cuts a sample to --since and --until. Returns false if nothing is left of it. */
 bool view_clip(const struct view *view, struct sample *sample);
 
-/* Whether a sample of any metric passes the filters. It clips it too. */
+/* For a sample of time, or a wait. */
+static inline bool view_is_idle(const struct view *view, const struct sample *sample)
+{
+    return idle_holds(&view->idleness, sample);
+}
+
+/* Whether a sample of any metric passes the filters, and is not omitted as idle. It clips it too.
+ */
 bool view_passes(const struct view *view, struct sample *sample);
 
 /* The row of a sample, which it also clips, or NULL if that is not selected. */

@@ -67,6 +67,7 @@ static bool show(struct request *request, char **paths, struct error *err)
     if (!reading_load(&request->reading, paths, &profile, err) || !become_invoking_user(err) ||
         !check_folders(&request->options.source_folders, err))
         return false;
+    request->reading.selection.for_people = true;
     request->options.order = request->reading.order;
     request->options.limit = request->reading.limit;
     CLEANUP(output_deinit) struct output output = {0};

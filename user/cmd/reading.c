@@ -69,10 +69,14 @@ static bool take_mode(void *settings, char *value, struct error *err)
 
 const struct option_row reading_options[] = {
     HELP_TEXT("\nWhich samples:\n"),
-    {0, "where", "KEY=VALUE", "by pid, thread, state, container or label.KEY; also KEY!=VALUE",
+    {0, "where", "KEY=VALUE",
+     "by endpoint, job, test, query, require, run, pid,\n"
+     "thread, state, container or label.KEY; also KEY!=VALUE",
      CALLS(reading_take_where)},
     {0, "focus", "PATTERN", "only stacks with a frame that matches", CALLS(reading_take_focus)},
     {0, "ignore", "PATTERN", "only stacks with no frame that matches", CALLS(reading_take_ignore)},
+    {0, "idle", NULL, "also threads that wait for work",
+     SETS_TRUE(struct reading, selection.with_idle)},
     {0, "since", "TIME", "14:00, '2025-03-01 14:00', or 10m for ten minutes ago",
      SETS_TEXT(struct reading, since)},
     {0, "until", "TIME", "the same", SETS_TEXT(struct reading, until)},

@@ -192,7 +192,7 @@ void description_deinit(description *lines)
     vec_deinit(lines);
 }
 
-char *describe_total(const struct view *view)
+static char *describe_amount(const struct view *view)
 {
     static const char *const kinds[MODE_COUNT] = {
         [MODE_UNKNOWN] = "", [MODE_CPU] = " of CPU time", [MODE_WALL] = " of wall time"};
@@ -207,4 +207,18 @@ char *describe_total(const struct view *view)
         return xasprintf("%s count%s in all", count.text, plural);
     return xasprintf("%s%s in %s sample%s", format_duration(view->total.weight).text,
                      kinds[view->profile->mode], count.text, plural);
+}
+
+char *describe_total(const struct view *view)
+{
+    AUTO_FREE char *amount = describe_amount(view);
+    if (!view->idle.value || !view->selection->for_people)
+        return STEAL(amount);
+    struct formatted idle = view_format(view, view->idle.value);
+    if (view->selection->with_idle)
+        return xasprintf("%s, %s of it idle", amount, idle.text);
+    if (!view->rows.count)
+        return xasprintf("All %s were idle: the threads only waited for work (--idle shows them)",
+                         idle.text);
+    return xasprintf("%s; %s idle not shown (--idle)", amount, idle.text);
 }

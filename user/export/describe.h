@@ -18,7 +18,7 @@ description describe_counters(const struct profile *profile);
 
 void description_deinit(description *lines);
 
-/* Such as "4.56 s of CPU time in 451 samples". The caller frees it. */
+/* Such as "4.56 s of CPU time in 451 samples", and how much was idle. The caller frees it. */
 char *describe_total(const struct view *view);
 
 /* What a page or a graph is headed: the command, or the first process. The caller frees it. */

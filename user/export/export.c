@@ -9,9 +9,13 @@
 
 /* A suffix that ends in another comes before it. */
 static const struct export_format formats[] = {
-    {.name = "text", .suffix = ".txt", .write = export_text},
-    {.name = "html", .suffix = ".html", .write = export_html, .switches_frames = true},
-    {.name = "svg", .suffix = ".svg", .write = export_svg},
+    {.name = "text", .suffix = ".txt", .write = export_text, .for_people = true},
+    {.name = "html",
+     .suffix = ".html",
+     .write = export_html,
+     .for_people = true,
+     .has_switches = true},
+    {.name = "svg", .suffix = ".svg", .write = export_svg, .for_people = true},
     {.name = "pprof", .suffix = ".pb.gz", .write = export_pprof, .binary = true},
     {.name = "collapsed", .suffix = ".collapsed", .write = export_collapsed},
     {.name = "speedscope", .suffix = ".speedscope.json", .write = export_speedscope},
@@ -62,8 +66,11 @@ bool export_profile(const struct profile *profile, const struct export_format *f
     static const struct report_options plain;
     struct report report = {.options = options ?: &plain};
     struct selection selection = report.options->selection;
-    if (format->switches_frames)
+    selection.for_people = format->for_people;
+    if (format->has_switches) {
         selection.frames = FRAMES_ALL;
+        selection.with_idle = true;
+    }
     CLEANUP(view_deinit) struct view view;
     if (!view_init(&view, profile, &selection, err))
         return false;
@@ -75,7 +82,7 @@ bool export_profile(const struct profile *profile, const struct export_format *f
     }
     if (!format->write(&report, out, err))
         return false;
-    if (!view.rows.count && profile->samples.count)
+    if (!view.rows.count && !view.idle.count && profile->samples.count)
         message("no sample matches the filters");
     return (fflush(out) == 0 && !ferror(out)) || fail_errno(err, "cannot write the report");
 }

@@ -12,8 +12,9 @@ struct report_options;
 struct export_format {
     const char *name;
     const char *suffix;
-    bool binary;          /* not for a terminal */
-    bool switches_frames; /* it holds every frame, and `--frames` only chooses what it opens with */
+    bool binary;       /* not for a terminal */
+    bool for_people;   /* as in `struct selection` */
+    bool has_switches; /* it holds all, and --frames and --idle only choose what it opens with */
     bool holds_every_metric;
     bool (*write)(const struct report *report, FILE *out, struct error *err);
 };

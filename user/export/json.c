@@ -143,6 +143,8 @@ static void write_stacks(struct json *json, const struct view *view, const uint3
         write_context(json, view->profile, row);
         write_amount(json, view, &row->amount);
         write_waits(json, view, row->waits);
+        if (row->is_idle)
+            json_literal(json, "idle", "true");
         json_open(json, "frames", '[');
         view_unfold(view, row->stack, &stack);
         vec_for_each (site, &stack)

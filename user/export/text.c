@@ -224,7 +224,7 @@ static void print_tables(const struct report *report, FILE *out)
 static void print_total(const struct view *view, FILE *out)
 {
     AUTO_FREE char *total = describe_total(view);
-    fprintf(out, "%s\n", view->rows.count ? total : "No samples");
+    fprintf(out, "%s\n", view->rows.count || view->idle.value ? total : "No samples");
 }
 
 bool export_text(const struct report *report, FILE *out, struct error *err)
