@@ -53,3 +53,7 @@ elf.split.each { |name, bytes| File.binwrite("#{FOLDER}/root/sound/#{name}", byt
    _ZN4yjit7codegen8gen_send17h0123456789abcdefE.llvm.42 _RNvNtCs1234_5money5rates7convert
    _RINvCs1_1a1fFG_RL0_hEuDG_NtB2_1TEL_Kj2a_EB2_ _RNvMs_Cs1_1aINtB4_1STlmEEu8gdel_5qa
    memcpy@@GLIBC_2.14].each_with_index { |symbol, number| seed("demangle", number, symbol) }
+
+["SELECT \"a\".* FROM \"a\" WHERE b IN (1, -2.5e3, 'c''d', $1, :e) /* f /* g */ */ -- h\n",
+ "INSERT INTO \"a\" (\"b\", [c]) VALUES (E'\\'', $t$ d $t$), (U&'e', NULL)",
+ "UPDATE `a` SET \"b\" = _utf8'c\\\\', d = ARRAY[0xFF, @e] /*! f */ # g"].each_with_index { |query, number| seed("sql", number, query) }

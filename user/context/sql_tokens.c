@@ -236,7 +236,8 @@ static bool skip_enclosed(struct lexer *lexer, enum sql_token_kind *kind)
     if (opener == '"' && lexer->dialect == SQL_SQLITE) {
         const char *start = lexer->at;
         bool has_end = skip_plain_string(lexer);
-        if (has_end && !memchr(start, 0, (size_t)(lexer->at - start)))
+        size_t length = (size_t)(lexer->at - start);
+        if (has_end && !memchr(start, 0, length) && !memchr(start, '\'', length))
             *kind = SQL_NAME_OR_STRING;
         return has_end;
     }
