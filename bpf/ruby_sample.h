@@ -4,21 +4,25 @@
 #include "arch_task.h"
 #include "native_sample.h"
 #include "steal.h"
-#include "walk/ruby_labels.h"
 #include "walk/ruby_stack.h"
 #include "walk/ruby_state.h"
 #include "walk/ruby_thread.h"
+#include "walk/ruby_values.h"
+
+/* The loader fills this in before the programs load. */
+struct context_rules context_rules;
 
 /* Working memory. Samples do not nest on a CPU, and a per-CPU map cannot hold this much. */
 struct scratch {
     struct sample_record sample; /* first, for send_sample() */
-    struct label_value room_for_labels[MAX_LABELS];
+    __u8 room_for_values[VALUES_SIZE];
     struct steal_account steal;
     bool ring_full;
     __u64 tag;
     struct thread_search thread_search;
     struct ruby_walk ruby;
-    struct label_search labels;
+    struct table_search search;
+    struct value_list values;
 };
 
 struct {
@@ -50,10 +54,21 @@ WALK_INLINE struct thread_search *thread_search_of(walk_state cpu)
     return scratch ? &scratch->thread_search : NULL;
 }
 
-WALK_INLINE struct label_search *label_search_of(walk_state cpu)
+WALK_INLINE struct table_search *table_search_of(walk_state cpu)
 {
     struct scratch *scratch = scratch_of(cpu);
-    return scratch ? &scratch->labels : NULL;
+    return scratch ? &scratch->search : NULL;
+}
+
+WALK_INLINE struct value_list *value_list_of(walk_state cpu)
+{
+    struct scratch *scratch = scratch_of(cpu);
+    return scratch ? &scratch->values : NULL;
+}
+
+WALK_INLINE const struct context_rules *walk_rules(void)
+{
+    return &context_rules;
 }
 
 WALK_INLINE struct id_slot *method_slot_of(__u64 key)
@@ -114,10 +129,9 @@ WALK_FUNCTION int sample_ruby(walk_state cpu, __u64 ec)
     __u32 gc_flags = ruby_gc_flags(vm);
     sample->activity = ruby_activity(vm, thread, ractor, gc_flags);
     sample->thread_name_length = ruby_thread_name(reader, sample->thread_name);
-    if (config.labels.count) {
-        scratch->labels.seed = sample->header.serial;
-        scratch->labels.keys = config.labels;
-        sample->is_excluded = !ruby_read_labels(cpu, ec);
+    sample->fiber = ec;
+    if (config.has_rules) {
+        sample->is_excluded = !ruby_read_fiber_values(cpu, ec, sample->header.serial);
         if (sample->is_excluded)
             return REASON_NONE;
     }
@@ -130,6 +144,9 @@ WALK_FUNCTION int sample_ruby(walk_state cpu, __u64 ec)
     if (!ruby_walk_stack(cpu, walk, &context.stack, root))
         return is_current ? REASON_STACK_UNREADABLE : REASON_NONE;
     sample->ruby_stack = walk->segment.parent;
+    sample->gc_stamp = walk->stamps.young;
+    if (config.has_rules)
+        ruby_read_marker_values(cpu);
     return REASON_NONE;
 }
 
@@ -148,9 +165,10 @@ WALK_INLINE bool names_are_due(const struct ruby_walk *walk, __u64 now, __u64 fo
 WALK_INLINE bool send_sample(struct scratch *scratch, bool urgent)
 {
     __u64 size = sample_size(&scratch->sample);
-    __u32 labels = config.labels.count * sizeof(struct label_value);
-    /* Unlike memcpy(), this takes a size that is not known until the program loads. */
-    if (labels && scratch->sample.thread)
-        bpf_probe_read_kernel((char *)scratch + size, labels, scratch->labels.values);
-    return send(scratch, size + labels, urgent);
+    __u64 values = walk_bounded(scratch->sample.thread ? scratch->values.size : 0, VALUES_SIZE - 1);
+    scratch->sample.values_size = values;
+    /* Unlike memcpy(), this takes a size that is not a constant. */
+    if (values)
+        bpf_probe_read_kernel((char *)scratch + size, values, scratch->values.bytes);
+    return send(scratch, size + values, urgent);
 }

@@ -37,7 +37,7 @@ int on_timer(struct bpf_perf_event_data *context)
     sample->ruby_stack = stack_root_id(&sample->header);
     sample->thread = 0;
     sample->thread_proc = 0;
-    sample->is_excluded = config.labels.required;
+    sample->is_excluded = context_rules.required;
     sample->thread_name_length = 0;
     native_sample_clear(&sample->native);
     if (!target) {

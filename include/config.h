@@ -3,7 +3,6 @@
 
 #include <linux/types.h>
 
-#include "label_values.h"
 #include "vm.h"
 
 /* How many processes can be followed at once, Ruby or not. */
@@ -20,8 +19,8 @@ struct sampler_config {
     __u32 seen_slot_mask;
     __u32 wake_threshold; /* bytes in the ring buffer at which the loader is woken */
     __u32 wall;
-    __u32 loader; /* its tid */
-    struct label_keys labels;
+    __u32 loader;    /* its tid */
+    __u32 has_rules; /* see context_rules.h */
 };
 
 /* By pid. BPF keeps these current through forks, execs and exits. */

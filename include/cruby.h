@@ -15,14 +15,18 @@
 #define CRUBY_T_DATA 0x0c
 #define CRUBY_T_SYMBOL 0x14
 #define CRUBY_T_IMEMO 0x1a
+#define CRUBY_T_MOVED 0x1e
 #define CRUBY_STRING_ON_HEAP 0x2000
 #define CRUBY_STRING_LENGTH_SHIFT 14
 #define CRUBY_ARRAY_EMBEDDED 0x2000
 #define CRUBY_ARRAY_LENGTH_SHIFT 15
+#define CRUBY_OBJECT_EMBEDDED_IVARS 3 /* up to 3.1 */
+#define CRUBY_SHAPE_ID_SHIFT 32       /* from 3.2 on */
 
 /* Values that are not objects. */
 #define CRUBY_TRUE 0x14
 #define CRUBY_FIXNUM_FLAG 0x01
+#define CRUBY_FLONUM_FLAG 0x02
 #define CRUBY_SYMBOL_FLAG 0x0c
 #define CRUBY_SYMBOL_SHIFT 8
 

@@ -20,7 +20,8 @@
     X(STACK_FORGOTTEN,  "stack_forgotten") \
     X(PROCESS_MISSED,   "process_missed") \
     X(STALLED,          "stalled") \
-    X(ESTIMATED,        "estimated")
+    X(ESTIMATED,        "estimated") \
+    X(CONTEXT_UNREADABLE, "context_unreadable")
 // clang-format on
 
 #define X(id, name) REASON_##id,

@@ -82,13 +82,16 @@ enum activity {
 
 #define THREAD_NAME_SIZE 64
 
-/* A `struct label_value` for each key follows the record. */
+/* The values of context_values.h follow the record. */
 struct sample_record {
     struct record_header header;
     __u64 time;
     __u64 ruby_stack;
     __u64 thread;      /* its rb_thread_t; zero on a thread that runs no Ruby */
     __u64 thread_proc; /* the block that the thread was given */
+    __u64 fiber;       /* its execution context */
+    __u32 gc_stamp;    /* while this is the same, no object's address is used again */
+    __u32 values_size;
     __u32 activity;    /* enum activity */
     __u32 is_excluded; /* by --when; such a sample has no stack, and is sent only in wall mode */
     __u32 tid;

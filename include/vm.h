@@ -38,11 +38,25 @@ struct vm {
     __u64 symbols;     /* the address of ruby_global_symbols */
     __u64 gvl_owner;   /* an offset in a Ractor, or up to 2.7 an address; zero if it is unknown */
     __u64 lock_owner;  /* the address of the pointer to the Ractor that has the VM's lock */
+    __u64 shapes;      /* their array; zero up to 3.1, or if it was not found */
+    __u64 yjit_switch; /* the addresses of variables that are not zero while a JIT is on, or zero */
+    __u64 zjit_switch;
     struct vm_gc gc;
     __u32 old_flags;
     __u32 string_length_mask; /* zero if an embedded string has a length member */
     __u32 array_length_mask;
     __u32 last_operator_id;
+    __u32 singleton_flag;
+    __u32 object_place_flag;    /* tells whether an object holds its instance variables itself */
+    __u32 object_embedded_flag; /* what that flag is if it does */
+    __u32 shape_id_mask;
+    __u32 shape_count_mask;
+    __u32 complex_flag; /* in the id of a shape that is too complex; up to 3.4, it has this type: */
+    __u32 complex_type;
+
+    /* Up to 3.2, a class keeps its name and its attached object in hidden instance variables. */
+    __u32 classpath_id;
+    __u32 attached_id;
 
     struct {
         __u16 size, ec, name, node, pthread, ractor,
@@ -53,7 +67,7 @@ struct vm {
         __u16 locals, storage; /* `locals` is zero if labels cannot be read */
     } ec;
     struct {
-        __u16 size, pc, sp, iseq, ep;
+        __u16 size, pc, sp, iseq, self, ep;
     } frame;
     struct {
         __u16 size, body;
@@ -61,6 +75,19 @@ struct vm {
     struct {
         __u16 size, code, lines, path, label, first_line;
     } body;
+    struct {
+        __u16 size, names, count; /* in the body too */
+    } locals;
+    struct {
+        __u16 embedded, values, count;
+    } object;
+    struct {
+        __u16 super, name, attached; /* from the class; the last two from 3.3 on */
+        __u16 ivars, indexes;        /* for ruby_class_member() */
+    } class;
+    struct {
+        __u16 size, name, count, parent, type;
+    } shape;
     struct {
         __u16 size, def, owner;
     } cme;
@@ -76,12 +103,16 @@ struct vm {
     struct {
         __u16 size, start, bound, entries;
     } st;
-    __u16 nil;
+    __u16 nil, undef;
     __u8 locals_are_st_table;
     __u8 hashes_are_embedded;
+    __u8 hash_pair_words;
+    __u8 ivar_indexes_are_entries;
+    __u8 class_ivars_are_object;
+    __u8 jit_keeps_locals; /* in registers */
     __u16 array_embedded;
     __u16 svar_cme;
     __u16 tag_jump, tag_previous;
-    __u16 class_ext; /* these two are set on 2.6 only */
+    __u16 class_ext; /* up to 3.1 */
     __u16 ext_serial;
 };

@@ -94,7 +94,7 @@ struct PACKED rb_control_frame_struct {
     u64 pc; /* 0 */
     u64 sp; /* 8 */
     u64 iseq; /* 16 */
-    u8 skip24[8];
+    u64 self; /* 24 */
     u64 ep; /* 32 */
     u8 skip40[16];
 } rb_control_frame_struct;
@@ -124,10 +124,13 @@ struct PACKED rb_iseq_constant_body {
         u8 skip140[4];
         u64 succ_index_table; /* 144 */
     } insns_info; /* 120 */
-    u8 skip152[16];
+    u64 local_table; /* 152 */
+    u8 skip160[8];
     u64 parent_iseq; /* 168 */
     u64 local_iseq; /* 176 */
-    u8 skip184[104];
+    u8 skip184[48];
+    u32 local_table_size; /* 232 */
+    u8 skip236[52];
 } rb_iseq_constant_body;
 
 struct PACKED iseq_insn_info_entry {
@@ -161,17 +164,32 @@ struct PACKED vm_svar {
 } vm_svar;
 
 struct PACKED RClass {
-    u8 skip0[24];
+    u8 skip0[16];
+    u64 super; /* 16 */
     u64 ptr; /* 24 */
     u8 skip32[8];
 } RClass;
 
 struct PACKED rb_classext_struct {
-    u8 skip0[8];
+    u64 iv_index_tbl; /* 0 */
     u64 iv_tbl; /* 8 */
     u64 m_tbl; /* 16 */
     u8 skip24[72];
 } rb_classext_struct;
+
+struct PACKED RObject {
+    u8 skip0[16];
+    union PACKED {
+        struct PACKED {
+            u32 numiv; /* 16 */
+            u8 skip20[4];
+            u64 ivptr; /* 24 */
+            u8 skip32[8];
+        } heap; /* 16 */
+        u8 ary[24]; /* 16 */
+        u8 whole[24];
+    } as; /* 16 */
+} RObject;
 
 struct PACKED RString {
     u8 skip0[16];
@@ -208,6 +226,8 @@ struct PACKED st_table {
 
 enum {
     RUBY_Qnil = 0x8,
+    RUBY_Qundef = 0x34,
+    ROBJECT_EMBED = 0x2000,
     RUBY_FL_SINGLETON = 0x1000,
     RUBY_FL_PROMOTED = 0x60,
     RSTRING_EMBED_LEN_MASK = 0x7c000,

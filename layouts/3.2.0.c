@@ -135,7 +135,7 @@ struct PACKED rb_control_frame_struct {
     u64 pc; /* 0 */
     u64 sp; /* 8 */
     u64 iseq; /* 16 */
-    u8 skip24[8];
+    u64 self; /* 24 */
     u64 ep; /* 32 */
     u8 skip40[24];
 } rb_control_frame_struct;
@@ -165,10 +165,13 @@ struct PACKED rb_iseq_constant_body {
         u8 skip132[4];
         u64 succ_index_table; /* 136 */
     } insns_info; /* 112 */
-    u8 skip144[16];
+    u64 local_table; /* 144 */
+    u8 skip152[8];
     u64 parent_iseq; /* 160 */
     u64 local_iseq; /* 168 */
-    u8 skip176[136];
+    u8 skip176[56];
+    u32 local_table_size; /* 232 */
+    u8 skip236[76];
 } rb_iseq_constant_body;
 
 struct PACKED iseq_insn_info_entry {
@@ -202,7 +205,8 @@ struct PACKED vm_svar {
 } vm_svar;
 
 struct PACKED RClass {
-    u8 skip0[24];
+    u8 skip0[16];
+    u64 super; /* 16 */
     u64 m_tbl; /* 24 */
 } RClass;
 
@@ -215,9 +219,23 @@ struct PACKED rb_shape {
     u8 skip0[8];
     u64 edge_name; /* 8 */
     u32 next_iv_index; /* 16 */
-    u8 skip20[8];
+    u8 skip20[4];
+    u8 type; /* 24 */
+    u8 skip25[3];
     u32 parent_id; /* 28 */
 } rb_shape;
+
+struct PACKED RObject {
+    u8 skip0[16];
+    union PACKED {
+        struct PACKED {
+            u64 ivptr; /* 16 */
+            u8 skip24[8];
+        } heap; /* 16 */
+        u64 ary; /* 16 */
+        u8 whole[16];
+    } as; /* 16 */
+} RObject;
 
 struct PACKED RString {
     u8 skip0[16];
@@ -258,6 +276,9 @@ struct PACKED st_table {
 
 enum {
     RUBY_Qnil = 0x4,
+    RUBY_Qundef = 0x24,
+    ROBJECT_EMBED = 0x2000,
+    SHAPE_OBJ_TOO_COMPLEX = 0x6,
     RUBY_FL_SINGLETON = 0x1000,
     RUBY_FL_PROMOTED = 0x60,
     RARRAY_EMBED_LEN_MASK = 0x3f8000,

@@ -142,7 +142,7 @@ struct PACKED rb_control_frame_struct {
     u64 pc; /* 0 */
     u64 sp; /* 8 */
     u64 iseq; /* 16 */
-    u8 skip24[8];
+    u64 self; /* 24 */
     u64 ep; /* 32 */
     u8 skip40[16];
 } rb_control_frame_struct;
@@ -172,10 +172,13 @@ struct PACKED rb_iseq_constant_body {
         u8 skip132[4];
         u64 succ_index_table; /* 136 */
     } insns_info; /* 112 */
-    u8 skip144[16];
+    u64 local_table; /* 144 */
+    u8 skip152[8];
     u64 parent_iseq; /* 160 */
     u64 local_iseq; /* 168 */
-    u8 skip176[84];
+    u8 skip176[56];
+    u32 local_table_size; /* 232 */
+    u8 skip236[24];
     u32 builtin_attrs; /* 260 */
     u8 skip264[80];
 } rb_iseq_constant_body;
@@ -211,7 +214,8 @@ struct PACKED vm_svar {
 } vm_svar;
 
 struct PACKED RClass {
-    u8 skip0[24];
+    u8 skip0[16];
+    u64 super; /* 16 */
     u64 m_tbl; /* 24 */
 } RClass;
 
@@ -235,10 +239,24 @@ struct PACKED rb_shape {
     u8 skip0[8];
     u64 edge_name; /* 8 */
     u32 next_iv_index; /* 16 */
-    u8 skip20[8];
+    u8 skip20[4];
+    u8 type; /* 24 */
+    u8 skip25[3];
     u32 parent_id; /* 28 */
     u8 skip32[8];
 } rb_shape;
+
+struct PACKED RObject {
+    u8 skip0[16];
+    union PACKED {
+        struct PACKED {
+            u64 ivptr; /* 16 */
+            u8 skip24[8];
+        } heap; /* 16 */
+        u64 ary; /* 16 */
+        u8 whole[16];
+    } as; /* 16 */
+} RObject;
 
 struct PACKED RString {
     u8 skip0[16];
@@ -277,6 +295,9 @@ struct PACKED st_table {
 
 enum {
     RUBY_Qnil = 0x4,
+    RUBY_Qundef = 0x24,
+    ROBJECT_EMBED = 0x2000,
+    SHAPE_OBJ_TOO_COMPLEX = 0x4,
     RUBY_FL_SINGLETON = 0x1000,
     RUBY_FL_PROMOTED = 0x20,
     RARRAY_EMBED_LEN_MASK = 0x3f8000,

@@ -143,7 +143,7 @@ struct PACKED rb_control_frame_struct {
     u64 pc; /* 0 */
     u64 sp; /* 8 */
     u64 iseq; /* 16 */
-    u8 skip24[8];
+    u64 self; /* 24 */
     u64 ep; /* 32 */
     u8 skip40[16];
 } rb_control_frame_struct;
@@ -173,10 +173,13 @@ struct PACKED rb_iseq_constant_body {
         u8 skip132[4];
         u64 succ_index_table; /* 136 */
     } insns_info; /* 112 */
-    u8 skip144[24];
+    u64 local_table; /* 144 */
+    u8 skip152[16];
     u64 parent_iseq; /* 168 */
     u64 local_iseq; /* 176 */
-    u8 skip184[84];
+    u8 skip184[56];
+    u32 local_table_size; /* 240 */
+    u8 skip244[24];
     u32 builtin_attrs; /* 268 */
     u8 skip272[88];
 } rb_iseq_constant_body;
@@ -217,7 +220,9 @@ struct PACKED RClass {
 } RClass;
 
 struct PACKED rb_classext_struct {
-    u8 skip0[24];
+    u8 skip0[8];
+    u64 super; /* 8 */
+    u64 fields_obj; /* 16 */
     u64 m_tbl; /* 24 */
     u8 skip32[80];
     union PACKED {
@@ -238,8 +243,22 @@ struct PACKED rb_shape {
     u64 edge_name; /* 8 */
     u8 skip16[8];
     u32 parent_id; /* 24 */
-    u8 skip28[12];
+    u16 next_field_index; /* 28 */
+    u8 skip30[2];
+    u8 type; /* 32 */
+    u8 skip33[7];
 } rb_shape;
+
+struct PACKED RObject {
+    u8 skip0[16];
+    union PACKED {
+        struct PACKED {
+            u64 fields; /* 16 */
+        } heap; /* 16 */
+        u64 ary; /* 16 */
+        u8 whole[8];
+    } as; /* 16 */
+} RObject;
 
 struct PACKED RString {
     u8 skip0[16];
@@ -278,6 +297,9 @@ struct PACKED st_table {
 
 enum {
     RUBY_Qnil = 0x4,
+    RUBY_Qundef = 0x24,
+    ROBJECT_HEAP = 0x10000,
+    SHAPE_ID_FL_TOO_COMPLEX = 0x8000000,
     RUBY_FL_SINGLETON = 0x2000,
     RUBY_FL_PROMOTED = 0x20,
     RARRAY_EMBED_LEN_MASK = 0x3f8000,

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "walk/ruby_env.h"
+#include "walk/ruby_markers.h"
 
 /* In place of a method entry that could not be found. */
 #define NO_ENTRY 1
@@ -35,6 +36,7 @@ WALK_INLINE void gather(struct ruby_walk *walk, __u64 pc, __u64 iseq, __u64 ep, 
     frame->iseq = iseq;
     frame->cme = me;
     walk->eps[index] = ep;
+    walk->offsets[index] = walk->batch_left;
     walk->key = hash_mix(walk->key ^ hash_mix(pc, iseq << 16), me);
 }
 
@@ -90,7 +92,7 @@ WALK_INLINE bool is_first_meeting(__u64 id)
     struct id_slot *slot = method_slot_of(hash_mix(0, id));
     if (!slot || slot->id == id)
         return !slot;
-    keep(slot, 0, id, 0);
+    keep(slot, 0, (struct recalled){.id = id});
     return true;
 }
 
@@ -105,11 +107,19 @@ WALK_FUNCTION int ruby_read_identity(walk_state state, int on_top)
     bool is_method = frame_kind(search->flags) == CRUBY_FRAME_METHOD;
     if (!ruby_identify_entry(&walk->reader, search->cme, identity) ||
         (on_top && is_method && identity->defined_code != search->iseq) ||
-        (search->iseq && !ruby_identify_iseq(&walk->reader, search->iseq, identity))) {
+        (search->iseq && !ruby_identify_iseq(&walk->reader, search->iseq, identity)))
         identity->id = 0;
-        return 0;
-    }
+    return 0;
+}
 
+/* Puts the method that has just been identified into the table. */
+WALK_FUNCTION int ruby_keep_identity(walk_state state, __u32 marker)
+{
+    struct ruby_walk *walk = ruby_walk_of(state);
+    if (!walk)
+        return 0;
+    const struct env_search *search = &walk->search;
+    const struct method_identity *identity = &walk->identity;
     __u64 stamp = identity->old ? walk->stamps.for_old_objects : walk->stamps.young;
     __u64 key = method_key(walk, search->iseq, search->cme);
     struct id_slot *slot = method_slot_of(key);
@@ -120,7 +130,7 @@ WALK_FUNCTION int ruby_read_identity(walk_state state, int on_top)
         walk->met_new_method = true;
         walk->met_young_method |= !identity->old && is_first_meeting(identity->id);
     }
-    keep(slot, key, identity->id, stamp);
+    keep(slot, key, (struct recalled){identity->id, stamp, marker});
     return 0;
 }
 
@@ -129,7 +139,10 @@ WALK_INLINE bool segment_is_last(const struct ruby_walk *walk)
     return !walk->batch_left && walk->next_cfp == walk->top_cfp;
 }
 
-/* Sets the method of a gathered frame that the table does not know as it stands. */
+/*
+ * Sets the method of a gathered frame that the table does not know as it stands. Returns what
+ * marker_find_rule() gives for it.
+ */
 WALK_FUNCTION int ruby_identify_slowly(walk_state state, __u32 position)
 {
     struct ruby_walk *walk = ruby_walk_of(state);
@@ -148,6 +161,10 @@ WALK_FUNCTION int ruby_identify_slowly(walk_state state, __u32 position)
     } else if (!search->failed) {
         ruby_read_identity(state, on_top);
         frame->method = walk->identity.id;
+        if (frame->method) {
+            known.markers = marker_of_identity(state, walk, frame_kind(search->flags));
+            ruby_keep_identity(state, known.markers);
+        }
     }
     if (!frame->method || frame->cme != search->cme)
         walk->stamp = 0;
@@ -155,6 +172,35 @@ WALK_FUNCTION int ruby_identify_slowly(walk_state state, __u32 position)
     /* Up to 3.2 a frame can be seen before it is written. Its caller is then still running. */
     if (!frame->method && on_top)
         walk->count--;
+    return frame->method ? (int)known.markers : 0;
+}
+
+/* Gives a gathered frame its method, and notes it if it is a marker. */
+WALK_INLINE void identify_frame(walk_state state, struct ruby_walk *walk, __u32 position)
+{
+    struct raw_frame *frame = &walk->segment.frames[walk_bounded(position, SEGMENT_FRAMES - 1)];
+    struct recalled known = known_method(walk, frame->iseq, frame->cme);
+    frame->method = known.id;
+    if (likely(known.id))
+        limit_stamp(walk, known.stamp);
+    else
+        known.markers = ruby_identify_slowly(state, position);
+    if (unlikely(known.markers)) {
+        walk->marked |= 1 << position;
+        marker_note_frame(state, position, known.markers);
+    }
+}
+
+/* For a segment that the table knows. */
+WALK_FUNCTION int ruby_identify_markers(walk_state state, __u32 marked)
+{
+    struct ruby_walk *walk = ruby_walk_of(state);
+    if (!walk)
+        return 0;
+    WALK_LOOP
+    for (__u32 i = 0; i < SEGMENT_FRAMES && i < walk->count; i++)
+        if (marked >> i & 1)
+            identify_frame(state, walk, i);
     return 0;
 }
 
@@ -166,15 +212,11 @@ WALK_FUNCTION int ruby_identify_segment(walk_state state)
         return 0;
     walk->stamp = walk->stamps.old;
     walk->segment.id = walk->segment.parent;
+    walk->marked = 0;
     WALK_LOOP
     for (__u32 i = 0; i < SEGMENT_FRAMES && i < walk->count; i++) {
-        struct raw_frame *frame = &walk->segment.frames[walk_bounded(i, SEGMENT_FRAMES - 1)];
-        struct recalled known = known_method(walk, frame->iseq, frame->cme);
-        frame->method = known.id;
-        if (likely(known.id))
-            limit_stamp(walk, known.stamp);
-        else
-            ruby_identify_slowly(state, i);
+        const struct raw_frame *frame = &walk->segment.frames[walk_bounded(i, SEGMENT_FRAMES - 1)];
+        identify_frame(state, walk, i);
         if (i < walk->count)
             walk->segment.id = hash_mix(walk->segment.id + frame->method, frame->pc);
     }

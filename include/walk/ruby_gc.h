@@ -10,6 +10,9 @@
 #include "hash.h"
 #include "walk/ruby_object.h"
 
+/* A stamp leaves this many bits of a word free. */
+#define STAMP_SPARE_BITS 16
+
 struct gc_stamps {
     __u64 young;
     __u64 old;
@@ -25,12 +28,17 @@ WALK_INLINE __u32 ruby_gc_flags(const struct vm *vm)
     return flags;
 }
 
+WALK_INLINE __u64 gc_stamp(__u64 seed, __u64 number)
+{
+    return hash_mix(seed, number) >> STAMP_SPARE_BITS;
+}
+
 /* `seed` tells processes apart. `unique` differs for each sample, so nothing matches it later. */
 WALK_INLINE void ruby_gc_stamps(struct ruby_reader *reader, __u32 flags, __u64 seed, __u64 unique,
                                 struct gc_stamps *stamps)
 {
     const struct vm_gc *gc = &reader->vm.gc;
-    stamps->young = stamps->old = stamps->for_old_objects = hash_mix(seed, unique);
+    stamps->young = stamps->old = stamps->for_old_objects = gc_stamp(seed, unique);
     if (!gc->flags || !ruby_load(reader, gc->counts, gc->total + sizeof(__u64)))
         return;
     __u64 minor = ruby_word(reader, 0), major = ruby_word(reader, 8);
@@ -43,7 +51,7 @@ WALK_INLINE void ruby_gc_stamps(struct ruby_reader *reader, __u32 flags, __u64 s
 
     /* No Ruby code runs between marking and compacting, so no slot is reused in between. */
     bool unswept = mode == GC_MODE_MARKING || flags & gc->compacting_flag;
-    stamps->young = hash_mix(seed, 2 * (count - unswept));
-    stamps->old = minor + major == count ? hash_mix(seed, 2 * major + 1) : stamps->young;
+    stamps->young = gc_stamp(seed, 2 * (count - unswept));
+    stamps->old = minor + major == count ? gc_stamp(seed, 2 * major + 1) : stamps->young;
     stamps->for_old_objects = unswept ? stamps->young : stamps->old;
 }

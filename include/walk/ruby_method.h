@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "hash.h"
+#include "context_rules.h"
 #include "walk/ruby_object.h"
 
 /*
@@ -16,28 +16,32 @@
  */
 #define METHOD_TEXT_BITS 12
 #define METHOD_TEXT_MASK ((1 << METHOD_TEXT_BITS) - 1)
-#define METHOD_TEXT_BYTES 64
 
 struct method_identity {
     __u64 id;
     __u64 defined_code; /* the iseq or C function of the method entry */
-    bool old;           /* only a major GC can free or move the two objects */
+    __u64 owner;        /* these two are the entry's too */
+    __u64 name;
+    __u64 label; /* the name_hash() of the iseq's */
+    bool old;    /* only a major GC can free or move the two objects */
 };
 
-/* Names differ more at their end than at their beginning. */
+/* The name_hash() of a String, or zero. */
 WALK_INLINE __u64 ruby_hash_text(struct ruby_reader *reader, __u64 string)
 {
     struct ruby_bytes bytes;
     if (!ruby_locate_string(reader, string, &bytes))
         return 0;
-    __u64 length = bytes.length < METHOD_TEXT_BYTES ? bytes.length : METHOD_TEXT_BYTES;
-    __builtin_memset(reader->copy, 0, METHOD_TEXT_BYTES);
+    __u64 length = bytes.length < NAME_HASH_BYTES ? bytes.length : NAME_HASH_BYTES;
+    __builtin_memset(reader->copy, 0, NAME_HASH_BYTES);
     if (!ruby_load(reader, bytes.address + bytes.length - length, length))
         return 0;
-    __u64 hash = bytes.length;
-    for (int i = 0; i < METHOD_TEXT_BYTES / 8; i++)
-        hash = hash_mix(hash, reader->copy[i]);
-    return 1 + hash % METHOD_TEXT_MASK;
+    return name_hash(reader->copy, bytes.length);
+}
+
+WALK_INLINE __u64 method_text_bits(__u64 hash)
+{
+    return hash ? 1 + hash % METHOD_TEXT_MASK : 0;
 }
 
 /* Loads an iseq or a method entry, if that is what the address holds. */
@@ -70,7 +74,9 @@ WALK_INLINE bool ruby_identify_entry(struct ruby_reader *reader, __u64 cme,
     __u64 serial = vm->def.serial
                        ? ruby_word(reader, vm->def.serial)
                        : walk_read_word(walk_read_word(owner + vm->class_ext) + vm->ext_serial);
-    __u64 id = hash_mix(hash_mix(identity->id, owner), ruby_word(reader, vm->def.name));
+    identity->owner = owner;
+    identity->name = ruby_word(reader, vm->def.name);
+    __u64 id = hash_mix(hash_mix(identity->id, owner), identity->name);
     identity->id = hash_mix(id, serial) | 1;
     identity->defined_code = ruby_word(reader, vm->def.code);
     return true;
@@ -92,7 +98,8 @@ WALK_INLINE bool ruby_identify_iseq(struct ruby_reader *reader, __u64 iseq,
     id = hash_mix(id, ruby_word(reader, vm->body.first_line));
     __u64 label = ruby_word(reader, vm->body.label);
     __u64 path = ruby_path_of(reader, ruby_word(reader, vm->body.path));
-    id = (id | 1) << METHOD_TEXT_BITS | ruby_hash_text(reader, label);
-    identity->id = id << METHOD_TEXT_BITS | ruby_hash_text(reader, path);
+    identity->label = ruby_hash_text(reader, label);
+    id = (id | 1) << METHOD_TEXT_BITS | method_text_bits(identity->label);
+    identity->id = id << METHOD_TEXT_BITS | method_text_bits(ruby_hash_text(reader, path));
     return true;
 }

@@ -23,6 +23,12 @@ WALK_INLINE __u64 ruby_word(const struct ruby_reader *reader, __u32 offset)
     return reader->copy[walk_bounded(offset, VM_MAX_STRUCT - 8) / 8];
 }
 
+/* A member of up to four bytes, with whatever follows it in its word above it. */
+WALK_INLINE __u32 ruby_part(const struct ruby_reader *reader, __u32 offset)
+{
+    return ruby_word(reader, offset) >> offset % 8 * 8;
+}
+
 /* Neither nil, true, false, a small number nor a static symbol. nil is 8 up to 3.1. */
 WALK_INLINE bool ruby_is_object(__u64 value)
 {

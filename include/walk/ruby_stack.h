@@ -17,11 +17,6 @@
 /* The includer takes `walk->segment`, which has `walk->count` frames. False ends the walk. */
 WALK_INLINE bool ruby_segment_done(struct ruby_walk *walk);
 
-WALK_INLINE __u64 control_word(const __u8 *frame, __u32 member)
-{
-    return *(const __u64 *)(frame + walk_bounded(member, VM_MAX_FRAME - 8));
-}
-
 WALK_INLINE void begin_segment(struct ruby_walk *walk, __u64 parent)
 {
     walk->key = walk->segment.parent = parent;
@@ -32,14 +27,17 @@ WALK_INLINE void begin_segment(struct ruby_walk *walk, __u64 parent)
 WALK_INLINE void finish_segment(walk_state state, struct ruby_walk *walk)
 {
     struct id_slot *slot = segment_slot_of(walk->key);
-    __u64 id = walk->count ? recall(walk, slot, walk->key).id : walk->segment.parent;
+    struct recalled known = recall(walk, slot, walk->key);
+    __u64 id = walk->count ? known.id : walk->segment.parent;
     if (!id) {
         ruby_identify_segment(state);
         id = walk->segment.id;
         if (walk->count && (!slot || slot->id != id) && !ruby_segment_done(walk))
             walk->failed = true;
         else if (slot)
-            keep(slot, walk->key, id, walk->stamp);
+            keep(slot, walk->key, (struct recalled){id, walk->stamp, walk->marked});
+    } else if (known.markers) {
+        ruby_identify_markers(state, known.markers);
     }
     begin_segment(walk, id);
 }
@@ -139,6 +137,7 @@ WALK_INLINE bool ruby_walk_stack(walk_state state, struct ruby_walk *walk,
 {
     begin_segment(walk, id_seed);
     walk->failed = false;
+    walk->markers.filled = walk->markers.run_count = 0;
     if (vm_stack_is_empty(stack))
         return true;
     __u64 frame_size = walk->reader.vm.frame.size;

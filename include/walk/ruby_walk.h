@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config.h"
+#include "context_rules.h"
 #include "records.h"
 #include "walk/ruby_gc.h"
 #include "walk/ruby_method.h"
@@ -9,6 +10,7 @@
 #define BATCH_FRAMES 256
 #define VALUE_WINDOW 32768
 #define KNOWN_ENVS 256
+#define MAX_RUN_FRAMES 8
 
 /* ep[-2], ep[-1] and ep[0]. */
 struct env {
@@ -33,6 +35,23 @@ struct env_search {
     bool failed;
 };
 
+struct marker_frame {
+    __u64 cfp;
+    __u64 self;
+    __u64 ep;
+    __u64 iseq; /* zero for a C method */
+    __u64 method;
+    __u64 rule;
+};
+
+struct marker_frames {
+    __u32 filled; /* a bit for each of `innermost` */
+    __u32 run_count;
+    struct marker_frame current; /* the one whose rule is being followed */
+    struct marker_frame innermost[MARKER_SLOTS];
+    struct marker_frame of_runs[MAX_RUN_FRAMES]; /* if there are more, the last is the innermost */
+};
+
 struct ruby_walk {
     struct ruby_reader reader;
     __u64 seed; /* tells this process from others */
@@ -51,13 +70,16 @@ struct ruby_walk {
 
     /* The segment that is being put together. */
     __u32 count;
-    __u64 key;   /* a hash of its parent's id and of the addresses in its frames */
-    __u64 stamp; /* for how long that key means this segment; zero if it may not be kept */
+    __u64 key;    /* a hash of its parent's id and of the addresses in its frames */
+    __u64 stamp;  /* for how long that key means this segment; zero if it may not be kept */
+    __u32 marked; /* a bit for each of its frames that is a marker */
     __u64 eps[SEGMENT_FRAMES];
+    __u16 offsets[SEGMENT_FRAMES]; /* of the control frames, in `control` */
     struct segment_record segment;
 
     struct env_search search;
     struct method_identity identity;
+    struct marker_frames markers;
     struct known_env envs[KNOWN_ENVS];
     __u8 control[(BATCH_FRAMES + 1) * VM_MAX_FRAME] __attribute__((aligned(8)));
     __u8 values[VALUE_WINDOW + sizeof(struct env)] __attribute__((aligned(8)));
@@ -67,11 +89,24 @@ struct ruby_walk {
 WALK_INLINE struct ruby_walk *ruby_walk_of(walk_state state);
 WALK_INLINE struct id_slot *method_slot_of(__u64 key);
 WALK_INLINE struct id_slot *segment_slot_of(__u64 key);
+WALK_INLINE const struct context_rules *walk_rules(void);
+
+WALK_INLINE __u64 control_word(const __u8 *frame, __u32 member)
+{
+    return *(const __u64 *)(frame + walk_bounded(member, VM_MAX_FRAME - 8));
+}
 
 struct recalled {
     __u64 id; /* zero unless it was kept since the collector could last have reused an address */
     __u64 stamp;
+    __u32 markers; /* of a method, what marker_find_rule() gave; of a segment, its `marked` */
 };
+
+/* Ids that differ only in their low bits must differ in the stamp's. */
+WALK_INLINE __u64 slot_check(__u64 key, __u64 id)
+{
+    return key ^ id * 0x9e3779b97f4a7c15ULL;
+}
 
 /* CPUs share the tables without a lock. The id is part of the check, so a torn slot fails it. */
 WALK_INLINE struct recalled recall(const struct ruby_walk *walk, const struct id_slot *slot,
@@ -80,15 +115,15 @@ WALK_INLINE struct recalled recall(const struct ruby_walk *walk, const struct id
     if (!slot)
         return (struct recalled){0};
     __u64 id = *(volatile const __u64 *)&slot->id;
-    __u64 stamp = slot->check ^ key ^ id;
+    __u64 kept = slot->check ^ slot_check(key, id), stamp = kept >> STAMP_SPARE_BITS;
     return (struct recalled){stamp == walk->stamps.old || stamp == walk->stamps.young ? id : 0,
-                             stamp};
+                             stamp, kept & ((1 << STAMP_SPARE_BITS) - 1)};
 }
 
-WALK_INLINE void keep(struct id_slot *slot, __u64 key, __u64 id, __u64 stamp)
+WALK_INLINE void keep(struct id_slot *slot, __u64 key, struct recalled kept)
 {
-    slot->id = id;
-    slot->check = key ^ id ^ stamp;
+    slot->id = kept.id;
+    slot->check = slot_check(key, kept.id) ^ (kept.stamp << STAMP_SPARE_BITS | kept.markers);
 }
 
 WALK_INLINE __u64 method_key(const struct ruby_walk *walk, __u64 iseq, __u64 cme)

@@ -112,7 +112,7 @@ class LabelsTest < E2ETest
   end
 
   def test_bad_keys_are_refused
-    [%w[--label :endpoint], %w[--label a=b], ["--label", ""], ["--when", "k" * 64], %w[--when a --when b],
+    [%w[--label :endpoint], %w[--label a,b], ["--label", ""], ["--when", "k" * 64], %w[--when a --when b],
      (1..8).flat_map { |i| ["--label", "k#{i}"] }].each do |flags|
       child = rbpf("record", *flags, "--", "true")
       assert_equal 2, child.status, child

@@ -33,20 +33,11 @@ static bool take_rate(void *settings, char *value, struct error *err)
     return true;
 }
 
-static bool check_key(const char *flag, const char *key, struct error *err)
-{
-    return (*key && strlen(key) < LABEL_KEY_SIZE && *key != ':' && !strpbrk(key, "=,")) ||
-           fail(err,
-                "%s takes one key of 1 to %d bytes, such as endpoint for "
-                "Thread.current[:endpoint], not '%s'",
-                flag, LABEL_KEY_SIZE - 1, key);
-}
-
 static bool take_label(void *settings, char *key, struct error *err)
 {
     struct recorder_options *options = settings;
-    if (!check_key("--label", key, err))
-        return false;
+    if (!label_check(key, err))
+        return fail_within(err, "--label");
     if (options->labels.count == ARRAY_SIZE(options->labels.keys))
         return fail(err, "--label can be given at most %zu times",
                     ARRAY_SIZE(options->labels.keys));
@@ -57,8 +48,8 @@ static bool take_label(void *settings, char *key, struct error *err)
 static bool take_when(void *settings, char *key, struct error *err)
 {
     struct recorder_options *options = settings;
-    if (!check_key("--when", key, err))
-        return false;
+    if (!label_check_key(key, err))
+        return fail_within(err, "--when");
     if (options->labels.when)
         return fail(err, "--when can be given only once");
     options->labels.when = key;
@@ -89,10 +80,14 @@ const struct option_row sampling_options[] = {
      CALLS_ON(take_mode, struct sampling, recorder)},
     {'r', "rate", "HZ", "samples a second (99, or 999 for a COMMAND)",
      CALLS_ON(take_rate, struct sampling, recorder)},
-    {0, "label", "KEY", "tag samples with Thread.current[:KEY] or Fiber[:KEY]",
+    {0, "label", "KEY",
+     "tag samples with Thread.current[:KEY] or Fiber[:KEY]; or\n"
+     "NAME=KEY[:field].@ivar, or 'NAME=Worker#perform:self.@id'",
      CALLS_ON(take_label, struct sampling, recorder)},
     {0, "when", "KEY", "record a thread only while it has that key set",
      CALLS_ON(take_when, struct sampling, recorder)},
+    {0, "no-context", NULL, "do not read endpoints, jobs, tests, queries and requires",
+     SETS_TRUE(struct sampling, recorder.labels.no_context)},
     {0, "no-native", NULL, "record Ruby frames only", SETS_FALSE(struct sampling, recorder.native)},
     {0},
 };

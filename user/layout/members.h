@@ -61,6 +61,7 @@
     X(CFP_PC,              ALWAYS,    "rb_control_frame_struct.pc") \
     X(CFP_SP,              ALWAYS,    "rb_control_frame_struct.sp") \
     X(CFP_ISEQ,            ALWAYS,    "rb_control_frame_struct.iseq") \
+    X(CFP_SELF,            ALWAYS,    "rb_control_frame_struct.self") \
     X(CFP_EP,              ALWAYS,    "rb_control_frame_struct.ep") \
     \
     X(ISEQ_BODY,           ALWAYS,    "rb_iseq_struct.body") \
@@ -75,6 +76,8 @@
     X(BODY_LINE_INDEX,     ALWAYS,    "rb_iseq_constant_body.insns_info.succ_index_table") \
     X(BODY_PARENT,         ALWAYS,    "rb_iseq_constant_body.parent_iseq") \
     X(BODY_LOCAL,          ALWAYS,    "rb_iseq_constant_body.local_iseq") \
+    X(BODY_LOCAL_NAMES,    ALWAYS,    "rb_iseq_constant_body.local_table") \
+    X(BODY_LOCAL_COUNT,    ALWAYS,    "rb_iseq_constant_body.local_table_size") \
     X(BODY_BUILTIN_ATTRS,  SOMETIMES, "rb_iseq_constant_body.builtin_attrs") \
     X(LINE_ENTRY,          ALWAYS,    "iseq_insn_info_entry") \
     \
@@ -87,18 +90,26 @@
     \
     X(CLASS,               ALWAYS,    "RClass") \
     X(CLASS_EXT,           SOMETIMES, "RClass.ptr") \
+    X(CLASS_SUPER,         SOMETIMES, "RClass.super") \
+    X(EXT_SUPER,           SOMETIMES, "rb_classext_struct.super") \
     X(CLASS_METHODS,       SOMETIMES, "RClass.m_tbl") \
     X(EXT_METHODS,         SOMETIMES, "rb_classext_struct.m_tbl") \
     X(EXT_SERIAL,          SOMETIMES, "rb_classext_struct.class_serial") \
     X(EXT_IVAR_TABLE,      SOMETIMES, "rb_classext_struct.iv_tbl") \
+    X(EXT_IVAR_INDEXES,    SOMETIMES, "rb_classext_struct.iv_index_tbl") \
     X(EXT_IVARS,           SOMETIMES, "rb_classext_struct.iv_ptr") \
+    X(EXT_IVAR_OBJECT,     SOMETIMES, "rb_classext_struct.fields_obj") \
     X(EXT_PATH,            SOMETIMES, "rb_classext_struct.classpath") \
     X(EXT_PATH_PERMANENT,  SOMETIMES, "rb_classext_struct.permanent_classpath") \
     X(EXT_ATTACHED,        SOMETIMES, "rb_classext_struct.as.singleton_class.attached_object") \
     X(SHAPE,               SOMETIMES, "rb_shape") \
     X(SHAPE_NAME,          SOMETIMES, "rb_shape.edge_name") \
-    X(SHAPE_NEXT_INDEX,    SOMETIMES, "rb_shape.next_iv_index") \
+    X(SHAPE_NEXT_INDEX,    SOMETIMES, "rb_shape.next_iv_index|rb_shape.next_field_index") \
     X(SHAPE_PARENT,        SOMETIMES, "rb_shape.parent_id") \
+    X(SHAPE_TYPE,          SOMETIMES, "rb_shape.type") \
+    X(OBJECT_EMBEDDED,     ALWAYS,    "RObject.as.ary") \
+    X(OBJECT_IVARS,        ALWAYS,    "RObject.as.heap.ivptr|RObject.as.heap.fields") \
+    X(OBJECT_IVAR_COUNT,   SOMETIMES, "RObject.as.heap.numiv") \
     \
     X(STRING_LENGTH,       ALWAYS,    "RString.len|RString.as.heap.len") \
     X(STRING_POINTER,      ALWAYS,    "RString.as.heap.ptr") \
@@ -113,6 +124,11 @@
 /* Enumerators. One that a release lacks is zero there. */
 #define LAYOUT_CONSTANTS(X) \
     X(NIL,                 ALWAYS,    "RUBY_Qnil") \
+    X(UNDEF,               ALWAYS,    "RUBY_Qundef") \
+    X(OBJECT_EMBED_FLAG,   SOMETIMES, "ROBJECT_EMBED") \
+    X(OBJECT_HEAP_FLAG,    SOMETIMES, "ROBJECT_HEAP") \
+    X(COMPLEX_SHAPE_TYPE,  SOMETIMES, "SHAPE_OBJ_TOO_COMPLEX") \
+    X(COMPLEX_SHAPE_FLAG,  SOMETIMES, "SHAPE_ID_FL_TOO_COMPLEX") \
     X(SINGLETON_FLAG,      ALWAYS,    "RUBY_FL_SINGLETON") \
     X(OLD_FLAGS,           ALWAYS,    "RUBY_FL_PROMOTED") \
     X(STRING_LENGTH_MASK,  SOMETIMES, "RSTRING_EMBED_LEN_MASK") \

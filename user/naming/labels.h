@@ -1,35 +1,29 @@
-/* Turns the values that the walker copied into the profile's labels, within limits. */
+/* Turns the values of --label into the profile's strings, within limits. */
 #pragma once
 
-#include "label_values.h"
+#include "naming/values.h"
 #include "profile/profile.h"
 
 /* Of each key, while the profile's tables last. Later ones all become "[other]". */
 #define MAX_LABEL_VALUES 10000
 
-/* Fiber-local variables: those that samples carry, and one without which none is taken. */
-struct label_options {
-    const char *keys[MAX_LABELS - 1];
-    size_t count;
-    const char *when; /* or NULL */
-};
-
-/* All zeroes is one without keys. */
+/* Begin it with the first two members, and zeroes. */
 struct labeller {
-    struct label_keys keys;
-    const char *names[MAX_LABELS];
-    size_t shown; /* the keys of --label come first, and one of --when alone is left out */
-
+    struct profile *profile;
+    const struct rule_set *set;
     struct map values[MAX_LABELS]; /* by the hash of each that has been met */
-    uint32_t generation;           /* of the profile in which they were */
+    bool was_set[MAX_LABELS];
 };
 
-void labeller_init(struct labeller *labeller, const struct label_options *options);
-void labeller_deinit(struct labeller *labeller);
+/* Frees all that it holds of the profile's tables, and leaves it usable. */
+void labeller_forget(struct labeller *labeller);
 
-/* What the walkers are to look for. */
-struct label_keys label_keys_of(const struct label_options *options);
+/* The string for a value that is set. */
+uint32_t labeller_intern(struct labeller *labeller, size_t label,
+                         const struct context_value *value);
 
-/* The profile's id of the set. */
-uint32_t labeller_intern(struct labeller *labeller, struct profile *profile,
-                         const struct label_value *values);
+/* The set of those labels whose string is not zero. */
+uint32_t labeller_set(const struct labeller *labeller, const uint32_t values[MAX_LABELS]);
+
+/* Adds a note for each label that has never had a value. */
+void labeller_note_unset(const struct labeller *labeller);

@@ -1,6 +1,7 @@
 #include "naming/namer.h"
 
 #include "naming/native_stacks.h"
+#include "naming/sample_context.h"
 #include "naming/thread_names.h"
 #include "process/description.h"
 
@@ -13,7 +14,7 @@ struct namer {
     struct address_spaces *spaces;
     struct ruby_stacks ruby_stacks;
     struct native_stacks native_stacks;
-    struct labeller labeller;
+    struct context_namer contexts;
     struct thread_names thread_names;
     struct map woven; /* by all that a sample says of its frames: its reasons above its stack */
 
@@ -25,7 +26,7 @@ struct namer {
     VEC(struct stack_node) last; /* `parent` holds the id of the stack that ends at the frame */
 };
 
-struct namer *namer_create(struct profile *profile, const struct label_options *labels,
+struct namer *namer_create(struct profile *profile, const struct rule_set *rules,
                            struct address_spaces *spaces)
 {
     struct namer *namer = xmalloc(sizeof(*namer));
@@ -35,7 +36,7 @@ struct namer *namer_create(struct profile *profile, const struct label_options *
         .ruby_stacks = {.profile = profile},
         .native_stacks = {.profile = profile, .code = spaces ? address_spaces_code(spaces) : NULL},
     };
-    labeller_init(&namer->labeller, labels);
+    context_namer_init(&namer->contexts, rules, &namer->ruby_stacks);
     return namer;
 }
 
@@ -43,11 +44,17 @@ void namer_forget(struct namer *namer)
 {
     ruby_stacks_forget(&namer->ruby_stacks);
     native_stacks_forget(&namer->native_stacks);
+    context_namer_forget(&namer->contexts);
     thread_names_forget(&namer->thread_names);
     map_deinit(&namer->woven);
     vec_deinit(&namer->ruby);
     vec_deinit(&namer->frames);
     vec_deinit(&namer->last);
+}
+
+void namer_finish(const struct namer *namer)
+{
+    labeller_note_unset(&namer->contexts.labeller);
 }
 
 void namer_destroy(struct namer *namer)
@@ -56,7 +63,7 @@ void namer_destroy(struct namer *namer)
         return;
     namer_forget(namer);
     native_stacks_deinit(&namer->native_stacks);
-    labeller_deinit(&namer->labeller);
+    context_namer_deinit(&namer->contexts);
     free(namer);
 }
 
@@ -96,17 +103,18 @@ static void name_ruby_stack(struct namer *namer, const struct sample_record *rec
     struct segment *last = ruby_stacks_find(&namer->ruby_stacks, record);
     if (last && last->stack) {
         named->stack = last->stack;
-        named->reasons = last->reasons;
+        named->reasons |= last->reasons;
         return;
     }
-    named->reasons = ruby_stacks_unfold(&namer->ruby_stacks, record, &namer->ruby);
+    unsigned reasons = ruby_stacks_unfold(&namer->ruby_stacks, record, &namer->ruby);
     namer->frames.count = 0;
     vec_for_each (frame, &namer->ruby)
         vec_push(&namer->frames, frame->frame);
     named->stack = intern_stack(namer);
+    named->reasons |= reasons;
     if (last) {
         last->stack = named->stack;
-        last->reasons = named->reasons;
+        last->reasons = reasons;
     }
 }
 
@@ -133,51 +141,60 @@ static bool name_woven_stack(struct namer *namer, const struct code_map *map,
         if (may_keep)
             map_put_number(&namer->woven, key, woven);
     }
-    named->reasons = woven >> 32;
+    named->reasons |= woven >> 32;
     named->stack = (uint32_t)woven;
     return true;
 }
 
-static uint32_t context_of(struct namer *namer, struct followed_process *process,
-                           const struct sample_record *record, const struct label_value *labels)
+static void name_context(struct namer *namer, struct followed_process *process,
+                         const struct sample_record *record, const void *values,
+                         struct named_sample *named)
 {
+    struct sample_context found = context_namer_name(&namer->contexts, record, values);
     struct context context = {
         .thread = record->thread ? record->thread : record->tid,
         .process = followed_profile_id(process),
         .tid = record->tid,
         .thread_name = thread_names_of(&namer->thread_names, process, record),
-        .labels = record->thread ? labeller_intern(&namer->labeller, namer->profile, labels) : 0,
+        .labels = found.labels,
+        .work = found.work,
     };
-    return profile_context(namer->profile, &context);
+    named->context = profile_context(namer->profile, &context);
+    named->run = found.run;
+    named->reasons = found.is_incomplete ? REASON_BIT(REASON_CONTEXT_UNREADABLE) : 0;
+}
+
+bool namer_name_frames(struct namer *namer, const struct code_map *map,
+                       const struct sample_record *record, struct named_sample *named)
+{
+    struct named_sample whole = *named;
+    if (!record->native.pc)
+        name_ruby_stack(namer, record, &whole);
+    else if (!name_woven_stack(namer, map, record, &whole))
+        return false;
+    if (!native_stacks_push_kernel(&namer->native_stacks, &record->native, &whole.stack))
+        return false;
+    *named = whole;
+    return true;
 }
 
 bool namer_name(struct namer *namer, struct followed_process *process, const struct code_map *map,
-                const struct sample_record *record, const struct label_value *labels,
-                struct named_sample *named)
+                const struct sample_record *record, const void *values, struct named_sample *named)
 {
     *named = (struct named_sample){.state = record->activity};
     if (record->is_excluded)
         return true;
-    named->context = context_of(namer, process, record, labels);
-    if (!record->native.pc)
-        name_ruby_stack(namer, record, named);
-    else if (!name_woven_stack(namer, map, record, named))
-        return false;
-    return native_stacks_push_kernel(&namer->native_stacks, &record->native, &named->stack);
+    name_context(namer, process, record, values, named);
+    return namer_name_frames(namer, map, record, named);
 }
 
-struct named_sample namer_name_ruby(struct namer *namer, struct followed_process *process,
-                                    const struct sample_record *record)
+void namer_name_ruby_frames(struct namer *namer, const struct sample_record *record,
+                            struct named_sample *named)
 {
-    struct named_sample named = {
-        .context = context_of(namer, process, record, sample_labels(record)),
-        .state = record->activity,
-    };
-    name_ruby_stack(namer, record, &named);
-    named.stack =
-        stacks_push(&namer->profile->stacks, named.stack, native_gap_frame(namer->profile, false));
-    named.reasons |= REASON_BIT(REASON_NATIVE_SYMBOLS_LATE);
-    return named;
+    name_ruby_stack(namer, record, named);
+    named->stack =
+        stacks_push(&namer->profile->stacks, named->stack, native_gap_frame(namer->profile, false));
+    named->reasons |= REASON_BIT(REASON_NATIVE_SYMBOLS_LATE);
 }
 
 struct named_sample namer_name_early(struct namer *namer, struct followed_process *process,

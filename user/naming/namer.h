@@ -2,14 +2,14 @@
 #pragma once
 
 #include "codemap/address_spaces.h"
-#include "naming/labels.h"
+#include "context/rules.h"
 #include "naming/ruby_stacks.h"
 #include "naming/sample_sink.h"
 
 struct namer;
 
 /* `spaces` is NULL if samples have no native frames. All must outlive it. */
-struct namer *namer_create(struct profile *profile, const struct label_options *labels,
+struct namer *namer_create(struct profile *profile, const struct rule_set *rules,
                            struct address_spaces *spaces);
 void namer_destroy(struct namer *namer);
 
@@ -19,12 +19,11 @@ void namer_take_segment(struct namer *namer, struct followed_process *process,
 void namer_take_native_stack(struct namer *namer, const struct native_stack_record *record,
                              size_t size);
 
-/* The values that follow a record from the sampler, one for each key of the labels. */
-static inline const struct label_value *sample_labels(const struct sample_record *record)
+/* The values that follow a record from the sampler. */
+static inline const void *sample_values(const struct sample_record *record)
 {
-    return (
-        const void *)((const char *)record +
-                      offsetof(struct sample_record, native.kernel[record->native.kernel_count]));
+    return (const char *)record +
+           offsetof(struct sample_record, native.kernel[record->native.kernel_count]);
 }
 
 /* Whether its thread was read without trouble, and had no Ruby frames. */
@@ -35,15 +34,17 @@ static inline bool sample_is_frameless(const struct sample_record *record)
 
 /*
  * `map` is what the process had mapped at the time, or NULL. False if symbols for its native frames
- * have yet to be read: they are then asked for, and namer_poll() tells when to try again.
+ * have yet to be read: they are then asked for, and namer_poll() tells when to go on with
+ * namer_name_frames().
  */
 bool namer_name(struct namer *namer, struct followed_process *process, const struct code_map *map,
-                const struct sample_record *record, const struct label_value *labels,
-                struct named_sample *named);
+                const struct sample_record *record, const void *values, struct named_sample *named);
 
-/* For a sample that cannot wait: a gap stands for its native frames. */
-struct named_sample namer_name_ruby(struct namer *namer, struct followed_process *process,
-                                    const struct sample_record *record);
+/* Each completes what that left in `named`. In the second, a gap stands for the native frames. */
+bool namer_name_frames(struct namer *namer, const struct code_map *map,
+                       const struct sample_record *record, struct named_sample *named);
+void namer_name_ruby_frames(struct namer *namer, const struct sample_record *record,
+                            struct named_sample *named);
 
 struct named_sample namer_name_early(struct namer *namer, struct followed_process *process,
                                      const struct early_sample *sample, bool frameless);
@@ -59,6 +60,9 @@ size_t namer_bytes(const struct namer *namer);
 
 /* Whether something was missed that may be had if the sampler sends its stacks anew. */
 bool namer_wants_resend(const struct namer *namer);
+
+/* Adds the notes that can be written only once a recording has ended. */
+void namer_finish(const struct namer *namer);
 
 /* Forgets the sampler's ids and the profile's. */
 void namer_forget(struct namer *namer);

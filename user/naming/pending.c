@@ -17,32 +17,31 @@ void pending_samples_deinit(struct pending_samples *pending)
 }
 
 static void add_without_native_frames(const struct pending_samples *pending,
-                                      struct followed_process *process,
-                                      const struct sample_record *record)
+                                      const struct sample_record *record, struct named_sample named)
 {
-    struct named_sample named = namer_name_ruby(pending->namer, process, record);
+    namer_name_ruby_frames(pending->namer, record, &named);
     sample_sink_add(pending->sink, &named, record->time, 1);
 }
 
 void pending_samples_add(struct pending_samples *pending, struct followed_process *process,
-                         struct code_map *map, const struct sample_record *record, size_t size)
+                         struct code_map *map, const struct sample_record *record, size_t size,
+                         const struct named_sample *named)
 {
     if (pending->list.count == MAX_PENDING) {
-        add_without_native_frames(pending, process, record);
+        add_without_native_frames(pending, record, *named);
         return;
     }
     process->references++;
     vec_push(&pending->list, (struct pending_sample){process, code_map_share(map),
-                                                     memcpy(xmalloc(size), record, size)});
+                                                     memcpy(xmalloc(size), record, size), *named});
 }
 
 static bool try_to_add(const struct pending_samples *pending, const struct pending_sample *sample)
 {
-    struct named_sample named;
+    struct named_sample named = sample->named;
     if (sample->process->state != PROCESS_RUBY)
         sample_sink_lose(pending->sink, REASON_UNKNOWN_PROCESS, 1);
-    else if (namer_name(pending->namer, sample->process, sample->map, sample->record,
-                        sample_labels(sample->record), &named))
+    else if (namer_name_frames(pending->namer, sample->map, sample->record, &named))
         sample_sink_add(pending->sink, &named, sample->record->time, 1);
     else
         return false;
@@ -72,6 +71,6 @@ void pending_samples_finish(struct pending_samples *pending, bool wait)
     while (wait && pending->list.count && namer_poll(pending->namer, true))
         add_ready(pending);
     vec_for_each (sample, &pending->list)
-        add_without_native_frames(pending, sample->process, sample->record);
+        add_without_native_frames(pending, sample->record, sample->named);
     pending_samples_deinit(pending);
 }

@@ -1,6 +1,7 @@
 #include "naming/ruby_stacks.h"
 
 #include "base/memory_cache.h"
+#include "base/text.h"
 #include "process/examine.h"
 #include "process/memory.h"
 
@@ -99,6 +100,7 @@ static struct ruby_frame name_frame(struct segment_naming *naming, const struct 
         .c_function = method->c_function,
         .frame = frame_of(profile, method, raw->pc & ~(uint64_t)RAW_FRAME_FLAGS, caller),
         .is_handler = method->is_handler,
+        .is_file = method->is_file,
     };
 }
 
@@ -115,6 +117,7 @@ void ruby_stacks_take_segment(struct ruby_stacks *stacks, struct followed_proces
     struct segment *segment = xmalloc(bytes);
     *segment = (struct segment){.parent = parent, .count = (uint8_t)count};
     segment->reasons = parent ? parent->reasons : 0;
+    segment->loading = parent ? parent->loading : 0;
 
     struct segment_naming naming; /* its cache is too large to clear */
     naming.stacks = stacks;
@@ -125,6 +128,9 @@ void ruby_stacks_take_segment(struct ruby_stacks *stacks, struct followed_proces
         struct ruby_frame frame = name_frame(&naming, &record->frames[i], caller);
         frame.finish = record->frames[i].pc & RAW_FRAME_FINISH;
         segment->reasons |= frame.reason ? REASON_BIT(frame.reason) : 0;
+        /* A frame without a name may be a file's too. */
+        if (frame.is_file || frame.reason)
+            segment->loading = stacks->profile->frames.items[frame.frame].file;
         segment->frames[i] = frame;
         caller = frame.frame;
     }
@@ -132,6 +138,22 @@ void ruby_stacks_take_segment(struct ruby_stacks *stacks, struct followed_proces
     stacks->bytes += bytes + 3 * sizeof(struct map_slot);
     if (segment->reasons)
         examine_after_naming_failure(process);
+}
+
+uint32_t ruby_stacks_file_of_caller(const struct ruby_stacks *stacks,
+                                    const struct sample_record *record, const char *method)
+{
+    const struct profile *profile = stacks->profile;
+    bool is_caller = false;
+    for (const struct segment *at = ruby_stacks_find(stacks, record); at; at = at->parent) {
+        for (size_t i = at->count; i--;) {
+            const struct frame *frame = &profile->frames.items[at->frames[i].frame];
+            if (is_caller)
+                return frame->file;
+            is_caller = text_equal(profile_text(profile, frame->name), method);
+        }
+    }
+    return 0;
 }
 
 static void cut_middle(struct profile *profile, ruby_frames *frames)

@@ -13,6 +13,7 @@ struct ruby_frame {
     uint32_t frame;      /* in the profile */
     bool finish;         /* the VM was entered anew, from C, to run it */
     bool is_handler;
+    bool is_file;
     uint8_t reason; /* enum reason_id: why it is a marker */
 };
 
@@ -20,6 +21,7 @@ struct segment {
     const struct segment *parent;
     uint32_t stack; /* free for the caller, to keep the profile's id of the stack that ends here */
     uint32_t reasons; /* of REASON_BIT(), from the root to here */
+    uint32_t loading; /* string: the path of the innermost file whose top level runs */
     uint8_t count;
     struct ruby_frame frames[];
 };
@@ -47,6 +49,10 @@ static inline struct segment *ruby_stacks_find(const struct ruby_stacks *stacks,
 {
     return record->failure ? NULL : map_get(&stacks->segments, record->ruby_stack);
 }
+
+/* The string of the file that made the innermost call of a method, or zero. */
+uint32_t ruby_stacks_file_of_caller(const struct ruby_stacks *stacks,
+                                    const struct sample_record *record, const char *method);
 
 /*
  * Replaces the contents of `frames` with a sample's, from the root on, as a backtrace would list

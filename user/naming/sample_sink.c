@@ -4,6 +4,10 @@
 #define NATIVE_REASONS \
     (REASON_BIT(REASON_NATIVE_SYMBOLS_LATE + 1) - REASON_BIT(REASON_NATIVE_NO_TABLE))
 
+/* These leave every frame named. */
+#define RESOLVED_REASONS \
+    (NATIVE_REASONS | REASON_BIT(REASON_TOO_DEEP) | REASON_BIT(REASON_CONTEXT_UNREADABLE))
+
 #define X(id, name) [REASON_##id] = (name),
 static const char *const reason_names[REASON_COUNT] = {REASONS(X)};
 #undef X
@@ -31,7 +35,7 @@ void sample_sink_add(struct sample_sink *sink, const struct named_sample *named,
     unsigned reasons = named->reasons;
     counters->samples += periods;
     counters->truncated += reasons & REASON_BIT(REASON_TOO_DEEP) ? periods : 0;
-    counters->unresolved += reasons & ~(REASON_BIT(REASON_TOO_DEEP) | NATIVE_REASONS) ? periods : 0;
+    counters->unresolved += reasons & ~RESOLVED_REASONS ? periods : 0;
     for (; reasons; reasons &= reasons - 1)
         sink->reasons[__builtin_ctz(reasons)] += periods;
 }

@@ -33,6 +33,7 @@ struct recorder {
 
     struct process_table processes;
     struct examiner examiner;
+    struct rule_set *rules;
     struct namer *namer;
     struct pending_samples pending;
     struct sample_sink sink;
@@ -125,12 +126,12 @@ static void take_sample(struct recorder *recorder, struct followed_process *proc
         recorder->spaces ? address_spaces_map(recorder->spaces, process->serial) : NULL;
     struct named_sample named;
     bool is_named =
-        namer_name(recorder->namer, process, map, record, sample_labels(record), &named);
+        namer_name(recorder->namer, process, map, record, sample_values(record), &named);
     bool is_accounted =
         recorder->wall && wall_take_sample(recorder->wall, record, is_named ? &named : NULL);
     recorder->timer_samples += !is_accounted && !record->is_excluded;
     if (!is_named)
-        pending_samples_add(&recorder->pending, process, map, record, size);
+        pending_samples_add(&recorder->pending, process, map, record, size, &named);
     else if (!is_accounted)
         sample_sink_add(&recorder->sink, &named, record->time, 1);
 }
@@ -217,10 +218,13 @@ static bool start(struct recorder *recorder, struct error *err)
 {
     const struct recorder_options *options = &recorder->options;
     struct sampler *sampler = recorder->sampler;
+    recorder->rules = rule_set_create(&options->labels, err);
+    if (!recorder->rules)
+        return false;
     struct sampler_options sampling = {
         .rate = options->rate,
         .follow_children = options->follow_children,
-        .labels = label_keys_of(&options->labels),
+        .rules = &recorder->rules->rules,
         .timed = options->usage,
         .gauge = options->gauge,
         .native = options->native,
@@ -232,7 +236,7 @@ static bool start(struct recorder *recorder, struct error *err)
         !sampler_open(sampler, &sampling, err))
         return false;
     recorder->spaces = options->native ? address_spaces_create(sampler) : NULL;
-    recorder->namer = namer_create(recorder->profile, &options->labels, recorder->spaces);
+    recorder->namer = namer_create(recorder->profile, recorder->rules, recorder->spaces);
     recorder->pending.namer = recorder->namer;
     recorder->pending.code = recorder->spaces ? address_spaces_code(recorder->spaces) : NULL;
     malloc_trim(0); /* libbpf is done with the kernel's BTF */
@@ -244,7 +248,7 @@ static bool start(struct recorder *recorder, struct error *err)
         return false;
     if (options->wall)
         recorder->wall = wall_create(sampler, &recorder->processes, recorder->namer,
-                                     &recorder->sink, &sampling.labels);
+                                     &recorder->sink, sampling.rules);
     return true;
 }
 
@@ -281,6 +285,7 @@ void recorder_destroy(struct recorder *recorder)
     usage_meters_deinit(&recorder->meters);
     pending_samples_deinit(&recorder->pending);
     namer_destroy(recorder->namer);
+    rule_set_destroy(recorder->rules);
     address_spaces_destroy(recorder->spaces);
     discovery_destroy(recorder->discovery);
     examiner_deinit(&recorder->examiner);
@@ -456,6 +461,7 @@ void recorder_finish(struct recorder *recorder)
     examiner_finish(&recorder->examiner);
     usage_finish(&recorder->meters);
     pending_samples_finish(&recorder->pending, true);
+    namer_finish(recorder->namer);
     struct sampler_counters last = sampler_counters(sampler);
     update_totals(recorder, &last);
     if (recorder->meters.total) {

@@ -8,7 +8,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
-#include "naming/labels.h"
+#include "context/rules.h"
 #include "profile/profile.h"
 
 struct recorder;

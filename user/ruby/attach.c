@@ -6,6 +6,7 @@
 #include "ruby/check.h"
 #include "ruby/check_features.h"
 #include "ruby/code.h"
+#include "ruby/objects.h"
 #include "ruby/offsets.h"
 #include "ruby/private.h"
 
@@ -16,7 +17,8 @@ struct anchors {
 
 static uint64_t address_of(const struct anchors *anchors, enum anchor anchor)
 {
-    return anchors->image->bias + anchors->image->binary->anchors[anchor];
+    uint64_t linked = anchors->image->binary->anchors[anchor];
+    return linked ? anchors->image->bias + linked : 0;
 }
 
 /* Where the function loads from, `from_end` loads before its last. */
@@ -69,6 +71,17 @@ static void locate_gc(struct ruby_vm *vm, const struct anchors *anchors)
     };
 }
 
+/* The VM has them in 3.2. From 4.0 on, they are the first member of an exported struct. */
+static uint64_t locate_shapes(const struct ruby_vm *vm, const struct anchors *anchors)
+{
+    const struct memory *memory = anchors->memory;
+    if (layout_has(&vm->layout, MEMBER_VM_SHAPES))
+        return ruby_member(&(struct ruby){vm, memory}, vm->address, MEMBER_VM_SHAPES);
+    uint64_t tree = address_of(anchors, ANCHOR_rb_shape_tree);
+    uint64_t function = address_of(anchors, ANCHOR_rb_shape_get_shape_by_id);
+    return tree ? memory_word(memory, tree) : function ? code_result_for_zero(memory, function) : 0;
+}
+
 static bool locate(struct ruby_vm *vm, const struct anchors *anchors, struct error *err)
 {
     vm->walker.symbols = place_read_by(anchors, ANCHOR_rb_sym_immortal_count, 0);
@@ -81,6 +94,8 @@ static bool locate(struct ruby_vm *vm, const struct anchors *anchors, struct err
     if (!locate_ec(&vm->walker, anchors))
         return fail(err, "the code of rb_errinfo does not lead to the execution context");
     locate_gc(vm, anchors);
+    vm->walker.yjit_switch = address_of(anchors, ANCHOR_rb_yjit_enabled_p);
+    vm->walker.zjit_switch = address_of(anchors, ANCHOR_rb_zjit_entry);
     return true;
 }
 
@@ -131,6 +146,7 @@ enum attach_outcome ruby_attach(struct ruby_vm *vm, const struct ruby_image *ima
     };
     if (walker_offsets_from(&vm->layout, &vm->walker, err) && locate(vm, &cached, err) &&
         ruby_check(vm, memory, classes, ARRAY_SIZE(classes), err)) {
+        vm->walker.shapes = locate_shapes(vm, &cached);
         ruby_check_features(vm, memory);
         return ATTACH_DONE;
     }
@@ -162,4 +178,7 @@ void ruby_vm_shortcomings(const struct ruby_vm *vm, void (*report)(void *context
                         "and waiting is left out");
     if (!vm->walker.ec.locals)
         report(context, "fiber-local variables fail the self-check, so no label is ever set");
+    if (!vm->walker.shapes && layout_has(&vm->layout, MEMBER_SHAPE))
+        report(context, "its object shapes were not found, so no context or label is read from an "
+                        "instance variable");
 }

@@ -15,7 +15,7 @@
 #define DEBUG_FILE_DESCRIPTORS 5
 
 #define X(name) #name,
-static const char *const anchor_names[ANCHOR_COUNT] = {RUBY_ANCHORS(X)};
+static const char *const anchor_names[ANCHOR_COUNT] = {RUBY_ANCHORS(X) RUBY_OPTIONAL_ANCHORS(X)};
 #undef X
 
 /* Reading a layout from DWARF can take a good part of a second. */
@@ -51,16 +51,16 @@ void ruby_binaries_deinit(struct ruby_binaries *binaries)
     map_deinit(&binaries->others);
 }
 
-/* The last is found only if all are. */
+/* The last that is needed is found only if all are. */
 static void find_anchors(struct ruby_binary *binary, struct elf_symbols *symbols)
 {
     for (size_t i = 0; i < ANCHOR_COUNT; i++) {
         const Elf64_Sym *symbol = elf_symbols_find(symbols, anchor_names[i]);
-        if (!symbol) {
+        if (!symbol && i <= ANCHOR_rb_cRational) {
             fail(&binary->refusal, "its binary lacks the symbol %s", anchor_names[i]);
             return;
         }
-        binary->anchors[i] = symbol->st_value;
+        binary->anchors[i] = symbol ? symbol->st_value : 0;
     }
 }
 
@@ -93,7 +93,7 @@ static void *run_job(void *context)
     errno = 0;
     bool has_layout = layout_init(&binary->layout, job->version, &job->sources, &err);
     job->error = is_resource_error(errno) ? errno : 0;
-    binary->usable = has_layout && binary->anchors[ANCHOR_COUNT - 1];
+    binary->usable = has_layout && binary->anchors[ANCHOR_rb_cRational];
     if (!has_layout)
         binary->refusal = err;
     __atomic_store_n(&job->is_done, true, __ATOMIC_RELEASE);

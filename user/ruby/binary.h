@@ -15,9 +15,16 @@
     X(rb_cComplex)           \
     X(rb_cRational)
 
+/* What only some export. Those that a binary lacks are zero. */
+#define RUBY_OPTIONAL_ANCHORS(X) \
+    X(rb_shape_get_shape_by_id)  \
+    X(rb_shape_tree)             \
+    X(rb_yjit_enabled_p)         \
+    X(rb_zjit_entry)
+
 #define X(name) ANCHOR_##name,
 enum anchor {
-    RUBY_ANCHORS(X) ANCHOR_COUNT
+    RUBY_ANCHORS(X) RUBY_OPTIONAL_ANCHORS(X) ANCHOR_COUNT
 };
 #undef X
 

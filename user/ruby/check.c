@@ -52,8 +52,10 @@ static bool class_names_fit(struct check *check)
     const struct ruby *ruby = &check->ruby;
     uint64_t singleton = memory_word(ruby->memory, check->class + sizeof(uint64_t));
     if (ruby_names_are_ivars(&check->vm->layout)) {
-        check->vm->classpath_id = ruby_class_ivar_id(ruby, check->class, "__classpath__");
-        check->vm->attached_id = ruby_class_ivar_id(ruby, singleton, "__attached__");
+        check->vm->walker.classpath_id =
+            (uint32_t)ruby_class_ivar_id(ruby, check->class, "__classpath__");
+        check->vm->walker.attached_id =
+            (uint32_t)ruby_class_ivar_id(ruby, singleton, "__attached__");
     }
     return qualifies_as(check, check->class, '#') && qualifies_as(check, singleton, '.');
 }

@@ -6,7 +6,6 @@
 #include "ruby/private.h"
 
 #define MAX_IVARS 4096
-#define SHAPE_ID_SHIFT 32
 
 /* From 3.2 on, a class's extension follows it in its slot. */
 static uint64_t extension_of(const struct ruby *ruby, uint64_t class)
@@ -55,7 +54,7 @@ static void find_by_shape(const struct ruby *ruby, uint64_t class, struct ivar *
 {
     uint64_t shapes = ruby_member(ruby, ruby->vm->address, MEMBER_VM_SHAPES);
     uint64_t values = ruby_member(ruby, extension_of(ruby, class), MEMBER_EXT_IVARS);
-    uint64_t id = ruby_object_flags(ruby, class) >> SHAPE_ID_SHIFT;
+    uint64_t id = ruby_object_flags(ruby, class) >> CRUBY_SHAPE_ID_SHIFT;
     for (unsigned steps = 0; steps < MAX_IVARS; steps++) {
         uint64_t shape = shapes + id * layout_size(&ruby->vm->layout, MEMBER_SHAPE);
         uint64_t count = ruby_member(ruby, shape, MEMBER_SHAPE_NEXT_INDEX);
@@ -91,14 +90,14 @@ uint64_t ruby_class_ivar_id(const struct ruby *ruby, uint64_t class, const char 
 static uint64_t attached_object(const struct ruby *ruby, uint64_t singleton)
 {
     if (ruby_names_are_ivars(&ruby->vm->layout))
-        return find_ivar(ruby, singleton, (struct ivar){.id = ruby->vm->attached_id}).value;
+        return find_ivar(ruby, singleton, (struct ivar){.id = ruby->vm->walker.attached_id}).value;
     return ruby_member(ruby, extension_of(ruby, singleton), MEMBER_EXT_ATTACHED);
 }
 
 static uint64_t permanent_name(const struct ruby *ruby, uint64_t class)
 {
     if (ruby_names_are_ivars(&ruby->vm->layout))
-        return find_ivar(ruby, class, (struct ivar){.id = ruby->vm->classpath_id}).value;
+        return find_ivar(ruby, class, (struct ivar){.id = ruby->vm->walker.classpath_id}).value;
     uint64_t extension = extension_of(ruby, class);
     return ruby_member(ruby, extension, MEMBER_EXT_PATH_PERMANENT)
                ? ruby_member(ruby, extension, MEMBER_EXT_PATH)

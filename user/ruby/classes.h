@@ -12,7 +12,7 @@ char *ruby_qualifier(const struct ruby *ruby, uint64_t owner);
 /* The rb_id_table of a class's own methods. */
 uint64_t ruby_class_methods(const struct ruby *ruby, uint64_t class);
 
-/* Whether classes keep their names in instance variables, whose IDs `struct ruby_vm` then needs. */
+/* Whether classes keep their names in instance variables, whose IDs `struct vm` then needs. */
 bool ruby_names_are_ivars(const struct layout *layout);
 
 /* The ID of the class's instance variable of that name, or zero. */

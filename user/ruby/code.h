@@ -29,6 +29,9 @@ struct trail {
 bool code_trace(const struct memory *memory, uint64_t function, unsigned loads,
                 struct trail *result);
 
+/* What a function that indexes an array returns for its first item, or zero. */
+uint64_t code_result_for_zero(const struct memory *memory, uint64_t function);
+
 /*
  * The address from which an absolute trail makes its last load (`from_end` 0), the one before (1),
  * and so on. Zero if it cannot be followed that far.

@@ -79,6 +79,11 @@ static uint64_t follow(const struct memory *memory, const struct trail *trail, u
     return value;
 }
 
+static bool is_zero(const struct trail *trail)
+{
+    return trail->root == TRAIL_ABSOLUTE && !trail->loads && !trail->offsets[0];
+}
+
 static uint64_t number(const struct machine *machine, struct trail trail)
 {
     return follow(machine->memory, &trail, trail.loads);
@@ -152,7 +157,8 @@ static void decode_operands(const struct machine *machine, struct instruction *i
     if (has_sib) {
         unsigned sib = (unsigned)reader_uint(&in->code, 1);
         base = sib & 7;
-        indexed = (sib >> 3 & 7) != RSP || in->rex & REX_X;
+        unsigned index = (sib >> 3 & 7) | (in->rex & REX_X ? 8 : 0);
+        indexed = index != RSP && !is_zero(&machine->registers[index]);
     }
     in->rm = base | (in->rex & REX_B ? 8 : 0);
     bool baseless = mod == 0 && base == RBP;
@@ -355,7 +361,9 @@ static bool execute_with_modrm(struct machine *machine, const struct instruction
             set_operand(machine, in, (struct trail){0});
         break;
     case 0xc0:
-    case 0xc1: /* shr */
+    case 0xc1: /* shr, or any shift of zero */
+        if (is_zero(&value))
+            break;
         value.shift += (unsigned)in->immediate;
         set_operand(machine, in, value);
         return operation == 5;
@@ -447,6 +455,7 @@ bool code_trace(const struct memory *memory, uint64_t function, unsigned loads,
     for (int take_branches = 0; take_branches <= 1; take_branches++) {
         struct machine machine = {.memory = memory, .ip = function, .take_branches = take_branches};
         machine.registers[RSP].root = TRAIL_STACK;
+        machine.registers[RDI] = absolute(0);
         for (int steps = 0; steps < MAX_STEPS && !machine.returned && step(&machine);)
             steps++;
         *result = machine.registers[RAX];
@@ -455,6 +464,12 @@ bool code_trace(const struct memory *memory, uint64_t function, unsigned loads,
             return true;
     }
     return false;
+}
+
+uint64_t code_result_for_zero(const struct memory *memory, uint64_t function)
+{
+    struct trail trail;
+    return code_trace(memory, function, 0, &trail) ? follow(memory, &trail, trail.loads) : 0;
 }
 
 uint64_t trail_address(const struct memory *memory, const struct trail *trail, unsigned from_end)

@@ -132,6 +132,7 @@ static bool read_ruby_method(const struct ruby *ruby, const struct raw_frame *fr
     if (!method->path || !method->label)
         return false;
     method->is_handler = is_handler(&iseq);
+    method->is_file = iseq.type == CRUBY_ISEQ_TOP;
     if (poses_as_c(ruby, &iseq, method->path))
         free(STEAL(method->path));
     return true;

@@ -26,6 +26,7 @@ struct ruby_method {
     int32_t first_line;
     bool was_met;        /* lately; for the caller to keep */
     bool is_handler;     /* a rescue or ensure clause, which takes the place of its caller */
+    bool is_file;        /* the top level of one that is being loaded */
     uint64_t c_function; /* zero unless it is written in C */
     struct lines lines;
 

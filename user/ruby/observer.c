@@ -2,14 +2,15 @@
 
 #include "base/memory_cache.h"
 #include "ruby/objects.h"
-#include "walk/ruby_labels.h"
 #include "walk/ruby_stack.h"
+#include "walk/ruby_values.h"
 
 #define SEGMENT_SLOTS 8192
 
 struct ruby_observer {
     struct ruby_walk walk;
-    struct label_search labels;
+    struct table_search search;
+    struct value_list values;
     struct ruby_observer_options options;
     uint64_t stamped_at;
     struct id_slot segments[SEGMENT_SLOTS]; /* one in BPF's table may still be in the ring buffer */
@@ -28,9 +29,19 @@ WALK_INLINE struct ruby_reader *ruby_reader_of(walk_state state)
     return &ruby_walk_of(state)->reader;
 }
 
-WALK_INLINE struct label_search *label_search_of(walk_state state)
+WALK_INLINE struct table_search *table_search_of(walk_state state)
 {
-    return &((struct ruby_observer *)state)->labels;
+    return &((struct ruby_observer *)state)->search;
+}
+
+WALK_INLINE struct value_list *value_list_of(walk_state state)
+{
+    return &((struct ruby_observer *)state)->values;
+}
+
+WALK_INLINE const struct context_rules *walk_rules(void)
+{
+    return current->options.rules;
 }
 
 WALK_INLINE struct id_slot *method_slot_of(__u64 key)
@@ -55,7 +66,8 @@ struct ruby_observer *ruby_observer_create(const struct ruby_observer_options *o
 {
     struct ruby_observer *observer = xcalloc(1, sizeof(*observer));
     observer->options = *options;
-    observer->labels.keys = options->labels;
+    static const struct context_rules none;
+    observer->options.rules = options->rules ?: &none;
     return observer;
 }
 
@@ -90,28 +102,30 @@ static bool walk_stack(struct ruby_observer *observer, uint64_t ec, struct sampl
     if (!ruby_walk_stack(observer, walk, &stack, stack_root_id(&sample->header)))
         return false;
     sample->ruby_stack = walk->segment.parent;
+    sample->gc_stamp = (uint32_t)walk->stamps.young;
+    ruby_read_marker_values(observer);
     return true;
 }
 
-const struct label_value *ruby_observe(struct ruby_observer *observer, const struct ruby *ruby,
-                                       const struct ruby_thread *thread,
-                                       struct sample_record *sample)
+const void *ruby_observe(struct ruby_observer *observer, const struct ruby *ruby,
+                         const struct ruby_thread *thread, struct sample_record *sample)
 {
     struct memory_cache cache;
     memory_cache_init(&cache, ruby->memory);
     walk_bind(&cache.memory);
     current = observer;
     observer->walk.reader.vm = ruby->vm->walker;
-    observer->labels.seed = sample->header.serial;
 
     sample->thread = thread->address;
     sample->thread_proc = thread->proc;
-    sample->is_excluded = observer->labels.keys.count && !ruby_read_labels(observer, thread->ec);
+    sample->fiber = thread->ec;
+    sample->is_excluded = !ruby_read_fiber_values(observer, thread->ec, sample->header.serial);
     if (!sample->is_excluded) {
         sample->failure =
             walk_stack(observer, thread->ec, sample) ? REASON_NONE : REASON_STACK_UNREADABLE;
         copy_name(&(struct ruby){ruby->vm, &cache.memory}, thread, sample);
     }
     walk_bind(NULL); /* the cache ends here */
-    return observer->labels.values;
+    sample->values_size = observer->values.size;
+    return observer->values.bytes;
 }

@@ -5,14 +5,15 @@
 #pragma once
 
 #include "config.h"
+#include "context_rules.h"
 #include "records.h"
 #include "ruby/threads.h"
 
 struct ruby_observer;
 
 struct ruby_observer_options {
-    struct label_keys labels;
-    struct id_slot *methods; /* a table that outlives the observer, and may be BPF's */
+    const struct context_rules *rules; /* or NULL; they outlive the observer */
+    struct id_slot *methods;           /* a table that outlives the observer, and may be BPF's */
     uint32_t method_slot_mask;
 
     /* Hears each segment of a stack that may be new. */
@@ -25,8 +26,7 @@ void ruby_observer_destroy(struct ruby_observer *observer);
 
 /*
  * Completes a sample whose header and time are set, as BPF would but for its state and its native
- * frames. Returns the values of its labels, which hold until the next call.
+ * frames. Returns its values, which hold until the next call.
  */
-const struct label_value *ruby_observe(struct ruby_observer *observer, const struct ruby *ruby,
-                                       const struct ruby_thread *thread,
-                                       struct sample_record *sample);
+const void *ruby_observe(struct ruby_observer *observer, const struct ruby *ruby,
+                         const struct ruby_thread *thread, struct sample_record *sample);

@@ -38,6 +38,9 @@ static inline uint32_t gc_allocated_in_heap(struct ruby_version version)
                                                   : 48;
 }
 
+/* shape.h: from 4.0 on, a shape's id has flags above this index. */
+#define SHAPE_INDEX_MASK ((1 << 19) - 1)
+
 /* thread_sync.c: where a mutex keeps its holder, a thread up to 2.7 and from 4.0, else a fiber. */
 static inline uint32_t mutex_holder_offset(struct ruby_version version)
 {

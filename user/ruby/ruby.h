@@ -12,10 +12,6 @@ struct ruby_vm {
     struct vm walker;     /* the part that the walkers need */
     uint64_t address;     /* of the rb_vm_t */
 
-    /* Up to 3.2, a class keeps its name and its attached object in hidden instance variables. */
-    uint64_t classpath_id;
-    uint64_t attached_id;
-
     /* A VM that is starting has no frame to check yet. Its first sampled one is checked instead. */
     bool frames_checked;
 };

@@ -12,6 +12,17 @@ WALK_INLINE struct ruby_walk *ruby_walk_of(walk_state state)
     return state;
 }
 
+WALK_INLINE struct ruby_reader *ruby_reader_of(walk_state state)
+{
+    return &ruby_walk_of(state)->reader;
+}
+
+WALK_INLINE const struct context_rules *walk_rules(void)
+{
+    static const struct context_rules none;
+    return &none;
+}
+
 /* Nothing is kept from one walk to the next. */
 WALK_INLINE struct id_slot *method_slot_of(__attribute__((unused)) __u64 key)
 {

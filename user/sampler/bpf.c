@@ -82,8 +82,10 @@ static void configure(struct bpf_sampler *sampler, uint32_t pid_namespace)
         .wake_threshold = ring_size / 4,
         .wall = sampler->options.wall,
         .loader = (uint32_t)gettid(),
-        .labels = sampler->options.labels,
+        .has_rules = sampler->options.rules && sampler->options.rules->count,
     };
+    if (sampler->options.rules)
+        bpf->bss->context_rules = *sampler->options.rules;
     bpf_program__set_autoload(bpf->progs.on_any_exec, sampler->options.whole_host);
     bpf_program__set_autoload(bpf->progs.on_cgroup_move, sampler->options.whole_host);
     bool wall = sampler->options.wall;

@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/vec.h"
 #include "config.h"
+#include "context_rules.h"
 #include "proc/maps.h"
 #include "records.h"
 #include "sampler/record_queue.h"
@@ -22,8 +23,8 @@ struct sampler;
 struct sampler_options {
     uint32_t rate;
     bool follow_children;
-    struct label_keys labels;
-    bool timed; /* for `run_time_ns` */
+    const struct context_rules *rules; /* or NULL */
+    bool timed;                        /* for `run_time_ns` */
     bool gauge;
 
     /* Each of these needs a table of `struct sampler_ops`. */

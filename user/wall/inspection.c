@@ -60,10 +60,10 @@ static struct named_sample sample_thread(const struct inspection *inspection,
         .time = process->table->now,
         .tid = thread->tid,
     };
-    const struct label_value *labels =
+    const void *values =
         ruby_observe(inspection->inspector->observer, &inspection->ruby, view, &record);
     struct named_sample named;
-    namer_name(inspection->inspector->namer, process, NULL, &record, labels, &named);
+    namer_name(inspection->inspector->namer, process, NULL, &record, values, &named);
     named.state = state_of(inspection, thread, view, task, named.stack);
     return named;
 }

@@ -24,7 +24,7 @@ static void take_segment(void *context, const struct segment_record *record, siz
 
 struct wall *wall_create(struct sampler *sampler, struct process_table *processes,
                          struct namer *namer, struct sample_sink *sink,
-                         const struct label_keys *labels)
+                         const struct context_rules *rules)
 {
     struct wall *wall = xmalloc(sizeof(*wall));
     *wall = (struct wall){
@@ -34,7 +34,7 @@ struct wall *wall_create(struct sampler *sampler, struct process_table *processe
         .idle_sleep = {.ticks = &wall->ticks, .shared = &wall->shared},
     };
     struct ruby_observer_options observing = {
-        .labels = *labels,
+        .rules = rules,
         .methods = wall->shared.methods,
         .method_slot_mask = wall->shared.method_slot_mask,
         .segment = take_segment,

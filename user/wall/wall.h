@@ -13,7 +13,7 @@ struct wall;
  */
 struct wall *wall_create(struct sampler *sampler, struct process_table *processes,
                          struct namer *namer, struct sample_sink *sink,
-                         const struct label_keys *labels);
+                         const struct context_rules *rules);
 void wall_destroy(struct wall *wall);
 
 /* Begin and end the accounts of a Ruby's threads, at `time`. The second accepts any process. */

@@ -1,0 +1,164 @@
+/* Reads the class of an object, and the instance variables of plain objects and of classes. */
+#pragma once
+
+#include "walk/ruby_tables.h"
+
+/* An object's variables are searched up to this many. */
+#define SHAPE_BATCH 32
+#define SHAPE_BATCHES 32
+
+/* A singleton class, and the modules that it was extended with, lie before an object's class. */
+#define MAX_HIDDEN_CLASSES 64
+
+#define OBJECT_HEADER_SIZE 32
+
+/* What Object#class gives. */
+WALK_FUNCTION __u64 ruby_class_of(walk_state state, __u64 object)
+{
+    struct ruby_reader *reader = ruby_reader_of(state);
+    if (!reader || !ruby_load_object(reader, object, 2 * sizeof(__u64)) ||
+        (ruby_flags(reader) & CRUBY_TYPE_MASK) == CRUBY_T_MOVED)
+        return VALUE_FAILED;
+    const struct vm *vm = &reader->vm;
+    __u64 class = ruby_word(reader, sizeof(__u64));
+    WALK_LOOP
+    for (int i = 0; i < MAX_HIDDEN_CLASSES; i++) {
+        if (!ruby_load_object(reader, class, vm->class.super + sizeof(__u64)))
+            break;
+        __u64 flags = ruby_flags(reader);
+        if ((flags & CRUBY_TYPE_MASK) == CRUBY_T_CLASS && !(flags & vm->singleton_flag))
+            return class;
+        if ((flags & CRUBY_TYPE_MASK) == CRUBY_T_MOVED)
+            break;
+        class = ruby_word(reader, vm->class.super);
+    }
+    return VALUE_FAILED;
+}
+
+/* What shape_search_batch() leaves in the search's `count`, if not one more than an index. */
+#define SHAPE_LACKS_IT 0x10000
+#define SHAPE_IS_TOO_COMPLEX 0x20000
+
+/* Each shape adds one variable to its parent's. `position` is the next. Nonzero once it is over. */
+WALK_FUNCTION int shape_search_batch(walk_state state)
+{
+    struct ruby_reader *reader = ruby_reader_of(state);
+    struct table_search *search = table_search_of(state);
+    if (!reader || !search)
+        return 1;
+    const struct vm *vm = &reader->vm;
+    WALK_LOOP
+    for (int i = 0; i < SHAPE_BATCH; i++) {
+        if (!ruby_load_shape(reader, search->position))
+            return 1;
+        __u32 count = ruby_shape_count(reader);
+        if (!count) {
+            bool is_complex =
+                vm->complex_type && (ruby_part(reader, vm->shape.type) & 0xff) == vm->complex_type;
+            search->count = is_complex ? SHAPE_IS_TOO_COMPLEX : SHAPE_LACKS_IT;
+            return 1;
+        }
+        search->position = ruby_part(reader, vm->shape.parent);
+        if (table_key_name(state, ruby_word(reader, vm->shape.name), KEY_IS_ID) == search->name) {
+            search->count = count;
+            return 1;
+        }
+    }
+    return 0;
+}
+
+/* An object that has met too many shapes keeps a table. Early in 3.2 that is an rb_id_table. */
+WALK_INLINE __u64 complex_ivar(walk_state state, struct ruby_reader *reader, __u64 table)
+{
+    __u64 items_or_count = walk_read_word(table + __builtin_offsetof(struct id_table, items));
+    return items_or_count >> 20 ? id_table_find(state, reader, table)
+                                : st_table_find(state, reader, table, KEY_IS_ID);
+}
+
+/* From 3.2 on. `flags` are those of the object whose `values`, or `table`, they are. */
+WALK_FUNCTION __u64 shaped_ivar(walk_state state, __u64 flags, __u64 values, __u64 table)
+{
+    struct ruby_reader *reader = ruby_reader_of(state);
+    struct table_search *search = table_search_of(state);
+    if (!reader || !search)
+        return VALUE_FAILED;
+    __u32 shape = flags >> CRUBY_SHAPE_ID_SHIFT;
+    /* A shape never changes, and is never freed. */
+    __u64 fact = hash_mix(hash_mix(search->seed, shape), search->name);
+    __u32 found =
+        shape & reader->vm.complex_flag ? SHAPE_IS_TOO_COMPLEX : recall_fact(search, fact);
+    if (!found) {
+        search->position = shape;
+        search->count = 0;
+        WALK_LOOP
+        for (int i = 0; i < SHAPE_BATCHES; i++)
+            if (shape_search_batch(state))
+                break;
+        found = search->count;
+        /* A name that could not be read is taken for another, so a lack is not kept. */
+        keep_fact(search, fact, found == SHAPE_LACKS_IT ? 0 : found);
+    }
+    if (found == SHAPE_IS_TOO_COMPLEX)
+        return complex_ivar(state, reader, table);
+    if (found == SHAPE_LACKS_IT)
+        return VALUE_MISSING;
+    return found ? walk_read_pointer(values + (found - 1) * sizeof(__u64)) : VALUE_FAILED;
+}
+
+/* Where the loaded object has its variables. */
+WALK_INLINE __u64 object_values(const struct ruby_reader *reader, __u64 object)
+{
+    const struct vm *vm = &reader->vm;
+    return (ruby_flags(reader) & vm->object_place_flag) == vm->object_embedded_flag
+               ? object + vm->object.embedded
+               : ruby_word(reader, vm->object.values);
+}
+
+/* One that keeps a table may still be flagged as embedded. */
+WALK_INLINE __u64 shaped_object_ivar(walk_state state, const struct ruby_reader *reader,
+                                     __u64 object)
+{
+    return shaped_ivar(state, ruby_flags(reader), object_values(reader, object),
+                       ruby_word(reader, reader->vm.object.values));
+}
+
+/* Up to 3.1, an object's class has a table of indexes. From 3.0 on they are behind a pointer. */
+WALK_INLINE __u64 indexed_ivar(walk_state state, struct ruby_reader *reader, __u64 object)
+{
+    const struct vm *vm = &reader->vm;
+    __u64 values = object_values(reader, object);
+    __u32 count = values == object + vm->object.embedded ? CRUBY_OBJECT_EMBEDDED_IVARS
+                                                         : ruby_part(reader, vm->object.count);
+    __u64 table = ruby_class_member(vm, ruby_class_of(state, object), vm->class.indexes);
+    __u64 index = st_table_find(state, reader, table, KEY_IS_ID);
+    if (index == VALUE_MISSING || index == VALUE_FAILED)
+        return index;
+    __u32 entry = index;
+    if (vm->ivar_indexes_are_entries && walk_read(&entry, sizeof(entry), index))
+        return VALUE_FAILED;
+    return entry < count ? walk_read_pointer(values + entry * sizeof(__u64)) : VALUE_MISSING;
+}
+
+/* Seeks the search's `name`. */
+WALK_FUNCTION __u64 ruby_ivar(walk_state state, __u64 object)
+{
+    struct ruby_reader *reader = ruby_reader_of(state);
+    if (!reader || !ruby_load_object(reader, object, OBJECT_HEADER_SIZE))
+        return VALUE_FAILED;
+    const struct vm *vm = &reader->vm;
+    __u64 flags = ruby_flags(reader);
+    if ((flags & CRUBY_TYPE_MASK) == CRUBY_T_OBJECT)
+        return vm->class_ext ? indexed_ivar(state, reader, object)
+                             : shaped_object_ivar(state, reader, object);
+    if (!ruby_is_class_or_module(flags))
+        return VALUE_FAILED;
+
+    __u64 ivars = ruby_class_member(vm, object, vm->class.ivars);
+    if (vm->class_ext)
+        return st_table_find(state, reader, ivars, KEY_IS_ID);
+    if (!vm->class_ivars_are_object)
+        return shaped_ivar(state, flags, ivars, ivars);
+    if (!ruby_load_object(reader, ivars, OBJECT_HEADER_SIZE))
+        return ivars ? VALUE_FAILED : VALUE_MISSING;
+    return shaped_object_ivar(state, reader, ivars);
+}
