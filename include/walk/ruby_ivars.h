@@ -75,29 +75,33 @@ WALK_INLINE __u64 complex_ivar(walk_state state, struct ruby_reader *reader, __u
                                 : st_table_find(state, reader, table, KEY_IS_ID);
 }
 
-/* From 3.2 on. `flags` are those of the object whose `values`, or `table`, they are. */
-WALK_FUNCTION __u64 shaped_ivar(walk_state state, __u64 flags, __u64 values, __u64 table)
+/* One more than the index of the search's `name`, one of the above, or zero if that failed. */
+WALK_FUNCTION __u32 shape_find(walk_state state, __u32 shape)
 {
-    struct ruby_reader *reader = ruby_reader_of(state);
     struct table_search *search = table_search_of(state);
-    if (!reader || !search)
-        return VALUE_FAILED;
-    __u32 shape = flags >> CRUBY_SHAPE_ID_SHIFT;
+    if (!search)
+        return 0;
     /* A shape never changes, and is never freed. */
     __u64 fact = hash_mix(hash_mix(search->seed, shape), search->name);
-    __u32 found =
-        shape & reader->vm.complex_flag ? SHAPE_IS_TOO_COMPLEX : recall_fact(search, fact);
-    if (!found) {
-        search->position = shape;
-        search->count = 0;
-        WALK_LOOP
-        for (int i = 0; i < SHAPE_BATCHES; i++)
-            if (shape_search_batch(state))
-                break;
-        found = search->count;
-        /* A name that could not be read is taken for another, so a lack is not kept. */
-        keep_fact(search, fact, found == SHAPE_LACKS_IT ? 0 : found);
-    }
+    search->count = recall_fact(search, fact);
+    if (search->count)
+        return search->count;
+    search->position = shape;
+    WALK_LOOP
+    for (int i = 0; i < SHAPE_BATCHES; i++)
+        if (shape_search_batch(state))
+            break;
+    /* A name that could not be read is taken for another, so a lack is not kept. */
+    keep_fact(search, fact, search->count == SHAPE_LACKS_IT ? 0 : search->count);
+    return search->count;
+}
+
+/* From 3.2 on. `flags` are those of the object whose `values`, or `table`, they are. */
+WALK_INLINE __u64 shaped_ivar(walk_state state, struct ruby_reader *reader, __u64 flags,
+                              __u64 values, __u64 table)
+{
+    __u32 shape = flags >> CRUBY_SHAPE_ID_SHIFT;
+    __u32 found = shape & reader->vm.complex_flag ? SHAPE_IS_TOO_COMPLEX : shape_find(state, shape);
     if (found == SHAPE_IS_TOO_COMPLEX)
         return complex_ivar(state, reader, table);
     if (found == SHAPE_LACKS_IT)
@@ -112,14 +116,6 @@ WALK_INLINE __u64 object_values(const struct ruby_reader *reader, __u64 object)
     return (ruby_flags(reader) & vm->object_place_flag) == vm->object_embedded_flag
                ? object + vm->object.embedded
                : ruby_word(reader, vm->object.values);
-}
-
-/* One that keeps a table may still be flagged as embedded. */
-WALK_INLINE __u64 shaped_object_ivar(walk_state state, const struct ruby_reader *reader,
-                                     __u64 object)
-{
-    return shaped_ivar(state, ruby_flags(reader), object_values(reader, object),
-                       ruby_word(reader, reader->vm.object.values));
 }
 
 /* Up to 3.1, an object's class has a table of indexes. From 3.0 on they are behind a pointer. */
@@ -140,25 +136,30 @@ WALK_INLINE __u64 indexed_ivar(walk_state state, struct ruby_reader *reader, __u
 }
 
 /* Seeks the search's `name`. */
-WALK_FUNCTION __u64 ruby_ivar(walk_state state, __u64 object)
+WALK_INLINE __u64 ruby_ivar(walk_state state, struct ruby_reader *reader, __u64 object)
 {
-    struct ruby_reader *reader = ruby_reader_of(state);
-    if (!reader || !ruby_load_object(reader, object, OBJECT_HEADER_SIZE))
-        return VALUE_FAILED;
     const struct vm *vm = &reader->vm;
-    __u64 flags = ruby_flags(reader);
-    if ((flags & CRUBY_TYPE_MASK) == CRUBY_T_OBJECT)
-        return vm->class_ext ? indexed_ivar(state, reader, object)
-                             : shaped_object_ivar(state, reader, object);
-    if (!ruby_is_class_or_module(flags))
+    if (!ruby_load_object(reader, object, OBJECT_HEADER_SIZE))
         return VALUE_FAILED;
-
-    __u64 ivars = ruby_class_member(vm, object, vm->class.ivars);
+    __u64 flags = ruby_flags(reader), values, table;
+    bool is_class = ruby_is_class_or_module(flags);
+    if (!is_class && (flags & CRUBY_TYPE_MASK) != CRUBY_T_OBJECT)
+        return VALUE_FAILED;
+    if (is_class)
+        object = ruby_class_member(vm, object, vm->class.ivars);
     if (vm->class_ext)
-        return st_table_find(state, reader, ivars, KEY_IS_ID);
-    if (!vm->class_ivars_are_object)
-        return shaped_ivar(state, flags, ivars, ivars);
-    if (!ruby_load_object(reader, ivars, OBJECT_HEADER_SIZE))
-        return ivars ? VALUE_FAILED : VALUE_MISSING;
-    return shaped_object_ivar(state, reader, ivars);
+        return is_class ? st_table_find(state, reader, object, KEY_IS_ID)
+                        : indexed_ivar(state, reader, object);
+
+    if (is_class && !vm->class_ivars_are_object) {
+        values = table = object;
+    } else if (is_class && !ruby_load_object(reader, object, OBJECT_HEADER_SIZE)) {
+        return object ? VALUE_FAILED : VALUE_MISSING;
+    } else {
+        /* One that keeps a table may still be flagged as embedded. */
+        flags = ruby_flags(reader);
+        values = object_values(reader, object);
+        table = ruby_word(reader, vm->object.values);
+    }
+    return shaped_ivar(state, reader, flags, values, table);
 }

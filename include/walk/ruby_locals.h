@@ -58,12 +58,9 @@ WALK_INLINE __u32 find_local(walk_state state, struct ruby_reader *reader,
 }
 
 /* The variable that has the search's `name`, or if that is zero, the argument at `index`. */
-WALK_FUNCTION __u64 ruby_local(walk_state state, __u32 index)
+WALK_INLINE __u64 ruby_local(walk_state state, struct ruby_walk *walk, struct table_search *search,
+                             __u32 index)
 {
-    struct ruby_walk *walk = ruby_walk_of(state);
-    struct table_search *search = table_search_of(state);
-    if (!walk || !search)
-        return VALUE_FAILED;
     const struct marker_frame *frame = &walk->markers.current;
     if (!frame->iseq)
         return search->name ? VALUE_FAILED : c_argument(walk, frame, index);

@@ -171,10 +171,9 @@ WALK_INLINE __u64 id_table_find(walk_state state, struct ruby_reader *reader, __
 }
 
 /* A Hash is an array of pairs while it is small, and then an st_table. */
-WALK_FUNCTION __u64 ruby_hash_find(walk_state state, __u64 hash)
+WALK_INLINE __u64 ruby_hash_find(walk_state state, struct ruby_reader *reader, __u64 hash)
 {
-    struct ruby_reader *reader = ruby_reader_of(state);
-    if (!reader || !ruby_load_object(reader, hash, HASH_TABLE_POINTER + sizeof(__u64)))
+    if (!ruby_load_object(reader, hash, HASH_TABLE_POINTER + sizeof(__u64)))
         return ruby_is_object(hash) ? VALUE_FAILED : VALUE_MISSING;
     __u64 flags = ruby_flags(reader), pointer = ruby_word(reader, HASH_TABLE_POINTER);
     bool embedded = reader->vm.hashes_are_embedded;
@@ -189,11 +188,8 @@ WALK_FUNCTION __u64 ruby_hash_find(walk_state state, __u64 hash)
 }
 
 /* Thread.current[name], or else Fiber[name], which the fiber may have inherited. */
-WALK_FUNCTION __u64 ruby_fiber_local(walk_state state, __u64 ec)
+WALK_INLINE __u64 ruby_fiber_local(walk_state state, struct ruby_reader *reader, __u64 ec)
 {
-    struct ruby_reader *reader = ruby_reader_of(state);
-    if (!reader)
-        return VALUE_FAILED;
     const struct vm *vm = &reader->vm;
     if (!vm->ec.locals)
         return VALUE_MISSING;
@@ -203,5 +199,6 @@ WALK_FUNCTION __u64 ruby_fiber_local(walk_state state, __u64 ec)
     __u64 storage = vm->ec.storage ? ruby_word(reader, vm->ec.storage) : 0;
     __u64 value = vm->locals_are_st_table ? st_table_find(state, reader, locals, KEY_IS_ID)
                                           : id_table_find(state, reader, locals);
-    return value == VALUE_MISSING || value == vm->nil ? ruby_hash_find(state, storage) : value;
+    return value == VALUE_MISSING || value == vm->nil ? ruby_hash_find(state, reader, storage)
+                                                      : value;
 }

@@ -104,26 +104,21 @@ WALK_FUNCTION int send_value(walk_state state, __u32 max_length, int may_pass)
     return true;
 }
 
-WALK_FUNCTION __u64 ruby_item(walk_state state, __u64 array, __u32 index)
-{
-    struct ruby_reader *reader = ruby_reader_of(state);
-    return reader ? ruby_item_of(reader, array, index) : VALUE_FAILED;
-}
-
 /* As with `&.`, nothing leads on from nil. */
-WALK_INLINE __u64 follow_step(walk_state state, const struct vm *vm, struct step step, __u64 value)
+WALK_INLINE __u64 follow_step(walk_state state, struct ruby_reader *reader, struct step step,
+                              __u64 value)
 {
-    if (is_unset(vm, value) || value == VALUE_FAILED)
+    if (is_unset(&reader->vm, value) || value == VALUE_FAILED)
         return value;
     if (step.kind == STEP_IVAR)
-        return ruby_ivar(state, value);
+        return ruby_ivar(state, reader, value);
     if (step.kind == STEP_KEY)
-        return ruby_hash_find(state, value);
-    return step.kind == STEP_ITEM ? ruby_item(state, value, step.number)
+        return ruby_hash_find(state, reader, value);
+    return step.kind == STEP_ITEM ? ruby_item_of(reader, value, step.number)
                                   : ruby_class_of(state, value);
 }
 
-/* Nonzero once the rule has no more steps. */
+/* Nonzero once the rule has no more steps. Much is inlined here, as BPF's calls nest 8 deep. */
 WALK_FUNCTION int take_step(walk_state state)
 {
     struct ruby_walk *walk = ruby_walk_of(state);
@@ -140,15 +135,15 @@ WALK_FUNCTION int take_step(walk_state state)
     if (step.kind == STEP_SELF)
         list->value = walk->markers.current.self;
     else if (step.kind == STEP_LOCAL || step.kind == STEP_ARGUMENT)
-        list->value = ruby_local(state, step.number);
+        list->value = ruby_local(state, walk, search, step.number);
     else if (step.kind == STEP_FIBER_LOCAL)
-        list->value = ruby_fiber_local(state, list->ec);
+        list->value = ruby_fiber_local(state, &walk->reader, list->ec);
     else if (step.kind == STEP_SEND)
         list->step += send_value(state, rule->max_length, step.number) ? step.number : 0;
     else if (step.kind == STEP_IDENTIFY)
         list->run = list->run && list->value != VALUE_FAILED ? hash_mix(list->run, list->value) : 0;
     else
-        list->value = follow_step(state, &walk->reader.vm, step, list->value);
+        list->value = follow_step(state, &walk->reader, step, list->value);
     return 0;
 }
 
@@ -174,7 +169,7 @@ WALK_FUNCTION int follow_rule(walk_state state, __u32 rule)
  * Begins the list with the fiber-local variables. Returns whether that of --when, if there is one,
  * is set. `seed` tells this process from others.
  */
-WALK_FUNCTION int ruby_read_fiber_values(walk_state state, __u64 ec, __u64 seed)
+WALK_INLINE int ruby_read_fiber_values(walk_state state, __u64 ec, __u64 seed)
 {
     struct table_search *search = table_search_of(state);
     struct value_list *list = value_list_of(state);
@@ -192,7 +187,7 @@ WALK_FUNCTION int ruby_read_fiber_values(walk_state state, __u64 ec, __u64 seed)
 }
 
 /* Adds those of the markers that the walk has met: first the runs, from the outermost on. */
-WALK_FUNCTION int ruby_read_marker_values(walk_state state)
+WALK_INLINE int ruby_read_marker_values(walk_state state)
 {
     struct ruby_walk *walk = ruby_walk_of(state);
     if (!walk)
