@@ -7,8 +7,8 @@ module Bench
 
     def self.variants = Bench.chosen("VARIANTS", VARIANTS.keys)
 
-    def self.open(variant, *arguments)
-      file = "#{Bench.folder}/bench.rbpf"
+    def self.open(variant, *arguments, name: "bench")
+      file = "#{Bench.folder}/#{name}.rbpf"
       command = [Paths::RBPF, "record", *VARIANTS.fetch(variant), "-o", file, *arguments]
       Bench.running(command) { |child| yield new(child, file, native: variant == "rbpf-native") }
     end

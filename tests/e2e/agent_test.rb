@@ -251,8 +251,16 @@ class AgentTest < HostCase
   def test_labels_of_the_program_are_made_fit_for_a_store
     store = start_store
     agent = start_agent("--push", store.url, "--label", "job.kind", "--label", "host")
-    start_script(Rubies.default, %(Thread.current[:"job.kind"] = "mail"\nThread.current[:host] = "shop"\n#{GENTLE}))
-    wanted = { "state" => "running", "job_kind" => "mail", "label_host" => "shop" }
+    start_script(Rubies.default, <<~RUBY)
+      require #{Paths.workload('markers.rb').inspect}
+      Thread.current[:"job.kind"] = "mail"
+      Thread.current[:host] = "shop"
+      class PostsController < ActionController::Metal
+        def index(_) = query("SELECT 1") { eval #{GENTLE.inspect} }
+      end
+      request(PostsController, :index)
+    RUBY
+    wanted = { "state" => "running", "job_kind" => "mail", "label_host" => "shop", "endpoint" => "PostsController#index" }
     agent.wait_until("it pushed them") do
       store.rejections.any? || store.parts.any? { |part| part.pprof.sample.any? { |sample| part.sample_labels(sample) == wanted } }
     end

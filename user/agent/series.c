@@ -116,6 +116,22 @@ static uint32_t program_labels(struct profile *profile, uint32_t given, const se
     return labels;
 }
 
+/* The other keys of the context have too many values for a store, which makes a series of each. */
+static uint32_t with_work(struct profile *profile, uint32_t labels, uint32_t work,
+                          const series_labels *taken)
+{
+    for (enum work_key key = WORK_ENDPOINT; key <= WORK_JOB; key++) {
+        const char *name = work_key_name(key), *value = profile_label_value(profile, work, name);
+        if (!value || series_label_value(taken, name) ||
+            profile_label_value(profile, labels, name) ||
+            profile_label_count(profile, labels) == MAX_PROGRAM_LABELS)
+            continue;
+        uint32_t text = profile_bytes(profile, value, strnlen(value, MAX_LABEL_BYTES));
+        labels = profile_label(profile, labels, profile_string(profile, name), text);
+    }
+    return labels;
+}
+
 /* Afterwards a sample's context has no process, and its `thread` is its series. */
 static void merge_contexts(struct cutter *cutter)
 {
@@ -125,9 +141,11 @@ static void merge_contexts(struct cutter *cutter)
         if (!merged[sample->context]) {
             struct context given = profile->contexts.items[sample->context];
             uint64_t series = series_of(cutter, &profile->processes.items[given.process]);
+            const series_labels *taken = &cutter->series.items[series - 1];
+            uint32_t labels = program_labels(profile, given.labels, taken);
             struct context context = {
                 .thread = series,
-                .labels = program_labels(profile, given.labels, &cutter->series.items[series - 1]),
+                .labels = with_work(profile, labels, given.work, taken),
             };
             merged[sample->context] = profile_context(profile, &context);
         }

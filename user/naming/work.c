@@ -64,19 +64,30 @@ bool work_is_relative(const struct framework_marker *marker)
     return marker->key == WORK_REQUIRE && text_ends_with(marker->method, "require_relative");
 }
 
+/* Where the last folder of `path` begins, if `..` can undo it; or else `length`. */
+static size_t without_last_folder(const char *path, size_t length)
+{
+    const char *slash = length ? memrchr(path, '/', length - 1) : NULL;
+    size_t start = slash ? (size_t)(slash - path) + 1 : 0;
+    return length <= 1 || text_starts_with(path + start, "../") ? length : start;
+}
+
 char *work_resolve(const char *caller, const char *path)
 {
-    size_t folder = *path == '/' ? 0 : (size_t)(basename(caller) - caller);
-    for (;;) {
-        if (text_starts_with(path, "./")) {
-            path += strlen("./");
-            continue;
+    int folder = *path == '/' ? 0 : (int)(basename(caller) - caller);
+    char *joined = xasprintf("%.*s%s", folder, caller, path);
+    size_t length = 0;
+    for (const char *rest = joined; *rest;) {
+        size_t size = strcspn(rest, "/");
+        size += rest[size] == '/';
+        size_t kept = text_starts_with(rest, "../") ? without_last_folder(joined, length) : length;
+        if (kept == length && !text_starts_with(rest, "./")) {
+            memmove(joined + length, rest, size);
+            kept += size;
         }
-        const char *slash = folder ? memrchr(caller, '/', folder - 1) : NULL;
-        size_t parent = slash ? (size_t)(slash - caller) + 1 : 0;
-        if (!text_starts_with(path, "../") || folder <= 1 || caller[parent] == '.')
-            return xasprintf("%.*s%s", (int)folder, caller, path);
-        path += strlen("../");
-        folder = parent;
+        length = kept;
+        rest += size;
     }
+    joined[length] = '\0';
+    return joined;
 }
