@@ -5,9 +5,7 @@
 
 #include "base/text.h"
 
-#define LABEL_PREFIX "label."
-
-static enum work_key work_key_by_name(const char *name)
+enum work_key work_key_by_name(const char *name)
 {
     enum work_key work = 0;
     while (work < WORK_KEY_COUNT && strcmp(name, work_key_name(work)) != 0)
@@ -30,7 +28,7 @@ bool key_parse(const char *text, struct key *key, struct error *err)
     for (enum key_kind kind = KEY_PID; kind < ARRAY_SIZE(names); kind++)
         if (strcmp(text, names[kind]) == 0)
             key->kind = kind;
-    if (text_starts_with(text, LABEL_PREFIX) && text[strlen(LABEL_PREFIX)])
+    if (text_starts_with(text, KEY_LABEL_PREFIX) && text[strlen(KEY_LABEL_PREFIX)])
         key->kind = KEY_LABEL;
     if (work_key_by_name(text) < WORK_KEY_COUNT)
         key->kind = KEY_WORK;
@@ -103,7 +101,7 @@ const char *key_value(const struct key *key, const struct profile *profile, uint
     case KEY_CONTAINER:
         return process->container;
     case KEY_LABEL:
-        return profile_label_value(profile, who->labels, key->name + strlen(LABEL_PREFIX));
+        return profile_label_value(profile, who->labels, key->name + strlen(KEY_LABEL_PREFIX));
     case KEY_WORK:
         return profile_label_value(profile, who->work, key->name);
     default:

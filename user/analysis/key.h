@@ -16,6 +16,8 @@ enum key_kind {
     KEY_RUN,  /* only in conditions */
 };
 
+#define KEY_LABEL_PREFIX "label."
+
 /* For help and errors. */
 #define KEY_NAMES "endpoint, job, test, query, require, pid, thread, state, container or label.KEY"
 
@@ -34,7 +36,8 @@ struct condition {
 bool key_parse(const char *text, struct key *key, struct error *err);
 bool condition_parse(char *text, struct condition *condition, struct error *err);
 
-/* WORK_KEY_COUNT unless it is of KEY_WORK. */
+/* Each gives WORK_KEY_COUNT for any other key. */
+enum work_key work_key_by_name(const char *name);
 enum work_key key_work(const struct key *key);
 
 /* NULL when the sample has none. A value that has to be put into words is kept in `room`. */

@@ -4,15 +4,15 @@
 
 #include "base/compare.h"
 
-static enum share share_of(const struct profile *profile, const struct row *row)
+enum share share_of(const struct profile *profile, uint32_t context, enum thread_state state)
 {
-    if (state_is_gc(row->state))
+    if (state_is_gc(state))
         return SHARE_GC;
-    if (row->state == STATE_GVL_WAIT)
+    if (state == STATE_GVL_WAIT)
         return SHARE_GVL;
-    if (work_value(profile, row->context, WORK_QUERY))
+    if (work_value(profile, context, WORK_QUERY))
         return SHARE_DB;
-    return row->state == STATE_RUNNING || row->state == STATE_NOGVL ? SHARE_RUBY : SHARE_WAIT;
+    return state == STATE_RUNNING || state == STATE_NOGVL ? SHARE_RUBY : SHARE_WAIT;
 }
 
 /* `index` leads from a value to 1 + its group. */
@@ -26,7 +26,7 @@ static void add_row(work_groups *groups, struct map *index, const struct profile
     }
     struct work_group *group = &groups->items[map_get_number(index, (uintptr_t)value) - 1];
     amount_add(&group->amount, &row->amount);
-    group->shares[share_of(profile, row)] += row->amount.value;
+    group->shares[share_of(profile, row->context, row->state)] += row->amount.value;
     vec_push(&group->rows, row);
 }
 

@@ -3,6 +3,8 @@
 
 #include "analysis/view.h"
 
+typedef VEC(const struct row *) row_list;
+
 /* A sample counts under the last that applies, so the shares add up. */
 enum share {
     SHARE_RUBY, /* on a CPU, with or without the GVL */
@@ -13,11 +15,13 @@ enum share {
     SHARE_COUNT,
 };
 
+enum share share_of(const struct profile *profile, uint32_t context, enum thread_state state);
+
 struct work_group {
     const char *value; /* NULL for the samples that have none; it is the profile's own string */
     struct amount amount;
     uint64_t shares[SHARE_COUNT];
-    VEC(const struct row *) rows; /* among them those that have only waits */
+    row_list rows; /* among them those that have only waits */
 };
 
 typedef VEC(struct work_group) work_groups;

@@ -1,4 +1,5 @@
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "analysis/hottest.h"
 #include "base/clock.h"
@@ -8,16 +9,20 @@
 #include "base/user.h"
 #include "cmd/sampling.h"
 #include "export/export.h"
+#include "export/summary.h"
 #include "import/load.h"
 #include "session/session.h"
 #include "session/status_line.h"
 #include "store/writer.h"
 
 #define FLUSH_EVERY_NS (900 * NS_PER_MS)
-#define SUMMARY_METHODS 10
 
 /* Past this, the profile's tables start afresh, so that a long recording needs no more memory. */
 #define MAX_TABLE_BYTES (6 << 20)
+
+/* Past either, the recording is not read back for its summary, for the same reason. */
+#define MAX_SUMMARY_SAMPLES 1000000
+#define MAX_SUMMARY_BYTES (16 << 20)
 
 struct recording {
     struct sampling sampling;
@@ -30,6 +35,8 @@ struct recording {
     struct store_writer *writer;
     struct session *session;
     struct hottest hottest;
+    uint64_t samples_written;
+    bool has_work; /* some sample has an endpoint, a query or the like */
 };
 
 static void recording_deinit(struct recording *recording)
@@ -117,6 +124,9 @@ static enum flush_result flush(void *context, struct profile *profile, struct er
 {
     struct recording *recording = context;
     hottest_add(&recording->hottest, profile);
+    recording->samples_written += profile->samples.count;
+    vec_for_each (sample, &profile->samples)
+        recording->has_work |= profile->contexts.items[sample->context].work != 0;
     if (store_flush(recording->writer, profile, err))
         return FLUSH_DONE;
     fail_within(err, "cannot write %s", path_of(recording));
@@ -175,12 +185,31 @@ static void explain_emptiness(struct recording *recording)
         profile_note(profile, "there are no samples: Ruby was waiting, or ran too briefly");
 }
 
-static bool convert(struct recording *recording, struct error *err)
+static bool convert(struct recording *recording, struct profile *whole, struct error *err)
 {
-    CLEANUP(profile_deinit) struct profile whole;
-    profile_init(&whole);
-    return import_fd(&whole, recording->spool, "the recording", err) &&
-           export_profile(&whole, recording->format, NULL, recording->output.file, err);
+    return import_fd(whole, recording->spool, "the recording", err) &&
+           export_profile(whole, recording->format, NULL, recording->output.file, err);
+}
+
+/* Runs and idle threads are told from all the samples together, and those have been flushed. */
+static bool summary_needs_whole(const struct recording *recording)
+{
+    return recording->has_work || session_profile(recording->session)->mode == MODE_WALL;
+}
+
+/* It leaves `whole` empty if it cannot or need not. The summary then has the digest's methods. */
+static void read_back(const struct recording *recording, struct profile *whole)
+{
+    int fd = fileno(recording->output.file);
+    struct stat status;
+    struct error err;
+    if (!summary_needs_whole(recording) || recording->output.in_place ||
+        recording->samples_written > MAX_SUMMARY_SAMPLES || fstat(fd, &status) != 0 ||
+        status.st_size > MAX_SUMMARY_BYTES || import_fd(whole, fd, "the recording", &err))
+        return;
+    message("%s", err.message);
+    profile_deinit(whole);
+    profile_init(whole);
 }
 
 /* "profile.rbpf" becomes "profile-4242.rbpf". */
@@ -205,20 +234,28 @@ static bool save_if_displaced(struct recording *recording, struct error *err)
            fail_within(err, "%s was moved or deleted meanwhile", path);
 }
 
-static void print_summary(struct recording *recording, bool in_place)
+static void print_summary(struct recording *recording, const struct profile *whole, bool in_place)
 {
+    CLEANUP(summary_deinit) struct summary summary;
+    summary_init(&summary, whole->files ? whole : &recording->hottest.digest);
     fputc('\n', stderr);
-    export_summary(session_profile(recording->session), &recording->hottest.digest, SUMMARY_METHODS,
-                   stderr);
+    summary_print(&summary, session_profile(recording->session), stderr);
+    if (!whole->files && summary_needs_whole(recording))
+        fputs("This summary has only methods: 'rbpf report' also tells endpoints, jobs, tests and "
+              "idle threads apart.\n",
+              stderr);
     if (in_place)
         return;
     AUTO_FREE char *quoted = text_shell_word(path_of(recording));
     AUTO_FREE char *path = text_printable(quoted);
-    if (recording->spool >= 0)
+    if (recording->spool >= 0) {
         fprintf(stderr, "\nWrote %s.\n", path);
-    else
-        fprintf(stderr, "\nWrote %s. Next: rbpf report%s%s\n", path, recording->path ? " " : "",
-                recording->path ? path : "");
+        return;
+    }
+    AUTO_FREE char *command =
+        recording->path ? xasprintf("rbpf report %s", path) : xstrdup("rbpf report");
+    fprintf(stderr, "\nWrote %s. Next: %s\n", path, command);
+    summary_suggest(&summary, command, stderr);
 }
 
 static bool record(struct recording *recording, struct error *err)
@@ -235,11 +272,17 @@ static bool record(struct recording *recording, struct error *err)
     bool in_place = recording->output.in_place;
     session_finish(session);
     explain_emptiness(recording);
-    if (!session_flush(session, err) || (recording->spool >= 0 && !convert(recording, err)) ||
-        !save_if_displaced(recording, err) || !output_finish(&recording->output, err) ||
-        !session_check_profiled(session, err))
+    CLEANUP(profile_deinit) struct profile whole;
+    profile_init(&whole);
+    if (!session_flush(session, err) ||
+        (recording->spool >= 0 && !convert(recording, &whole, err)) ||
+        !save_if_displaced(recording, err))
         return false;
-    print_summary(recording, in_place);
+    if (recording->spool < 0)
+        read_back(recording, &whole);
+    if (!output_finish(&recording->output, err) || !session_check_profiled(session, err))
+        return false;
+    print_summary(recording, &whole, in_place);
     return true;
 }
 

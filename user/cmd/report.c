@@ -3,6 +3,7 @@
 #include "base/output.h"
 #include "base/text.h"
 #include "cmd/reading.h"
+#include "export/absence.h"
 #include "export/export.h"
 #include "export/report.h"
 
@@ -22,8 +23,8 @@ static bool set_layout(struct request *request, enum text_layout layout, struct 
 {
     struct report_options *options = &request->options;
     if (options->layout != TEXT_METHODS && options->layout != layout)
-        return fail(
-            err, "choose one of --lines, --by gem, --by file, --tree, and --callers or --callees");
+        return fail(err, "choose one of --mine, --waits, --slowest, --lines, --by gem, --by file, "
+                         "--tree, and --callers or --callees");
     options->layout = layout;
     return true;
 }
@@ -60,6 +61,24 @@ static bool take_lines(void *settings, char *value, struct error *err)
 {
     (void)value;
     return set_layout(settings, TEXT_LINES, err);
+}
+
+static bool take_mine(void *settings, char *value, struct error *err)
+{
+    (void)value;
+    return set_layout(settings, TEXT_MINE, err);
+}
+
+static bool take_waits(void *settings, char *value, struct error *err)
+{
+    (void)value;
+    return set_layout(settings, TEXT_WAITS, err);
+}
+
+static bool take_slowest(void *settings, char *value, struct error *err)
+{
+    (void)value;
+    return set_layout(settings, TEXT_SLOWEST, err);
 }
 
 static bool take_tree(void *settings, char *value, struct error *err)
@@ -113,6 +132,11 @@ static const struct option_row option_rows[] = {
     {'v', "verbose", NULL, "all that is known of the recording, and harmless gaps in it",
      SETS_TRUE(struct request, options.verbose)},
     OPTION_GROUP(reading_options, struct request, reading),
+    HELP_TEXT("\nIn text and JSON:\n"),
+    {0, "mine", NULL, "the lines of your own code, and what each called", CALLS(take_mine)},
+    {0, "waits", NULL, "how often and how long threads blocked, and on what", CALLS(take_waits)},
+    {0, "slowest", NULL, "the slowest requests, jobs and tests, for --where run=ID",
+     CALLS(take_slowest)},
     HELP_TEXT("\nIn text, instead of the hottest methods:\n"),
     {0, "lines", NULL, "the hottest lines; in collapsed stacks, add files and lines",
      CALLS(take_lines)},
@@ -124,10 +148,11 @@ static const struct option_row option_rows[] = {
      CALLS_ON(reading_take_sort, struct request, reading)},
     {'n', "limit", "ROWS", "the length of a table (30; 0 for all)",
      CALLS_ON(reading_take_limit, struct request, reading)},
-    {0, "min-percent", "P", "the smallest call in the tree (1)", CALLS(take_min_percent)},
+    {0, "min-percent", "P", "the smallest call or file in a tree (1)", CALLS(take_min_percent)},
     HELP_TEXT("\n"
               "Examples:\n"
               "  rbpf report -o profile.html\n"
+              "  rbpf report --where 'endpoint=PostsController#index' --mine\n"
               "  rbpf report --where state=gc --lines\n"
               "  rbpf report --focus PostsController --by gem\n"
               "  rbpf report /var/lib/rbpf --since 14:00 --until 14:10\n"),
@@ -145,12 +170,23 @@ static bool choose_format(struct request *request, struct error *err)
     if (!request->format)
         request->format = export_format_by_name("text", err);
 
-    /* Formats other than collapsed stacks carry lines in any case. */
+    return true;
+}
+
+static bool check_layout(const struct request *request, struct error *err)
+{
     enum text_layout layout = request->options.layout;
-    if (layout != TEXT_METHODS && layout != TEXT_LINES && request->format->write != export_text)
+    const struct key *by = &request->reading.selection.by;
+    bool is_text = request->format->write == export_text;
+    if (layout >= TEXT_MINE && !is_text && request->format->write != export_json)
+        return fail(err, "--mine, --waits and --slowest are for the text format and for JSON");
+    /* Formats other than collapsed stacks carry lines in any case. */
+    if (layout > TEXT_LINES && layout < TEXT_MINE && !is_text)
         return fail(err,
                     "--by gem, --by file, --tree, --callers and --callees are for the text format");
-    if (layout == TEXT_CALLS && request->reading.selection.by.kind != KEY_NONE)
+    if (layout == TEXT_SLOWEST && by->kind != KEY_NONE && !work_key_has_runs(key_work(by)))
+        return fail(err, "--slowest takes --by endpoint, job or test; narrow it with --where");
+    if (layout == TEXT_CALLS && by->kind != KEY_NONE)
         return fail(err, "--callers and --callees cannot be grouped; narrow them with --where");
     return true;
 }
@@ -168,8 +204,10 @@ static bool write_report(struct request *request, char **paths, struct error *er
     request->options.selection = request->reading.selection;
     request->options.order = request->reading.order;
     request->options.limit = request->reading.limit;
-    return reading_load(&request->reading, paths, &profile, err) &&
-           export_profile(&profile, request->format, &request->options, output.file, err) &&
+    if (!reading_load(&request->reading, paths, &profile, err))
+        return false;
+    tell_absent_keys(&profile, &request->options.selection);
+    return export_profile(&profile, request->format, &request->options, output.file, err) &&
            output_finish(&output, err);
 }
 
@@ -178,7 +216,8 @@ int cmd_report(int argc, char **argv)
     CLEANUP(request_deinit) struct request request = {.output = "-"};
     struct error err;
     char **paths = options_parse(option_rows, &request, argc, argv, OPERANDS_ANYWHERE);
-    if (!reading_finish(&request.reading, &err) || !choose_format(&request, &err))
+    if (!reading_finish(&request.reading, &err) || !choose_format(&request, &err) ||
+        !check_layout(&request, &err))
         return usage_error(argv[0], "%s", err.message);
     return write_report(&request, paths, &err) ? STATUS_OK : command_failed(&err);
 }

@@ -5,7 +5,6 @@
 #include "analysis/subset.h"
 #include "base/text.h"
 #include "export/report.h"
-#include "export/text.h"
 
 /* A suffix that ends in another comes before it. */
 static const struct export_format formats[] = {
@@ -85,13 +84,4 @@ bool export_profile(const struct profile *profile, const struct export_format *f
     if (!view.rows.count && !view.idle.count && profile->samples.count)
         message("no sample matches the filters");
     return (fflush(out) == 0 && !ferror(out)) || fail_errno(err, "cannot write the report");
-}
-
-void export_summary(const struct profile *profile, const struct profile *digest, size_t limit,
-                    FILE *out)
-{
-    const struct report_options options = {.limit = limit};
-    CLEANUP(view_deinit) struct view view;
-    view_init_all(&view, digest);
-    text_summary(&(struct report){.view = &view, .options = &options}, profile, out);
 }

@@ -26,8 +26,3 @@ const struct export_format *export_format_by_path(const char *path, struct error
 /* Writes and flushes. NULL `options` are those of a plain `rbpf report`. */
 bool export_profile(const struct profile *profile, const struct export_format *format,
                     const struct report_options *options, FILE *out, struct error *err);
-
-/* The few lines that end a recording: the `limit` hottest methods of `digest` (see
- * analysis/hottest.h), and the counters and notes of `profile`. */
-void export_summary(const struct profile *profile, const struct profile *digest, size_t limit,
-                    FILE *out);

@@ -1,5 +1,4 @@
-#include "export/json_writer.h"
-#include "export/report.h"
+#include "export/json_work.h"
 
 #define JSON_VERSION 1
 
@@ -97,17 +96,6 @@ static uint32_t *write_frames(struct json *json, const struct view *view)
     return numbers;
 }
 
-static void write_labels(struct json *json, const char *key, const struct profile *profile,
-                         uint32_t labels)
-{
-    json_open(json, key, '{');
-    for (uint32_t id = labels; id; id = profile->labels.items[id].previous) {
-        const struct label *label = &profile->labels.items[id];
-        json_text(json, profile_text(profile, label->key), profile_text(profile, label->value));
-    }
-    json_close(json, '}');
-}
-
 static void write_context(struct json *json, const struct profile *profile, const struct row *row)
 {
     const struct context *context = &profile->contexts.items[row->context];
@@ -115,8 +103,8 @@ static void write_context(struct json *json, const struct profile *profile, cons
     json_known(json, "tid", context->tid);
     json_text(json, "thread", profile_text(profile, context->thread_name));
     json_text(json, "state", state_name(row->state));
-    write_labels(json, "labels", profile, context->labels);
-    write_labels(json, "context", profile, context->work);
+    json_labels(json, "labels", profile, context->labels);
+    json_labels(json, "context", profile, context->work);
 }
 
 static void write_amount(struct json *json, const struct view *view, const struct amount *amount)
@@ -155,6 +143,26 @@ static void write_stacks(struct json *json, const struct view *view, const uint3
     json_close(json, ']');
 }
 
+static void write_groups(struct json *json, const struct view *view)
+{
+    enum work_key key = key_work(&view->selection->by);
+    CLEANUP(runs_deinit) struct runs runs = {0};
+    if (work_key_has_runs(key))
+        runs_init(&runs, view);
+    json_break(json);
+    json_open(json, "groups", '[');
+    vec_for_each (group, &view->groups) {
+        json_open(json, NULL, '{');
+        json_text(json, "value", group->value);
+        write_amount(json, view, &group->amount);
+        write_waits(json, view, group->waits);
+        if (work_key_has_runs(key))
+            json_run_summary(json, runs_summary(&runs, key, group->value));
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
 static void write_extras(struct json *json, const struct view *view)
 {
     if (!view_is_of_time(view)) {
@@ -162,18 +170,8 @@ static void write_extras(struct json *json, const struct view *view)
         json_text(json, "metric", view->metric->name);
         json_text(json, "unit", unit_name(view->metric->unit));
     }
-    if (view->selection->by.kind != KEY_NONE) {
-        json_break(json);
-        json_open(json, "groups", '[');
-        vec_for_each (group, &view->groups) {
-            json_open(json, NULL, '{');
-            json_text(json, "value", group->value);
-            write_amount(json, view, &group->amount);
-            write_waits(json, view, group->waits);
-            json_close(json, '}');
-        }
-        json_close(json, ']');
-    }
+    if (view->selection->by.kind != KEY_NONE)
+        write_groups(json, view);
     if (view->profile->notes.count) {
         json_break(json);
         json_open(json, "notes", '[');
@@ -208,6 +206,7 @@ bool export_json(const struct report *report, FILE *out, struct error *err)
     json_break(&json);
     write_stacks(&json, view, frame_numbers);
     write_extras(&json, view);
+    json_answers(&json, report);
     json_close(&json, '}');
     putc('\n', out);
     return true;

@@ -12,6 +12,9 @@ enum text_layout {
     TEXT_GEMS,
     TEXT_TREE,
     TEXT_CALLS,
+    TEXT_MINE, /* JSON has this one too, and those that follow */
+    TEXT_WAITS,
+    TEXT_SLOWEST,
 };
 
 /* All zeroes is a plain `rbpf report`. */

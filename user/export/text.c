@@ -2,13 +2,20 @@
 
 #include <string.h>
 
-#include "base/compare.h"
 #include "base/text.h"
 #include "export/describe.h"
 #include "export/text_calls.h"
 #include "export/text_cells.h"
+#include "export/text_mine.h"
+#include "export/text_requires.h"
+#include "export/text_runs.h"
+#include "export/text_waits.h"
+#include "export/text_work.h"
 
 #define METHODS_PER_GROUP 5
+#define OVERVIEW_ROWS 10
+#define SUMMARY_WORK_ROWS 5
+#define REQUIRE_MIN_PERCENT 1
 #define NATIVE_ROWS_DIVISOR 2
 #define NATIVE_MIN_PERCENT 0.05
 
@@ -163,24 +170,11 @@ static void print_legend(const struct report *report, struct columns columns, FI
               out);
 }
 
-static int compare_groups(const void *first, const void *second)
-{
-    const struct group *a = *(const struct group *const *)first;
-    const struct group *b = *(const struct group *const *)second;
-    return compare_numbers(b->amount.value, a->amount.value)
-               ?: strcmp(a->value ?: "", b->value ?: "");
-}
-
 static void print_groups(const struct report *report, size_t limit, FILE *out)
 {
     const struct view *view = report->view;
     AUTO_FREE char *key = text_printable(view->selection->by.name);
-    VEC(const struct group *) groups = {0};
-    vec_for_each (group, &view->groups)
-        vec_push(&groups, group);
-    vec_sort(&groups, compare_groups);
-    groups.count = groups.count < limit ? groups.count : limit;
-
+    group_list groups = text_ranked_groups(view, limit);
     text_heading(out, "Total");
     fprintf(out, "%9s  %s\n", "Samples", key);
     vec_for_each (group, &groups) {
@@ -197,9 +191,8 @@ static void print_groups(const struct report *report, size_t limit, FILE *out)
     tallier_init(&tallier, view, &buckets);
     struct columns columns = {0};
     vec_for_each (group, &groups) {
-        fprintf(out, "\n%s=", key);
-        text_print(out, (*group)->value ?: "(none)");
         putc('\n', out);
+        text_group_title(out, view, *group);
         print_table(report, tallier_run(&tallier, *group),
                     report->options->limit ?: METHODS_PER_GROUP, &columns, out);
     }
@@ -207,18 +200,44 @@ static void print_groups(const struct report *report, size_t limit, FILE *out)
     vec_deinit(&groups);
 }
 
-static void print_tables(const struct report *report, FILE *out)
+static void print_hottest(const struct report *report, size_t limit, FILE *out)
 {
-    size_t limit = report->options->limit ?: TEXT_DEFAULT_LIMIT;
-    if (report->view->groups.count) {
-        print_groups(report, limit, out);
-        return;
-    }
+    if (report->options->layout == TEXT_METHODS)
+        text_work_overview(out, report->view, report->options->limit ?: OVERVIEW_ROWS);
     struct columns columns = {0};
     text_left_out(out, print_table(report, tally_all(report), limit, &columns, out));
     if (report->options->layout == TEXT_METHODS)
         print_native(report->view, report->options->limit ?: limit / NATIVE_ROWS_DIVISOR, out);
     print_legend(report, columns, out);
+}
+
+/* With --lines, --by gem or --by file, a key of the context is like any other. */
+static void print_tables(const struct report *report, FILE *out)
+{
+    const struct view *view = report->view;
+    const struct report_options *options = report->options;
+    size_t limit = options->limit ?: TEXT_DEFAULT_LIMIT;
+    enum work_key by =
+        options->layout == TEXT_METHODS ? key_work(&view->selection->by) : WORK_KEY_COUNT;
+    if (options->layout == TEXT_MINE)
+        text_mine(out, view, limit);
+    else if (options->layout == TEXT_WAITS)
+        text_wait_table(out, view, limit);
+    else if (options->layout == TEXT_SLOWEST)
+        text_slowest(out, view, limit);
+    else if (work_key_has_runs(by))
+        text_work_table(out, view, by, limit);
+    else if (by == WORK_QUERY)
+        text_queries(out, view, limit);
+    else if (by == WORK_REQUIRE)
+        text_requires(out, view,
+                      options->min_percent
+                          ?: limit == SIZE_MAX ? 0
+                                               : REQUIRE_MIN_PERCENT);
+    else if (view->groups.count)
+        print_groups(report, limit, out);
+    else
+        print_hottest(report, limit, out);
 }
 
 static void print_total(const struct view *view, FILE *out)
@@ -234,7 +253,7 @@ bool export_text(const struct report *report, FILE *out, struct error *err)
     print_total(view, out);
     print_description(out, describe_recording(view, true));
     print_description(out, describe_counters(view->profile));
-    if (!view->rows.count)
+    if (!view->rows.count && !(layout == TEXT_WAITS && view->wait_rows.count))
         return true;
     if (layout == TEXT_CALLS)
         return text_calls(report, out, err);
@@ -250,6 +269,7 @@ void text_summary(const struct report *report, const struct profile *recorded, F
 {
     print_total(report->view, out);
     if (report->view->rows.count) {
+        text_work_overview(out, report->view, SUMMARY_WORK_ROWS);
         print_table(report, tally_all(report), report->options->limit,
                     &(struct columns){.no_total = true}, out);
         putc('\n', out);

@@ -1,8 +1,15 @@
 #include "export/text_cells.h"
 
+#include <string.h>
+
+#include "analysis/origin.h"
+#include "analysis/work.h"
+#include "base/compare.h"
 #include "base/text.h"
 
 #define NAME_MAX_WIDTH 60
+#define EXCERPT_HEAD_BYTES 60
+#define EXCERPT_TAIL_BYTES 40
 
 void text_amount(FILE *out, const struct view *view, uint64_t value)
 {
@@ -46,4 +53,136 @@ void text_left_out(FILE *out, size_t count)
     if (count)
         fprintf(out, "%15s  and %s more; --limit sets how many are shown\n", "",
                 format_count(count).text);
+}
+
+void text_part(FILE *out, const struct view *view, uint64_t value)
+{
+    text_heading(out, value ? view_format(view, value).text : "");
+}
+
+void text_waits(FILE *out, const struct view *view, uint64_t waits)
+{
+    if (view->waits_metric != METRIC_TIME)
+        fprintf(out, "%9s  ", waits ? format_count(waits).text : "");
+}
+
+void text_waits_heading(FILE *out, const struct view *view)
+{
+    if (view->waits_metric != METRIC_TIME)
+        fprintf(out, "%9s  ", "Waits");
+}
+
+static const struct {
+    enum share share;
+    const char *title;
+    bool is_off_cpu;
+} share_columns[] = {
+    {SHARE_RUBY, "Ruby", false}, {SHARE_DB, "DB", false}, {SHARE_WAIT, "Wait", true},
+    {SHARE_GVL, "GVL", true},    {SHARE_GC, "GC", false},
+};
+
+static bool has_share_column(const struct view *view, size_t column)
+{
+    return view->profile->mode != MODE_CPU || !share_columns[column].is_off_cpu;
+}
+
+void text_shares(FILE *out, const struct view *view, const uint64_t *shares)
+{
+    double sum = 0;
+    for (enum share share = 0; share < SHARE_COUNT; share++)
+        sum += (double)shares[share];
+    for (size_t i = 0; i < ARRAY_SIZE(share_columns); i++) {
+        uint64_t share = shares[share_columns[i].share];
+        if (has_share_column(view, i) && share)
+            fprintf(out, " %4.0f%%", 100 * (double)share / sum);
+        else if (has_share_column(view, i))
+            fprintf(out, " %5s", "-");
+    }
+}
+
+void text_shares_heading(FILE *out, const struct view *view)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(share_columns); i++)
+        if (has_share_column(view, i))
+            fprintf(out, " %5s", share_columns[i].title);
+}
+
+static char *spell_line(const struct site *line)
+{
+    if (!line)
+        return xstrdup("(no application code)");
+    return line->line ? xasprintf("%s:%d", line->place, line->line) : xstrdup(line->place);
+}
+
+void text_line(FILE *out, const struct site *line, size_t width)
+{
+    AUTO_FREE char *text = spell_line(line);
+    if (width)
+        text_padded(out, text, width);
+    else
+        text_print(out, text);
+}
+
+size_t text_widen_for_line(size_t width, const struct site *line)
+{
+    AUTO_FREE char *text = spell_line(line);
+    return text_widen(width, text);
+}
+
+static const char *character_at(const char *text, size_t offset)
+{
+    while (offset && (text[offset] & 0xc0) == 0x80)
+        offset--;
+    return text + offset;
+}
+
+/* A query's start names its table, and its end has its conditions. */
+void text_excerpt(FILE *out, const char *text)
+{
+    size_t length = strlen(text);
+    if (length > EXCERPT_HEAD_BYTES + strlen(" ... ") + EXCERPT_TAIL_BYTES) {
+        AUTO_FREE char *head =
+            xstrndup(text, (size_t)(character_at(text, EXCERPT_HEAD_BYTES) - text));
+        text_print(out, head);
+        fputs(" ... ", out);
+        text = character_at(text, length - EXCERPT_TAIL_BYTES);
+    }
+    text_print(out, text);
+}
+
+const char *text_path(const struct view *view, const char *path)
+{
+    struct origin origin = origin_of(path);
+    const char *root = view->sites.root;
+    if (path[0] != '/')
+        return path;
+    if (origin.kind == ORIGIN_APPLICATION && root && text_starts_with(path, root))
+        return path + strlen(root);
+    return origin.short_path;
+}
+
+static int compare_groups(const void *first, const void *second)
+{
+    const struct group *a = *(const struct group *const *)first;
+    const struct group *b = *(const struct group *const *)second;
+    return compare_numbers(b->amount.value, a->amount.value)
+               ?: strcmp(a->value ?: "", b->value ?: "");
+}
+
+group_list text_ranked_groups(const struct view *view, size_t limit)
+{
+    group_list groups = {0};
+    vec_for_each (group, &view->groups)
+        vec_push(&groups, group);
+    vec_sort(&groups, compare_groups);
+    groups.count = groups.count < limit ? groups.count : limit;
+    return groups;
+}
+
+void text_group_title(FILE *out, const struct view *view, const struct group *group)
+{
+    text_print(out, view->selection->by.name);
+    putc('=', out);
+    text_print(out, group->value ?: "(none)");
+    putc('\n', out);
 }

@@ -18,3 +18,32 @@ void text_site(FILE *out, const struct site *site, size_t width, int32_t line);
 /* The width of a column that also holds `name`, unless that is too long to line up. */
 size_t text_widen(size_t width, const char *name);
 void text_padded(FILE *out, const char *name, size_t width);
+
+/* A part of the row above: its time alone, as wide as text_amount(). */
+void text_part(FILE *out, const struct view *view, uint64_t value);
+
+/* A column of waits, in a profile that has them. */
+void text_waits(FILE *out, const struct view *view, uint64_t waits);
+void text_waits_heading(FILE *out, const struct view *view);
+
+/* A column for each `enum share` that the profile's mode has. */
+void text_shares(FILE *out, const struct view *view, const uint64_t *shares);
+void text_shares_heading(FILE *out, const struct view *view);
+
+/* PATH:LINE, or for NULL that there is no application code. It is padded unless `width` is 0. */
+void text_line(FILE *out, const struct site *line, size_t width);
+size_t text_widen_for_line(size_t width, const struct site *line);
+
+/* Such as a query, without its middle if it would not fit a line. */
+void text_excerpt(FILE *out, const char *text);
+
+/* The short form of a file's path, or of a test's name that begins with one. */
+const char *text_path(const struct view *view, const char *path);
+
+typedef VEC(const struct group *) group_list;
+
+/* The `limit` largest of --by. */
+group_list text_ranked_groups(const struct view *view, size_t limit);
+
+/* A line of KEY=VALUE. */
+void text_group_title(FILE *out, const struct view *view, const struct group *group);

@@ -1,5 +1,6 @@
 #include "import/load.h"
 
+#include "import/features.h"
 #include "import/file.h"
 
 /* Only by its start, since two runs of a short program may well have the same samples. */
@@ -18,7 +19,10 @@ static bool add(struct profile *profile, struct profile_file *file, struct error
     if (holds_recording(profile, &file->profile))
         import_warn(profile, "%s is from the same recording as a file before it; both are counted",
                     file->name);
-    return profile_file_merge(profile, file, err);
+    if (!profile_file_merge(profile, file, err))
+        return false;
+    join_features_with_paths(profile);
+    return true;
 }
 
 bool import_fd(struct profile *profile, int fd, const char *name, struct error *err)

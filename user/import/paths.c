@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "import/duplicates.h"
+#include "import/features.h"
 #include "import/folder.h"
 #include "store/peek.h"
 
@@ -273,5 +274,6 @@ bool import_paths(struct profile *profile, char *const *paths, struct file_choic
         vec_for_each (candidate, &loader.candidates)
             if (candidate->rank == rank && !load(&loader, candidate, err))
                 return false;
+    join_features_with_paths(profile);
     return finish(&loader, err);
 }

@@ -1,0 +1,122 @@
+#include "analysis/repeats.h"
+
+#include <string.h>
+
+#include "base/compare.h"
+
+/* A sample of time in a run. */
+struct step {
+    uint64_t start_ns;
+    uint32_t stack;
+    uint32_t query; /* 1 + the index of its repeat, or 0 outside a query */
+    bool is_selected;
+};
+
+typedef VEC(struct step) step_list;
+
+struct finder {
+    struct own_lines *lines;
+    repeat_list repeats;
+    struct map index; /* to 1 + an index in `repeats` */
+    step_list *steps; /* by run */
+};
+
+/* Returns 1 + the index of its repeat, or 0 if the sample is under no query. */
+static uint32_t enter_query(struct finder *finder, const struct sample *sample)
+{
+    const struct profile *profile = finder->lines->view->profile;
+    const char *query = work_value(profile, sample->context, WORK_QUERY);
+    if (!query)
+        return 0;
+    const struct run *run = &profile->runs.items[sample->run];
+    const struct label *own = &profile->labels.items[run->work];
+    const struct site *line = own_line_of(finder->lines, sample->stack).line;
+    const uintptr_t fields[] = {own->key, own->value, (uintptr_t)line, (uintptr_t)query};
+    uint64_t key = hash_bytes(0, fields, sizeof(fields));
+    if (!map_get_number(&finder->index, key)) {
+        vec_push(&finder->repeats, (struct repeat){.key = run_key(profile, run),
+                                                   .value = run_value(profile, run),
+                                                   .line = line,
+                                                   .query = query});
+        map_put_number(&finder->index, key, finder->repeats.count);
+    }
+    return (uint32_t)map_get_number(&finder->index, key);
+}
+
+static void add_time(struct finder *finder, struct sample sample)
+{
+    struct step step = {
+        .start_ns = sample.start_ns, .stack = sample.stack, .query = enter_query(finder, &sample)};
+    step.is_selected = step.query && view_find_row(finder->lines->view, &sample);
+    if (step.is_selected)
+        finder->repeats.items[step.query - 1].total_ns += sample.weight;
+    vec_push(&finder->steps[sample.run], step);
+}
+
+static void add_wait(struct finder *finder, struct sample wait)
+{
+    uint32_t query = state_is_blocking(wait.state) ? enter_query(finder, &wait) : 0;
+    if (!query || !view_passes(finder->lines->view, &wait))
+        return;
+    finder->repeats.items[query - 1].waits += wait.count;
+    finder->repeats.items[query - 1].waits_taken++;
+}
+
+static int compare_steps(const void *first, const void *second)
+{
+    return compare_numbers(((const struct step *)first)->start_ns,
+                           ((const struct step *)second)->start_ns);
+}
+
+/* A sample with the stack of the one before has not left the query: that was only unreadable. */
+static void count_visits(struct finder *finder, step_list *steps)
+{
+    vec_sort(steps, compare_steps);
+    struct step last = {0};
+    vec_for_each (step, steps) {
+        if (!step->query && step->stack == last.stack)
+            continue;
+        if (step->is_selected && step->query != last.query)
+            finder->repeats.items[step->query - 1].visits++;
+        last = *step;
+    }
+}
+
+static int compare_repeats(const void *first, const void *second)
+{
+    const struct repeat *a = first, *b = second;
+    return compare_numbers(b->total_ns, a->total_ns) ?: strcmp(a->query, b->query);
+}
+
+static void keep_frequent(repeat_list *repeats, const struct runs *runs)
+{
+    size_t kept = 0;
+    vec_for_each (repeat, repeats) {
+        repeat->runs = runs_summary(runs, repeat->key, repeat->value).count;
+        if (repeat->runs && repeat_times_a_run(repeat) >= REPEAT_MIN_TIMES_A_RUN)
+            repeats->items[kept++] = *repeat;
+    }
+    repeats->count = kept;
+    vec_sort(repeats, compare_repeats);
+}
+
+repeat_list repeats_of(struct own_lines *lines, const struct runs *runs)
+{
+    const struct profile *profile = lines->view->profile;
+    AUTO_FREE step_list *steps = xcalloc(profile->runs.count, sizeof(*steps));
+    struct finder finder = {.lines = lines, .steps = steps};
+    vec_for_each (sample, &profile->samples) {
+        if (sample->run && sample->metric == METRIC_TIME)
+            add_time(&finder, *sample);
+        else if (sample->run && sample->metric == lines->view->waits_metric)
+            add_wait(&finder, *sample);
+    }
+    for (size_t run = 0; run < profile->runs.count; run++) {
+        if (finder.repeats.count)
+            count_visits(&finder, &steps[run]);
+        vec_deinit(&steps[run]);
+    }
+    map_deinit(&finder.index);
+    keep_frequent(&finder.repeats, runs);
+    return finder.repeats;
+}

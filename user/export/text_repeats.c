@@ -1,0 +1,34 @@
+#include "export/text_repeats.h"
+
+#include <math.h>
+
+#include "base/text.h"
+#include "export/text_cells.h"
+
+static void print_repeat(FILE *out, const struct view *view, const struct repeat *repeat)
+{
+    fputs("Likely N+1 in ", out);
+    text_print(out, text_path(view, repeat->value));
+    fprintf(out, repeat_is_by_waits(repeat) ? ": %.0f waits a run" : ": at least %.0f times a run",
+            repeat_is_by_waits(repeat) ? repeat_times_a_run(repeat)
+                                       : floor(repeat_times_a_run(repeat)));
+    if (repeat->total_ns)
+        fprintf(out, ", %s in all", format_duration(repeat->total_ns).text);
+    fputs("\n  ", out);
+    text_line(out, repeat->line, 0);
+    fputs("  ", out);
+    text_excerpt(out, repeat->query);
+    putc('\n', out);
+}
+
+void text_repeats(FILE *out, struct own_lines *lines, const struct runs *runs, size_t limit)
+{
+    CLEANUP(repeat_list_deinit) repeat_list repeats = repeats_of(lines, runs);
+    if (repeats.count)
+        putc('\n', out);
+    for (size_t i = 0; i < repeats.count && i < limit; i++)
+        print_repeat(out, lines->view, &repeats.items[i]);
+    if (repeats.count > limit)
+        fprintf(out, "and %s more; --by query --limit 0 shows all\n",
+                format_count(repeats.count - limit).text);
+}

@@ -1,0 +1,9 @@
+/* N+1 queries as text. */
+#pragma once
+
+#include <stdio.h>
+
+#include "analysis/repeats.h"
+
+/* After an empty line, the `limit` longest; nothing if there are none. */
+void text_repeats(FILE *out, struct own_lines *lines, const struct runs *runs, size_t limit);
