@@ -1,6 +1,7 @@
 /* Follows processes through fork, exec and exit, so that a child is sampled from its first tick. */
 #pragma once
 
+#include "children.h"
 #include "hash.h"
 #include "pids.h"
 #include "records.h"
@@ -51,6 +52,8 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
 SEC("raw_tp/sched_process_exec")
 int on_exec(__attribute__((unused)) struct bpf_raw_tracepoint_args *context)
 {
+    if (config.wall)
+        announce_child(RECORD_CHILD_EXEC);
     __u32 pid = current_process_id();
     struct followed *entry = bpf_map_lookup_elem(&followed, &pid);
     if (!entry)
@@ -69,6 +72,8 @@ int on_exit(__attribute__((unused)) struct bpf_raw_tracepoint_args *context)
     __u32 pid = current_process_id();
     struct followed *entry = bpf_map_lookup_elem(&followed, &pid);
     struct task_struct *task = current_task();
+    if (config.wall && !BPF_CORE_READ(task, signal, live.counter))
+        announce_child(RECORD_CHILD_EXIT);
     if (!entry || entry->exited || BPF_CORE_READ(task, signal, live.counter))
         return 0;
     entry->exited = true;

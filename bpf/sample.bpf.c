@@ -7,6 +7,7 @@
 #include "lifecycle.h"
 #include "native_sample.h"
 #include "ruby_sample.h"
+#include "sample_start.h"
 #include "scheduler.h"
 #include "steal.h"
 
@@ -31,15 +32,8 @@ int on_timer(struct bpf_perf_event_data *context)
         return 0;
 
     struct sample_record *sample = &scratch->sample;
-    sample->header = (struct record_header){RECORD_SAMPLE, generation, pid, serial};
-    sample->time = now;
-    sample->tid = current_thread_id();
-    sample->ruby_stack = stack_root_id(&sample->header);
-    sample->thread = 0;
-    sample->thread_proc = 0;
-    sample->is_excluded = context_rules.required;
-    sample->thread_name_length = 0;
-    native_sample_clear(&sample->native);
+    begin_sample(sample, (struct record_header){RECORD_SAMPLE, generation, pid, serial}, now,
+                 current_thread_id());
     if (!target) {
         sample->failure = REASON_ATTACHING;
         if (!send_sample(scratch, true))
@@ -47,12 +41,7 @@ int on_timer(struct bpf_perf_event_data *context)
         return 0;
     }
 
-    sample->failure = REASON_NONE;
-    sample->activity = target->vm.gvl_owner ? ACTIVITY_NOGVL : ACTIVITY_RUNNING;
-    scratch->ring_full = false;
-    scratch->ruby.met_new_method = scratch->ruby.met_young_method = false;
-    scratch->ruby.reader.vm = target->vm;
-    scratch->tag = 0;
+    begin_ruby_sample(scratch, target);
     __u64 ec = ruby_find_ec(cpu, &scratch->ruby.reader.vm, task_thread_pointer(current_task()));
     if (ec)
         sample->failure = sample_ruby(cpu, ec);

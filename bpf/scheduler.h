@@ -1,12 +1,13 @@
 /*
- * Wall mode's scheduler hooks. They run for every task on the host, so each only stores a byte:
- * that costs less than asking whether the task is of interest.
+ * Wall mode's scheduler hooks. They run for every task on the host, so they only store a byte, and
+ * ask whether a task is of interest only as it goes to sleep.
  */
 #pragma once
 
 #include "pids.h"
 #include "records.h"
 #include "task_states.h"
+#include "wait_sample.h"
 
 #define KNOWN_TIDS 4096
 
@@ -78,7 +79,7 @@ WALK_INLINE enum task_state sleep_state_of(struct task_struct *task)
 __u64 watch;
 
 /* Any change wakes the loader, for a kernel may skip a hook, and that may be the task's waking. */
-WALK_INLINE void change_state(__u8 *slot, enum task_state state)
+WALK_INLINE void change_state(__u8 *slot, __u8 state)
 {
     if (*slot & TASK_WATCHED && watch == WATCH_ARMED) {
         watch = bpf_ktime_get_ns();
@@ -88,11 +89,48 @@ WALK_INLINE void change_state(__u8 *slot, enum task_state state)
     *slot = state | TASK_CHANGED;
 }
 
-WALK_INLINE void set_state(__u32 tid, enum task_state state)
+WALK_INLINE void set_state(__u32 tid, __u8 state)
 {
     __u8 *slot = task_slot(tid);
     if (slot)
-        change_state(slot, state);
+        change_state(slot, state | (*slot & TASK_HISTORY));
+}
+
+WALK_INLINE __u32 pid_of(struct task_struct *task)
+{
+    return config.pid_namespace ? tid_of(task->group_leader) : (__u32)task->tgid;
+}
+
+/* Tells how a wait that was sent goes on. If this is lost, the loader finds out from the byte. */
+WALK_FUNCTION int send_progress(__u32 kind, __u32 pid, __u32 tid)
+{
+    const struct followed *process = bpf_map_lookup_elem(&followed, &pid);
+    if (!process)
+        return 0;
+    struct task_record record = {{kind, 0, pid, process->serial}, bpf_ktime_get_ns(), tid};
+    return send(&record, sizeof(record), false);
+}
+
+WALK_INLINE void enter_cpu(struct task_struct *task, __u32 tid)
+{
+    __u8 *slot = task_slot(tid);
+    if (!slot)
+        return;
+    if (*slot & TASK_REPORTED)
+        send_progress(RECORD_RESUMED, pid_of(task), tid);
+    change_state(slot, TASK_ON_CPU | (*slot & TASK_HISTORY));
+}
+
+/* The task is still the current one, so its memory can be read. */
+WALK_INLINE void fall_asleep(struct task_struct *task, __u32 tid)
+{
+    __u8 *slot = task_slot(tid);
+    if (!slot)
+        return;
+    enum task_state state = sleep_state_of(task);
+    __u8 history = *slot & TASK_HISTORY;
+    __u8 outcome = state == TASK_ASLEEP ? sample_wait(pid_of(task), tid, history) : TASK_SLEPT_UNSENT;
+    change_state(slot, state | outcome | (outcome == TASK_REPORTED ? 0 : history));
 }
 
 /* The task whose CPU the loader has taken. It would be running, were the loader not looking. */
@@ -103,19 +141,20 @@ int on_switch(const __u64 *arguments)
 {
     bool preempted = arguments[0];
     struct task_struct *task = (struct task_struct *)arguments[1];
-    __u32 previous = tid_of(task), next = tid_of((struct task_struct *)arguments[2]);
+    struct task_struct *next_task = (struct task_struct *)arguments[2];
+    __u32 previous = tid_of(task), next = tid_of(next_task);
     __u32 waiting = displaced;
     if (waiting && (previous == config.loader || next == waiting)) {
         set_state(waiting, TASK_WAITING);
         displaced = 0;
     }
-    set_state(next, TASK_ON_CPU);
     if (!preempted && kernel_state_of(task))
-        set_state(previous, sleep_state_of(task));
+        fall_asleep(task, previous);
     else if (next == config.loader)
         displaced = previous;
     else
-        set_state(previous, TASK_WAITING);
+        set_state(previous, TASK_WAITING | TASK_WAS_PREEMPTED);
+    enter_cpu(next_task, next);
     return 0;
 }
 
@@ -123,8 +162,13 @@ int on_switch(const __u64 *arguments)
 SEC("tp_btf/sched_wakeup")
 int on_wakeup(const __u64 *arguments)
 {
-    __u8 *slot = task_slot(tid_of((struct task_struct *)arguments[0]));
-    if (slot && (*slot & TASK_STATE_MASK) != TASK_ON_CPU)
-        change_state(slot, TASK_WAITING);
+    struct task_struct *task = (struct task_struct *)arguments[0];
+    __u32 tid = tid_of(task);
+    __u8 *slot = task_slot(tid);
+    if (!slot || (*slot & TASK_STATE_MASK) == TASK_ON_CPU)
+        return 0;
+    if (*slot & TASK_REPORTED)
+        send_progress(RECORD_WOKEN, pid_of(task), tid);
+    change_state(slot, TASK_WAITING | (*slot & (TASK_HISTORY | TASK_REPORTED)));
     return 0;
 }

@@ -52,6 +52,7 @@ struct sampler_counters {
     __u64 unexamined_lost; /* samples of processes without a target that were not sent */
     __u64 events_lost;     /* forks, execs and exits that found the ring buffer full */
     __u64 not_followed;    /* children past MAX_PROCESSES */
+    __u64 waits_lost;      /* that were to be sent, and could not be */
     __u64 throttles;       /* counted by the loader, from the timers' events */
     __u64 gauge_readings;
     __u64 gauge_speeds; /* their sum, in loops a second */

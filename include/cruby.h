@@ -63,4 +63,9 @@
 #define CRUBY_ISEQ_MAIN 7
 #define CRUBY_ISEQ_PLAIN 8
 
+/* A thread's status. */
+#define CRUBY_THREAD_STATUS_MASK 3
+#define CRUBY_THREAD_RUNNABLE 0
+#define CRUBY_THREAD_STOPPED_FOREVER 2
+
 #define CRUBY_ID_SHIFT 4

@@ -21,7 +21,8 @@
     X(PROCESS_MISSED,   "process_missed") \
     X(STALLED,          "stalled") \
     X(ESTIMATED,        "estimated") \
-    X(CONTEXT_UNREADABLE, "context_unreadable")
+    X(CONTEXT_UNREADABLE, "context_unreadable") \
+    X(WAIT_LOST,        "wait_lost")
 // clang-format on
 
 #define X(id, name) REASON_##id,

@@ -6,6 +6,7 @@
 #include "hash.h"
 #include "reasons.h"
 #include "unwind.h"
+#include "waits.h"
 
 enum record_kind {
     RECORD_SAMPLE,
@@ -17,6 +18,14 @@ enum record_kind {
     RECORD_ANY_EXEC, /* some process has run exec */
     RECORD_MOVE,     /* some process has changed its cgroup */
     RECORD_WAKE,     /* a watched task has changed its state */
+
+    /* Wall mode's waits. */
+    RECORD_BLOCKED, /* a `struct sample_record` of a thread that leaves its CPU to sleep */
+    RECORD_WOKEN,   /* each a `struct task_record`, about the task of such a sample */
+    RECORD_RESUMED,
+    RECORD_PEER,
+    RECORD_CHILD_EXEC,
+    RECORD_CHILD_EXIT,
 };
 
 struct record_header {
@@ -31,6 +40,26 @@ struct process_record {
     __u64 time;
     __u64 parent;    /* the serial of the process that forked, or of the program before the exec */
     __u64 inherited; /* whether a fork copied the parent's `struct target` */
+};
+
+struct task_record {
+    struct record_header header;
+    __u64 time;
+    __u64 tid;
+};
+
+/* The other end of a socket, sent only when its id is new. */
+struct peer_record {
+    struct record_header header;
+    __u64 id;
+    struct peer peer;
+};
+
+/* The header is that of the parent. */
+struct child_record {
+    struct record_header header;
+    __u64 time;
+    struct child child;
 };
 
 /* A program counter is aligned, which leaves its low bits for these. */
@@ -98,5 +127,6 @@ struct sample_record {
     __u16 failure; /* enum reason_id */
     __u16 thread_name_length;
     char thread_name[THREAD_NAME_SIZE];
+    struct wait_facts wait;      /* only in a RECORD_BLOCKED */
     struct native_sample native; /* must be last: the record ends with its last kernel frame */
 };

@@ -21,6 +21,14 @@ enum task_state {
 /* The loader sets this to be woken by the task's next change, which clears it. */
 #define TASK_WATCHED 16
 
+/* Its wait was sent as a RECORD_BLOCKED. This lasts until it is on a CPU again. */
+#define TASK_REPORTED 32
+
+/* BPF's own notes of what it has done since the last such record. */
+#define TASK_WAS_PREEMPTED 64
+#define TASK_SLEPT_UNSENT 128
+#define TASK_HISTORY (TASK_WAS_PREEMPTED | TASK_SLEPT_UNSENT)
+
 /*
  * The loader stores this in a shared word before it sleeps through its ticks. The first change of a
  * watched task replaces it with the time. A record could be lost, and the time must not be.

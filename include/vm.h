@@ -103,6 +103,11 @@ struct vm {
     struct {
         __u16 size, start, bound, entries;
     } st;
+    struct {
+        __u16 size, status, gvl_node, blocking, mutex, coroutine, scheduler; /* of a thread */
+        __u16 status_shift, ec_fiber, data_pointer, mutex_holder;
+        __u16 holder_is_fiber;
+    } wait;
     __u16 nil, undef;
     __u8 locals_are_st_table;
     __u8 hashes_are_embedded;

@@ -10,7 +10,7 @@ class WallGapsTest < E2ETest
 
   RATE = 499
 
-  def test_waits_that_a_stalled_loader_missed_are_lost
+  def test_waits_within_a_stall_of_the_loader_are_exact
     target = start_script(Rubies.default, <<~'RUBY')
       def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
       def before = $stdin.gets
@@ -18,7 +18,9 @@ class WallGapsTest < E2ETest
       def after = $stdin.gets
       puts "ready"
       before
+      start = now
       unseen
+      puts "took unseen #{now - start}"
       puts "slept"
       start = now
       after
@@ -36,15 +38,14 @@ class WallGapsTest < E2ETest
     recorder.check
     profile = report
 
-    assert_operator profile.counters.reasons.fetch("stalled"), :>=, RATE - 2
+    assert_in_delta measured(target)["unseen"], profile.seconds("Object#unseen"), 0.03
     assert_equal profile.counters.taken, profile.samples + profile.counters.lost
     assert_operator profile.seconds("Object#after"), :<=, measured(target)["after"] + 0.1
-    assert_operator profile.seconds, :<=, (profile.json["duration_ns"] / 1e9) - 0.99
-    assert_includes profile.json["notes"].join, "stalled"
+    assert_operator profile.seconds, :<=, (profile.json["duration_ns"] / 1e9) + 0.01
   end
 
   def test_more_processes_than_descriptors_are_all_there
-    limit = 60 + (2 * File.read("/sys/devices/system/cpu/possible")[/\d+$/].to_i)
+    limit = 63 + (2 * File.read("/sys/devices/system/cpu/possible")[/\d+$/].to_i)
     target = start_script(Rubies.default, <<~RUBY)
       def worker(started, reader) = started.write(".").then { reader.read }
       reader, _writer = IO.pipe

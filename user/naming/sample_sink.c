@@ -40,6 +40,28 @@ void sample_sink_add(struct sample_sink *sink, const struct named_sample *named,
         sink->reasons[__builtin_ctz(reasons)] += periods;
 }
 
+void sample_sink_add_wait(struct sample_sink *sink, const struct named_sample *named,
+                          uint64_t start_ns, uint64_t length_ns, uint64_t count)
+{
+    static const struct metric waits = {METRIC_NAME_WAITS, UNIT_NANOSECONDS, false};
+    struct error err;
+    if (!sink->waits_metric && !profile_metric(sink->profile, &waits, &sink->waits_metric, &err)) {
+        sink->waits_lost += count;
+        return;
+    }
+    struct sample sample = {
+        .start_ns = start_ns > sink->start_ns ? start_ns - sink->start_ns : 0,
+        .weight = length_ns * count,
+        .count = count,
+        .metric = sink->waits_metric,
+        .state = named->state,
+        .context = named->context,
+        .stack = named->stack,
+        .run = named->run,
+    };
+    profile_add_sample(sink->profile, &sample);
+}
+
 void sample_sink_lose(struct sample_sink *sink, enum reason_id reason, uint64_t count)
 {
     sink->profile->counters.lost += count;

@@ -13,17 +13,30 @@ struct named_sample {
     uint32_t state;   /* enum thread_state */
 };
 
+/* The name of a stack's innermost frame, or NULL. */
+static inline const char *stack_leaf_name(const struct profile *profile, uint32_t stack)
+{
+    uint32_t frame = stack ? profile->stacks.nodes.items[stack].frame : 0;
+    return profile_text(profile, profile->frames.items[frame].name);
+}
+
 /* Begin it with the first three members, and zeroes; and again for each new profile. */
 struct sample_sink {
     struct profile *profile;
     uint64_t period_ns;
     uint64_t start_ns; /* of the profile, on the monotonic clock */
     uint64_t reasons[REASON_COUNT];
+    uint64_t waits_lost;   /* by the loader; those that the sampler loses come on top */
+    uint32_t waits_metric; /* zero until it is needed */
 };
 
 /* For the `periods` that ended at `time`. */
 void sample_sink_add(struct sample_sink *sink, const struct named_sample *named, uint64_t time,
                      uint64_t periods);
+
+/* One wait, which stands for `count`. It is no tick, and the profile's counters leave it out. */
+void sample_sink_add_wait(struct sample_sink *sink, const struct named_sample *named,
+                          uint64_t start_ns, uint64_t length_ns, uint64_t count);
 
 /* Counts samples that were taken and will never be added. */
 void sample_sink_lose(struct sample_sink *sink, enum reason_id reason, uint64_t count);

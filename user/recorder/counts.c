@@ -36,6 +36,10 @@ void count_since(struct sample_sink *sink, const struct totals *before, const st
     sample_sink_lose(sink, REASON_RING_FULL, ring_full - sink->reasons[REASON_RING_FULL]);
     sink->reasons[REASON_THROTTLED] = now->sampler.throttles - before->sampler.throttles;
     sink->reasons[REASON_PROCESS_MISSED] = now->sampler.not_followed - before->sampler.not_followed;
+    sink->reasons[REASON_WAIT_LOST] =
+        sink->waits_lost + now->sampler.waits_lost - before->sampler.waits_lost;
+    if (sink->reasons[REASON_WAIT_LOST])
+        profile_note(sink->profile, "some waits could not be recorded, so their counts are too low");
     sample_sink_update_reasons(sink);
     sink->profile->counters.taken = now->taken - before->taken;
     set_gauge(sink->profile, &before->sampler, &now->sampler);

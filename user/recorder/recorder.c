@@ -173,6 +173,15 @@ static void take_record(void *context, const struct record_header *record, size_
         if (recorder->discovery)
             discovery_take_record(recorder->discovery, record);
         break;
+    case RECORD_BLOCKED:
+    case RECORD_WOKEN:
+    case RECORD_RESUMED:
+    case RECORD_PEER:
+    case RECORD_CHILD_EXEC:
+    case RECORD_CHILD_EXIT:
+        if (recorder->wall)
+            wall_take_record(recorder->wall, record);
+        break;
     case RECORD_WAKE: /* it has ended the wait, which is all that it is for */
         break;
     }

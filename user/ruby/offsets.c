@@ -84,6 +84,19 @@ static void place_ivars(struct filler *filler, struct vm *vm)
     vm->shape_id_mask = vm->complex_flag ? SHAPE_INDEX_MASK : UINT32_MAX;
 }
 
+/* The status is a bit field, which lies before the other members that tell of a wait. */
+static void describe_waits(const struct layout *layout, struct vm *vm)
+{
+    const struct member *status = &layout->members[MEMBER_THREAD_STATUS];
+    vm->wait.status = (uint16_t)(status->offset / sizeof(uint64_t) * sizeof(uint64_t));
+    vm->wait.status_shift = (uint16_t)((status->offset - vm->wait.status) * 8 + status->bit);
+    vm->wait.ec_fiber = (uint16_t)layout_offset(layout, MEMBER_EC_FIBER);
+    vm->wait.data_pointer = (uint16_t)layout_offset(layout, MEMBER_DATA_POINTER);
+    vm->wait.mutex_holder = (uint16_t)mutex_holder_offset(layout->version);
+    vm->wait.holder_is_fiber = ruby_version_at_least(layout->version, 3, 0) &&
+                               !ruby_version_at_least(layout->version, 4, 0);
+}
+
 bool walker_offsets_from(const struct layout *layout, struct vm *vm, struct error *err)
 {
     struct filler filler = {.layout = layout};
@@ -127,10 +140,16 @@ bool walker_offsets_from(const struct layout *layout, struct vm *vm, struct erro
     PLACE(st, start, ST_START);
     PLACE(st, bound, ST_BOUND);
     PLACE(st, entries, ST_ENTRIES);
+    PLACE(wait, gvl_node, THREAD_GVL_NODE);
+    PLACE(wait, blocking, THREAD_BLOCKING);
+    PLACE(wait, mutex, THREAD_MUTEX);
+    PLACE(wait, coroutine, THREAD_COROUTINE);
+    PLACE(wait, scheduler, THREAD_SCHEDULER);
 #undef PLACE
     vm->locals.count = part_offset_of(&filler, MEMBER_BODY_LOCAL_COUNT, &vm->locals.size);
     place_classes(&filler, vm);
     place_ivars(&filler, vm);
+    describe_waits(layout, vm);
     vm->array_embedded = offset_of(&filler, MEMBER_ARRAY_EMBEDDED, NULL);
     vm->svar_cme = offset_of(&filler, MEMBER_SVAR_CME, NULL);
     vm->tag_jump = offset_of(&filler, MEMBER_TAG_JUMP, NULL);

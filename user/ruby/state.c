@@ -42,11 +42,8 @@ static enum thread_state state_of_sleeping_owner(const struct ruby *ruby,
     return ractor && ractor != thread->holder ? STATE_GVL_WAIT : STATE_IO;
 }
 
-enum thread_state ruby_state_of_sleeper(const struct ruby *ruby, const struct ruby_thread *thread,
-                                        const struct ruby_gvl *gvl, const char *leaf)
+static enum thread_state state_without_gvl(const struct ruby_thread *thread, const char *leaf)
 {
-    if (gvl->owner == thread->address)
-        return state_of_sleeping_owner(ruby, thread, leaf);
     /* One that is not stopped is handing the GVL over, and will queue for it next. */
     if (thread->is_queued || !thread->is_stopped)
         return STATE_GVL_WAIT;
@@ -56,6 +53,27 @@ enum thread_state ruby_state_of_sleeper(const struct ruby *ruby, const struct ru
     if (thread->is_blocking || thread->awaits_io)
         return STATE_IO;
     return thread->mutex || thread->is_untimed ? STATE_LOCK : STATE_SLEEP;
+}
+
+enum thread_state ruby_state_of_sleeper(const struct ruby *ruby, const struct ruby_thread *thread,
+                                        const struct ruby_gvl *gvl, const char *leaf)
+{
+    return gvl->owner == thread->address ? state_of_sleeping_owner(ruby, thread, leaf)
+                                         : state_without_gvl(thread, leaf);
+}
+
+enum thread_state ruby_state_of_wait(unsigned flags, const char *leaf)
+{
+    if (flags & WAIT_OWNS_GVL)
+        return flags & (WAIT_IS_STOPPED | WAIT_BEHIND_VM_LOCK) ? STATE_GVL_WAIT : STATE_IO;
+    struct ruby_thread thread = {
+        .mutex = flags & WAIT_FOR_MUTEX,
+        .is_queued = flags & WAIT_IS_QUEUED,
+        .is_stopped = flags & WAIT_IS_STOPPED,
+        .is_untimed = flags & WAIT_IS_UNTIMED,
+        .is_blocking = flags & WAIT_IS_BLOCKING,
+    };
+    return state_without_gvl(&thread, leaf);
 }
 
 enum thread_state ruby_state_of_owner(const struct ruby *ruby, const struct ruby_thread *thread)

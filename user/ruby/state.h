@@ -12,5 +12,8 @@ enum thread_state ruby_state_of_runnable(const struct ruby_thread *thread,
 enum thread_state ruby_state_of_sleeper(const struct ruby *ruby, const struct ruby_thread *thread,
                                         const struct ruby_gvl *gvl, const char *leaf);
 
+/* The same from what BPF saw as it blocked: a set of `enum wait_flag`. */
+enum thread_state ruby_state_of_wait(unsigned flags, const char *leaf);
+
 /* A thread that is on a CPU and holds its GVL. */
 enum thread_state ruby_state_of_owner(const struct ruby *ruby, const struct ruby_thread *thread);

@@ -91,6 +91,10 @@ static void configure(struct bpf_sampler *sampler, uint32_t pid_namespace)
     bool wall = sampler->options.wall;
     bpf_program__set_autoload(bpf->progs.on_switch, wall);
     bpf_program__set_autoload(bpf->progs.on_wakeup, wall);
+    /* Each map takes a descriptor. */
+    bpf_map__set_autocreate(bpf->maps.wait_sites, wall);
+    bpf_map__set_autocreate(bpf->maps.wait_scratches, wall);
+    bpf_map__set_autocreate(bpf->maps.known_threads, wall);
     bpf_map__set_max_entries(bpf->maps.task_states, wall ? TASK_SLOTS / TASK_SLOTS_PER_PAGE : 1);
     bpf_map__set_max_entries(bpf->maps.ring, ring_size);
     bpf_map__set_max_entries(bpf->maps.methods, method_slots);

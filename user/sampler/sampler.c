@@ -43,7 +43,8 @@ static void filter_record(void *context, const struct record_header *record, siz
     const struct generation_filter *filter = context;
     struct sampler *sampler = filter->sampler;
     bool has_ids = record->kind == RECORD_SAMPLE || record->kind == RECORD_RUBY_SEGMENT ||
-                   record->kind == RECORD_NATIVE_STACK;
+                   record->kind == RECORD_NATIVE_STACK || record->kind == RECORD_BLOCKED ||
+                   record->kind == RECORD_PEER;
     if (has_ids ? record->generation == sampler->generation : sampler->deferred.count)
         record_queue_push(&sampler->deferred, record, size);
     else
@@ -93,6 +94,7 @@ void sampler_counters_add(struct sampler_counters *sum, const struct sampler_cou
     sum->unexamined_lost += part->unexamined_lost;
     sum->events_lost += part->events_lost;
     sum->not_followed += part->not_followed;
+    sum->waits_lost += part->waits_lost;
     sum->throttles += part->throttles;
     sum->gauge_readings += part->gauge_readings;
     sum->gauge_speeds += part->gauge_speeds;

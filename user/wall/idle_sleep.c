@@ -9,7 +9,9 @@
 static bool watch_task(uint8_t *task) /* NOLINT(readability-non-const-parameter) */
 {
     uint8_t state = __atomic_load_n(task, __ATOMIC_SEQ_CST);
-    if (state == TASK_UNSEEN || state == TASK_ASLEEP || state == TASK_STOPPED)
+    uint8_t plain = state & (TASK_STATE_MASK | TASK_CHANGED);
+    if (plain == TASK_UNSEEN || plain == TASK_ASLEEP || plain == TASK_STOPPED ||
+        (state & TASK_REPORTED && (state & TASK_STATE_MASK) == TASK_ASLEEP))
         __atomic_compare_exchange_n(task, &state, state | TASK_WATCHED, false, __ATOMIC_SEQ_CST,
                                     __ATOMIC_SEQ_CST);
     return state & TASK_WATCHED;

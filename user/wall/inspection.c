@@ -5,6 +5,9 @@
 #include "ruby/objects.h"
 #include "ruby/state.h"
 #include "task_states.h"
+#include "wall/wait_events.h"
+
+#define RECENT_NS (100 * NS_PER_MS)
 
 struct inspection {
     const struct inspector *inspector;
@@ -20,16 +23,14 @@ static uint8_t take_task(const struct inspection *inspection, uint32_t tid)
     return __atomic_fetch_and(&inspection->inspector->tasks[tid], ~TASK_CHANGED, __ATOMIC_SEQ_CST);
 }
 
-static bool has_changed(const struct inspection *inspection, const struct wall_thread *thread)
+static uint8_t peek_task(const struct inspection *inspection, const struct wall_thread *thread)
 {
-    return __atomic_load_n(&inspection->inspector->tasks[thread->tid], __ATOMIC_SEQ_CST) &
-           TASK_CHANGED;
+    return __atomic_load_n(&inspection->inspector->tasks[thread->tid], __ATOMIC_SEQ_CST);
 }
 
-static const char *leaf_of(const struct profile *profile, uint32_t stack)
+static bool has_changed(const struct inspection *inspection, const struct wall_thread *thread)
 {
-    uint32_t frame = stack ? profile->stacks.nodes.items[stack].frame : 0;
-    return profile_text(profile, profile->frames.items[frame].name);
+    return peek_task(inspection, thread) & TASK_CHANGED;
 }
 
 static enum thread_state state_of(const struct inspection *inspection,
@@ -46,7 +47,7 @@ static enum thread_state state_of(const struct inspection *inspection,
     if (gvl.owner == view->address || !(view->is_queued || view->is_stopped))
         ruby_read_gvl(&inspection->ruby, known->holder, &gvl);
     return ruby_state_of_sleeper(&inspection->ruby, view, &gvl,
-                                 leaf_of(inspection->ticks->sink->profile, stack));
+                                 stack_leaf_name(inspection->ticks->sink->profile, stack));
 }
 
 static struct named_sample sample_thread(const struct inspection *inspection,
@@ -93,7 +94,7 @@ static bool read_thread(const struct inspection *inspection, struct wall_thread 
     thread->ahead = view->ahead;
     thread->name = view->name;
     thread->is_coroutine = view->is_coroutine;
-    inspection->table->has_coroutines |= view->is_coroutine;
+    thread_table_note_kind(inspection->table, view->is_coroutine, view->has_scheduler);
     if (!thread->tid || thread->native != view->native)
         find_task(inspection, thread, view);
     thread->native = view->native;
@@ -110,6 +111,7 @@ static void enter_wait(const struct inspection *inspection, struct wall_thread *
     if (thread->is_unchanged || !thread->has_wait)
         thread->wait = named;
     thread->has_wait = true;
+    sightings_add(&thread->sightings, thread->wait.context);
     if (!has_slept && thread->wait.context)
         thread_time_estimate_gap(inspection->ticks, &thread->time, inspection->tick);
     else if (!has_slept)
@@ -118,8 +120,29 @@ static void enter_wait(const struct inspection *inspection, struct wall_thread *
     thread_table_count(inspection->table, thread);
 }
 
+/*
+ * Whether the records tell all about the thread. If its task has left the wait, they may still be on
+ * their way. By the next inspection they have come, or else they were lost.
+ */
+static bool is_left_to_records(const struct inspection *inspection, struct wall_thread *thread)
+{
+    if (!wall_thread_is_reported(thread))
+        return false;
+    if (thread->is_overdue) {
+        wait_events_abandon(inspection->table, thread);
+        return false;
+    }
+    if (!(peek_task(inspection, thread) & TASK_REPORTED)) {
+        thread_table_wake(inspection->table, thread);
+        thread->is_overdue = true;
+    }
+    return true;
+}
+
 static void inspect_thread(const struct inspection *inspection, struct wall_thread *thread)
 {
+    if (is_left_to_records(inspection, thread))
+        return;
     struct thread_time *time = &thread->time;
     bool was_asleep = thread->is_unchanged || thread->needs_naming, was_queued = thread->is_queued;
     thread_table_wake(inspection->table, thread);
@@ -151,6 +174,19 @@ static void inspect_thread(const struct inspection *inspection, struct wall_thre
     }
 }
 
+/* For a thread in the queue that was not inspected. Returns the one ahead of it. */
+static struct wall_thread *pass_queued(const struct inspection *inspection,
+                                       struct wall_thread *thread, const struct ruby_thread *view,
+                                       const struct ruby_gvl *gvl)
+{
+    if (view->is_queued && wall_thread_is_reported(thread) && !thread->is_overdue) {
+        thread->is_queued = true;
+        if (view->is_untimed)
+            wait_events_queued(inspection->table, thread, gvl->owner);
+    }
+    return thread_table_find(inspection->table, view->ahead);
+}
+
 /*
  * From 3.3 on, a thread whose wait is over is moved to the GVL's queue without being woken.
  * Newcomers join at the end, so the search stops at the first thread that has been there all along.
@@ -162,12 +198,13 @@ static void inspect_queue(const struct inspection *inspection, const struct ruby
     for (size_t steps = 0; thread && steps < table->threads.count; steps++) {
         if (thread->is_unchanged && thread->is_queued && thread->read_at != inspection->tick)
             break;
-        inspect_thread(inspection, thread);
+        if (!wall_thread_is_reported(thread))
+            inspect_thread(inspection, thread);
         struct ruby_thread view;
         if (thread->read_at == inspection->tick)
             thread = thread_table_find(table, thread->ahead);
         else if (ruby_read_thread(&inspection->ruby, thread->address, &view))
-            thread = thread_table_find(table, view.ahead);
+            thread = pass_queued(inspection, thread, &view, gvl);
         else
             break;
     }
@@ -183,18 +220,44 @@ static bool has_used_cpu(struct thread_table *table)
 
 static bool needs_inspection(const struct inspection *inspection, const struct wall_thread *thread)
 {
-    return !thread->is_unchanged || has_changed(inspection, thread);
+    if (!thread->is_unchanged)
+        return true;
+    return wall_thread_is_reported(thread) ? !(peek_task(inspection, thread) & TASK_REPORTED)
+                                           : has_changed(inspection, thread);
 }
 
 static bool is_active(const struct inspection *inspection)
 {
     struct thread_table *table = inspection->table;
-    if ((table->has_coroutines && has_used_cpu(table)) || !table->is_current)
+    bool had_events = table->has_events;
+    table->has_events = false;
+    if ((table->has_coroutines && has_used_cpu(table)) || !table->is_current || had_events)
         return true;
     vec_for_each (thread, &table->threads)
         if (needs_inspection(inspection, thread))
             return true;
     return false;
+}
+
+/* Nothing else of a reported wait can have changed. If the thread ran meanwhile, it is too late. */
+static void rename_reported(const struct inspection *inspection, struct wall_thread *thread)
+{
+    struct ruby_thread view;
+    if (!ruby_read_thread(&inspection->ruby, thread->address, &view))
+        return;
+    thread->name = view.name;
+    struct wait *wait = wait_log_latest(&thread->waits);
+    struct named_sample named = sample_thread(inspection, thread, &view, TASK_ASLEEP);
+    if (thread->waits.phase != PHASE_ASLEEP || named.stack != wait->named.stack ||
+        !named.context || !wait->named.context)
+        return;
+    struct profile *profile = inspection->ticks->sink->profile;
+    struct context context = profile->contexts.items[wait->named.context];
+    context.thread_name = profile->contexts.items[named.context].thread_name;
+    wait->named.context = profile_context(profile, &context);
+    sightings_add(&thread->sightings, wait->named.context);
+    thread_time_extend(inspection->ticks, &thread->time, inspection->ticks->inspected);
+    thread_time_enter(inspection->ticks, &thread->time, &wait->named, inspection->tick);
 }
 
 /* A thread can be named by another while it sleeps. */
@@ -205,10 +268,17 @@ static void inspect_renamed(const struct inspection *inspection)
     if (!inspection->ruby.vm->walker.thread.name || now - table->named_ns < NS_PER_S)
         return;
     table->named_ns = now;
-    vec_for_each (thread, &table->threads)
-        if (thread->is_unchanged &&
-            ruby_member(&inspection->ruby, thread->address, MEMBER_THREAD_NAME) != thread->name)
+    vec_for_each (thread, &table->threads) {
+        bool is_reported = wall_thread_is_reported(thread);
+        /* One that has blocked lately will soon do so again, under its new name. */
+        if (!thread->is_unchanged || (is_reported && thread->waits.asleep_ns + RECENT_NS > now) ||
+            ruby_member(&inspection->ruby, thread->address, MEMBER_THREAD_NAME) == thread->name)
+            continue;
+        if (is_reported)
+            rename_reported(inspection, thread);
+        else
             inspect_thread(inspection, thread);
+    }
 }
 
 bool inspect_process(const struct inspector *inspector, struct thread_table *table)

@@ -7,7 +7,11 @@ struct thread_table *thread_table_create(struct followed_process *process, struc
 {
     struct thread_table *table = xmalloc(sizeof(*table));
     *table = (struct thread_table){
-        .process = process, .ticks = ticks, .first_tick = tick_at(ticks, time)};
+        .process = process,
+        .ticks = ticks,
+        .first_tick = tick_at(ticks, time),
+        .waits = {.sink = ticks->sink},
+    };
     proc_tasks_init(&table->tasks, process->pid);
     return table;
 }
@@ -17,6 +21,8 @@ void thread_table_destroy(struct thread_table *table)
     vec_deinit(&table->threads);
     map_deinit(&table->index);
     vec_deinit(&table->gvls);
+    map_deinit(&table->waiters);
+    vec_deinit(&table->waits.children);
     proc_tasks_deinit(&table->tasks);
     free(table);
 }
@@ -52,10 +58,60 @@ void thread_table_count(struct thread_table *table, struct wall_thread *thread)
     thread->is_counted = true;
 }
 
+static void unset_waiter(struct thread_table *table, const struct wall_thread *thread)
+{
+    if (map_get_number(&table->waiters, thread->waiter) == thread->address)
+        map_remove(&table->waiters, thread->waiter);
+}
+
+void thread_table_set_waiter(struct thread_table *table, struct wall_thread *thread, uint32_t tid)
+{
+    if (thread->waiter != tid)
+        unset_waiter(table, thread);
+    thread->waiter = tid;
+    map_put_number(&table->waiters, tid, thread->address);
+}
+
+struct wall_thread *thread_table_find_waiter(const struct thread_table *table, uint32_t tid)
+{
+    return thread_table_find(table, map_get_number(&table->waiters, tid));
+}
+
+void thread_table_name_holder(const struct thread_table *table, struct wall_thread *thread)
+{
+    struct wait *wait = wait_log_latest(&thread->waits);
+    if (thread->waits.phase != PHASE_ASLEEP || !wait->facts.holder || wait->holder.name)
+        return;
+    const struct wall_thread *holder = thread_table_find(table, wait->facts.holder);
+    if (holder)
+        wait->holder = sightings_holder(&holder->sightings, table->ticks->sink->profile,
+                                        thread->holder_sighting);
+}
+
+void thread_table_note_kind(struct thread_table *table, bool is_coroutine, bool has_scheduler)
+{
+    struct profile *profile = table->ticks->sink->profile;
+    if (is_coroutine && !table->noted_coroutine)
+        profile_note(profile, "most waits of M:N threads never reach the kernel: their time is "
+                              "there, but they are missing from the counts of waits");
+    if (has_scheduler && !table->noted_scheduler)
+        profile_note(profile, "a thread runs a fiber scheduler, and its suspended fibers are not "
+                              "counted. `rbpf snapshot --fibers` shows them");
+    table->has_coroutines |= is_coroutine;
+    table->noted_coroutine |= is_coroutine;
+    table->noted_scheduler |= has_scheduler;
+}
+
+static void close_waits(struct thread_table *table, struct wall_thread *thread, uint64_t time)
+{
+    thread_table_name_holder(table, thread);
+    wait_log_close(&thread->waits, &table->waits, time);
+}
+
 void thread_table_wake(const struct thread_table *table, struct wall_thread *thread)
 {
     if (thread->is_unchanged)
-        thread_time_extend(&thread->time, table->ticks->inspected);
+        thread_time_extend(table->ticks, &thread->time, table->ticks->inspected);
     thread->is_unchanged = thread->needs_naming = false;
 }
 
@@ -63,16 +119,21 @@ void thread_table_flush(struct thread_table *table)
 {
     vec_for_each (thread, &table->threads) {
         if (thread->is_unchanged)
-            thread_time_extend(&thread->time, table->ticks->inspected);
+            thread_time_extend(table->ticks, &thread->time, table->ticks->inspected);
         thread_time_flush(table->ticks, &thread->time);
+        wait_log_flush(&thread->waits, &table->waits);
     }
 }
 
 void thread_table_forget(struct thread_table *table)
 {
+    vec_for_each (thread, &table->threads)
+        close_waits(table, thread, table->process->table->now);
+    table->noted_coroutine = table->noted_scheduler = false;
     vec_for_each (thread, &table->threads) {
         thread->needs_naming |= thread->is_unchanged;
         thread->is_unchanged = thread->has_wait = thread->time.has_last = false;
+        thread->sightings = (struct sightings){0};
     }
 }
 
@@ -81,6 +142,9 @@ void thread_table_close(struct thread_table *table, uint64_t time)
     uint64_t tick = tick_at(table->ticks, time);
     thread_table_flush(table);
     vec_for_each (thread, &table->threads) {
+        if (wall_thread_is_reported(thread) && !thread->is_overdue)
+            thread_time_extend(table->ticks, &thread->time, tick);
+        close_waits(table, thread, time);
         if (thread->is_counted)
             thread_time_fill_gap(table->ticks, &thread->time, tick);
         thread_time_flush(table->ticks, &thread->time);
@@ -99,10 +163,12 @@ static void drop_unlisted(struct thread_table *table)
         struct wall_thread *thread = &table->threads.items[i];
         if (thread->is_listed)
             continue;
-        thread_time_extend(&thread->time, table->ticks->inspected);
+        thread_time_extend(table->ticks, &thread->time, table->ticks->inspected);
         thread_time_flush(table->ticks, &thread->time);
         if (thread->is_counted)
             thread_time_lose_gap(table->ticks, &thread->time, table->ticks->current);
+        close_waits(table, thread, table->process->table->now);
+        unset_waiter(table, thread);
         map_remove(&table->index, thread->address);
         *thread = table->threads.items[--table->threads.count];
         if (i < table->threads.count)

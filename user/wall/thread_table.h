@@ -4,6 +4,7 @@
 #include "proc/tasks.h"
 #include "process/table.h"
 #include "ruby/threads.h"
+#include "wall/holders.h"
 #include "wall/thread_time.h"
 
 struct wall_thread {
@@ -22,8 +23,14 @@ struct wall_thread {
     bool is_unchanged; /* its last sample holds until its task changes */
     bool needs_naming; /* it was unchanged, but that sample's ids have been forgotten */
     bool has_wait;
-    struct named_sample wait; /* the last time that it was off the CPU */
+    bool is_overdue; /* its task has left the wait in `waits`, but no record has said so yet */
+    struct named_sample wait; /* the last time that it was off the CPU, but for reported waits */
     struct thread_time time;
+
+    uint32_t waiter;          /* the tid of the task that last reported a wait of it */
+    uint32_t holder_sighting; /* the one that tells of the holder that it waits for, or zero */
+    struct wait_log waits;
+    struct sightings sightings;
 };
 
 struct wall_gvl {
@@ -49,6 +56,12 @@ struct thread_table {
     uint64_t cpu_ns;   /* of the process, which is read only if it has coroutines */
     uint64_t named_ns; /* when its threads' names were last checked */
     struct proc_tasks tasks;
+
+    struct map waiters; /* by that tid: the thread's address */
+    struct wait_output waits;
+    bool has_events;      /* since the last inspection */
+    bool noted_coroutine; /* these two in the present profile */
+    bool noted_scheduler;
 };
 
 /* The process has been sampled since `time`. */
@@ -64,6 +77,22 @@ struct wall_thread *thread_table_add(struct thread_table *table, uint64_t addres
 
 void thread_table_count(struct thread_table *table, struct wall_thread *thread);
 
+/* Which thread the records about a task's waits belong to. */
+void thread_table_set_waiter(struct thread_table *table, struct wall_thread *thread, uint32_t tid);
+struct wall_thread *thread_table_find_waiter(const struct thread_table *table, uint32_t tid);
+
+/* Whether the sampler has reported that it blocked, and has yet to report that it runs again. */
+static inline bool wall_thread_is_reported(const struct wall_thread *thread)
+{
+    return thread->waits.phase != PHASE_NONE && !thread->is_coroutine;
+}
+
+/* Call it as the thread's wait ends: by then its holder has most likely been seen. */
+void thread_table_name_holder(const struct thread_table *table, struct wall_thread *thread);
+
+/* Says in the profile what is missed of a thread that is M:N, or has a fiber scheduler. */
+void thread_table_note_kind(struct thread_table *table, bool is_coroutine, bool has_scheduler);
+
 /* Reads each GVL, adds the threads that have begun, and closes the accounts of those that ended. */
 void thread_table_update(struct thread_table *table, const struct ruby *ruby);
 
@@ -76,5 +105,5 @@ void thread_table_flush(struct thread_table *table);
 /* Does that for the last time, for a process that ended at `time`. */
 void thread_table_close(struct thread_table *table, uint64_t time);
 
-/* Lets go of the profile's ids. Flush it first. */
+/* Lets go of the profile's ids, and so ends the waits that are open. Flush it first. */
 void thread_table_forget(struct thread_table *table);

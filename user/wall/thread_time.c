@@ -27,12 +27,16 @@ void thread_time_flush(struct ticks *ticks, struct thread_time *time)
     time->pending = 0;
 }
 
-void thread_time_extend(struct thread_time *time, uint64_t until)
+void thread_time_extend(struct ticks *ticks, struct thread_time *time, uint64_t until)
 {
-    if (time->has_last && until > time->done) {
-        time->pending += until - time->done;
-        time->done = until;
+    if (!time->has_last || until <= time->done)
+        return;
+    if (time->has_resumed && time->last.state != STATE_CPU_WAIT) {
+        thread_time_flush(ticks, time);
+        time->last.state = STATE_CPU_WAIT;
     }
+    time->pending += until - time->done;
+    time->done = until;
 }
 
 void thread_time_enter(struct ticks *ticks, struct thread_time *time,
@@ -42,7 +46,8 @@ void thread_time_enter(struct ticks *ticks, struct thread_time *time,
         thread_time_flush(ticks, time);
     time->last = *named;
     time->has_last = true;
-    thread_time_extend(time, until);
+    time->has_resumed = false;
+    thread_time_extend(ticks, time, until);
 }
 
 void thread_time_reserve(struct ticks *ticks, struct thread_time *time)
@@ -121,9 +126,19 @@ void thread_time_fill_gap(struct ticks *ticks, struct thread_time *time, uint64_
     if (!time->has_last || !has_gap(time, tick))
         return;
     struct named_sample gap = time->last;
-    if (gap.state <= STATE_GC_COMPACT)
+    if (gap.state <= STATE_GC_COMPACT || time->has_resumed)
         gap.state = STATE_CPU_WAIT;
     if (gap.context)
         count_estimate(ticks, time, tick);
     thread_time_enter(ticks, time, &gap, tick - 1);
+}
+
+void thread_time_enter_gap(struct ticks *ticks, struct thread_time *time,
+                           const struct named_sample *named, uint64_t until)
+{
+    if (named->context)
+        thread_time_estimate_gap(ticks, time, until);
+    else
+        thread_time_lose_gap(ticks, time, until);
+    thread_time_enter(ticks, time, named, until);
 }

@@ -39,6 +39,7 @@ struct thread_time {
     uint64_t pending; /* how many up to `done` are `last`'s, and not in the profile yet */
     struct named_sample last;
     bool has_last;
+    bool has_resumed; /* `last` is a wait that is over: any further ticks of it are without a CPU */
 };
 
 static inline struct thread_time thread_time_after(uint64_t tick)
@@ -51,7 +52,13 @@ void thread_time_enter(struct ticks *ticks, struct thread_time *time,
                        const struct named_sample *named, uint64_t until);
 
 /* Gives them to the last one, if there is one. */
-void thread_time_extend(struct thread_time *time, uint64_t until);
+void thread_time_extend(struct ticks *ticks, struct thread_time *time, uint64_t until);
+
+/* The wait of the last sample is over, and the thread now waits for a CPU with the same stack. */
+static inline void thread_time_set_runnable(struct thread_time *time)
+{
+    time->has_resumed = true;
+}
 
 /* Sets the next tick aside, for a sample that the caller will add to the profile itself. */
 void thread_time_reserve(struct ticks *ticks, struct thread_time *time);
@@ -70,6 +77,10 @@ void thread_time_estimate_gap(struct ticks *ticks, struct thread_time *time, uin
 
 /* The same for a thread that is on a CPU at `tick`, whose gap goes to its last sample. */
 void thread_time_fill_gap(struct ticks *ticks, struct thread_time *time, uint64_t tick);
+
+/* Gives the open ticks up to `until` to the likeliest sample, as far as an estimate may go. */
+void thread_time_enter_gap(struct ticks *ticks, struct thread_time *time,
+                           const struct named_sample *named, uint64_t until);
 
 /* Adds what is pending to the profile. */
 void thread_time_flush(struct ticks *ticks, struct thread_time *time);

@@ -4,6 +4,7 @@
 #include "task_states.h"
 #include "wall/idle_sleep.h"
 #include "wall/inspection.h"
+#include "wall/wait_events.h"
 
 struct wall {
     struct process_table *processes;
@@ -12,6 +13,7 @@ struct wall {
     struct inspector inspector;
     struct idle_sleep idle_sleep;
     struct map tables; /* by serial */
+    peer_names peers;
     uint64_t threads;
 };
 
@@ -52,6 +54,7 @@ void wall_destroy(struct wall *wall)
     map_for_each (slot, &wall->tables)
         thread_table_destroy(slot->pointer);
     map_deinit(&wall->tables);
+    map_deinit(&wall->peers);
     ruby_observer_destroy(wall->inspector.observer);
     free(wall);
 }
@@ -148,7 +151,10 @@ bool wall_take_sample(struct wall *wall, const struct sample_record *record,
     if (thread->is_listed || is_of_new_thread(table, record))
         thread_table_count(table, thread);
     mark_running(&wall->shared.tasks[record->tid % TASK_SLOTS]);
+    wait_events_abandon(table, thread);
     thread_table_wake(table, thread);
+    if (named)
+        sightings_add(&thread->sightings, named->context);
 
     struct thread_time *time = &thread->time;
     uint64_t tick = tick_at(&wall->ticks, record->time);
@@ -158,6 +164,50 @@ bool wall_take_sample(struct wall *wall, const struct sample_record *record,
     else if (time->done <= tick + MAX_DRIFT)
         thread_time_enter(&wall->ticks, time, named, time->done + 1);
     return true;
+}
+
+static void take_blocked(struct wall *wall, struct thread_table *table,
+                         const struct sample_record *record)
+{
+    struct wall_thread *thread = thread_of(table, record);
+    if (!thread)
+        return;
+    struct named_sample named;
+    namer_name(wall->inspector.namer, table->process, NULL, record, sample_values(record), &named);
+    wait_events_blocked(table, thread, record, named, &wall->peers);
+}
+
+static void begin_event(struct wall *wall, struct thread_table *table, uint64_t time)
+{
+    table->has_events = true;
+    read_clock(wall);
+    idle_sleep_advance(&wall->idle_sleep, time);
+}
+
+void wall_take_record(struct wall *wall, const struct record_header *record)
+{
+    if (record->kind == RECORD_PEER) {
+        peers_take_record(&wall->peers, wall->ticks.sink->profile,
+                          (const struct peer_record *)record);
+        return;
+    }
+    /* A fork whose record was lost is found, and gets its table, by this one. */
+    if (record->kind == RECORD_BLOCKED)
+        process_table_find(wall->processes, record);
+    struct thread_table *table = map_get(&wall->tables, record->serial);
+    if (!table || table->process->state != PROCESS_RUBY)
+        return;
+    const struct sample_record *sample = (const struct sample_record *)record;
+    const struct task_record *progress = (const struct task_record *)record;
+    if (record->kind == RECORD_BLOCKED) {
+        begin_event(wall, table, sample->time);
+        take_blocked(wall, table, sample);
+    } else if (record->kind == RECORD_WOKEN || record->kind == RECORD_RESUMED) {
+        begin_event(wall, table, progress->time);
+        wait_events_progress(table, progress);
+    } else {
+        children_take_record(&table->waits.children, (const struct child_record *)record);
+    }
 }
 
 static void close_refused(struct wall *wall)
@@ -201,6 +251,7 @@ void wall_forget(struct wall *wall)
     wall_flush(wall);
     map_for_each (slot, &wall->tables)
         thread_table_forget(slot->pointer);
+    map_deinit(&wall->peers);
 }
 
 void wall_finish(struct wall *wall)

@@ -1,6 +1,7 @@
 /*
- * Wall mode. The timers sample the threads that are on a CPU, as in cpu mode. Just after they fire,
- * the loader accounts for all the others from the VM's own state. A thread whose task has not
+ * Wall mode. The timers sample the threads that are on a CPU, as in cpu mode. A thread that blocks
+ * is sampled as it does, and its ticks go to that sample until it runs again. Just after the timers
+ * fire, the loader accounts for all the others from the VM's own state. A thread whose task has not
  * changed since the last tick is not read again, so waiting costs next to nothing.
  */
 #pragma once
@@ -29,6 +30,9 @@ uint64_t wall_timeout(const struct wall *wall, uint64_t timeout_ns);
  */
 bool wall_take_sample(struct wall *wall, const struct sample_record *record,
                       const struct named_sample *named);
+
+/* Takes any of the records that tell of waits. */
+void wall_take_record(struct wall *wall, const struct record_header *record);
 
 /* Inspects the threads, if a tick has passed. The timers' samples must have been taken in. */
 void wall_step(struct wall *wall);

@@ -47,7 +47,67 @@ struct sched_entity {
     struct cfs_rq *cfs_rq;
 };
 
+struct list_head {
+    struct list_head *next, *prev;
+};
+
+struct inode {
+    unsigned short i_mode;
+    unsigned long i_ino;
+};
+
+#define FMODE_READ 0x1
+
+struct file {
+    unsigned int f_mode;
+    struct inode *f_inode;
+    void *private_data;
+};
+
+struct fdtable {
+    unsigned int max_fds;
+    struct file **fd;
+};
+
+struct files_struct {
+    struct fdtable *fdt;
+};
+
+struct in6_addr {
+    __u8 bytes[16];
+};
+
+struct sock_common {
+    __u32 skc_daddr;
+    __u16 skc_dport;
+    unsigned short skc_family;
+    struct in6_addr skc_v6_daddr;
+};
+
+struct sock {
+    struct sock_common __sk_common;
+};
+
+struct socket {
+    struct sock *sk;
+};
+
+struct sockaddr_un {
+    char sun_path[108];
+};
+
+struct unix_address {
+    int len;
+    struct sockaddr_un name[];
+};
+
+struct unix_sock {
+    struct unix_address *addr;
+    struct sock *peer;
+};
+
 #define PF_EXITING 0x4
+#define PF_FORKNOEXEC 0x40
 
 struct task_struct {
     struct sched_entity se;
@@ -60,7 +120,12 @@ struct task_struct {
     int pid;
     int tgid;
     __u64 start_time;
+    struct task_struct *real_parent;
+    struct list_head children;
+    struct list_head sibling;
     struct task_struct *group_leader;
+    char comm[16];
+    struct files_struct *files;
     struct pid *thread_pid;
     struct signal_struct *signal;
     struct thread_struct thread;

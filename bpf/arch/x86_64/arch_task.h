@@ -3,6 +3,7 @@
 
 #include "pids.h"
 
+#include <asm/unistd_64.h>
 #include <linux/bpf_perf_event.h>
 
 #define USER_CODE_SEGMENT 0x33
@@ -16,6 +17,19 @@ WALK_INLINE __u64 task_thread_pointer(struct task_struct *task)
 WALK_INLINE bool task_in_user_mode(const struct pt_regs *registers)
 {
     return (__u16)registers->cs == USER_CODE_SEGMENT;
+}
+
+/* A system call that is under way. Its `number` is negative if the task is in none. */
+struct system_call {
+    __s64 number;
+    __u64 arguments[4];
+    __u64 stack_pointer;
+};
+
+WALK_INLINE struct system_call task_system_call(const struct pt_regs *saved)
+{
+    return (struct system_call){
+        (__s64)saved->orig_rax, {saved->rdi, saved->rsi, saved->rdx, saved->r10}, saved->rsp};
 }
 
 /* The registers with which the current task entered the kernel. False if it never left it. */

@@ -1,0 +1,207 @@
+/*
+ * Takes a sample of a thread as it leaves its CPU to sleep. Interrupts are off meanwhile, so no
+ * timer's sample can come in between, and both use the same working memory.
+ */
+#pragma once
+
+#include "sample_start.h"
+#include "task_states.h"
+#include "wait_object.h"
+#include "wait_share.h"
+
+#define KNOWN_THREADS 4096
+
+/* So many of the innermost frames tell one site from another. */
+#define SITE_FRAMES 4
+
+/* By tid: up to 2.7, the thread that a task was last found to run, which saves a long search. */
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, KNOWN_THREADS);
+    __type(key, __u32);
+    __type(value, __u64);
+} known_threads SEC(".maps");
+
+WALK_INLINE __u64 find_sleepers_ec(walk_state cpu, struct ruby_reader *reader, const struct vm *vm,
+                                   __u32 tid)
+{
+    __u64 pointer = task_thread_pointer(current_task());
+    if (vm->ec_source != EC_IN_GLOBAL)
+        return ruby_find_ec(cpu, vm, pointer);
+    __u32 index = tid % KNOWN_THREADS;
+    __u64 *known = bpf_map_lookup_elem(&known_threads, &index);
+    if (!known)
+        return 0;
+    __u64 thread = *known, ec = walk_read_word(thread + vm->thread.ec);
+    if (walk_read_word(thread + vm->thread.pthread) == tls_pthread(pointer) &&
+        walk_read_word(ec + vm->ec.thread) == thread && walk_read_word(ec + vm->ec.cfp))
+        return ec;
+    reader->vm = *vm;
+    ec = ruby_find_ec(cpu, vm, pointer);
+    *known = walk_read_word(ec + vm->ec.thread);
+    return ec;
+}
+
+/* The depth of the native stack tells a wait for I/O from the one for the GVL that follows it. */
+WALK_INLINE __u64 site_key(struct ruby_reader *reader, const struct vm *vm, __u64 ec, __u32 tid,
+                           const struct system_call *call)
+{
+    __u64 cfp = walk_read_word(ec + vm->ec.cfp);
+    __u64 key = hash_mix(hash_mix(tid, call->stack_pointer), cfp);
+    if (!ruby_load(reader, cfp, SITE_FRAMES * vm->frame.size))
+        return key;
+#pragma unroll
+    for (__u32 i = 0; i < SITE_FRAMES; i++)
+        key = hash_mix(key, ruby_word(reader, i * vm->frame.size + vm->frame.pc));
+    return key;
+}
+
+/* A fiber contains its execution context, so the waiter's own fiber shows where. */
+WALK_INLINE __u64 mutex_holder(const struct vm *vm, __u64 mutex, __u64 ec)
+{
+    __u64 holder =
+        walk_read_word(walk_read_pointer(mutex + vm->wait.data_pointer) + vm->wait.mutex_holder);
+    if (!holder || !vm->wait.holder_is_fiber)
+        return holder;
+    return walk_read_word(holder + (ec - walk_read_word(ec + vm->wait.ec_fiber)) + vm->ec.thread);
+}
+
+WALK_INLINE __u32 flag_if(bool condition, enum wait_flag flag)
+{
+    return condition ? flag : 0;
+}
+
+/* The thread must be loaded. */
+WALK_FUNCTION int thread_flags(walk_state cpu, __u64 thread)
+{
+    struct ruby_reader *reader = ruby_reader_of(cpu);
+    if (!reader)
+        return 0;
+    const struct vm *vm = &reader->vm;
+    __u64 next = ruby_word(reader, vm->wait.gvl_node);
+    __u64 status = ruby_word(reader, vm->wait.status) >> (vm->wait.status_shift & 63) &
+                   CRUBY_THREAD_STATUS_MASK;
+    __u64 scheduler = vm->wait.scheduler ? ruby_word(reader, vm->wait.scheduler) : 0;
+    return flag_if(next && next != thread + vm->wait.gvl_node, WAIT_IS_QUEUED) |
+           flag_if(status != CRUBY_THREAD_RUNNABLE, WAIT_IS_STOPPED) |
+           flag_if(status == CRUBY_THREAD_STOPPED_FOREVER, WAIT_IS_UNTIMED) |
+           flag_if(ruby_word(reader, vm->wait.blocking), WAIT_IS_BLOCKING) |
+           flag_if(vm->wait.coroutine && ruby_word(reader, vm->wait.coroutine), WAIT_IS_COROUTINE) |
+           flag_if(ruby_is_object(scheduler), WAIT_HAS_SCHEDULER);
+}
+
+/* Adds what the VM says of the wait to the sample. */
+WALK_FUNCTION int read_thread_facts(walk_state cpu, __u64 ec)
+{
+    struct scratch *scratch = scratch_of(cpu);
+    if (!scratch)
+        return 0;
+    struct ruby_reader *reader = &scratch->ruby.reader;
+    const struct vm *vm = &reader->vm;
+    struct wait_facts *wait = &scratch->sample.wait;
+    __u64 thread = scratch->sample.thread;
+    if (!ruby_load(reader, thread, vm->wait.size))
+        return 0;
+    __u64 ractor = vm->thread.ractor ? ruby_word(reader, vm->thread.ractor) : 0;
+    __u64 mutex = ruby_word(reader, vm->wait.mutex);
+    wait->flags |= thread_flags(cpu, thread);
+    wait->holder = walk_read_word(ractor + vm->gvl_owner);
+    if (wait->holder == thread) {
+        __u64 locker = vm->lock_owner ? walk_read_word(vm->lock_owner) : 0;
+        wait->flags |= WAIT_OWNS_GVL | flag_if(locker && locker != ractor, WAIT_BEHIND_VM_LOCK);
+        wait->holder = 0;
+    } else if (mutex && !(wait->flags & WAIT_IS_QUEUED)) {
+        wait->flags |= WAIT_FOR_MUTEX;
+        wait->holder = mutex_holder(vm, mutex, ec);
+    }
+    return 0;
+}
+
+WALK_FUNCTION int read_task_facts(walk_state cpu)
+{
+    struct scratch *scratch = scratch_of(cpu);
+    struct wait_scratch *waiting = own_wait_scratch();
+    if (!scratch || !waiting)
+        return 0;
+    find_wait_object(waiting, &scratch->sample);
+    find_youngest_child(&scratch->sample.wait);
+    return 0;
+}
+
+WALK_INLINE int lose_wait(const struct sample_record *sample)
+{
+    struct sampler_counters *counted = own_counters(sample->header.generation);
+    if (counted && !sample->is_excluded)
+        counted->waits_lost += sample->wait.count;
+    return TASK_SLEPT_UNSENT;
+}
+
+/* Completes a sample that has its Ruby half, and sends it. Returns as sample_wait() does. */
+WALK_FUNCTION int send_wait(walk_state cpu, __u32 failure)
+{
+    struct scratch *scratch = scratch_of(cpu);
+    struct wait_scratch *waiting = own_wait_scratch();
+    if (!scratch || !waiting)
+        return TASK_SLEPT_UNSENT;
+    struct sample_record *sample = &scratch->sample;
+    if (failure || scratch->ring_full)
+        return lose_wait(sample);
+    /* A thread has no frames while it starts and ends, nor has a task that is kept for reuse. */
+    if (!sample->thread ||
+        (!sample->is_excluded && sample->ruby_stack == stack_root_id(&sample->header)))
+        return TASK_SLEPT_UNSENT;
+    read_thread_facts(cpu, waiting->ec);
+    if (!sample->is_excluded)
+        read_task_facts(cpu);
+    /* The rest of the ring is kept for the timers' samples, and for the ends of open waits. */
+    bool has_room = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < 2ULL * config.wake_threshold;
+    bool urgent = names_are_due(&scratch->ruby, sample->time, waiting->followed_since);
+    return has_room && send_sample(scratch, urgent) ? TASK_REPORTED : lose_wait(sample);
+}
+
+/* Zero if the wait is to be sent, and its sample has been begun. Otherwise as sample_wait(). */
+WALK_FUNCTION int begin_wait(walk_state cpu, __u32 pid, __u32 tid, __u32 history)
+{
+    const struct followed *process = bpf_map_lookup_elem(&followed, &pid);
+    if (!process)
+        return TASK_SLEPT_UNSENT;
+    __u64 serial = process->serial;
+    const struct target *target = bpf_map_lookup_elem(&targets, &serial);
+    struct scratch *scratch = scratch_of(cpu);
+    struct wait_scratch *waiting = own_wait_scratch();
+    if (!target || !target->is_ruby || !target->vm.gvl_owner || !scratch || !waiting ||
+        !task_user_registers(&waiting->registers))
+        return TASK_SLEPT_UNSENT;
+    waiting->call = task_system_call(&waiting->registers);
+    if (awaits_c_mutex(&waiting->call))
+        return TASK_WAS_PREEMPTED;
+
+    struct ruby_reader *reader = &scratch->ruby.reader;
+    __u64 ec = waiting->ec = find_sleepers_ec(cpu, reader, &target->vm, tid);
+    __u32 count = ec ? wait_share(site_key(reader, &target->vm, ec, tid, &waiting->call)) : 0;
+    if (!count || is_leaving_program(current_task()))
+        return TASK_SLEPT_UNSENT;
+
+    waiting->followed_since = process->since_ns;
+    begin_sample(&scratch->sample, (struct record_header){RECORD_BLOCKED, generation, pid, serial},
+                 bpf_ktime_get_ns(), tid);
+    begin_ruby_sample(scratch, target);
+    scratch->sample.wait = (struct wait_facts){
+        .count = count,
+        .flags = flag_if(history & TASK_WAS_PREEMPTED, WAIT_AFTER_PREEMPTION) |
+                 flag_if(history & TASK_SLEPT_UNSENT, WAIT_AFTER_UNSENT_SLEEP),
+    };
+    return 0;
+}
+
+/*
+ * `history` is that of the task's byte. Returns the flag of task_states.h for what became of the
+ * wait. The program itself must call the walker, which needs all of the verifier's depth of calls.
+ */
+WALK_INLINE __u8 sample_wait(__u32 pid, __u32 tid, __u8 history)
+{
+    walk_state cpu = bpf_get_smp_processor_id();
+    int refusal = begin_wait(cpu, pid, tid, history);
+    const struct wait_scratch *waiting = refusal ? NULL : own_wait_scratch();
+    return waiting ? send_wait(cpu, sample_ruby(cpu, waiting->ec)) : refusal;
+}

@@ -1,0 +1,130 @@
+#include "wall/wait_log.h"
+
+#include "base/text.h"
+
+static const struct {
+    const char *prefix;
+    enum child_use use;
+} child_methods[] = {
+    {"Kernel#system", CHILD_RUNS}, {"Kernel.system", CHILD_RUNS}, {"Kernel#`", CHILD_RUNS},
+    {"Kernel.`", CHILD_RUNS},      {"Process.wait", CHILD_REAPS}, {"Process::Status", CHILD_REAPS},
+    {"IO#close", CHILD_REAPS},     {"IO.popen", CHILD_REAPS},
+};
+
+enum child_use child_use_of(const char *method)
+{
+    for (size_t i = 0; method && i < ARRAY_SIZE(child_methods); i++)
+        if (text_starts_with(method, child_methods[i].prefix))
+            return child_methods[i].use;
+    return CHILD_NONE;
+}
+
+/* A call that names no child is taken to wait for the thread's only one, if that one ended it. */
+static const struct known_child *child_of(const child_list *children, const struct wait *wait)
+{
+    const struct wait_facts *facts = &wait->facts;
+    if (wait->child_use == CHILD_RUNS)
+        return children_by_kernel_pid(children, facts->youngest_child, wait->start_ns);
+    if (facts->object_kind == OBJECT_CHILD)
+        return children_by_pid(children, facts->object, wait->start_ns);
+    if (facts->object_kind == OBJECT_PIPE)
+        return children_by_pipe(children, facts->object, wait->start_ns);
+    if (wait->child_use != CHILD_REAPS || !(facts->flags & WAIT_HAS_ONE_CHILD))
+        return NULL;
+    const struct known_child *only =
+        children_by_kernel_pid(children, facts->youngest_child, wait->start_ns);
+    return only && only->exit_ns && only->exit_ns <= wait->end_ns ? only : NULL;
+}
+
+static uint32_t with_label(struct profile *profile, uint32_t labels, const char *key,
+                           uint32_t value)
+{
+    return value ? profile_label(profile, labels, profile_string(profile, key), value) : labels;
+}
+
+static uint32_t awaited_labels(const struct wait_output *output, const struct wait *wait)
+{
+    struct profile *profile = output->sink->profile;
+    const struct known_child *known = child_of(&output->children, wait);
+    uint32_t child = known ? profile_string(profile, known->child.name) : 0;
+    uint32_t labels = with_label(profile, 0, AWAITED_PEER, wait->peer);
+    labels = with_label(profile, labels, AWAITED_CHILD, child);
+    labels = with_label(profile, labels, AWAITED_HOLDER, wait->holder.name);
+    return with_label(profile, labels, AWAITED_HOLDER_WORK, wait->holder.work);
+}
+
+static void emit(struct wait_output *output, struct wait *wait)
+{
+    struct profile *profile = output->sink->profile;
+    struct named_sample named = wait->named;
+    if (wait->facts.count && named.context) {
+        struct context context = profile->contexts.items[named.context];
+        context.awaited = awaited_labels(output, wait);
+        if (context.awaited)
+            named.context = profile_context(profile, &context);
+        sample_sink_add_wait(output->sink, &named, wait->start_ns, wait->length_ns,
+                             wait->facts.count);
+    }
+    wait->facts.count = 0;
+}
+
+static bool runs_same_child(const struct wait *earlier, const struct wait *wait)
+{
+    return wait->child_use == CHILD_RUNS && wait->facts.youngest_child &&
+           wait->facts.youngest_child == earlier->facts.youngest_child;
+}
+
+static bool can_join(const struct wait *earlier, const struct wait *wait)
+{
+    return earlier->facts.count == wait->facts.count && earlier->named.stack == wait->named.stack &&
+           earlier->named.context == wait->named.context && earlier->named.run == wait->named.run;
+}
+
+void wait_log_sleep(struct wait_log *log, struct wait_output *output, const struct wait *wait,
+                    bool was_futile)
+{
+    log->phase = PHASE_ASLEEP;
+    log->asleep_ns = wait->start_ns;
+    log->is_for_gvl = wait->named.state == STATE_GVL_WAIT;
+    struct wait *latest = wait_log_latest(log);
+    if (can_join(latest, wait) && (was_futile || runs_same_child(latest, wait))) {
+        latest->facts = wait->facts;
+        return;
+    }
+    emit(output, latest);
+    *latest = *wait;
+}
+
+void wait_log_wake(struct wait_log *log, uint64_t time)
+{
+    struct wait *wait = wait_log_latest(log);
+    wait->end_ns = time > log->asleep_ns ? time : log->asleep_ns;
+    wait->length_ns += wait->end_ns - log->asleep_ns;
+    log->phase = PHASE_WOKEN;
+}
+
+void wait_log_abandon(struct wait_log *log, struct wait_output *output)
+{
+    struct wait *wait = wait_log_latest(log);
+    if (log->phase == PHASE_ASLEEP) {
+        output->sink->waits_lost += wait->named.context ? wait->facts.count : 0;
+        wait->facts.count = 0;
+    }
+    log->phase = PHASE_NONE;
+}
+
+void wait_log_flush(struct wait_log *log, struct wait_output *output)
+{
+    if (log->phase == PHASE_NONE || !log->is_for_gvl)
+        emit(output, &log->for_gvl);
+    if (log->phase == PHASE_NONE || log->is_for_gvl)
+        emit(output, &log->for_other);
+}
+
+void wait_log_close(struct wait_log *log, struct wait_output *output, uint64_t time)
+{
+    if (log->phase == PHASE_ASLEEP)
+        wait_log_wake(log, time);
+    log->phase = PHASE_NONE;
+    wait_log_flush(log, output);
+}
