@@ -72,12 +72,17 @@ static int compare_steps(const void *first, const void *second)
 static void count_visits(struct finder *finder, step_list *steps)
 {
     vec_sort(steps, compare_steps);
+    CLEANUP(map_deinit) struct map visits = {0};
     struct step last = {0};
     vec_for_each (step, steps) {
         if (!step->query && step->stack == last.stack)
             continue;
-        if (step->is_selected && step->query != last.query)
-            finder->repeats.items[step->query - 1].visits++;
+        if (step->is_selected && step->query != last.query) {
+            uint64_t count = map_get_number(&visits, step->query) + 1;
+            uint64_t *most = &finder->repeats.items[step->query - 1].most_visits;
+            map_put_number(&visits, step->query, count);
+            *most = count > *most ? count : *most;
+        }
         last = *step;
     }
 }
@@ -93,7 +98,8 @@ static void keep_frequent(repeat_list *repeats, const struct runs *runs)
     size_t kept = 0;
     vec_for_each (repeat, repeats) {
         repeat->runs = runs_summary(runs, repeat->key, repeat->value).count;
-        if (repeat->runs && repeat_times_a_run(repeat) >= REPEAT_MIN_TIMES_A_RUN)
+        if (repeat->runs &&
+            (repeat_is_by_waits(repeat) || repeat->most_visits >= REPEAT_MIN_TIMES_A_RUN))
             repeats->items[kept++] = *repeat;
     }
     repeats->count = kept;

@@ -21,7 +21,7 @@ struct repeat {
     uint64_t total_ns;
     uint64_t waits;
     uint64_t waits_taken; /* how many samples stand for those */
-    uint64_t visits;      /* a lower bound on how often it ran */
+    uint64_t most_visits; /* a lower bound on how often it ran, in the run where that is highest */
 };
 
 typedef VEC(struct repeat) repeat_list;
@@ -37,11 +37,6 @@ static inline void repeat_list_deinit(repeat_list *repeats)
 /* One wait that stands for many is no sign of many in its own run. */
 static inline bool repeat_is_by_waits(const struct repeat *repeat)
 {
-    return repeat->waits >= repeat->visits && repeat->waits_taken >= REPEAT_MIN_TIMES_A_RUN;
-}
-
-static inline double repeat_times_a_run(const struct repeat *repeat)
-{
-    return (double)(repeat_is_by_waits(repeat) ? repeat->waits : repeat->visits) /
-           (double)repeat->runs;
+    return repeat->waits >= REPEAT_MIN_TIMES_A_RUN * repeat->runs &&
+           repeat->waits_taken >= REPEAT_MIN_TIMES_A_RUN;
 }

@@ -2,16 +2,13 @@
 
 #include <string.h>
 
+#include "analysis/margins.h"
 #include "base/clock.h"
 #include "base/compare.h"
 
-/* A stretch of time, since the profile's start. */
-struct period {
-    uint64_t start_ns;
-    uint64_t end_ns;
-};
-
-typedef VEC(struct period) period_list;
+/* A recording takes a moment to reach every thread, and to stop. */
+#define WALL_MARGIN_NS (250 * NS_PER_MS)
+#define CPU_MARGIN_NS (20 * NS_PER_MS)
 
 uint64_t tick_ns(const struct profile *profile)
 {
@@ -47,6 +44,7 @@ static void add_run(struct timed_run *to, const struct timed_run *from)
     widen(to, from->start_ns, from->end_ns);
     for (enum share share = 0; share < SHARE_COUNT; share++)
         to->shares[share] += from->shares[share];
+    to->margin_ns = from->margin_ns < to->margin_ns ? from->margin_ns : to->margin_ns;
     to->is_selected |= from->is_selected;
 }
 
@@ -55,8 +53,10 @@ static struct timed_run *measure(const struct view *view)
 {
     const struct profile *profile = view->profile;
     struct timed_run *runs = xcalloc(profile->runs.count, sizeof(*runs));
+    AUTO_FREE uint64_t *margins = find_run_margins(profile);
     for (size_t id = 0; id < profile->runs.count; id++)
-        runs[id] = (struct timed_run){.run = &profile->runs.items[id], .start_ns = UINT64_MAX};
+        runs[id] = (struct timed_run){
+            .run = &profile->runs.items[id], .start_ns = UINT64_MAX, .margin_ns = margins[id]};
     vec_for_each (sample, &profile->samples)
         if (sample->run)
             add_sample(&runs[sample->run], view, *sample);
@@ -76,48 +76,6 @@ static struct timed_run *measure(const struct view *view)
     return runs;
 }
 
-static int compare_periods(const void *first, const void *second)
-{
-    return compare_numbers(((const struct period *)first)->start_ns,
-                           ((const struct period *)second)->start_ns);
-}
-
-/* In order. Files that follow one another, as the agent's do, make one period. */
-static period_list find_recorded_periods(const struct profile *profile)
-{
-    period_list periods = {0};
-    vec_for_each (part, &profile->parts) {
-        uint64_t start = part->start_unix_ns > profile->start_unix_ns
-                             ? part->start_unix_ns - profile->start_unix_ns
-                             : 0;
-        if (!part->untimed)
-            vec_push(&periods, (struct period){start, start + part->duration_ns});
-    }
-    if (!periods.count)
-        vec_push(&periods, (struct period){0, profile->duration_ns});
-    vec_sort(&periods, compare_periods);
-    struct period *last = periods.items;
-    vec_for_each (period, &periods) {
-        if (period->start_ns > last->end_ns + tick_ns(profile))
-            *++last = *period;
-        else if (period->end_ns > last->end_ns)
-            last->end_ns = period->end_ns;
-    }
-    periods.count = (size_t)(last - periods.items) + 1;
-    return periods;
-}
-
-/* The last that starts no later than `ns`, or else the first. */
-static const struct period *period_at(const period_list *periods, uint64_t ns)
-{
-    size_t low = 0, high = periods->count;
-    while (high - low > 1) {
-        size_t middle = (low + high) / 2;
-        *(periods->items[middle].start_ns <= ns ? &low : &high) = middle;
-    }
-    return &periods->items[low];
-}
-
 static uint64_t sampled_ns(const struct timed_run *run)
 {
     uint64_t sum = 0;
@@ -127,17 +85,16 @@ static uint64_t sampled_ns(const struct timed_run *run)
 }
 
 /*
- * Whether the recording has no room for a sample before its first or after its last. In cpu mode
- * its samples are the further apart the more it waits.
+ * Whether the recording's end is too near for the run to have ended unseen. In wall mode its thread
+ * would have had other samples after it. In cpu mode a thread that waits has none, and a run's
+ * samples are the further apart the more it waits.
  */
-static bool is_cut(const struct timed_run *run, const period_list *periods, uint64_t tick)
+static bool is_cut(const struct profile *profile, const struct timed_run *run)
 {
-    double spacing = (double)tick;
-    if (sampled_ns(run) && run->duration_ns < run->end_ns - run->start_ns)
-        spacing *= (double)(run->end_ns - run->start_ns) / (double)sampled_ns(run);
-    const struct period *period = period_at(periods, run->start_ns);
-    return (double)run->start_ns <= (double)period->start_ns + spacing ||
-           (double)run->end_ns + spacing >= (double)period->end_ns;
+    if (profile->mode == MODE_WALL)
+        return run->margin_ns <= WALL_MARGIN_NS + tick_ns(profile);
+    double stretch = (double)(run->end_ns - run->start_ns) / (double)(sampled_ns(run) ?: 1);
+    return (double)run->margin_ns <= CPU_MARGIN_NS + stretch * (double)tick_ns(profile);
 }
 
 static int compare_runs(const void *first, const void *second)
@@ -206,7 +163,6 @@ void runs_init(struct runs *runs, const struct view *view)
     if (profile->runs.count == 1)
         return;
     AUTO_FREE struct timed_run *measured = measure(view);
-    period_list periods = find_recorded_periods(profile);
     for (struct timed_run *run = measured + 1; run < measured + profile->runs.count; run++) {
         run->key = run_key(profile, run->run);
         run->value = run_value(profile, run->run);
@@ -214,10 +170,9 @@ void runs_init(struct runs *runs, const struct view *view)
             continue;
         run->duration_ns =
             profile->mode == MODE_WALL ? run->end_ns - run->start_ns : sampled_ns(run);
-        run->is_cut = is_cut(run, &periods, tick_ns(profile));
+        run->is_cut = is_cut(profile, run);
         vec_push(&runs->all, *run);
     }
-    vec_deinit(&periods);
     vec_sort(&runs->all, compare_runs);
     summarize_all(runs);
 }

@@ -13,6 +13,7 @@ struct timed_run {
     uint64_t start_ns; /* of its first sample, since the profile's start */
     uint64_t end_ns;
     uint64_t duration_ns; /* from start to end; in cpu mode, its CPU time */
+    uint64_t margin_ns;   /* see margins.h */
     uint64_t shares[SHARE_COUNT];
     bool is_selected;
     bool is_cut; /* it touches the start or the end of the recording, and may have been longer */

@@ -12,6 +12,8 @@ enum share share_of(const struct profile *profile, uint32_t context, enum thread
         return SHARE_GVL;
     if (work_value(profile, context, WORK_QUERY))
         return SHARE_DB;
+    if (state == STATE_CPU_WAIT)
+        return SHARE_CPU_WAIT;
     return state == STATE_RUNNING || state == STATE_NOGVL ? SHARE_RUBY : SHARE_WAIT;
 }
 
@@ -47,6 +49,27 @@ work_groups work_groups_of(const struct view *view, enum work_key key)
     vec_for_each (row, &view->wait_rows)
         add_row(&groups, &index, view->profile, key, row);
     vec_sort(&groups, compare_groups);
+    return groups;
+}
+
+static bool is_in_run(const struct profile *profile, const struct row *row)
+{
+    for (enum work_key key = 0; work_key_has_runs(key); key++)
+        if (work_value(profile, row->context, key))
+            return true;
+    return false;
+}
+
+work_groups work_outside_runs(const struct view *view)
+{
+    work_groups groups = {0};
+    CLEANUP(map_deinit) struct map index = {0};
+    vec_for_each (row, &view->rows)
+        if (!is_in_run(view->profile, row))
+            add_row(&groups, &index, view->profile, WORK_ENDPOINT, row);
+    vec_for_each (row, &view->wait_rows)
+        if (!is_in_run(view->profile, row))
+            add_row(&groups, &index, view->profile, WORK_ENDPOINT, row);
     return groups;
 }
 

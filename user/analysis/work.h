@@ -7,9 +7,10 @@ typedef VEC(const struct row *) row_list;
 
 /* A sample counts under the last that applies, so the shares add up. */
 enum share {
-    SHARE_RUBY, /* on a CPU, with or without the GVL */
-    SHARE_WAIT, /* off it */
-    SHARE_DB,   /* under a query */
+    SHARE_RUBY,     /* on a CPU, with or without the GVL */
+    SHARE_WAIT,     /* blocked */
+    SHARE_CPU_WAIT, /* ready to run, on a machine with no CPU to spare */
+    SHARE_DB,       /* under a query */
     SHARE_GVL,
     SHARE_GC,
     SHARE_COUNT,
@@ -29,6 +30,9 @@ typedef VEC(struct work_group) work_groups;
 /* Largest first, but the one with no value last. */
 work_groups work_groups_of(const struct view *view, enum work_key key);
 void work_groups_deinit(work_groups *groups);
+
+/* One group, of the samples that have no endpoint, job or test; or none. */
+work_groups work_outside_runs(const struct view *view);
 
 /* Whether any of the view's rows has a value for it. */
 bool work_is_present(const struct view *view, enum work_key key);

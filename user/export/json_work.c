@@ -135,7 +135,7 @@ static void write_repeats(struct json *json, struct own_lines *lines)
         write_line(json, repeat->line);
         json_number(json, "runs", repeat->runs);
         json_number(json, "waits", repeat->waits);
-        json_number(json, "times_at_least", repeat->visits);
+        json_number(json, "most_seen_in_a_run", repeat->most_visits);
         json_number(json, "weight_ns", repeat->total_ns);
         json_close(json, '}');
     }

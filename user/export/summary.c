@@ -4,6 +4,7 @@
 #include "export/text.h"
 
 #define SUMMARY_METHODS 10
+#define QUERY_MIN_PERCENT 1
 #define BOOT_MIN_PERCENT 30
 
 void summary_init(struct summary *summary, const struct profile *shown)
@@ -44,7 +45,8 @@ void summary_suggest(const struct summary *summary, const char *command, FILE *o
     } suggestions[] = {
         {has_runs || has_waits, "--mine", "the lines of your own code"},
         {has_runs, "--slowest", "single requests, jobs and tests"},
-        {work_is_present(view, WORK_QUERY), "--by query", "the SQL, and where it came from"},
+        {percent_under(view, WORK_QUERY) >= QUERY_MIN_PERCENT, "--by query",
+         "the SQL, and where it came from"},
         {has_waits, "--waits", "what threads waited for"},
         {percent_under(view, WORK_REQUIRE) >= BOOT_MIN_PERCENT, "--by require",
          "the files that took long to load"},

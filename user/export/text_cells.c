@@ -8,6 +8,7 @@
 #include "base/text.h"
 
 #define NAME_MAX_WIDTH 60
+#define CPU_WAIT_MIN_PERCENT 5 /* below it, that is counted with the other waits */
 #define EXCERPT_HEAD_BYTES 60
 #define EXCERPT_TAIL_BYTES 40
 
@@ -75,15 +76,16 @@ void text_waits_heading(FILE *out, const struct view *view)
 static const struct {
     enum share share;
     const char *title;
-    bool is_off_cpu;
 } share_columns[] = {
-    {SHARE_RUBY, "Ruby", false}, {SHARE_DB, "DB", false}, {SHARE_WAIT, "Wait", true},
-    {SHARE_GVL, "GVL", true},    {SHARE_GC, "GC", false},
+    {SHARE_RUBY, " Ruby"}, {SHARE_DB, "   DB"}, {SHARE_WAIT, " Wait"},
+    {SHARE_GVL, "  GVL"},  {SHARE_GC, "   GC"}, {SHARE_CPU_WAIT, " CPU wait"},
 };
 
-static bool has_share_column(const struct view *view, size_t column)
+static bool shows_share(const struct view *view, enum share share)
 {
-    return view->profile->mode != MODE_CPU || !share_columns[column].is_off_cpu;
+    if (share == SHARE_CPU_WAIT)
+        return view_percent(view, view->by_state[STATE_CPU_WAIT].value) >= CPU_WAIT_MIN_PERCENT;
+    return view->profile->mode != MODE_CPU || (share != SHARE_WAIT && share != SHARE_GVL);
 }
 
 void text_shares(FILE *out, const struct view *view, const uint64_t *shares)
@@ -92,19 +94,23 @@ void text_shares(FILE *out, const struct view *view, const uint64_t *shares)
     for (enum share share = 0; share < SHARE_COUNT; share++)
         sum += (double)shares[share];
     for (size_t i = 0; i < ARRAY_SIZE(share_columns); i++) {
-        uint64_t share = shares[share_columns[i].share];
-        if (has_share_column(view, i) && share)
-            fprintf(out, " %4.0f%%", 100 * (double)share / sum);
-        else if (has_share_column(view, i))
-            fprintf(out, " %5s", "-");
+        enum share share = share_columns[i].share;
+        int width = (int)strlen(share_columns[i].title);
+        uint64_t value = shares[share];
+        if (share == SHARE_WAIT && !shows_share(view, SHARE_CPU_WAIT))
+            value += shares[SHARE_CPU_WAIT];
+        if (shows_share(view, share) && value)
+            fprintf(out, " %*.0f%%", width - 1, 100 * (double)value / sum);
+        else if (shows_share(view, share))
+            fprintf(out, " %*s", width, "-");
     }
 }
 
 void text_shares_heading(FILE *out, const struct view *view)
 {
     for (size_t i = 0; i < ARRAY_SIZE(share_columns); i++)
-        if (has_share_column(view, i))
-            fprintf(out, " %5s", share_columns[i].title);
+        if (shows_share(view, share_columns[i].share))
+            fprintf(out, " %s", share_columns[i].title);
 }
 
 static char *spell_line(const struct site *line)

@@ -11,7 +11,7 @@ static void print_part(FILE *out, const struct view *view, const struct charge *
 {
     text_part(out, view, part->amount.value);
     text_waits(out, view, part->waits);
-    fputs("  ", out);
+    fputs(part->line ? "  " : "  in ", out);
     text_print(out, part->callee ?: "(the line itself)");
     if (part->query) {
         fputs("  ", out);

@@ -1,7 +1,5 @@
 #include "export/text_repeats.h"
 
-#include <math.h>
-
 #include "base/text.h"
 #include "export/text_cells.h"
 
@@ -9,9 +7,11 @@ static void print_repeat(FILE *out, const struct view *view, const struct repeat
 {
     fputs("Likely N+1 in ", out);
     text_print(out, text_path(view, repeat->value));
-    fprintf(out, repeat_is_by_waits(repeat) ? ": %.0f waits a run" : ": at least %.0f times a run",
-            repeat_is_by_waits(repeat) ? repeat_times_a_run(repeat)
-                                       : floor(repeat_times_a_run(repeat)));
+    if (repeat_is_by_waits(repeat))
+        fprintf(out, ": %s waits a run",
+                format_count((repeat->waits + repeat->runs / 2) / repeat->runs).text);
+    else
+        fprintf(out, ": at least %s times in one run", format_count(repeat->most_visits).text);
     if (repeat->total_ns)
         fprintf(out, ", %s in all", format_duration(repeat->total_ns).text);
     fputs("\n  ", out);

@@ -10,6 +10,7 @@
 #include "export/text_repeats.h"
 
 #define LINES_PER_GROUP 3
+#define REST_MIN_PERCENT 1
 #define LINE_MIN_PERCENT 2 /* of its group */
 
 struct printer {
@@ -66,7 +67,7 @@ static void print_lines(struct printer *printer, const struct work_group *group,
         fprintf(out, "  %8s  ", view_format(printer->view, part->amount.value).text);
         text_line(out, part->line, 0);
         if (part->query || part->callee) {
-            fputs("  ", out);
+            fputs(part->line || part->query ? "  " : "  in ", out);
             text_excerpt(out, part->query ?: part->callee);
         }
         print_waits(out, part->waits, runs);
@@ -99,7 +100,8 @@ static void print_group(struct printer *printer, enum work_key key, const struct
     print_lines(printer, group, runs.count);
 }
 
-static void print_table(struct printer *printer, enum work_key key, size_t limit, bool with_none)
+/* Returns the width of its first column. */
+static size_t print_table(struct printer *printer, enum work_key key, size_t limit, bool with_none)
 {
     FILE *out = printer->out;
     CLEANUP(work_groups_deinit) work_groups groups = work_groups_of(printer->view, key);
@@ -123,6 +125,7 @@ static void print_table(struct printer *printer, enum work_key key, size_t limit
                 work_key_name(key));
     if (has_none && with_none)
         print_group(printer, key, &groups.items[named], width);
+    return width;
 }
 
 static void print_caveats(const struct printer *printer)
@@ -159,6 +162,7 @@ void text_work_overview(FILE *out, const struct view *view, size_t limit)
 {
     static const enum work_key keys[] = {WORK_ENDPOINT, WORK_JOB, WORK_TEST};
     CLEANUP(printer_deinit) struct printer printer = {0};
+    size_t width = 0;
     for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
         if (!work_is_present(view, keys[i]))
             continue;
@@ -166,10 +170,13 @@ void text_work_overview(FILE *out, const struct view *view, size_t limit)
             putc('\n', out);
         else
             printer_init(&printer, out, view);
-        print_table(&printer, keys[i], limit, false);
+        width = print_table(&printer, keys[i], limit, false);
     }
     if (!printer.view)
         return;
+    CLEANUP(work_groups_deinit) work_groups rest = work_outside_runs(printer.view);
+    if (rest.count && view_percent(view, rest.items[0].amount.value) >= REST_MIN_PERCENT)
+        print_group(&printer, WORK_KEY_COUNT, &rest.items[0], width);
     print_caveats(&printer);
     text_repeats(out, &printer.lines, &printer.runs, LINES_PER_GROUP);
     putc('\n', out);
