@@ -1,7 +1,8 @@
 /*
  * Chooses which waits are sent. A *site* is one place at which one thread blocks. Each has a rate
  * of its own, so a rare wait is always sent, however often its thread blocks elsewhere. Past that
- * rate, a site's waits are taken in batches, and one of each batch, drawn at random, stands for all.
+ * rate, a site's waits are taken in batches, and one of each batch, drawn at random, stands for
+ * all.
  */
 #pragma once
 
@@ -51,8 +52,8 @@ WALK_INLINE void begin_batch(struct wait_site *site)
 }
 
 /*
- * How many waits this one stands for: zero if it is not to be sent. A site that takes another's slot
- * begins anew. That cuts a batch short, which is fair, as each wait in it had the same chance.
+ * How many waits this one stands for: zero if it is not to be sent. A site that takes another's
+ * slot begins anew. That cuts a batch short, which is fair, as each wait in it had the same chance.
  */
 WALK_FUNCTION int wait_share(__u64 key)
 {

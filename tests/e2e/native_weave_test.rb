@@ -100,7 +100,8 @@ class NativeWeaveTest < NativeTest
 
   # Such stacks soon fill the loader's tables, and are slow enough to be in the making when it empties them.
   def test_a_sample_that_is_being_taken_outlives_the_emptying_of_the_tables
-    reasons = record_work(start_scenes(Rubies.default, "too_deep"), 3, "-r", 1999).check.stderr[/^Reasons.*/]
+    record_work(start_scenes(Rubies.default, "too_deep"), 3, "-r", 1999).check
+    reasons = rbpf!("report", "--verbose", "--limit", 1).stdout
 
     assert_includes reasons, "native_too_deep"
     refute_includes reasons, "stack_forgotten"

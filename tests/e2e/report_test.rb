@@ -18,16 +18,48 @@ class ReportTest < E2ETest
     assert_includes lines, "20.0% 200 ms 20.0% 200 ms 100% nogvl Zlib.deflate"
     assert_includes lines, "100.0% 1.00 s Shop#serve lib/shop.rb:2"
     assert_includes lines, "20.0% 200 ms deflate libz.so.1 Zlib.deflate (100%)"
-    assert_includes lines, "Samples 102 taken, 100 recorded, 2 lost, 0 truncated, 0 unresolved"
-    assert_includes lines, "Reasons ring_full 2"
-    assert_includes lines, "Note Process 300 was refused: it is not Ruby"
     assert_empty text("--frames", "ruby").grep(/libz|Native/)
+  end
+
+  def test_the_header_is_three_lines_and_then_what_is_wrong
+    header = rbpf!("report", env: { "TZ" => "UTC" }).stdout.lines.first(7).join
+
+    assert_equal <<~TEXT, header
+      1.00 s of wall time in 100 samples
+      Recorded    600 ms at 100 Hz, from 2023-11-14 22:13:20 UTC: puma: worker 0, 2 processes, in /srv/shop/
+      States      running 50.0%, nogvl 20.0%, gc_mark 10.0%, gvl_wait 10.0%, io 10.0%
+
+      2 samples were lost because rbpf could not read samples as fast as they came; lower the rate (ring_full).
+      Note: Process 300 was refused: it is not Ruby
+
+    TEXT
+    assert_equal ["Selected 60.0% of 1.00 s, pid=100; running 50.0%, nogvl 33.3%, gc_mark 16.7%", ""], text("--where", "pid=100")[2, 2]
+    assert_empty ["Host web-1", "Samples 102 taken, 100 recorded, 2 lost, 0 truncated, 0 unresolved"] - text("--verbose")
+  end
+
+  def test_harmless_reasons_are_behind_verbose
+    { ["native_no_rule", 500] => false, ["method_gone", 9] => false, ["method_gone", 10] => true, ["stalled", 1] => true,
+      ["of_a_newer_rbpf", 1] => true }.each do |(reason, lost), is_shown|
+      ProfileFile.new(reason:, lost:).sample(%w[a], count: 1000).save(tmp("profile.rbpf"))
+      sentence = /#{lost} [a-z ]+ (was|were) .*\(#{reason}\)\.\z/
+
+      assert_equal is_shown, text.any?(sentence), reason
+      assert_equal 1, text("--verbose").grep(sentence).size
+    end
+  end
+
+  def test_every_reason_has_a_sentence
+    File.read("#{Paths::ROOT}/include/reasons.h").scan(/"(\w+)"/).flatten.each do |reason|
+      ProfileFile.new(reason:, lost: 1).sample(%w[a]).save(tmp("profile.rbpf"))
+
+      refute_match(/another reason/, text("--verbose").grep(/\AReasons/).fetch(0))
+    end
   end
 
   def test_lines_gems_and_files
     assert_includes text("--lines"), "30.0% 300 ms 30.0% 300 ms 100% running Shop#total lib/shop.rb:11"
     assert_match(/lines are approximate/, text("--lines").last)
-    assert_equal ["60.0% 600 ms 100.0% 1.00 s 50% running (application)", "20.0% 200 ms 20.0% 200 ms running (stdlib)", "20.0% 200 ms 20.0% 200 ms nogvl rack"].sort,
+    assert_equal ["80.0% 800 ms 100.0% 1.00 s 38% running (application)", "20.0% 200 ms 20.0% 200 ms nogvl rack"].sort,
                  text("--by", "gem", "--frames", "ruby").grep(/\A\d+\.\d%/).sort
     assert_includes text("--by", "file", "--frames", "ruby"), "20.0% 200 ms 20.0% 200 ms nogvl rack-3.0.8/lib/rack/deflater.rb"
   end
@@ -66,7 +98,8 @@ class ReportTest < E2ETest
     names = %w[_app_views_a_html_erb___1616215335975535347_4856 _app_views_a_html_erb__4518298661044480654_4368]
     names.reduce(ProfileFile.new) { |file, name| file.sample([{ name:, file: "a.html.erb" }]) }.save(tmp("profile.rbpf"))
 
-    assert_equal "100.0% 20.0 ms 100.0% 20.0 ms _app_views_a_html_erb a.html.erb", text.last
+    assert_equal "100.0% 20.0 ms 100.0% 20.0 ms a.html.erb a.html.erb", text.last
+    assert_equal "_app_views_a_html_erb 2\n", rbpf!("report", "--format", "collapsed").stdout
     assert_equal names, report.frames.map(&:name)
   end
 

@@ -115,7 +115,7 @@ class SessionTest < E2ETest
     top.stop.check
 
     assert_equal 1, top.stderr.scan(/label job has values over/).size, top
-    assert_match(/figures are incomplete: .* truncated.* too_deep/, top.stderr)
+    assert_match(/figures are incomplete: .* truncated.*too deep.*\(too_deep\)/, top.stderr)
   end
 
   def start_waiting_recorder(*flags)

@@ -12,8 +12,8 @@ static bool is_line(const struct site *site)
 /* Such as /usr/local/bin/bundle, which is at the root of every stack of the main thread. */
 static bool is_launcher(const struct sites *sites, const char *file)
 {
-    return sites->root && !text_starts_with(file, sites->root) && strstr(file, "/bin/") &&
-           !strchr(basename(file), '.');
+    return sites->root && file[0] == '/' && !roots_find(&sites->roots, file) &&
+           path_is_launcher(file);
 }
 
 /* Code that a library evaluates without naming a file has a path such as "(eval)" or "(erb)". */

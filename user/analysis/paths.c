@@ -40,6 +40,11 @@ static void unfold_row(const struct view *view, const struct row *row, unsigned 
                        id_list *sites)
 {
     view_unfold(view, row->stack, sites);
+    size_t root = view_root_depth(view, sites);
+    if (root) {
+        sites->count -= root;
+        memmove(sites->items, sites->items + root, sites->count * sizeof(*sites->items));
+    }
     if (!sites->count)
         vec_push(sites, view->sites.no_ruby);
     if ((flags & PATHS_WITH_STATE) && row->state != STATE_RUNNING) {

@@ -9,12 +9,15 @@ enum reading {
     NAME_EXPRESSION,
     PART_OF_PATH,
     PATH_EXPRESSION,
+    PART_OF_SHOWN_NAME,
     READING_COUNT,
 };
 
 static bool matches(const struct site *site, enum reading reading, const char *pattern,
                     const regex_t *expression)
 {
+    if (reading == PART_OF_SHOWN_NAME)
+        return strstr(site->name, pattern) != NULL;
     const char *path = site->kind == FRAME_RUBY ? site->file : site->library;
     const char *text = reading < PART_OF_PATH ? site->exact_name : path;
     if (!text)

@@ -34,20 +34,65 @@ static const char *steady_name(struct sites *sites, const char *name, const char
     return compiled && !text_ends_with(file, ".rb") ? keep_text(sites, name, stem) : name;
 }
 
+/* Such as "block in posts/_post.html.erb", for one of Rails' or Tilt's templates. */
+static void name_template(struct sites *sites, struct site *site)
+{
+    if (site->name == site->exact_name && !strstr(site->name, "__tilt_"))
+        return;
+    const char *views = strstr(site->file, "/views/");
+    const char *template = views ? views + strlen("/views/") : basename(site->file);
+    int block = (int)(name_without_block(site->name) - site->name);
+    AUTO_FREE char *name = xasprintf("%.*s%s", block, site->name, template);
+    site->name = keep_text(sites, name, strlen(name));
+}
+
+/* Its blocks, and the code that runs a prelude, are the VM's own business. */
+static void fold_builtin(struct site *site)
+{
+    site->kind = FRAME_CFUNC;
+    site->place = site->owner = NULL;
+    if (name_without_block(site->name) != site->name || site->name[0] == '<')
+        site->flags |= FRAME_DISPATCH;
+}
+
+/* These two come with Ruby, but what they do is not the doing of whoever calls them. */
+static const char *stdlib_owner(const struct sites *sites, const char *short_path)
+{
+    static const char *const gems[] = {"bundler", "rubygems"};
+    const char *slash = strchr(short_path + strcspn(short_path, "0123456789"), '/');
+    for (size_t i = 0; sites->for_people && slash && i < ARRAY_SIZE(gems); i++)
+        if (text_starts_with(slash + 1, gems[i]) && strchr("/.", slash[1 + strlen(gems[i])]))
+            return gems[i];
+    return OWNER_STDLIB;
+}
+
+static const char *owner_of(struct sites *sites, const struct origin *origin)
+{
+    if (origin->kind == ORIGIN_GEM)
+        return keep_text(sites, origin->gem, origin->gem_length);
+    if (origin->kind == ORIGIN_STDLIB)
+        return stdlib_owner(sites, origin->short_path);
+    return origin->kind == ORIGIN_CORE ? OWNER_CORE : OWNER_APPLICATION;
+}
+
+const char *sites_owner_of(struct sites *sites, const char *path)
+{
+    struct origin origin = origin_of(path);
+    return owner_of(sites, &origin);
+}
+
 static void classify_ruby(struct sites *sites, struct site *site)
 {
     site->name = steady_name(sites, site->name, site->file);
     struct origin origin = origin_of(site->file);
     site->place = origin.short_path;
-    if (origin.kind == ORIGIN_GEM) {
-        site->category = CATEGORY_GEM;
-        site->owner = keep_text(sites, origin.gem, origin.gem_length);
-    } else if (origin.kind == ORIGIN_APPLICATION) {
-        site->owner = "(application)";
-    } else {
-        site->category = CATEGORY_CORE;
-        site->owner = origin.kind == ORIGIN_CORE ? "(core)" : "(stdlib)";
-    }
+    site->owner = owner_of(sites, &origin);
+    if (origin.kind != ORIGIN_APPLICATION)
+        site->category = origin.kind == ORIGIN_GEM ? CATEGORY_GEM : CATEGORY_CORE;
+    if (sites->for_people && origin.kind == ORIGIN_CORE)
+        fold_builtin(site);
+    else if (sites->for_people)
+        name_template(sites, site);
 }
 
 static struct site site_of(struct sites *sites, const struct profile *profile,
@@ -83,41 +128,44 @@ static bool is_application_file(const struct site *site)
     return site->category == CATEGORY_APPLICATION && site->file && site->file[0] == '/';
 }
 
-/* Launchers such as /usr/local/bin/bundle lie elsewhere, and do not count. */
-static const char *find_root(struct sites *sites)
+static void find_roots(struct sites *sites, const struct profile *profile,
+                       const struct sites *whole)
 {
-    const char *first = NULL;
-    size_t length = 0;
-    vec_for_each (site, &sites->all) {
-        if (!is_application_file(site) ||
-            (strstr(site->file, "/bin/") && !strchr(basename(site->file), '.')))
-            continue;
-        if (!first) {
-            first = site->file;
-            length = strlen(first);
-        }
-        while (strncmp(first, site->file, length) != 0 || first[length - 1] != '/')
-            length--;
+    if (whole) {
+        vec_for_each (root, &whole->roots)
+            vec_push(&sites->roots, xstrdup(*root));
+        return;
     }
-    if (length <= 1)
-        return NULL;
-    /* People know app/models/user.rb by that name, also when only app/ was sampled. */
-    const char *last = first + length - strlen("/app/");
-    if (length > strlen("/app/") &&
-        (text_starts_with(last, "/app/") || text_starts_with(last, "/lib/")))
-        length -= strlen("app/");
-    return keep_text(sites, first, length);
+    text_list files = {0};
+    vec_for_each (site, &sites->all)
+        if (is_application_file(site) &&
+            (!files.count || files.items[files.count - 1] != site->file))
+            vec_push(&files, site->file);
+    sites->roots = sites->for_people ? roots_of_profile(profile, &files) : roots_in_common(&files);
+    vec_deinit(&files);
 }
 
-/* A root that holds none of these files is not kept, since it would be another program's. */
-static void shorten_application_paths(struct sites *sites, const char *root)
+/* A root that holds none of these files is not named, since it would be another program's. */
+static void shorten_application_paths(struct sites *sites)
 {
+    bool has_several = false;
     vec_for_each (site, &sites->all) {
-        if (!root || !is_application_file(site) || !text_starts_with(site->file, root))
+        const char *root = is_application_file(site) ? roots_find(&sites->roots, site->file) : NULL;
+        if (!root)
             continue;
         site->place = site->file + strlen(root);
+        has_several |= sites->root && sites->root != root;
         sites->root = root;
     }
+    if (has_several)
+        sites->root = NULL;
+}
+
+const char *sites_short_path(const struct sites *sites, const char *path)
+{
+    struct origin origin = origin_of(path);
+    const char *root = origin.kind == ORIGIN_APPLICATION ? roots_find(&sites->roots, path) : NULL;
+    return root ? path + strlen(root) : origin.short_path;
 }
 
 static bool is_bare(const struct site *site)
@@ -165,7 +213,8 @@ uint32_t sites_add_marker(struct sites *sites, const char *name, enum category c
     return (uint32_t)sites->all.count - 1;
 }
 
-void sites_init(struct sites *sites, const struct profile *profile, const char *root)
+void sites_init(struct sites *sites, const struct profile *profile, bool for_people,
+                const struct sites *whole)
 {
     static const char *const state_markers[STATE_COUNT] = {
         [STATE_RUNNING] = "[running]",       [STATE_NOGVL] = "[without the GVL]",
@@ -175,12 +224,12 @@ void sites_init(struct sites *sites, const struct profile *profile, const char *
         [STATE_LOCK] = "[lock wait]",        [STATE_CPU_WAIT] = "[CPU wait]",
         [STATE_STOPPED] = "[stopped]",
     };
-    *sites = (struct sites){0};
+    *sites = (struct sites){.for_people = for_people};
     strings_init(&sites->strings);
     vec_for_each (frame, &profile->frames)
         vec_push(&sites->all, site_of(sites, profile, frame));
-    shorten_application_paths(sites,
-                              root ? keep_text(sites, root, strlen(root)) : find_root(sites));
+    find_roots(sites, profile, whole);
+    shorten_application_paths(sites);
     if (profile->files > 1 && profile->untimed)
         complete_bare_sites(sites, profile);
 
@@ -196,6 +245,8 @@ void sites_deinit(struct sites *sites)
 {
     vec_deinit(&sites->all);
     strings_deinit(&sites->strings);
+    root_list_deinit(&sites->roots);
+    free(sites->loaded);
 }
 
 static const char *scope_name(const struct site *site)
@@ -264,7 +315,7 @@ static bool has_place(const struct site *site, enum grouping grouping)
         return true;
     if (grouping == BY_RUBY_METHOD)
         return !site_is_native(site);
-    return site->kind == FRAME_RUBY && site->file;
+    return grouping == BY_OWNER ? site->owner != NULL : site->kind == FRAME_RUBY && site->file;
 }
 
 static uint64_t bucket_key(const struct site *site, enum grouping grouping)
@@ -298,7 +349,8 @@ static uint64_t bucket_key(const struct site *site, enum grouping grouping)
 void buckets_init(struct buckets *buckets, const struct sites *sites, enum grouping grouping)
 {
     CLEANUP(map_deinit) struct map index = {0};
-    *buckets = (struct buckets){.of_site = xcalloc(sites->all.count, sizeof(uint32_t))};
+    *buckets = (struct buckets){.grouping = grouping,
+                                .of_site = xcalloc(sites->all.count, sizeof(uint32_t))};
     vec_push(&buckets->sites, sites->no_ruby);
     for (uint32_t id = 1; id < sites->all.count; id++) {
         const struct site *site = &sites->all.items[id];

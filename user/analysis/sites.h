@@ -1,7 +1,11 @@
 /* Frames as reports show them: with their text at hand, a short path and a category. */
 #pragma once
 
-#include "profile/profile.h"
+#include "analysis/roots.h"
+
+#define OWNER_APPLICATION "(application)"
+#define OWNER_STDLIB "(stdlib)"
+#define OWNER_CORE "(core)"
 
 enum category {
     CATEGORY_APPLICATION,
@@ -23,7 +27,7 @@ struct site {
     const char *library;
     const char *build_id;
     const char *place; /* for a method: its short path, or its library's name */
-    const char *owner; /* for Ruby code: its gem, "(application)", "(stdlib)" or "(core)" */
+    const char *owner; /* for Ruby code: its gem, or one of OWNER_* */
     uint64_t address;
     int32_t line; /* 0 if unknown; code that was evaluated can have negative ones */
     int32_t first_line;
@@ -35,18 +39,32 @@ struct site {
 /* A frame's id is also that of its site. Markers that reports make up come after those. */
 struct sites {
     VEC(struct site) all;
-    const char *root; /* what the application's short paths are relative to, or NULL */
+    bool for_people;
+    root_list roots;
+    const char *root; /* the one of `roots` that short paths use; NULL if none or several */
+    uint32_t *loaded; /* NULL, or by context: the marker of the gem being loaded, or 0 */
     uint32_t no_ruby; /* the marker that stands in for an empty stack */
     uint32_t states;  /* the first of STATE_COUNT markers, such as [GC mark] */
     struct strings strings;
 };
 
 /*
- * The profile must outlive them. If it is part of another, `root` is that of the other, so that
- * paths read the same in both; otherwise NULL.
+ * The profile must outlive them. If it is part of another, `whole` is the sites of the other, so
+ * that paths read the same in both; otherwise NULL.
+ *
+ * For people, a template is named for its file, and a builtin that is written in Ruby is a C method
+ * like the others, whose line, file and gem are its caller's. Scripts and the gate match the names
+ * and paths that they always did.
  */
-void sites_init(struct sites *sites, const struct profile *profile, const char *root);
+void sites_init(struct sites *sites, const struct profile *profile, bool for_people,
+                const struct sites *whole);
 void sites_deinit(struct sites *sites);
+
+/* The end of `path` that reports show. */
+const char *sites_short_path(const struct sites *sites, const char *path);
+
+/* What `owner` is for Ruby code in that file. */
+const char *sites_owner_of(struct sites *sites, const char *path);
 
 uint32_t sites_add_marker(struct sites *sites, const char *name, enum category category);
 
@@ -88,6 +106,7 @@ enum grouping {
 
 /* Sites put together. Bucket 0 holds those that have no place. */
 struct buckets {
+    enum grouping grouping;
     uint32_t *of_site;
     id_list sites; /* by bucket: its first site */
 };

@@ -2,10 +2,15 @@
 
 #include <string.h>
 
+#include "analysis/gems.h"
 #include "base/compare.h"
 
+/* The key of a sum has a stack in its low half, and these above it. */
+#define STATE_SHIFT 32
+#define LOADED_SHIFT 36
+
 /*
- * State and stack, in the high and the low half, to their value: no stack is walked per thread.
+ * Stack, state and the gem being loaded, to their value: no stack is walked per thread.
  * A NULL `group` stands for all rows.
  */
 static struct map sum_by_stack(const struct view *view, const struct group *group)
@@ -13,7 +18,8 @@ static struct map sum_by_stack(const struct view *view, const struct group *grou
     struct map sums = {0};
     for (size_t i = 0; i < (group ? group->rows.count : view->rows.count); i++) {
         const struct row *row = &view->rows.items[group ? group->rows.items[i] : i];
-        uint64_t key = (uint64_t)row->state << 32 | row->stack;
+        uint64_t loaded = view->sites.loaded ? view->sites.loaded[row->context] : 0;
+        uint64_t key = loaded << LOADED_SHIFT | (uint64_t)row->state << STATE_SHIFT | row->stack;
         if (row->amount.value)
             map_put_number(&sums, key, map_get_number(&sums, key) + row->amount.value);
     }
@@ -29,21 +35,51 @@ static tally empty_tally(const struct view *view, const struct buckets *buckets)
     return entries;
 }
 
-static void add_self(const struct view *view, const struct buckets *buckets, const id_list *stack,
-                     enum thread_state state, uint64_t value, tally *entries)
+/* The innermost site that has a bucket, or 0. */
+static uint32_t self_site(const struct buckets *buckets, const id_list *stack)
 {
-    const struct site *sites = view->sites.all.items;
     size_t depth = stack->count;
     while (depth && !buckets->of_site[stack->items[depth - 1]])
         depth--;
-    uint32_t site = depth ? stack->items[depth - 1] : 0;
-    struct tally_entry *entry = &entries->items[buckets->of_site[site]];
-    entry->self += value;
-    entry->self_by_state[state] += value;
-    entry->total += depth ? 0 : value;
-    entry->jit += sites[site].flags & FRAME_JIT ? value : 0;
-    if (stack->count && site_is_native(&sites[stack->items[stack->count - 1]]))
-        entry->native += value;
+    return depth ? stack->items[depth - 1] : 0;
+}
+
+static void add_total(struct tallier *tallier, uint32_t bucket, uint64_t value, id_list *used)
+{
+    if (tallier->counted_for[bucket] == tallier->stacks)
+        return;
+    if (!tallier->entries.items[bucket].total)
+        vec_push(used, bucket);
+    tallier->entries.items[bucket].total += value;
+    tallier->counted_for[bucket] = tallier->stacks;
+}
+
+/* Self time may lie above the root: the line that called a C method in focus still has it. */
+static void add_stack(struct tallier *tallier, const struct map_slot *sum, id_list *stack,
+                      id_list *used)
+{
+    const struct view *view = tallier->view;
+    const struct buckets *buckets = tallier->buckets;
+    const struct site *sites = view->sites.all.items;
+    view_unfold(view, (uint32_t)sum->key, stack);
+    size_t root = view_root_depth(view, stack);
+    bool is_jit = sites[self_site(buckets, stack)].flags & FRAME_JIT;
+    bool is_native = stack->count && site_is_native(&sites[stack->items[stack->count - 1]]);
+    if (buckets->grouping == BY_OWNER && view->sites.for_people)
+        gems_keep_responsible(&view->sites, (uint32_t)(sum->key >> LOADED_SHIFT), stack);
+
+    uint32_t own = buckets->of_site[self_site(buckets, stack)];
+    struct tally_entry *entry = &tallier->entries.items[own];
+    entry->self += sum->number;
+    entry->self_by_state[sum->key % (1ULL << LOADED_SHIFT) >> STATE_SHIFT] += sum->number;
+    entry->jit += is_jit ? sum->number : 0;
+    entry->native += is_native ? sum->number : 0;
+
+    tallier->stacks++;
+    for (size_t depth = root; depth < stack->count; depth++)
+        if (buckets->of_site[stack->items[depth]])
+            add_total(tallier, buckets->of_site[stack->items[depth]], sum->number, used);
+    add_total(tallier, own, sum->number, used);
 }
 
 void tallier_init(struct tallier *tallier, const struct view *view, const struct buckets *buckets)
@@ -60,27 +96,14 @@ void tallier_deinit(struct tallier *tallier)
     free(tallier->counted_for);
 }
 
-/* Adds to `tallier->entries`, and returns the buckets that now have time, bucket 0 aside. */
+/* Adds to `tallier->entries`, and returns the buckets that now have time. */
 static id_list add_rows(struct tallier *tallier, const struct group *group)
 {
     id_list used = {0};
     CLEANUP(map_deinit) struct map sums = sum_by_stack(tallier->view, group);
     CLEANUP(id_list_deinit) id_list stack = {0};
-    map_for_each (sum, &sums) {
-        view_unfold(tallier->view, (uint32_t)sum->key, &stack);
-        add_self(tallier->view, tallier->buckets, &stack, sum->key >> 32, sum->number,
-                 &tallier->entries);
-        uint64_t serial = ++tallier->stacks;
-        vec_for_each (site, &stack) {
-            uint32_t bucket = tallier->buckets->of_site[*site];
-            if (!bucket || tallier->counted_for[bucket] == serial)
-                continue;
-            if (!tallier->entries.items[bucket].total)
-                vec_push(&used, bucket);
-            tallier->entries.items[bucket].total += sum->number;
-            tallier->counted_for[bucket] = serial;
-        }
-    }
+    map_for_each (sum, &sums)
+        add_stack(tallier, sum, &stack, &used);
     return used;
 }
 
@@ -88,11 +111,9 @@ tally tallier_run(struct tallier *tallier, const struct group *group)
 {
     tally taken = {0};
     CLEANUP(id_list_deinit) id_list used = add_rows(tallier, group);
-    vec_push(&used, 0);
     vec_for_each (bucket, &used) {
         struct tally_entry *entry = &tallier->entries.items[*bucket];
-        if (entry->total)
-            vec_push(&taken, *entry);
+        vec_push(&taken, *entry);
         *entry = (struct tally_entry){.site = entry->site};
     }
     return taken;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/gems.h"
 #include "analysis/pattern.h"
 #include "hash.h"
 
@@ -222,7 +223,8 @@ static void add_sample(struct builder *builder, struct sample sample)
     if (!is_counted(view, &sample))
         return;
     struct amount amount = view_amount(view, &sample);
-    amount_add(&view->unfiltered, &amount);
+    if (!is_omitted(view, &sample))
+        amount_add(&view->unfiltered, &amount);
     if (!view->selected_runs[sample.run] || !view_clip(view, &sample))
         return;
     uint64_t key = row_key(&sample, sample.stack);
@@ -329,7 +331,9 @@ static void prepare(struct view *view, const struct profile *profile,
     view->unfiltered.unit = view->total.unit;
     view->last_readings = view->metric->is_level ? find_last_readings(view) : NULL;
     idle_init(&view->idleness, profile, whole ? &whole->idleness : NULL);
-    sites_init(&view->sites, profile, whole ? whole->sites.root : NULL);
+    sites_init(&view->sites, profile, selection->for_people, whole ? &whole->sites : NULL);
+    if (selection->for_people)
+        gems_find_loaded(&view->sites, profile, view_whole(view)->profile);
     for (size_t frame = 0; frame < frame_count; frame++)
         view->shown[frame] = is_shown(&view->sites.all.items[frame], selection->frames);
 }
@@ -370,6 +374,17 @@ void view_init_all(struct view *view, const struct profile *profile)
     make_rows(view);
 }
 
+static void copy_focus(struct view *view, const struct view *whole)
+{
+    CLEANUP(map_deinit) struct map methods = {0};
+    for (size_t frame = 0; frame < whole->profile->frames.count; frame++)
+        if (whole->focused[frame])
+            map_put_number(&methods, site_method_key(&whole->sites.all.items[frame]), true);
+    for (size_t frame = 0; methods.count && frame < view->profile->frames.count; frame++)
+        view->focused[frame] =
+            map_get_number(&methods, site_method_key(&view->sites.all.items[frame]));
+}
+
 /* The filters must not be applied again: a pattern can stand for other frames among fewer. */
 void view_init_part(struct view *view, const struct profile *part, const struct view *whole)
 {
@@ -381,6 +396,7 @@ void view_init_part(struct view *view, const struct profile *part, const struct 
                               .with_idle = chosen->with_idle};
     prepare(view, part, &plain, whole);
     make_rows(view);
+    copy_focus(view, whole);
     view->selection = chosen;
     view->unfiltered = whole->unfiltered;
     view->idle = whole->idle;
@@ -411,6 +427,17 @@ void view_unfold(const struct view *view, uint32_t stack, id_list *sites)
         if (view->shown[*site])
             sites->items[kept++] = *site;
     sites->count = kept;
+}
+
+size_t view_root_depth(const struct view *view, const id_list *sites)
+{
+    const struct selection *selection = view->selection;
+    if (!selection->focus.count || !selection->for_people || selection->with_callers)
+        return 0;
+    for (size_t depth = 0; depth < sites->count; depth++)
+        if (view->focused[sites->items[depth]])
+            return depth;
+    return 0;
 }
 
 const struct row *view_find_row(const struct view *view, struct sample *sample)

@@ -11,8 +11,6 @@ enum frames_shown {
     FRAMES_ALL,
 };
 
-typedef VEC(const char *) text_list;
-
 /* All zeroes selects every sample of time, with mixed frames. */
 struct selection {
     uint32_t metric; /* one of the profile's */
@@ -30,6 +28,7 @@ struct selection {
      */
     bool for_people;
     bool with_idle;
+    bool with_callers; /* of the frame in focus */
 };
 
 static inline bool selection_omits_idle(const struct selection *selection)
@@ -94,7 +93,7 @@ struct view {
     VEC(struct row) wait_rows; /* places where threads blocked, but where no time was sampled */
     VEC(struct group) groups;  /* empty without --by */
     struct amount total;
-    struct amount unfiltered;
+    struct amount unfiltered; /* without the idle time that the selection omits */
     struct amount idle; /* that passes the filters; in `total` unless the selection omits it */
     struct amount by_state[STATE_COUNT];
 
@@ -127,6 +126,9 @@ static inline const struct view *view_whole(const struct view *view)
 
 /* Replaces `sites` with the frames of `stack` that are shown, from root to leaf. */
 void view_unfold(const struct view *view, uint32_t stack, id_list *sites);
+
+/* Where a report begins a stack from view_unfold(): for people, at the outermost frame in focus. */
+size_t view_root_depth(const struct view *view, const id_list *sites);
 
 /* Cuts a sample to --since and --until. Returns false if nothing is left of it. */
 bool view_clip(const struct view *view, struct sample *sample);

@@ -6,6 +6,7 @@
 #include "base/output.h"
 #include "base/user.h"
 #include "cmd/reading.h"
+#include "export/absence.h"
 
 struct request {
     struct reading reading;
@@ -68,6 +69,7 @@ static bool show(struct request *request, char **paths, struct error *err)
         !check_folders(&request->options.source_folders, err))
         return false;
     request->reading.selection.for_people = true;
+    tell_absent_keys(&profile, &request->reading.selection);
     request->options.order = request->reading.order;
     request->options.limit = request->reading.limit;
     CLEANUP(output_deinit) struct output output = {0};

@@ -6,8 +6,10 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "export/reasons.h"
 
 #define PROCESSES_LISTED 8
+#define BRIEF_SUBJECT_BYTES 48
 
 static void begin_line(description *lines, const char *name)
 {
@@ -126,12 +128,8 @@ static void describe_selection(description *lines, const struct view *view, bool
     say_time(lines, ", until ", selection->until_unix_ns);
 }
 
-static void describe_states(description *lines, const struct view *view)
+static void say_states(description *lines, const struct view *view, const char *joint)
 {
-    if (view->by_state[STATE_RUNNING].value == view->total.value)
-        return;
-    begin_line(lines, "states");
-    const char *joint = "";
     for (enum thread_state state = 0; state < STATE_COUNT; state++) {
         if (!view->by_state[state].value)
             continue;
@@ -139,6 +137,61 @@ static void describe_states(description *lines, const struct view *view)
             view_percent(view, view->by_state[state].value));
         joint = ", ";
     }
+}
+
+static void describe_states(description *lines, const struct view *view)
+{
+    if (view->by_state[STATE_RUNNING].value == view->total.value)
+        return;
+    begin_line(lines, "states");
+    say_states(lines, view, "");
+}
+
+/* A process that runs another program has an entry for each. */
+static size_t count_pids(const struct profile *profile)
+{
+    CLEANUP(map_deinit) struct map pids = {0};
+    vec_for_each (process, &profile->processes)
+        if (process->pid)
+            map_put_number(&pids, process->pid, true);
+    return pids.count;
+}
+
+static void say_subject(description *lines, const struct profile *profile)
+{
+    size_t pids = count_pids(profile);
+    if (!pids && !profile_fact(profile, "command"))
+        return;
+    AUTO_FREE char *whole = describe_subject(profile);
+    /* A version manager's folder would fill the line. */
+    const char *slash = whole[0] == '/' ? memrchr(whole, '/', strcspn(whole, " ")) : NULL;
+    const char *subject = slash ? slash + 1 : whole;
+    size_t length = strnlen(subject, BRIEF_SUBJECT_BYTES);
+    while (length && (subject[length] & 0xc0) == 0x80)
+        length--;
+    say(lines, ": %.*s%s", (int)length, subject, subject[length] ? "..." : "");
+    if (pids > 1)
+        say(lines, ", %s processes", format_count(pids).text);
+}
+
+description describe_briefly(const struct view *view)
+{
+    description lines = {0};
+    describe_times(&lines, view->profile);
+    if (lines.count) {
+        say_subject(&lines, view->profile);
+        if (view->sites.root)
+            say(&lines, ", in %s", view->sites.root);
+    }
+    if (selection_has_filter(view->selection)) {
+        describe_selection(&lines, view, true);
+        if (view->by_state[STATE_RUNNING].value < view->total.value)
+            say_states(&lines, view, "; ");
+    } else if (view->total.value) {
+        begin_line(&lines, "states");
+        say_states(&lines, view, "");
+    }
+    return lines;
 }
 
 description describe_recording(const struct view *view, bool names_excluded)
@@ -170,11 +223,11 @@ description describe_counters(const struct profile *profile)
         format_count(counters->unresolved).text);
     size_t listed = 0;
     vec_for_each (reason, &counters->reasons) {
-        if (reason->count && !listed)
-            begin_line(&lines, "reasons");
-        if (reason->count)
-            say(&lines, "%s%s %s", listed++ ? ", " : "", reason->name,
-                format_count(reason->count).text);
+        if (!reason->count)
+            continue;
+        AUTO_FREE char *sentence = reason_sentence(reason);
+        begin_line(&lines, listed++ ? "" : "reasons");
+        say(&lines, "%s", sentence);
     }
     vec_for_each (note, &profile->notes) {
         begin_line(&lines, "note");

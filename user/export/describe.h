@@ -13,6 +13,9 @@ typedef VEC(struct fact) description;
  */
 description describe_recording(const struct view *view, bool names_excluded);
 
+/* The same in two lines, for a text report. */
+description describe_briefly(const struct view *view);
+
 /* The counters, and the notes. */
 description describe_counters(const struct profile *profile);
 

@@ -66,6 +66,7 @@ bool export_profile(const struct profile *profile, const struct export_format *f
     struct report report = {.options = options ?: &plain};
     struct selection selection = report.options->selection;
     selection.for_people = format->for_people;
+    selection.with_callers = report.options->layout == TEXT_CALLS;
     if (format->has_switches) {
         selection.frames = FRAMES_ALL;
         selection.with_idle = true;

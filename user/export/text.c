@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "export/describe.h"
+#include "export/header.h"
 #include "export/text_calls.h"
 #include "export/text_cells.h"
 #include "export/text_mine.h"
@@ -18,13 +18,6 @@
 #define REQUIRE_MIN_PERCENT 1
 #define NATIVE_ROWS_DIVISOR 2
 #define NATIVE_MIN_PERCENT 0.05
-
-static void print_description(FILE *out, description lines)
-{
-    vec_for_each (line, &lines)
-        fprintf(out, "%-11s %s\n", line->name, line->value);
-    description_deinit(&lines);
-}
 
 static enum grouping grouping_of(enum text_layout layout)
 {
@@ -160,7 +153,11 @@ static void print_legend(const struct report *report, struct columns columns, FI
 {
     if (columns.native || columns.jit || report->options->layout != TEXT_METHODS)
         putc('\n', out);
-    if (report->options->layout != TEXT_METHODS)
+    if (report->options->layout == TEXT_GEMS)
+        fputs("Self time includes the C methods and standard library that a gem called, and the "
+              "loading of its files.\n",
+              out);
+    else if (report->options->layout != TEXT_METHODS)
         fputs("Self time includes the C methods that the Ruby code called itself.\n", out);
     if (columns.native)
         fputs("Native: the share of self time in the C and kernel frames that --frames shows.\n",
@@ -240,19 +237,11 @@ static void print_tables(const struct report *report, FILE *out)
         print_hottest(report, limit, out);
 }
 
-static void print_total(const struct view *view, FILE *out)
-{
-    AUTO_FREE char *total = describe_total(view);
-    fprintf(out, "%s\n", view->rows.count || view->idle.value ? total : "No samples");
-}
-
 bool export_text(const struct report *report, FILE *out, struct error *err)
 {
     const struct view *view = report->view;
     enum text_layout layout = report->options->layout;
-    print_total(view, out);
-    print_description(out, describe_recording(view, true));
-    print_description(out, describe_counters(view->profile));
+    header_print(view, report->options->verbose, out);
     if (!view->rows.count && !(layout == TEXT_WAITS && view->wait_rows.count))
         return true;
     if (layout == TEXT_CALLS)
@@ -267,12 +256,12 @@ bool export_text(const struct report *report, FILE *out, struct error *err)
 
 void text_summary(const struct report *report, const struct profile *recorded, FILE *out)
 {
-    print_total(report->view, out);
+    header_print_total(report->view, out);
     if (report->view->rows.count) {
         text_work_overview(out, report->view, SUMMARY_WORK_ROWS);
         print_table(report, tally_all(report), report->options->limit,
                     &(struct columns){.no_total = true}, out);
         putc('\n', out);
     }
-    print_description(out, describe_counters(recorded));
+    header_print_counters(recorded, report->view->total.count, out);
 }

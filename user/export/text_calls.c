@@ -1,9 +1,11 @@
 /* The text reports that follow calls: the tree, and a method's callers and callees. */
 #include "export/text_calls.h"
 
+#include "analysis/neighbours.h"
 #include "analysis/pattern.h"
 #include "analysis/tree.h"
 #include "base/compare.h"
+#include "base/text.h"
 #include "export/text_cells.h"
 
 #define DEFAULT_MIN_PERCENT 1.0
@@ -107,16 +109,44 @@ void text_tree(const struct report *report, FILE *out)
     vec_deinit(&printer.rails);
 }
 
+static void print_route(const struct route *route, uint64_t total, FILE *out)
+{
+    fprintf(out, "%27svia ", "");
+    text_print(out, route->first->name);
+    if (route->length > 2)
+        fprintf(out, " > %u more", route->length - 2);
+    if (route->length > 1) {
+        fputs(" > ", out);
+        text_print(out, route->last->name);
+    }
+    if (route->total < total)
+        fprintf(out, " (%.0f%%)", 100.0 * (double)route->total / (double)total);
+    putc('\n', out);
+}
+
+/* Native code has no application to step to. */
+static void find_neighbours(struct neighbours *found, const struct report *report,
+                            const struct buckets *buckets, const struct site *subject, bool callers)
+{
+    const struct view *view = report->view;
+    uint32_t bucket = buckets->of_site[subject - view->sites.all.items];
+    if (report->options->no_fold || site_is_native(subject))
+        *found = (struct neighbours){
+            .entries = (callers ? tally_callers : tally_callees)(view, buckets, bucket)};
+    else
+        neighbours_init(found, view, buckets, bucket, callers);
+}
+
 static void print_neighbours(const struct report *report, const struct buckets *buckets,
                              const struct tally_entry *subject, bool callers, FILE *out)
 {
     const struct view *view = report->view;
-    uint32_t bucket = buckets->of_site[subject->site - view->sites.all.items];
-    CLEANUP(tally_deinit)
-    tally entries = (callers ? tally_callers : tally_callees)(view, buckets, bucket);
+    CLEANUP(neighbours_deinit) struct neighbours found;
+    find_neighbours(&found, report, buckets, subject->site, callers);
     const struct site nobody = {.name = callers ? "(the root)" : "(self)"};
-    entries.items[0].site = &nobody;
-    tally_rank(&entries, BY_TOTAL);
+    found.entries.items[0].site = &nobody;
+    tally_rank(&found.entries, BY_TOTAL);
+    const tally entries = found.entries;
 
     fprintf(out, "\n%s of ", callers ? "Callers" : "Callees");
     text_site(out, subject->site, 0, subject->site->first_line);
@@ -128,6 +158,12 @@ static void print_neighbours(const struct report *report, const struct buckets *
         text_amount(out, view, entry->total);
         fprintf(out, "%5.1f%%  ", 100.0 * (double)entry->total / (double)subject->total);
         text_site(out, entry->site, 0, entry->site->first_line);
+        if (!found.routes || entry->site == &nobody)
+            continue;
+        const struct route *route =
+            &found.routes[buckets->of_site[entry->site - view->sites.all.items]];
+        if (route->first)
+            print_route(route, entry->total, out);
     }
     text_left_out(out, entries.count > limit ? entries.count - limit : 0);
     uint64_t sum = 0;

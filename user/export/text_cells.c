@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "analysis/origin.h"
 #include "analysis/work.h"
 #include "base/compare.h"
 #include "base/text.h"
@@ -158,13 +157,7 @@ void text_excerpt(FILE *out, const char *text)
 
 const char *text_path(const struct view *view, const char *path)
 {
-    struct origin origin = origin_of(path);
-    const char *root = view->sites.root;
-    if (path[0] != '/')
-        return path;
-    if (origin.kind == ORIGIN_APPLICATION && root && text_starts_with(path, root))
-        return path + strlen(root);
-    return origin.short_path;
+    return path[0] == '/' ? sites_short_path(&view->sites, path) : path;
 }
 
 static int compare_groups(const void *first, const void *second)

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "proc/container.h"
+#include "process/app_root.h"
 #include "ruby/attach.h"
 
 /*
@@ -54,6 +55,9 @@ static bool describe(struct followed_process *process)
         title && (cgroup || !text_equal(title, description.title)) && followed_is_current(process);
     if (!changed && !is_first)
         return false;
+    /* A server may move to its folder as it starts; later a program goes wherever it likes. */
+    AUTO_FREE char *root = changed ? app_root_of(process->pid, is_first) : NULL;
+    description.root = root ?: description.root;
     if (changed)
         description.title = title;
     if (changed && cgroup) {

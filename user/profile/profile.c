@@ -35,6 +35,7 @@ struct process process_copy(const struct process *process)
     copy.cgroup = copy_or_null(process->cgroup);
     copy.container = copy_or_null(process->container);
     copy.pod = copy_or_null(process->pod);
+    copy.root = copy_or_null(process->root);
     return copy;
 }
 
@@ -45,13 +46,14 @@ void process_deinit(struct process *process)
     free((char *)process->cgroup);
     free((char *)process->container);
     free((char *)process->pod);
+    free((char *)process->root);
     *process = (struct process){0};
 }
 
 static size_t process_text_bytes(const struct process *process)
 {
-    const char *texts[] = {process->title, process->ruby, process->cgroup, process->container,
-                           process->pod};
+    const char *texts[] = {process->title,     process->ruby, process->cgroup,
+                           process->container, process->pod,  process->root};
     size_t bytes = 0;
     for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
         bytes += texts[i] ? strlen(texts[i]) + 1 + MALLOC_OVERHEAD : 0;
@@ -65,6 +67,7 @@ static struct process take_process(struct profile *profile, const struct process
     count_if_cut(profile, process->cgroup);
     count_if_cut(profile, process->container);
     count_if_cut(profile, process->pod);
+    count_if_cut(profile, process->root);
     struct process copy = process_copy(process);
     profile->process_text_bytes += process_text_bytes(&copy);
     return copy;

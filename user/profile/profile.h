@@ -115,6 +115,7 @@ struct process {
     const char *cgroup;
     const char *container;
     const char *pod;
+    const char *root; /* its application's folder, with a slash at the end */
 };
 
 enum unit {

@@ -39,7 +39,8 @@ void count_since(struct sample_sink *sink, const struct totals *before, const st
     sink->reasons[REASON_WAIT_LOST] =
         sink->waits_lost + now->sampler.waits_lost - before->sampler.waits_lost;
     if (sink->reasons[REASON_WAIT_LOST])
-        profile_note(sink->profile, "some waits could not be recorded, so their counts are too low");
+        profile_note(sink->profile,
+                     "some waits could not be recorded, so their counts are too low");
     sample_sink_update_reasons(sink);
     sink->profile->counters.taken = now->taken - before->taken;
     set_gauge(sink->profile, &before->sampler, &now->sampler);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "export/reasons.h"
 
 static void add_reason(struct counters *sum, const struct reason *more)
 {
@@ -53,10 +54,15 @@ char *losses_describe(const struct counters *counters, bool shows_stacks)
     }
     if (!kinds)
         return NULL;
-    AUTO_FREE char *reasons = NULL;
-    vec_for_each (reason, &counters->reasons)
-        list_count(&reasons, reason->count, reason->name);
-    return xasprintf("the figures are incomplete: of %s samples, %s%s%s",
-                     format_count(counters->taken).text, kinds, reasons ? ". Reasons: " : "",
-                     reasons ?: "");
+    char *text = xasprintf("the figures are incomplete: of %s samples, %s.",
+                           format_count(counters->taken).text, kinds);
+    vec_for_each (reason, &counters->reasons) {
+        if (!reason_matters(reason, counters->taken) ||
+            (!shows_stacks && reason_is_about_frames(reason)))
+            continue;
+        AUTO_FREE char *before = text;
+        AUTO_FREE char *sentence = reason_sentence(reason);
+        text = xasprintf("%s %s", before, sentence);
+    }
+    return text;
 }

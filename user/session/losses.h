@@ -7,5 +7,5 @@
 void losses_add(struct counters *sum, const struct counters *more);
 void losses_deinit(struct counters *sum);
 
-/* A sentence to free(), or NULL if nothing is missing. Stacks count only with `shows_stacks`. */
+/* Sentences to free(), or NULL if nothing is missing. Stacks count only with `shows_stacks`. */
 char *losses_describe(const struct counters *counters, bool shows_stacks);

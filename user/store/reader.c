@@ -152,7 +152,7 @@ static void read_process(struct decoder *decoder)
     uint32_t id = get_below(decoder, decoder->processes.count + 1);
     struct process process = {.pid = get_u32(decoder)};
     process.identity = get(decoder);
-    char *texts[5] = {0};
+    char *texts[6] = {0};
     for (uint32_t i = 0, count = get_below(decoder, PROCESS_MAX_TEXTS + 1); i < count; i++) {
         AUTO_FREE char *text = get_text(decoder);
         if (i < ARRAY_SIZE(texts))
@@ -163,6 +163,7 @@ static void read_process(struct decoder *decoder)
     process.cgroup = texts[2];
     process.container = texts[3];
     process.pod = texts[4];
+    process.root = texts[5];
 
     if (id == 0)
         decoder->section.failed = true;

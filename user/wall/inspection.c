@@ -121,8 +121,8 @@ static void enter_wait(const struct inspection *inspection, struct wall_thread *
 }
 
 /*
- * Whether the records tell all about the thread. If its task has left the wait, they may still be on
- * their way. By the next inspection they have come, or else they were lost.
+ * Whether the records tell all about the thread. If its task has left the wait, they may still be
+ * on their way. By the next inspection they have come, or else they were lost.
  */
 static bool is_left_to_records(const struct inspection *inspection, struct wall_thread *thread)
 {
@@ -248,8 +248,8 @@ static void rename_reported(const struct inspection *inspection, struct wall_thr
     thread->name = view.name;
     struct wait *wait = wait_log_latest(&thread->waits);
     struct named_sample named = sample_thread(inspection, thread, &view, TASK_ASLEEP);
-    if (thread->waits.phase != PHASE_ASLEEP || named.stack != wait->named.stack ||
-        !named.context || !wait->named.context)
+    if (thread->waits.phase != PHASE_ASLEEP || named.stack != wait->named.stack || !named.context ||
+        !wait->named.context)
         return;
     struct profile *profile = inspection->ticks->sink->profile;
     struct context context = profile->contexts.items[wait->named.context];

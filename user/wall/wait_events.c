@@ -68,8 +68,8 @@ static struct wait wait_of(const struct profile *profile, const struct sample_re
 }
 
 /*
- * Accounts for the ticks before a wait that no timer and no inspection has. The thread spent them in
- * waits that were not sent, or without a CPU. If neither, a timer only just missed it.
+ * Accounts for the ticks before a wait that no timer and no inspection has. The thread spent them
+ * in waits that were not sent, or without a CPU. If neither, a timer only just missed it.
  */
 static void fill_ticks_before(struct thread_table *table, struct wall_thread *thread,
                               const struct wait *wait)

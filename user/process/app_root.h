@@ -1,0 +1,12 @@
+/* The folder of the application that a process runs, to which reports make its paths relative. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/*
+ * The nearest folder with a Gemfile, from the working directory up; else, with `or_working`, that
+ * directory. It is as the process names it, with a slash at the end, and to free(). NULL if there
+ * is none but "/".
+ */
+char *app_root_of(pid_t pid, bool or_working);
