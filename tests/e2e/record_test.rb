@@ -22,6 +22,19 @@ class RecordTest < E2ETest
     assert_operator child.stderr.lines.size, :<=, 2, child
   end
 
+  def test_the_summary_leads_with_tests_and_says_what_to_ask_next
+    write("nap_test.rb", <<~RUBY)
+      require "minitest/autorun"
+      class NapTest < Minitest::Test
+        def test_nap = 3.times { sleep 0.05 }
+      end
+    RUBY
+    _, child = record("-m", "wall", "--", once_attached(need_ruby(Rubies["system"]).command("nap_test.rb")))
+
+    assert_match(/^Test +Runs .*\nNapTest#test_nap +1 .*\n.* nap_test.rb:3 +Kernel#sleep +3 waits$/, child.stderr)
+    assert_match(/Next: rbpf report\n +rbpf report --mine .*\n +rbpf report --slowest /, child.stderr)
+  end
+
   def test_the_summary_names_the_hottest_method_and_the_next_command
     _, child = record_script(ruby, "spin(0.2); puts 'own output'")
     assert_equal "own output\n", child.stdout

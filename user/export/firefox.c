@@ -1,6 +1,7 @@
 /* The Firefox Profiler's "processed" format. */
 #include <string.h>
 
+#include "analysis/work.h"
 #include "base/clock.h"
 #include "export/describe.h"
 #include "export/firefox_table.h"
@@ -217,6 +218,22 @@ static void write_shared(struct firefox *firefox)
     json_close(json, '}');
 }
 
+/* The strings are written before the threads whose markers have them. */
+static void name_work(struct firefox *firefox, const struct profile *profile)
+{
+    CLEANUP(id_list_deinit) id_list labels = {0};
+    vec_for_each (run, &profile->runs)
+        vec_push(&labels, run->work);
+    for (uint32_t context = 0; context < profile->contexts.count; context++)
+        if (work_value(profile, context, WORK_QUERY))
+            vec_push(&labels, profile->contexts.items[context].work);
+    firefox->work_names = xcalloc(profile->labels.count, sizeof(uint32_t));
+    vec_for_each (label, &labels)
+        if (*label)
+            firefox->work_names[*label] = firefox_string(
+                firefox, profile_text(profile, profile->labels.items[*label].value) ?: "");
+}
+
 bool export_firefox(const struct report *report, FILE *out, struct error *err)
 {
     (void)err;
@@ -227,6 +244,7 @@ bool export_firefox(const struct report *report, FILE *out, struct error *err)
     strings_init(&firefox.strings);
     for (enum thread_state state = 0; state < STATE_COUNT; state++)
         firefox.marker_names[state] = firefox_string(&firefox, firefox_marker_name(state) ?: "");
+    name_work(&firefox, view->profile);
     paths_init(&firefox.paths, view, BY_SITE, PATHS_WITH_GROUP | PATHS_WITH_STATE);
     timeline_init(&firefox.timeline, view);
 
@@ -245,6 +263,7 @@ bool export_firefox(const struct report *report, FILE *out, struct error *err)
     paths_deinit(&firefox.paths);
     strings_deinit(&firefox.strings);
     vec_deinit(&firefox.stack_of_path);
+    free(firefox.work_names);
     map_deinit(&firefox.pids);
     map_deinit(&firefox.tids);
     return true;

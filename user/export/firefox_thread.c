@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/work.h"
 #include "export/firefox_table.h"
 
 #define NO_STACK UINT32_MAX
@@ -14,18 +15,22 @@ struct point {
     uint32_t stack;
 };
 
-/* Samples in a row that have the same state. */
+/* Samples in a row that have the same state or query, or a thread's samples in one run. */
 struct marker {
     uint64_t start_ns;
     uint64_t end_ns;
-    enum thread_state state;
+    uint32_t name; /* string */
+    enum category category;
 };
 
 struct thread {
     VEC(struct point) points;
     VEC(struct marker) markers;
-    uint64_t end_ns; /* of the samples so far */
-    uint64_t cpu_ns; /* of the last */
+    size_t state_marker; /* each is 1 + the index of the latest */
+    size_t query_marker;
+    struct map run_markers; /* by run */
+    uint64_t end_ns;        /* of the samples so far */
+    uint64_t cpu_ns;        /* of the last */
 };
 
 const char *firefox_marker_name(enum thread_state state)
@@ -46,6 +51,54 @@ static void add_point(struct thread *thread, uint64_t start_ns, uint64_t weight,
     thread->cpu_ns = 0;
 }
 
+/* Lengthens the latest marker of its kind, or adds `marker` as the latest. */
+static void add_marker(struct thread *thread, size_t *latest, bool follows, struct marker marker)
+{
+    struct marker *last = *latest ? &thread->markers.items[*latest - 1] : NULL;
+    if (follows && last && last->name == marker.name && last->end_ns == thread->end_ns) {
+        last->end_ns = marker.end_ns;
+    } else if (marker.end_ns > marker.start_ns) {
+        vec_push(&thread->markers, marker);
+        *latest = thread->markers.count;
+    }
+}
+
+static void mark_runs(struct thread *thread, const struct firefox *firefox, uint32_t run,
+                      struct marker marker)
+{
+    const struct profile *profile = firefox->timeline.view->profile;
+    for (; run; run = profile->runs.items[run].parent) {
+        if (!map_get_number(&thread->run_markers, run)) {
+            marker.name = firefox->work_names[profile->runs.items[run].work];
+            vec_push(&thread->markers, marker);
+            map_put_number(&thread->run_markers, run, thread->markers.count);
+        }
+        thread->markers.items[map_get_number(&thread->run_markers, run) - 1].end_ns = marker.end_ns;
+    }
+}
+
+static void mark_sample(struct thread *thread, const struct firefox *firefox,
+                        const struct sample *sample, bool follows)
+{
+    const struct view *view = firefox->timeline.view;
+    const struct profile *profile = view->profile;
+    struct marker marker = {.start_ns = sample->start_ns,
+                            .end_ns = sample->start_ns + sample_span_ns(profile, sample),
+                            .category = CATEGORY_APPLICATION};
+    mark_runs(thread, firefox, sample->run, marker);
+    /* A query is the last key of its set. */
+    if (work_value(profile, sample->context, WORK_QUERY)) {
+        marker.name = firefox->work_names[profile->contexts.items[sample->context].work];
+        marker.category = CATEGORY_WAIT;
+        add_marker(thread, &thread->query_marker, follows, marker);
+    }
+    if (firefox_marker_name(sample->state)) {
+        marker.name = firefox->marker_names[sample->state];
+        marker.category = view->sites.all.items[view->sites.states + sample->state].category;
+        add_marker(thread, &thread->state_marker, follows, marker);
+    }
+}
+
 /* The profiler draws a sample up to the next, so a pause needs one with no stack and no weight. */
 static void add_sample(struct thread *thread, const struct firefox *firefox,
                        const struct sample *sample, uint32_t stack)
@@ -58,15 +111,8 @@ static void add_sample(struct thread *thread, const struct firefox *firefox,
     add_point(thread, sample->start_ns, view_is_of_time(view) ? sample->count : sample->weight,
               stack);
     thread->cpu_ns = sample->state < STATE_GVL_WAIT ? span_ns : 0;
-
-    struct marker *last =
-        thread->markers.count ? &thread->markers.items[thread->markers.count - 1] : NULL;
-    uint64_t end_ns = sample->start_ns + span_ns;
-    if (follows && last && last->state == sample->state && last->end_ns == thread->end_ns)
-        last->end_ns = end_ns;
-    else if (span_ns && firefox_marker_name(sample->state))
-        vec_push(&thread->markers, (struct marker){sample->start_ns, end_ns, sample->state});
-    thread->end_ns = end_ns;
+    mark_sample(thread, firefox, sample, follows);
+    thread->end_ns = sample->start_ns + span_ns;
 }
 
 /* Samples that have no time are laid end to end. */
@@ -115,16 +161,15 @@ static void write_samples(struct json *json, const struct thread *thread, enum u
 static void write_markers(struct firefox *firefox, const struct thread *thread)
 {
     const char *interval_phase = "1";
-    const struct sites *sites = &firefox->timeline.view->sites;
     struct json *json = &firefox->json;
     json_open(json, "markers", '{');
     json_open(json, "name", '[');
     vec_for_each (marker, &thread->markers)
-        json_number(json, NULL, firefox->marker_names[marker->state]);
+        json_number(json, NULL, marker->name);
     json_close(json, ']');
     json_open(json, "category", '[');
     vec_for_each (marker, &thread->markers)
-        json_number(json, NULL, sites->all.items[sites->states + marker->state].category);
+        json_number(json, NULL, marker->category);
     json_close(json, ']');
     json_open(json, "startTime", '[');
     vec_for_each (marker, &thread->markers)
@@ -186,4 +231,5 @@ void firefox_write_thread(struct firefox *firefox, const struct lane *lane)
     json_close(json, '}');
     vec_deinit(&thread.points);
     vec_deinit(&thread.markers);
+    map_deinit(&thread.run_markers);
 }

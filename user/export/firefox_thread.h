@@ -18,6 +18,7 @@ struct firefox {
     struct strings strings;
     id_list stack_of_path;
     uint32_t marker_names[STATE_COUNT]; /* strings */
+    uint32_t *work_names; /* by label: its value's string, if it is of a run or a query */
     uint64_t interval_ns;
     struct map pids; /* to 1 + the first process that had it */
     struct map tids; /* those that a thread has had */
