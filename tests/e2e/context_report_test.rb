@@ -78,9 +78,22 @@ class ContextReportTest < E2ETest
 
   def test_waits_say_what_was_awaited
     assert_equal ["24 480 ms 20.0 ms 20.0 ms lib/post.rb:3 #{COUNT} at 10.0.0.7:5432",
-                  "1 300 ms 300 ms 300 ms lib/post.rb:3 #{REPORT}",
-                  "3 30.0 ms 10.0 ms 10.0 ms lib/post.rb:3 the GVL, held by web-2 in MailJob"], body("--waits")[1, 3]
+                  "1 300 ms 300 ms 300 ms lib/post.rb:3 #{REPORT}", "",
+                  "Waits Total Median Longest Line Ready to run, but for",
+                  "3 30.0 ms 10.0 ms 10.0 ms lib/post.rb:3 the GVL, held by web-2 in MailJob"], body("--waits")[1, 5]
     assert_equal [[{ "endpoint" => INDEX, "query" => COUNT }, 3, 24]], json("--waits")["n_plus_one"].map { _1.values_at("context", "line", "waits") }
+  end
+
+  def test_the_gvl_s_holders_add_up_by_thread_and_by_work_and_its_share_is_told
+    querying = { work: { job: "A", query: COUNT }, state: "gvl_wait" }
+    file = ProfileFile.new(mode: "wall").sample(COUNTING, **querying).sample(COUNTING, **querying, state: "io")
+    [%w[one Slow], %w[two Slow], %w[three Slow], %w[one Quick]].each do |holder, holder_work|
+      file.wait(COUNTING, ms: 2.5, awaited: { holder:, holder_work: }, **querying)
+    end
+    file.save(tmp("profile.rbpf"))
+
+    assert_match(/the GVL, held by one \(50%\) in Slow \(75%\)\z/, body("--waits")[1])
+    assert_match(/post_id = \? \(50% GVL wait\)\z/, body[2])
   end
 
   def test_a_wait_that_stands_for_many_weighs_as_many

@@ -76,14 +76,6 @@ static struct timed_run *measure(const struct view *view)
     return runs;
 }
 
-static uint64_t sampled_ns(const struct timed_run *run)
-{
-    uint64_t sum = 0;
-    for (enum share share = 0; share < SHARE_COUNT; share++)
-        sum += run->shares[share];
-    return sum;
-}
-
 /*
  * Whether the recording's end is too near for the run to have ended unseen. In wall mode its thread
  * would have had other samples after it. In cpu mode a thread that waits has none, and a run's
@@ -93,7 +85,7 @@ static bool is_cut(const struct profile *profile, const struct timed_run *run)
 {
     if (profile->mode == MODE_WALL)
         return run->margin_ns <= WALL_MARGIN_NS + tick_ns(profile);
-    double stretch = (double)(run->end_ns - run->start_ns) / (double)(sampled_ns(run) ?: 1);
+    double stretch = (double)(run->end_ns - run->start_ns) / (double)(shares_sum(run->shares) ?: 1);
     return (double)run->margin_ns <= CPU_MARGIN_NS + stretch * (double)tick_ns(profile);
 }
 
@@ -130,7 +122,7 @@ static struct run_summary summarize(const run_list *slowest_first, uint64_t tick
                                   .max_ns = slowest_first->items[0]->duration_ns};
     vec_for_each (run, slowest_first) {
         summary.cut += (*run)->is_cut;
-        summary.brief += !(*run)->is_cut && sampled_ns(*run) < tick + tick / 2;
+        summary.brief += !(*run)->is_cut && shares_sum((*run)->shares) < tick + tick / 2;
     }
     uint64_t of_whole = summary.cut < summary.count ? median_ns(slowest_first, UINT64_MAX) : 0;
     summary.p50_ns = median_ns(slowest_first, of_whole);
@@ -169,7 +161,7 @@ void runs_init(struct runs *runs, const struct view *view)
         if (!run->is_selected || !work_key_has_runs(run->key) || !run->value)
             continue;
         run->duration_ns =
-            profile->mode == MODE_WALL ? run->end_ns - run->start_ns : sampled_ns(run);
+            profile->mode == MODE_WALL ? run->end_ns - run->start_ns : shares_sum(run->shares);
         run->is_cut = is_cut(profile, run);
         vec_push(&runs->all, *run);
     }

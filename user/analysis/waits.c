@@ -135,3 +135,19 @@ void wait_groups_deinit(wait_groups *groups)
     }
     vec_deinit(groups);
 }
+
+struct holder_share main_holder(const struct wait_group *group, bool by_work)
+{
+    struct holder_share most = {0};
+    CLEANUP(map_deinit) struct map totals = {0};
+    vec_for_each (holder, &group->holders) {
+        const char *name = by_work ? holder->work : holder->thread;
+        uint64_t total = map_get_number(&totals, (uintptr_t)name) + holder->total_ns;
+        if (!name || !total)
+            continue;
+        map_put_number(&totals, (uintptr_t)name, total);
+        if (total > most.total_ns)
+            most = (struct holder_share){name, total};
+    }
+    return most;
+}

@@ -38,3 +38,11 @@ typedef VEC(struct wait_group) wait_groups;
 /* Longest total first. `lines` must be of view_whole(). */
 wait_groups wait_groups_of(struct own_lines *lines);
 void wait_groups_deinit(wait_groups *groups);
+
+struct holder_share {
+    const char *name; /* NULL if none is known */
+    uint64_t total_ns;
+};
+
+/* The thread that held it the longest; or the endpoint, job or test, on whichever threads. */
+struct holder_share main_holder(const struct wait_group *group, bool by_work);

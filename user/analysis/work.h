@@ -18,6 +18,14 @@ enum share {
 
 enum share share_of(const struct profile *profile, uint32_t context, enum thread_state state);
 
+static inline uint64_t shares_sum(const uint64_t *shares)
+{
+    uint64_t sum = 0;
+    for (enum share share = 0; share < SHARE_COUNT; share++)
+        sum += shares[share];
+    return sum;
+}
+
 struct work_group {
     const char *value; /* NULL for the samples that have none; it is the profile's own string */
     struct amount amount;

@@ -8,6 +8,7 @@
 
 #define NAME_MAX_WIDTH 60
 #define CPU_WAIT_MIN_PERCENT 5 /* below it, that is counted with the other waits */
+#define GVL_MIN_PERCENT 20
 #define EXCERPT_HEAD_BYTES 60
 #define EXCERPT_TAIL_BYTES 40
 
@@ -87,11 +88,16 @@ static bool shows_share(const struct view *view, enum share share)
     return view->profile->mode != MODE_CPU || (share != SHARE_WAIT && share != SHARE_GVL);
 }
 
+void text_gvl_share(FILE *out, const uint64_t *shares)
+{
+    double percent = 100 * (double)shares[SHARE_GVL] / (double)(shares_sum(shares) ?: 1);
+    if (percent >= GVL_MIN_PERCENT)
+        fprintf(out, "  (%.0f%% GVL wait)", percent);
+}
+
 void text_shares(FILE *out, const struct view *view, const uint64_t *shares)
 {
-    double sum = 0;
-    for (enum share share = 0; share < SHARE_COUNT; share++)
-        sum += (double)shares[share];
+    double sum = (double)shares_sum(shares);
     for (size_t i = 0; i < ARRAY_SIZE(share_columns); i++) {
         enum share share = share_columns[i].share;
         int width = (int)strlen(share_columns[i].title);

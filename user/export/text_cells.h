@@ -30,6 +30,9 @@ void text_waits_heading(FILE *out, const struct view *view);
 void text_shares(FILE *out, const struct view *view, const uint64_t *shares);
 void text_shares_heading(FILE *out, const struct view *view);
 
+/* Says so if much of `shares` was the wait for the GVL, which makes a quick query look slow. */
+void text_gvl_share(FILE *out, const uint64_t *shares);
+
 /* PATH:LINE, or for NULL that there is no application code. It is padded unless `width` is 0. */
 void text_line(FILE *out, const struct site *line, size_t width);
 size_t text_widen_for_line(size_t width, const struct site *line);

@@ -17,6 +17,7 @@ static void print_part(FILE *out, const struct view *view, const struct charge *
         fputs("  ", out);
         text_excerpt(out, part->query);
     }
+    text_gvl_share(out, part->shares);
     putc('\n', out);
 }
 

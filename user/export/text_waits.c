@@ -1,5 +1,7 @@
 #include "export/text_waits.h"
 
+#include <string.h>
+
 #include "analysis/waits.h"
 #include "base/text.h"
 #include "export/text_cells.h"
@@ -22,15 +24,14 @@ static void print_after(FILE *out, const char *words, const char *text)
     text_print(out, text);
 }
 
-static void print_holders(FILE *out, const struct view *view, const struct wait_group *group)
+static void print_holder(FILE *out, const struct view *view, const char *words,
+                         struct holder_share holder, const struct wait_group *group)
 {
-    if (!group->holders.count)
+    if (!holder.name)
         return;
-    const struct holder *most = group->holders.items;
-    print_after(out, ", held by ", most->thread ?: "a thread");
-    print_after(out, " in ", most->work ? text_path(view, most->work) : NULL);
-    if (most->total_ns < group->total_ns)
-        fprintf(out, " (%.0f%%)", 100.0 * (double)most->total_ns / (double)group->total_ns);
+    print_after(out, words, text_path(view, holder.name));
+    if (holder.total_ns < group->total_ns)
+        fprintf(out, " (%.0f%%)", 100.0 * (double)holder.total_ns / (double)group->total_ns);
 }
 
 static void print_awaited(FILE *out, const struct view *view, const struct wait_group *group)
@@ -44,7 +45,8 @@ static void print_awaited(FILE *out, const struct view *view, const struct wait_
     if (group->query && group->state != STATE_IO)
         fprintf(out, " (%s)", wait_name(group->state));
     print_after(out, group->query ? "  at " : " with ", group->peer);
-    print_holders(out, view, group);
+    print_holder(out, view, ", held by ", main_holder(group, false), group);
+    print_holder(out, view, " in ", main_holder(group, true), group);
 }
 
 static void print_group(FILE *out, const struct view *view, const struct wait_group *group,
@@ -64,21 +66,44 @@ static void print_group(FILE *out, const struct view *view, const struct wait_gr
     putc('\n', out);
 }
 
+/* Those that the code asked for, or the others. Returns whether it showed an estimate. */
+static bool print_table(FILE *out, const struct view *view, const wait_groups *groups,
+                        bool blocking, size_t limit)
+{
+    VEC(const struct wait_group *) shown = {0};
+    size_t count = 0, width = strlen("Line");
+    vec_for_each (group, groups) {
+        if (state_is_blocking(group->state) != blocking || count++ >= limit)
+            continue;
+        vec_push(&shown, group);
+        width = text_widen_for_line(width, group->line);
+    }
+    if (count) {
+        fprintf(out, "%9s  %8s  %8s  %8s  ", "Waits", "Total", "Median", "Longest");
+        text_padded(out, "Line", width);
+        fputs(blocking ? "Waiting for\n" : "Ready to run, but for\n", out);
+    }
+    bool has_estimates = false;
+    vec_for_each (group, &shown) {
+        print_group(out, view, *group, width);
+        has_estimates |= (*group)->is_estimate;
+    }
+    text_left_out(out, count - shown.count);
+    vec_deinit(&shown);
+    return has_estimates;
+}
+
+/* On a threaded server nearly every line waits for the GVL, which would bury the other waits. */
 static void print_groups(FILE *out, const struct view *view, const wait_groups *groups,
                          size_t limit)
 {
-    size_t shown = groups->count < limit ? groups->count : limit, width = 1;
-    bool has_estimates = false;
-    for (size_t i = 0; i < shown; i++) {
-        width = text_widen_for_line(width, groups->items[i].line);
-        has_estimates |= groups->items[i].is_estimate;
-    }
-    fprintf(out, "%9s  %8s  %8s  %8s  ", "Waits", "Total", "Median", "Longest");
-    text_padded(out, "Line", width);
-    fputs("Waiting for\n", out);
-    for (size_t i = 0; i < shown; i++)
-        print_group(out, view, &groups->items[i], width);
-    text_left_out(out, groups->count - shown);
+    size_t blocking = 0;
+    vec_for_each (group, groups)
+        blocking += state_is_blocking(group->state);
+    bool has_estimates = print_table(out, view, groups, true, limit);
+    if (blocking && blocking < groups->count)
+        putc('\n', out);
+    has_estimates |= print_table(out, view, groups, false, limit);
     if (has_estimates)
         fputs("~ Estimated from a fair share of the waits, which may not include the longest.\n",
               out);

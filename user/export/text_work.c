@@ -71,6 +71,7 @@ static void print_lines(struct printer *printer, const struct work_group *group,
             text_excerpt(out, part->query ?: part->callee);
         }
         print_waits(out, part->waits, runs);
+        text_gvl_share(out, part->shares);
         putc('\n', out);
     }
 }
@@ -133,11 +134,10 @@ static void print_caveats(const struct printer *printer)
     const struct profile *profile = printer->view->profile;
     FILE *out = printer->out;
     if (printer->misses_runs)
-        fprintf(
-            out,
-            "+ Runs shorter than a tick (%s) can be missed, and their lengths are rough. Totals "
-            "hold; a higher --rate sees more.\n",
-            format_duration(tick_ns(profile)).text);
+        fprintf(out,
+                "+ Runs shorter than a tick (%s) can be missed or mistimed; totals hold. A higher "
+                "--rate sees more.\n",
+                format_duration(tick_ns(profile)).text);
     if (printer->cut_runs)
         fprintf(out, "%s %s at an end of the recording and may be longer; p50 allows for that.\n",
                 format_count(printer->cut_runs).text,
@@ -200,6 +200,7 @@ static void print_query(struct printer *printer, const struct work_group *group)
         text_waits(out, view, line->waits);
         fputs("  ", out);
         text_line(out, line->line, 0);
+        text_gvl_share(out, line->shares);
         putc('\n', out);
     }
 }
