@@ -45,7 +45,8 @@ struct PACKED rb_thread_struct {
     u64 thgroup; /* 160 */
     u8 skip168[80];
     u64 locking_mutex; /* 248 */
-    u8 skip256[16];
+    u64 keeping_mutexes; /* 256 */
+    u8 skip264[8];
     union PACKED {
         struct PACKED {
             u64 proc; /* 272 */
@@ -66,7 +67,9 @@ struct PACKED rb_captured_block {
 } rb_captured_block;
 
 struct PACKED RTypedData {
-    u8 skip0[32];
+    u8 skip0[16];
+    u64 type; /* 16 */
+    u8 skip24[8];
     u64 data; /* 32 */
 } RTypedData;
 

@@ -74,7 +74,8 @@ struct PACKED rb_thread_struct {
     u64 thgroup; /* 168 */
     u8 skip176[80];
     u64 locking_mutex; /* 256 */
-    u8 skip264[16];
+    u64 keeping_mutexes; /* 264 */
+    u8 skip272[8];
     union PACKED {
         struct PACKED {
             u64 proc; /* 280 */
@@ -98,7 +99,9 @@ struct PACKED rb_captured_block {
 } rb_captured_block;
 
 struct PACKED RTypedData {
-    u8 skip0[32];
+    u8 skip0[16];
+    u64 type; /* 16 */
+    u8 skip24[8];
     u64 data; /* 32 */
 } RTypedData;
 

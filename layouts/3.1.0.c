@@ -75,7 +75,8 @@ struct PACKED rb_thread_struct {
     u64 thgroup; /* 176 */
     u8 skip184[80];
     u64 locking_mutex; /* 264 */
-    u8 skip272[16];
+    u64 keeping_mutexes; /* 272 */
+    u8 skip280[8];
     union PACKED {
         struct PACKED {
             u64 proc; /* 288 */
@@ -99,7 +100,9 @@ struct PACKED rb_captured_block {
 } rb_captured_block;
 
 struct PACKED RTypedData {
-    u8 skip0[32];
+    u8 skip0[16];
+    u64 type; /* 16 */
+    u8 skip24[8];
     u64 data; /* 32 */
 } RTypedData;
 

@@ -75,7 +75,8 @@ struct PACKED rb_thread_struct {
     u64 thgroup; /* 128 */
     u8 skip136[80];
     u64 locking_mutex; /* 216 */
-    u8 skip224[16];
+    u64 keeping_mutexes; /* 224 */
+    u8 skip232[8];
     union PACKED {
         struct PACKED {
             u64 proc; /* 240 */
@@ -105,7 +106,9 @@ struct PACKED rb_captured_block {
 } rb_captured_block;
 
 struct PACKED RTypedData {
-    u8 skip0[32];
+    u8 skip0[16];
+    u64 type; /* 16 */
+    u8 skip24[8];
     u64 data; /* 32 */
 } RTypedData;
 

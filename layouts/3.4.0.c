@@ -82,7 +82,8 @@ struct PACKED rb_thread_struct {
     u64 thgroup; /* 256 */
     u8 skip264[80];
     u64 locking_mutex; /* 344 */
-    u8 skip352[32];
+    u64 keeping_mutexes; /* 352 */
+    u8 skip360[24];
     union PACKED {
         struct PACKED {
             u64 proc; /* 384 */
@@ -112,7 +113,9 @@ struct PACKED rb_captured_block {
 } rb_captured_block;
 
 struct PACKED RTypedData {
-    u8 skip0[32];
+    u8 skip0[16];
+    u64 type; /* 16 */
+    u8 skip24[8];
     u64 data; /* 32 */
 } RTypedData;
 

@@ -82,7 +82,8 @@ struct PACKED rb_thread_struct {
     u64 thgroup; /* 272 */
     u8 skip280[80];
     u64 locking_mutex; /* 360 */
-    u8 skip368[32];
+    u64 keeping_mutexes; /* 368 */
+    u8 skip376[24];
     union PACKED {
         struct PACKED {
             u64 proc; /* 400 */
@@ -112,7 +113,8 @@ struct PACKED rb_captured_block {
 } rb_captured_block;
 
 struct PACKED RTypedData {
-    u8 skip0[32];
+    u8 skip0[24];
+    u64 type; /* 24 */
     u64 data; /* 32 */
 } RTypedData;
 
@@ -124,7 +126,8 @@ struct PACKED rb_execution_context_struct {
     u8 skip32[8];
     u64 fiber_ptr; /* 40 */
     u64 thread_ptr; /* 48 */
-    u8 skip56[16];
+    u64 serial; /* 56 */
+    u8 skip64[8];
     u64 local_storage; /* 72 */
     u64 local_storage_recursive_hash; /* 80 */
     u8 skip88[8];

@@ -39,17 +39,21 @@
     X(THREAD_BLOCKING,     ALWAYS,    "rb_thread_struct.blocking_region_buffer") \
     X(THREAD_GROUP,        ALWAYS,    "rb_thread_struct.thgroup") \
     X(THREAD_MUTEX,        ALWAYS,    "rb_thread_struct.locking_mutex") \
+    X(THREAD_MUTEXES,      ALWAYS,    "rb_thread_struct.keeping_mutexes") \
     X(THREAD_PROC,         ALWAYS,    "rb_thread_struct.invoke_arg.proc.proc") \
     X(THREAD_SCHEDULER,    SOMETIMES, "rb_thread_struct.scheduler") \
     X(NATIVE_PTHREAD,      SOMETIMES, "rb_native_thread.thread_id") \
     X(BLOCK_ISEQ,          ALWAYS,    "rb_captured_block.code.iseq") \
+    X(DATA_TYPE,           ALWAYS,    "RTypedData.type") \
     X(DATA_POINTER,        ALWAYS,    "RTypedData.data") \
     \
+    X(EC,                  ALWAYS,    "rb_execution_context_struct") \
     X(EC_STACK,            ALWAYS,    "rb_execution_context_struct.vm_stack") \
     X(EC_STACK_SIZE,       ALWAYS,    "rb_execution_context_struct.vm_stack_size") \
     X(EC_CFP,              ALWAYS,    "rb_execution_context_struct.cfp") \
     X(EC_THREAD,           ALWAYS,    "rb_execution_context_struct.thread_ptr") \
     X(EC_FIBER,            ALWAYS,    "rb_execution_context_struct.fiber_ptr") \
+    X(EC_SERIAL,           SOMETIMES, "rb_execution_context_struct.serial") \
     X(EC_LOCALS,           ALWAYS,    "rb_execution_context_struct.local_storage") \
     X(EC_RECURSION,        ALWAYS,    "rb_execution_context_struct.local_storage_recursive_hash") \
     X(EC_STORAGE,          SOMETIMES, "rb_execution_context_struct.storage") \

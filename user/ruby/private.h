@@ -46,3 +46,52 @@ static inline uint32_t mutex_holder_offset(struct ruby_version version)
 {
     return ruby_version_at_least(version, 4, 0) ? 8 : 0;
 }
+
+/*
+ * The ring of its waiters follows the next mutex that its thread has. It is at either offset, since
+ * patch releases of 3.x added the holder's thread before those.
+ */
+#define MUTEX_WAITERS_PLACES 16, 24
+
+/* A waiter's node follows its fiber, which is NULL if its whole thread waits. */
+#define WAITER_FIBER_TO_NODE 8
+
+/* gc.c: a page's descriptor begins with counts and flags, of which the first is before_sweep. */
+struct heap_page_format {
+    uint32_t size;        /* of a body, which is aligned to it */
+    uint32_t flags;       /* their offset */
+    bool has_slot_size;   /* before the count of slots */
+    bool list_has_header; /* heap_pages.sorted leads to its count; otherwise that follows it */
+};
+
+static inline struct heap_page_format heap_page_format(struct ruby_version version)
+{
+    bool has_slot_size = ruby_version_at_least(version, 3, 1);
+    bool lacks_pinned_slots = version.major == 3 && version.minor == 2;
+    return (struct heap_page_format){
+        .size = ruby_version_at_least(version, 3, 2) ? 1 << 16 : 1 << 14,
+        .flags = has_slot_size && !lacks_pinned_slots ? 12 : 8,
+        .has_slot_size = has_slot_size,
+        .list_has_header = ruby_version_at_least(version, 3, 4),
+    };
+}
+
+#define HEAP_MAX_PAGE_SIZE (1 << 16)
+#define HEAP_PAGE_SLACK 40 /* that older releases leave to malloc */
+#define HEAP_LIST_HEADER 16
+
+/* `start`, the free list and a node come before the bitmaps. The marks are the second of those. */
+#define HEAP_START_TO_BITMAPS 32
+#define HEAP_BITMAP_WORDS(page_size) (((page_size) / GC_SMALLEST_SLOT + 64) / 64)
+
+/* cont.c: where a fiber keeps its Fiber object. */
+static inline uint32_t fiber_self_offset(struct ruby_version version)
+{
+    return ruby_version_at_least(version, 2, 7) ? 16 : 8;
+}
+
+/* How far its block, which its resumer follows, lies before its status. */
+static inline uint32_t fiber_proc_distance(struct ruby_version version)
+{
+    return ruby_version_at_least(version, 3, 0) ? 24 : 16;
+}

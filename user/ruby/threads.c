@@ -166,7 +166,7 @@ pid_t ruby_thread_tid(const struct ruby *ruby, const struct ruby_thread *thread,
     return 0;
 }
 
-static uint64_t data_of(const struct ruby *ruby, uint64_t object)
+uint64_t ruby_data_of(const struct ruby *ruby, uint64_t object)
 {
     return (ruby_object_flags(ruby, object) & CRUBY_TYPE_MASK) == CRUBY_T_DATA
                ? ruby_member(ruby, object, MEMBER_DATA_POINTER)
@@ -175,7 +175,7 @@ static uint64_t data_of(const struct ruby *ruby, uint64_t object)
 
 char *ruby_thread_birthplace(const struct ruby *ruby, uint64_t proc)
 {
-    uint64_t iseq = ruby_member(ruby, data_of(ruby, proc), MEMBER_BLOCK_ISEQ);
+    uint64_t iseq = ruby_member(ruby, ruby_data_of(ruby, proc), MEMBER_BLOCK_ISEQ);
     if (!ruby_is_imemo(ruby, iseq, CRUBY_IMEMO_ISEQ))
         return NULL;
     uint64_t body = ruby_member(ruby, iseq, MEMBER_ISEQ_BODY);
@@ -193,5 +193,5 @@ uint64_t ruby_thread_fiber(const struct ruby *ruby, const struct ruby_thread *th
 uint64_t ruby_mutex_holder(const struct ruby *ruby, uint64_t mutex)
 {
     return memory_word(ruby->memory,
-                       data_of(ruby, mutex) + mutex_holder_offset(ruby->vm->layout.version));
+                       ruby_data_of(ruby, mutex) + mutex_holder_offset(ruby->vm->layout.version));
 }

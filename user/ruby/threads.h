@@ -72,7 +72,10 @@ bool ruby_read_thread(const struct ruby *ruby, uint64_t address, struct ruby_thr
 pid_t ruby_thread_tid(const struct ruby *ruby, const struct ruby_thread *thread,
                       struct proc_tasks *tasks);
 
-/* "worker.rb:12", where the block that a thread was given begins; to free(), or NULL. */
+/* The C struct of a Proc, a Mutex or the like; or zero. */
+uint64_t ruby_data_of(const struct ruby *ruby, uint64_t object);
+
+/* "worker.rb:12", where the block of a thread or fiber begins; to free(), or NULL. */
 char *ruby_thread_birthplace(const struct ruby *ruby, uint64_t proc);
 
 /* The address of the fiber that a thread runs now. */

@@ -1,0 +1,37 @@
+/*
+ * Walks the objects of a VM's heap, page by page. Nothing is stopped meanwhile, so an object that
+ * is born or moved during the walk may be missed, and one that is seen may die straight after.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "ruby/ruby.h"
+
+/* What no header tells of the collector's pages, as found in a live process. */
+struct heap_format {
+    uint32_t start_offset; /* in a page's descriptor */
+};
+
+bool ruby_find_heap_format(const struct ruby *ruby, struct heap_format *format, struct error *err);
+
+/* Whether the collector has found an object dead. What it refers to may be freed already. */
+bool ruby_is_garbage(const struct ruby *ruby, const struct heap_format *format, uint64_t object);
+
+struct heap_visitor {
+    uint32_t slot_size; /* pages of other sizes are not read */
+    uint32_t type;      /* a CRUBY_T_*: other objects are passed over */
+
+    /* Hears of each object that is not garbage. `slot` is a copy of it. */
+    void (*visit)(void *context, uint64_t address, const uint8_t *slot);
+    void *context;
+};
+
+enum heap_outcome {
+    HEAP_WALKED,
+    HEAP_DISTURBED, /* walked, but a major GC ran meanwhile, which may have moved objects */
+    HEAP_UNREADABLE,
+};
+
+/* Sets `err` if the heap is unreadable. */
+enum heap_outcome ruby_walk_heap(const struct ruby *ruby, const struct heap_format *format,
+                                 const struct heap_visitor *visitor, struct error *err);
