@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/compare.h"
+#include "base/keyed.h"
 #include "hash.h"
 
 struct charger {
@@ -31,12 +32,8 @@ static void charge_row(struct charger *charger, const struct row *row)
     const struct profile *profile = charger->own_lines->view->profile;
     struct own_line own = own_line_of(charger->own_lines, row->stack);
     uint64_t key = (uintptr_t)own.line;
-    if (!map_get_number(&charger->line_index, key)) {
-        vec_push(&charger->lines, (struct charged_line){.sum.line = own.line});
-        map_put_number(&charger->line_index, key, charger->lines.count);
-    }
-    struct charged_line *line =
-        &charger->lines.items[map_get_number(&charger->line_index, key) - 1];
+    struct charged_line *line = vec_keyed(&charger->lines, &charger->line_index, key,
+                                          (struct charged_line){.sum.line = own.line});
     add_to(&line->sum, profile, row);
 
     struct charge part = {.line = own.line,
@@ -44,11 +41,7 @@ static void charge_row(struct charger *charger, const struct row *row)
                           .query = work_value(profile, row->context, WORK_QUERY)};
     const char *name = part.query ?: part.callee ?: "";
     key = hash_bytes(hash_mix(key, part.query != NULL), name, strlen(name));
-    if (!map_get_number(&charger->part_index, key)) {
-        vec_push(&line->parts, part);
-        map_put_number(&charger->part_index, key, line->parts.count);
-    }
-    add_to(&line->parts.items[map_get_number(&charger->part_index, key) - 1], profile, row);
+    add_to(vec_keyed(&line->parts, &charger->part_index, key, part), profile, row);
 }
 
 static int compare_charges(const void *first, const void *second)

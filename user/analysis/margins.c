@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/compare.h"
+#include "base/keyed.h"
 #include "hash.h"
 
 /* Files with no longer a gap between them, as the agent's, are one recording. */
@@ -84,11 +85,7 @@ uint64_t *find_run_margins(const struct profile *profile)
         const struct period *period = period_at(&periods, sample->start_ns + sample->weight);
         uint64_t key = hash_mix(hash_mix(hash_mix(0, (uintptr_t)period), who->process),
                                 who->thread ?: who->tid);
-        if (!map_get_number(&index, key)) {
-            vec_push(&threads, (struct ends){period, sample, sample});
-            map_put_number(&index, key, threads.count);
-        }
-        struct ends *ends = &threads.items[map_get_number(&index, key) - 1];
+        struct ends *ends = vec_keyed(&threads, &index, key, (struct ends){period, sample, sample});
         ends->first = sample->start_ns < ends->first->start_ns ? sample : ends->first;
         ends->last = sample->start_ns > ends->last->start_ns ? sample : ends->last;
     }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/compare.h"
+#include "base/keyed.h"
 
 /* A sample of time in a run. */
 struct step {
@@ -21,45 +22,44 @@ struct finder {
     step_list *steps; /* by run */
 };
 
-/* Returns 1 + the index of its repeat, or 0 if the sample is under no query. */
-static uint32_t enter_query(struct finder *finder, const struct sample *sample)
+/* NULL if the sample is under no query. */
+static struct repeat *repeat_of(struct finder *finder, const struct sample *sample)
 {
     const struct profile *profile = finder->lines->view->profile;
     const char *query = work_value(profile, sample->context, WORK_QUERY);
     if (!query)
-        return 0;
+        return NULL;
     const struct run *run = &profile->runs.items[sample->run];
     const struct label *own = &profile->labels.items[run->work];
     const struct site *line = own_line_of(finder->lines, sample->stack).line;
     const uintptr_t fields[] = {own->key, own->value, (uintptr_t)line, (uintptr_t)query};
     uint64_t key = hash_bytes(0, fields, sizeof(fields));
-    if (!map_get_number(&finder->index, key)) {
-        vec_push(&finder->repeats, (struct repeat){.key = run_key(profile, run),
-                                                   .value = run_value(profile, run),
-                                                   .line = line,
-                                                   .query = query});
-        map_put_number(&finder->index, key, finder->repeats.count);
-    }
-    return (uint32_t)map_get_number(&finder->index, key);
+    return vec_keyed(&finder->repeats, &finder->index, key,
+                     (struct repeat){.key = run_key(profile, run),
+                                     .value = run_value(profile, run),
+                                     .line = line,
+                                     .query = query});
 }
 
 static void add_time(struct finder *finder, struct sample sample)
 {
-    struct step step = {
-        .start_ns = sample.start_ns, .stack = sample.stack, .query = enter_query(finder, &sample)};
-    step.is_selected = step.query && view_find_row(finder->lines->view, &sample);
-    if (step.is_selected)
-        finder->repeats.items[step.query - 1].total_ns += sample.weight;
+    struct repeat *repeat = repeat_of(finder, &sample);
+    struct step step = {.start_ns = sample.start_ns, .stack = sample.stack};
+    if (repeat) {
+        step.query = (uint32_t)(repeat - finder->repeats.items) + 1;
+        step.is_selected = view_find_row(finder->lines->view, &sample);
+        repeat->total_ns += step.is_selected ? sample.weight : 0;
+    }
     vec_push(&finder->steps[sample.run], step);
 }
 
 static void add_wait(struct finder *finder, struct sample wait)
 {
-    uint32_t query = state_is_blocking(wait.state) ? enter_query(finder, &wait) : 0;
-    if (!query || !view_passes(finder->lines->view, &wait))
+    struct repeat *repeat = state_is_blocking(wait.state) ? repeat_of(finder, &wait) : NULL;
+    if (!repeat || !view_passes(finder->lines->view, &wait))
         return;
-    finder->repeats.items[query - 1].waits += wait.count;
-    finder->repeats.items[query - 1].waits_taken++;
+    repeat->waits += wait.count;
+    repeat->waits_taken++;
 }
 
 static int compare_steps(const void *first, const void *second)

@@ -5,6 +5,7 @@
 #include "analysis/margins.h"
 #include "base/clock.h"
 #include "base/compare.h"
+#include "base/keyed.h"
 
 /* A recording takes a moment to reach every thread, and to stop. */
 #define WALL_MARGIN_NS (250 * NS_PER_MS)
@@ -134,11 +135,8 @@ static void summarize_all(struct runs *runs)
     VEC(run_list) lists = {0};
     vec_for_each (run, &runs->all) {
         uint64_t key = summary_key(run->key, run->value);
-        if (!map_get_number(&runs->summary_index, key)) {
-            vec_push(&lists, (run_list){0});
-            map_put_number(&runs->summary_index, key, lists.count);
-        }
-        vec_push(&lists.items[map_get_number(&runs->summary_index, key) - 1], run);
+        run_list *list = vec_keyed(&lists, &runs->summary_index, key, (run_list){0});
+        vec_push(list, run);
     }
     vec_for_each (list, &lists) {
         vec_push(&runs->summaries, summarize(list, tick_ns(runs->profile)));

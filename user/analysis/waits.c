@@ -4,6 +4,7 @@
 
 #include "analysis/work.h"
 #include "base/compare.h"
+#include "base/keyed.h"
 #include "hash.h"
 
 struct gatherer {
@@ -42,12 +43,10 @@ static struct wait_group *group_of(struct gatherer *gatherer, const struct sampl
                                 (uintptr_t)group.peer, (uintptr_t)group.child};
     uint64_t key = hash_bytes(0, fields, sizeof(fields));
     key = by_value ? hash_bytes(key, by_value, strlen(by_value)) : key;
-    if (!map_get_number(&gatherer->group_index, key)) {
-        group.by_value = by_value ? xstrdup(by_value) : NULL;
-        vec_push(&gatherer->groups, group);
-        map_put_number(&gatherer->group_index, key, gatherer->groups.count);
-    }
-    return &gatherer->groups.items[map_get_number(&gatherer->group_index, key) - 1];
+    struct wait_group *found = vec_keyed(&gatherer->groups, &gatherer->group_index, key, group);
+    if (by_value && !found->by_value)
+        found->by_value = xstrdup(by_value);
+    return found;
 }
 
 static void add_holder(struct gatherer *gatherer, struct wait_group *group,
@@ -59,11 +58,7 @@ static void add_holder(struct gatherer *gatherer, struct wait_group *group,
     if (!holder.thread && !holder.work)
         return;
     uint64_t key = hash_bytes((uint64_t)(group - gatherer->groups.items), &holder, sizeof(holder));
-    if (!map_get_number(&gatherer->holder_index, key)) {
-        vec_push(&group->holders, holder);
-        map_put_number(&gatherer->holder_index, key, group->holders.count);
-    }
-    group->holders.items[map_get_number(&gatherer->holder_index, key) - 1].total_ns += wait->weight;
+    vec_keyed(&group->holders, &gatherer->holder_index, key, holder)->total_ns += wait->weight;
 }
 
 static void add_wait(struct gatherer *gatherer, const struct sample *wait)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/compare.h"
+#include "base/keyed.h"
 
 enum share share_of(const struct profile *profile, uint32_t context, enum thread_state state)
 {
@@ -22,11 +23,8 @@ static void add_row(work_groups *groups, struct map *index, const struct profile
                     enum work_key key, const struct row *row)
 {
     const char *value = work_value(profile, row->context, key);
-    if (!map_get_number(index, (uintptr_t)value)) {
-        vec_push(groups, (struct work_group){.value = value});
-        map_put_number(index, (uintptr_t)value, groups->count);
-    }
-    struct work_group *group = &groups->items[map_get_number(index, (uintptr_t)value) - 1];
+    struct work_group *group =
+        vec_keyed(groups, index, (uintptr_t)value, (struct work_group){.value = value});
     amount_add(&group->amount, &row->amount);
     group->shares[share_of(profile, row->context, row->state)] += row->amount.value;
     vec_push(&group->rows, row);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/work.h"
+#include "base/keyed.h"
 #include "export/firefox_table.h"
 
 #define NO_STACK UINT32_MAX
@@ -68,12 +69,8 @@ static void mark_runs(struct thread *thread, const struct firefox *firefox, uint
 {
     const struct profile *profile = firefox->timeline.view->profile;
     for (; run; run = profile->runs.items[run].parent) {
-        if (!map_get_number(&thread->run_markers, run)) {
-            marker.name = firefox->work_names[profile->runs.items[run].work];
-            vec_push(&thread->markers, marker);
-            map_put_number(&thread->run_markers, run, thread->markers.count);
-        }
-        thread->markers.items[map_get_number(&thread->run_markers, run) - 1].end_ns = marker.end_ns;
+        marker.name = firefox->work_names[profile->runs.items[run].work];
+        vec_keyed(&thread->markers, &thread->run_markers, run, marker)->end_ns = marker.end_ns;
     }
 }
 

@@ -198,6 +198,8 @@ void join_features_with_paths(struct profile *profile)
         return;
     CLEANUP(joiner_deinit) struct joiner joiner = {.profile = profile};
     find_files(&joiner);
+    if (!joiner.files.items)
+        return;
     vec_for_each (sample, &profile->samples)
         join_sample(&joiner, sample);
 }
