@@ -43,6 +43,7 @@ class ViewersTest < E2ETest
     rbpf!("diff", write("base", "a;A#tax 200\na;A#ship 400\na;B#old 400\n"),
           write("head", "a;A#tax 600\na;A#ship 400\n"), "-o", "diff.html")
     rbpf!("report", rows_profile, "-o", "rows.html")
+    rbpf!("report", ShopProfile.with_idle.save(tmp("idle.rbpf")), "--by", "endpoint", "-o", "idle.html")
 
     assert_node_tests_pass "page"
   end

@@ -39,4 +39,13 @@ module ShopProfile
                .sample([*serve[6], *AWKWARD], count: 10, state: "gvl_wait", **search, labels: {})
                .note("Process 300 was refused: it is not Ruby")
   end
+
+  # A pool whose one thread serves two endpoints for 300 and 100 ms, and whose other is idle for 600.
+  def self.with_idle
+    block = ruby("block in Pool#start", 5, 4)
+    ProfileFile.new(mode: "wall")
+               .sample([block, ruby("Shop#total", 11, 10)], count: 30, tid: 101, work: { endpoint: "Carts#show" })
+               .sample([block, ruby("Shop#load", 17, 16)], count: 10, tid: 101, work: { endpoint: "Items#index", query: "SELECT <b>" })
+               .sample([block, { name: "Thread::Queue#pop", kind: "cfunc" }], count: 60, at: 0, tid: 102, state: "lock")
+  end
 end

@@ -4,6 +4,7 @@
 
 #include "analysis/gems.h"
 #include "analysis/pattern.h"
+#include "base/text.h"
 #include "hash.h"
 
 /* In a map, whose values cannot be 0, this stands for a stack or a row that is not selected. */
@@ -92,6 +93,12 @@ static uint64_t find_stand_in(struct builder *builder, uint32_t stack)
     return map_get_number(&builder->appearances, hash);
 }
 
+const char *view_shown_value(const struct view *view, const char *key, const char *value)
+{
+    bool is_path = value && value[0] == '/' && text_equal(key, work_key_name(WORK_REQUIRE));
+    return is_path && view->selection->for_people ? sites_short_path(&view->sites, value) : value;
+}
+
 static uint32_t group_of(struct builder *builder, const struct sample *sample)
 {
     struct view *view = builder->view;
@@ -103,7 +110,8 @@ static uint32_t group_of(struct builder *builder, const struct sample *sample)
     struct strings *strings = &view->sites.strings;
     uint32_t id = value ? strings_intern(strings, value, strlen(value)) : 0;
     if (!map_get_number(&builder->groups, id)) {
-        AUTO_FREE char *name = xasprintf("[%s=%s]", by->name, value ?: "(none)");
+        AUTO_FREE char *name =
+            xasprintf("[%s=%s]", by->name, view_shown_value(view, by->name, value) ?: "(none)");
         uint32_t site = sites_add_marker(&view->sites, name, CATEGORY_OTHER);
         vec_push(&view->groups, (struct group){.value = strings->texts.items[id], .site = site});
         map_put_number(&builder->groups, id, view->groups.count);

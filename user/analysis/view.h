@@ -159,6 +159,9 @@ static inline bool view_is_unweighted(const struct view *view)
     return view_is_of_time(view) && view->profile->unweighted;
 }
 
+/* The value of a key as it is shown: for people, the path of a `require` is short. */
+const char *view_shown_value(const struct view *view, const char *key, const char *value);
+
 /* A value in the view's unit: a time, a size or a count. */
 struct formatted view_format(const struct view *view, uint64_t value);
 

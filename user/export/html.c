@@ -64,6 +64,7 @@ static void write_recording(struct page *page, const struct report_options *opti
     json_text(json, "mode", mode_name(profile->mode));
     json_text(json, "frames", frames_shown_name(options->selection.frames));
     json_literal(json, "fold", options->no_fold ? "false" : "true");
+    json_literal(json, "idle", options->selection.with_idle ? "true" : "false");
     bool is_time = view_is_of_time(page->view);
     json_literal(json, "timed", is_time && !profile->untimed ? "true" : "false");
     json_text(json, "metric", is_time ? NULL : page->view->metric->name);
@@ -76,6 +77,10 @@ static void write_recording(struct page *page, const struct report_options *opti
     json_open(json, "states", '[');
     for (enum thread_state state = 0; state < STATE_COUNT; state++)
         json_text(json, NULL, state_name(state));
+    json_close(json, ']');
+    json_open(json, "workKeys", '[');
+    for (enum work_key key = 0; key < WORK_KEY_COUNT; key++)
+        json_text(json, NULL, work_key_name(key));
     json_close(json, ']');
     json_open(json, "categories", '[');
     for (enum category category = 0; category < CATEGORY_COUNT; category++) {
@@ -135,8 +140,10 @@ static void write_threads(struct page *page)
     vec_for_each (label, &profile->labels) {
         json_open(json, NULL, '{');
         json_number(json, "previous", label->previous);
-        json_text(json, "key", profile_text(profile, label->key));
-        json_text(json, "value", profile_text(profile, label->value));
+        const char *key = profile_text(profile, label->key);
+        json_text(json, "key", key);
+        json_text(json, "value",
+                  view_shown_value(page->view, key, profile_text(profile, label->value)));
         json_close(json, '}');
     }
     json_close(json, ']');
@@ -176,7 +183,9 @@ static void put_paths_and_rows(const struct page *page, struct deflater *deflate
         buffer_varint(to, paths->of_row[row - view->rows.items]);
         buffer_varint(to, page->timeline.lane_of_context[row->context]);
         buffer_varint(to, view->profile->contexts.items[row->context].labels);
+        buffer_varint(to, view->profile->contexts.items[row->context].work);
         buffer_varint(to, row->state);
+        buffer_varint(to, row->is_idle && view->selection->for_people);
         deflater_drain(deflater);
     }
 }

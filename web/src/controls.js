@@ -20,20 +20,22 @@ function openDialog(id) {
 }
 
 export class Controls {
+  /** @type {HTMLSelectElement[]} */
+  filters = [];
+
   /**
-   * @param {Slice} whole the profile with no filter
+   * @param {import("./data.js").Profile} profile
    * @param {() => View} view
    * @param {import("./state.js").Update} update
    */
-  constructor(whole, view, update) {
-    this.whole = whole;
+  constructor(profile, view, update) {
+    this.profile = profile;
     this.view = view;
     this.update = update;
     this.search = /** @type {HTMLInputElement} */ (byId("search"));
     this.search.addEventListener("input", () => update({ search: this.search.value }));
     this.#describeRecording();
-    this.filters = this.#makeFilters();
-    byId("filters").append(...this.filters);
+    byId("idle").hidden = !profile.rows.idle.includes(1);
     this.#listenToButtons();
     document.addEventListener("keydown", (event) => this.#pressed(event));
   }
@@ -49,7 +51,7 @@ export class Controls {
   }
 
   #describeRecording() {
-    const { title, facts, counters, lost, notes, categories, difference } = this.whole.profile;
+    const { title, facts, counters, lost, notes, categories, difference } = this.profile;
     document.title = `${title} - rbpf`;
     byId("title").textContent = byId("title").title = title;
     byId("fact-list").append(
@@ -67,22 +69,29 @@ export class Controls {
     );
   }
 
-  /** A menu for each key that has more than one value. */
-  #makeFilters() {
-    const { profile, rowWeights, total } = this.whole;
+  /**
+   * A menu for each key that has more than one value.
+   * @param {{rowWeights: Float64Array, total: number}} whole the profile with no filter
+   */
+  offerFilters({ rowWeights, total }) {
+    const { profile } = this;
     const labelKeys = new Set(profile.labels.slice(1).map(({ key }) => `label.${key}`));
+    const byWork = new Set();
     /** @type {Record<string, (value: number) => string>} */
     const titles = {
       process: (process) => profile.processes[process],
       thread: (thread) => `${profile.threads[thread].name} in ${profile.threads[thread].pid || "unknown process"}`,
     };
-    return ["process", "thread", "state", ...labelKeys].flatMap((key) => {
+    this.filters = [...profile.workKeys, "process", "thread", "state", ...labelKeys].flatMap((key) => {
       const valueOf = valueOfRow(profile, key);
       /** @type {Map<string, number>} */
       const sums = new Map();
       rowWeights.forEach((weight, row) => addTo(sums, valueOf(row), weight));
       if (sums.size < 2) return [];
-      const word = key.replace(/^label\./, "");
+      const name = key.replace(/^label\./, "");
+      const isTaken = name !== key && byWork.has(name);
+      if (profile.workKeys.includes(key)) byWork.add(key);
+      const word = isTaken ? key : name;
       const menu = element("select", { name: key, title: word });
       menu.append(new Option(`Any ${word}`, "*"));
       for (const [value, sum] of [...sums].sort((a, b) => b[1] - a[1])) {
@@ -93,6 +102,7 @@ export class Controls {
       menu.addEventListener("change", () => this.filter(key, menu.selectedIndex ? menu.value : undefined));
       return [menu];
     });
+    byId("filters").replaceChildren(...this.filters);
   }
 
   #listenToButtons() {
@@ -102,6 +112,7 @@ export class Controls {
     const actions = {
       invert: () => update({ invert: !view().invert, zoom: [] }, remember),
       fold: () => update({ fold: !view().fold }),
+      idle: () => update({ idle: !view().idle, zoom: [] }, remember),
       reset: () => update({ zoom: [], search: "", method: 0, span: [], where: {} }, remember),
       theme: () => update({ theme: document.documentElement.dataset.theme === "dark" ? "light" : "dark" }),
       "show-facts": () => openDialog("facts"),
@@ -134,6 +145,7 @@ export class Controls {
       Escape: () => this.update({ zoom: [] }, { remember: true }),
       i: click("invert"),
       f: click("fold"),
+      w: click("idle"),
       d: click("theme"),
       0: click("reset"),
       "?": click("show-help"),
@@ -150,12 +162,12 @@ export class Controls {
    * @param {boolean} hasNative
    */
   show(slice, matchedTime, hasNative) {
-    const { frames, invert, fold, search, where, sort, table } = this.view();
-    const { mode, metric, unit } = slice.profile;
+    const { frames, invert, fold, idle, search, where, sort, table } = this.view();
     const press = (/** @type {HTMLElement} */ button, /** @type {boolean} */ on) =>
       button.setAttribute("aria-pressed", String(on));
     press(byId("invert"), invert);
     press(byId("fold"), fold);
+    press(byId("idle"), idle);
     for (const button of buttonsIn("#frames")) press(button, button.value === frames);
     for (const button of buttonsIn("#table-kind")) press(button, button.value === table);
     byId("table-kind").hidden = !hasNative;
@@ -169,14 +181,26 @@ export class Controls {
     }
     if (this.search.value !== search) this.search.value = search;
     byId("matched").textContent = matchedTime === null ? "" : `${formatPercent(matchedTime, slice.total)} matched`;
+  }
 
+  /**
+   * @param {Slice} slice
+   * @param {number} whole the total with no filter
+   * @param {number} idleTime that passes the filters, shown or not
+   */
+  showTotal(slice, whole, idleTime) {
+    const { mode, metric, unit, difference } = this.profile;
     const time = mode ? ` of ${mode === "cpu" ? "CPU" : mode} time` : "";
     const kind = metric ? ` of ${metric}` : time;
     const weighted = metric || unit !== "count";
     const amount =
       formatValue(slice, slice.total) + (weighted ? `${kind} in ${formatCount(slice.samples)} samples` : " counts");
-    const part =
-      slice.total < this.whole.total ? `, ${formatPercent(slice.total, this.whole.total)} of the profile` : "";
-    byId("total").textContent = slice.profile.difference ?? amount + part;
+    const part = slice.total < whole ? `, ${formatPercent(slice.total, whole)} of the profile` : "";
+    const idle = formatValue(slice, idleTime);
+    let total = amount + part;
+    if (idleTime && this.view().idle) total += `; ${idle} of it idle`;
+    else if (idleTime && slice.total) total += `; ${idle} idle not shown`;
+    else if (idleTime) total = `All ${idle} were idle: the threads only waited for work. The Idle button shows them`;
+    byId("total").textContent = difference ?? total;
   }
 }

@@ -19,6 +19,7 @@ import { byId } from "./dom.js";
  * @property {string | null} difference on a differential page, the totals and the verdict
  * @property {string} frames
  * @property {boolean} fold
+ * @property {boolean} idle whether it opens with the idle time shown
  * @property {boolean} timed each sample has a start, and its weight is how long it lasted
  * @property {string | null} metric its name, unless it is time
  * @property {string} unit of weights: nanoseconds, bytes or count
@@ -27,6 +28,7 @@ import { byId } from "./dom.js";
  * @property {[string, string][]} facts
  * @property {[string, string][]} counters
  * @property {string[]} states
+ * @property {string[]} workKeys those of a context: endpoint, job and so on
  * @property {{name: string, colour: number}[]} categories
  * @property {Method[]} methods
  * @property {string[]} processes
@@ -126,6 +128,6 @@ export async function loadProfile() {
   const [method, line, flags] = readColumns(next, 3);
   const sites = { method, line: new Int32Array(line.buffer), flags, noRuby: next() };
   const paths = readPaths(next);
-  const [path, thread, labels, state] = readColumns(next, 4);
-  return { ...head, sites, paths, rows: { path, thread, labels, state }, events: readEvents(next, head) };
+  const [path, thread, labels, work, state, idle] = readColumns(next, 6);
+  return { ...head, sites, paths, rows: { path, thread, labels, work, state, idle }, events: readEvents(next, head) };
 }

@@ -70,6 +70,7 @@ export function fitText(context, text, width) {
   if (needed <= width) return text;
   const bare = text
     .slice(0, 500)
+    .replace(/^\[[\w.]+=(.*)\]$/, "$1") // a group's key is the same in all
     .replace(/^block (\(\d+ levels\) )?in /, "{} ")
     .replace(/\b([A-Z]\w*::)+/g, "");
   const characters = [...bare];

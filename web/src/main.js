@@ -43,12 +43,18 @@ function start(profile) {
   const changesOf = cached(
     (/** @type {string} */ where, /** @type {import("./data.js").Paths} */ paths, /** @type {boolean} */ invert) => {
       const drawn = JSON.parse(where);
-      const rows = selectRows(profile, { ...drawn, [SIDE]: drawn[SIDE] === "base" ? "head" : "base" });
+      const rows = selectRows(profile, { ...drawn, [SIDE]: drawn[SIDE] === "base" ? "head" : "base" }, "all");
       const other = new CallTree({ profile, ...paths, ...weighPaths(profile, rows, []) }, invert);
       return new Changes(other, drawn[SIDE] === "base");
     },
   );
-  const rowsOf = cached((/** @type {string} */ where) => selectRows(profile, JSON.parse(where)));
+  const rowsOf = cached((/** @type {string} */ where, /** @type {boolean} */ idle) =>
+    selectRows(profile, JSON.parse(where), idle ? "all" : "busy"),
+  );
+  const hasIdle = profile.rows.idle.includes(1);
+  const idleTimeOf = cached((/** @type {string} */ where, /** @type {number[]} */ ...span) =>
+    hasIdle ? weighPaths(profile, selectRows(profile, JSON.parse(where), "idle"), span).total : 0,
+  );
   const weightsOf = cached((/** @type {Uint8Array} */ rows, /** @type {number[]} */ ...span) =>
     weighPaths(profile, rows, span),
   );
@@ -66,8 +72,8 @@ function start(profile) {
   const matchesOf = cached(matchMethods);
   const matchedTimeOf = cached(timeMatched);
 
-  const whole = sliceOf(profile.paths, weightsOf(rowsOf("{}"), -Infinity, Infinity));
-  const controls = new Controls(whole, () => view, update);
+  const wholeOf = cached((/** @type {boolean} */ idle) => weightsOf(rowsOf("{}", idle), -Infinity, Infinity));
+  const controls = new Controls(profile, () => view, update);
   const timeline = new Timeline(profile, update, (thread) =>
     controls.filter("thread", view.where.thread === String(thread) ? undefined : String(thread)),
   );
@@ -76,6 +82,7 @@ function start(profile) {
   const detail = new MethodDetail(update);
   /** @type {(rows: Uint8Array, span: number[], theme: string) => void} */
   const showTimeline = cached(timeline.show.bind(timeline));
+  const offerFilters = cached(controls.offerFilters.bind(controls));
   const showTable = cached(table.show.bind(table));
   const showDetail = cached(detail.show.bind(detail));
   const hasNativeFrames = profile.methods.some(({ native }) => native);
@@ -85,13 +92,16 @@ function start(profile) {
     document.documentElement.dataset.theme = theme;
     const [from = -Infinity, to = Infinity] = view.span;
     const where = JSON.stringify(profile.difference ? { [SIDE]: "head", ...view.where } : view.where);
-    const rows = rowsOf(where);
+    const whole = wholeOf(view.idle);
+    const rows = rowsOf(where, view.idle);
     const slice = sliceOf(pathsOf(profile, view.frames), weightsOf(rows, from, to));
     const matched = view.search ? matchesOf(profile, view.search) : null;
     const hasNative = hasNativeFrames && view.frames !== "ruby";
     const tree = treeOf(slice, view.invert);
     const changes = profile.difference ? changesOf(where, pathsOf(profile, view.frames), view.invert) : null;
 
+    controls.showTotal(slice, whole.total, idleTimeOf(where, from, to));
+    offerFilters(whole);
     controls.show(slice, matched && matchedTimeOf(slice, matched), hasNative);
     showTimeline(rows, view.span, theme);
     showTable(slice, timesOf(slice), matched, view.sort, hasNative && view.table === "native");

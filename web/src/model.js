@@ -35,7 +35,8 @@ export function hideFrames({ paths, sites, methods }, frames) {
 }
 
 /**
- * A row's value for a filter's key: process, thread, state or label.KEY. It is "" if it has none.
+ * A row's value for a filter's key: process, thread, state, a key of the context, or label.KEY.
+ * It is "" if it has none.
  * @param {Profile} profile
  * @param {string} key
  * @returns {(row: number) => string}
@@ -46,16 +47,20 @@ export function valueOfRow({ rows, threads, states, labels }, key) {
   if (key === "state") return (row) => states[rows.state[row]];
   /** @type {string[]} */
   const values = [];
-  for (const label of labels) values.push(`label.${label.key}` === key ? label.value : (values[label.previous] ?? ""));
-  return (row) => values[rows.labels[row]];
+  const name = key.replace(/^label\./, "");
+  for (const label of labels) values.push(label.key === name ? label.value : (values[label.previous] ?? ""));
+  const sets = name === key ? rows.work : rows.labels;
+  return (row) => values[sets[row]];
 }
 
 /**
  * @param {Profile} profile
  * @param {Record<string, string>} where
+ * @param {"all" | "busy" | "idle"} which
  */
-export function selectRows(profile, where) {
-  const selected = new Uint8Array(profile.rows.path.length).fill(1);
+export function selectRows(profile, where, which) {
+  const selected = new Uint8Array(profile.rows.idle.length).fill(1);
+  if (which !== "all") profile.rows.idle.forEach((idle, row) => (selected[row] = which === "idle" ? idle : 1 - idle));
   for (const [key, wanted] of Object.entries(where)) {
     const valueOf = valueOfRow(profile, key);
     for (let row = 0; row < selected.length; row++) if (valueOf(row) !== wanted) selected[row] = 0;

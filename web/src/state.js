@@ -5,6 +5,7 @@
  * @property {string} frames
  * @property {boolean} invert
  * @property {boolean} fold
+ * @property {boolean} idle
  * @property {string} search
  * @property {number[]} zoom the methods from the root to the frame that fills the graph
  * @property {number} method the selected one, or 0
@@ -21,10 +22,11 @@
  * @param {import("./data.js").Profile} profile
  * @returns {View}
  */
-export function defaultView({ frames, fold }) {
+export function defaultView({ frames, fold, idle }) {
   return {
     frames,
     fold,
+    idle,
     invert: false,
     search: "",
     zoom: [],
@@ -56,11 +58,14 @@ export function viewFromAddress(profile) {
     frames: choice("frames", /^(ruby|mixed|all)$/) ?? plain.frames,
     invert: given.get("invert") === "true",
     fold: given.has("fold") ? given.get("fold") === "true" : plain.fold,
+    idle: given.has("idle") ? given.get("idle") === "true" : plain.idle,
     search: given.get("search") ?? "",
     zoom: numbers("zoom"),
     method: method < profile.methods.length ? method : 0,
     span: profile.timed && span.length === 2 && span[0] < span[1] ? span : [],
-    where: Object.fromEntries([...given].filter(([key]) => /^(process$|thread$|state$|label\.)/.test(key))),
+    where: Object.fromEntries(
+      [...given].filter(([key]) => /^(process$|thread$|state$|label\.)/.test(key) || profile.workKeys.includes(key)),
+    ),
     sort: choice("sort", /^-?(self|total|name)$/) ?? plain.sort,
     table: choice("table", /^native$/) ?? plain.table,
     theme: choice("theme", /^(light|dark)$/) ?? plain.theme,

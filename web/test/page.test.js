@@ -140,6 +140,38 @@ pageTest("filters by process, thread, state and label", async (page) => {
   }
 });
 
+pageTest(
+  "idle time is left out until it is asked for",
+  async (page) => {
+    assert.equal(await text(page, "#total"), "400 ms of wall time in 40 samples; 600 ms idle not shown");
+    assert.doesNotMatch(await text(page, "#method-rows"), /Queue#pop/);
+    await page.selectOption("select[name=thread]", { label: "thread 102 in 100 (0.0%)" });
+    assert.match(await text(page, "#total"), /^All 600 ms were idle/);
+    await page.click("#reset");
+    await page.click("#idle");
+    await page.reload();
+    await ready(page);
+    assert.equal(await text(page, "#total"), "1.00 s of wall time in 100 samples; 600 ms of it idle");
+    assert.match((await rows(page, "method-rows"))[0], /^60.0% 60.0% Thread::Queue#pop/);
+  },
+  { file: "idle.html" },
+);
+
+pageTest(
+  "groups and filters by context",
+  async (page) => {
+    assert.match(await frameAt(page, 1, 0.5), /^\[endpoint=Carts#show\] 300 ms, 75.0%/);
+    await page.selectOption("select[name=endpoint]", { label: "Carts#show (75.0%)" });
+    await page.reload();
+    await ready(page);
+    assert.equal(await text(page, "#total"), "300 ms of wall time in 30 samples, 75.0% of the profile");
+    await page.click("#reset");
+    await page.selectOption("select[name=query]", { label: "SELECT <b> (25.0%)" });
+    assert.match(await text(page, "#total"), /^100 ms/);
+  },
+  { file: "idle.html" },
+);
+
 pageTest("Ruby, mixed and all frames", async (page) => {
   assert.match(await frameAt(page, 6, 0.8), /^deflate/);
   await page.click("#frames [value=ruby]");
@@ -183,7 +215,10 @@ pageTest("names stay text", async (page) => {
 pageTest("facts, counters and notes", async (page) => {
   assert.equal(await text(page, "#show-facts"), "Recording: 2 lost, 1 note");
   await page.click("#show-facts");
-  assert.match(await text(page, "#facts"), /100 Hz.*Host web-1.*102 taken.*ring_full 2.*Process 300 was refused/);
+  assert.match(
+    await text(page, "#facts"),
+    /100 Hz.*Host web-1.*102 taken.*2 samples were lost .*\(ring_full\).*Process 300 was refused/,
+  );
 });
 
 pageTest("the keyboard does it all", async (page) => {
