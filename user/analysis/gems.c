@@ -69,16 +69,20 @@ static void add_file(struct features *features, const char *path)
     }
 }
 
+static uint64_t look_up(const struct features *features, uint64_t key)
+{
+    return map_get_number(&features->files, key) ?: map_get_number(&features->folders, key);
+}
+
 /* The string of its owner, or 0 if that is not known. */
 static uint32_t resolve(const struct features *features, const char *asked)
 {
     if (asked[0] == '/')
         return owner_id(features->sites, asked);
-    uint64_t owner = map_get_number(&features->files, feature_key(asked))
-                         ?: map_get_number(&features->folders, feature_key(asked));
+    uint64_t owner = look_up(features, feature_key(asked));
     for (size_t length = strlen(asked); !owner && length--;)
         if (asked[length] == '/')
-            owner = map_get_number(&features->folders, hash_bytes(0, asked, length));
+            owner = look_up(features, hash_bytes(0, asked, length));
     return owner == AMBIGUOUS ? 0 : (uint32_t)owner;
 }
 
