@@ -1,5 +1,5 @@
 /*
- * The self-check, the thread list, the walker and the namer, over the memory of a real Ruby: the
+ * The self-check, the thread list, the walkers and the namer, over the memory of a real Ruby: the
  * one that FUZZ_RUBY names. Random bytes would fail the first check, so an input is instead a list
  * of changes to the words that a clean run reads. Only our copy is changed.
  */
@@ -8,15 +8,18 @@
 #include <sys/wait.h>
 
 #include "fuzz.h"
+#include "naming/work.h"
 #include "proc/proc.h"
 #include "ruby/attach.h"
 #include "ruby/method.h"
+#include "ruby/observer.h"
 #include "ruby/stack.h"
 #include "ruby/state.h"
 
 #define PAGE 4096
 #define MAX_CHANGES 32
 #define MAX_PAGES 16384
+#define METHOD_SLOTS 64
 
 static const char program[] =
     "module Outer; class Inner; def self.go(&b) = [1].each { new.deep(3, &b) };"
@@ -24,7 +27,16 @@ static const char program[] =
     "lock = Mutex.new.lock; Thread.new { lock.lock }.name = 'waiter';"
     "Thread.new { Fiber.new { eval('Outer::Inner.go { sleep }') }.resume };"
     "Thread.pass until Thread.list.count(&:stop?) == 2;"
-    "Outer::Inner.go { Process.kill(:STOP, $$) }";
+    "module ActionController; class Metal; def dispatch(name, request) = yield; end; end;"
+    "class PostsController < ActionController::Metal; def initialize = @user = {id: [7]}; end;"
+    "Thread.current[:tenant] = (1..20).to_h { [\"key#{_1}\", :acme] };"
+    "PostsController.new.dispatch('show', []) { Outer::Inner.go { Process.kill(:STOP, $$) } }";
+
+static const struct label_options labels = {
+    {"a=ActionController::Metal#dispatch:self.@user[:id][0]", "b=tenant[:key20]",
+     "c=Outer::Inner#deep:n", "d=Process.kill:$1"},
+    .count = 4,
+};
 
 struct change {
     uint16_t word; /* an index in `words` */
@@ -37,7 +49,9 @@ static struct {
     struct ruby_binaries binaries;
     struct ruby_image image;
     struct ruby_vm vm;
+    struct rule_set *rules;
     struct map pages;
+    size_t values; /* found so far */
     bool is_learning;
     struct map known;
     address_list words;
@@ -100,6 +114,36 @@ static size_t name_stack(const struct ruby *ruby, uint64_t ec)
     return named;
 }
 
+static void drop_segment(void *context, const struct segment_record *record, size_t size)
+{
+    (void)context, (void)record, (void)size;
+}
+
+/* Returns how many rules found a value. */
+static size_t name_values(const struct ruby *ruby, const struct ruby_thread *thread)
+{
+    struct id_slot methods[METHOD_SLOTS] = {0};
+    struct ruby_observer *observer =
+        ruby_observer_create(&(struct ruby_observer_options){.rules = &target.rules->rules,
+                                                             .methods = methods,
+                                                             .method_slot_mask = METHOD_SLOTS - 1,
+                                                             .segment = drop_segment});
+    struct sample_record record = {.header = {.serial = 1}};
+    const uint8_t *values = ruby_observe(observer, ruby, thread, &record);
+    struct findings findings = {target.rules, values, values + record.values_size};
+    size_t found = 0;
+    for (struct finding finding; findings_next(&findings, &finding);) {
+        AUTO_FREE char *text = NULL;
+        if (finding.meaning->purpose == RULE_FRAMEWORK)
+            work_text(&finding, &text);
+        else if (finding.part_count && finding.parts[0]->kind > VALUE_UNREADABLE)
+            text = value_text(finding.parts[0]);
+        found += text != NULL;
+    }
+    ruby_observer_destroy(observer);
+    return found;
+}
+
 /* Returns how many frames had a name. */
 static size_t read_everything(void)
 {
@@ -123,6 +167,7 @@ static size_t read_everything(void)
             ruby_state_of_sleeper(&ruby, &thread, &gvl, "Kernel#sleep");
             free(ruby_thread_birthplace(&ruby, thread.proc));
             named += name_stack(&ruby, thread.ec);
+            target.values += name_values(&ruby, &thread);
         }
     }
     vec_deinit(&holders);
@@ -151,8 +196,9 @@ static void prepare(void)
         !ruby_find_image(&target.binaries, pid, &target.image, &err) || !target.image.binary ||
         ruby_attach(&target.vm, &target.image, &copy, &err) != ATTACH_DONE)
         abort();
+    target.rules = rule_set_create(&labels, &err);
     target.is_learning = true;
-    if (read_everything() < 20)
+    if (read_everything() < 20 || target.values <= labels.count)
         abort();
     target.is_learning = false;
 }
