@@ -87,7 +87,7 @@ Test(rules, any_label_is_refused_with_a_cause_or_compiles)
     for (int round = 0; round < 20000; round++) {
         char label[256] = "a=";
         for (int left = (int)(random_uniform(&seed) * 7); left; left--) {
-            const char *piece = pieces[(size_t)(random_uniform(&seed) * ARRAY_SIZE(pieces))];
+            const char *piece = pieces[(size_t)(random_uniform(&seed) * 1e6) % ARRAY_SIZE(pieces)];
             snprintf(label + strlen(label), sizeof(label) - strlen(label), "%s", piece);
         }
         struct error err = {0};

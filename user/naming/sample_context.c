@@ -21,7 +21,8 @@ struct naming {
 void context_namer_init(struct context_namer *namer, const struct rule_set *set,
                         struct ruby_stacks *stacks)
 {
-    *namer = (struct context_namer){.stacks = stacks, .labeller = {stacks->profile, set}};
+    *namer = (struct context_namer){.stacks = stacks,
+                                    .labeller = {.profile = stacks->profile, .set = set}};
 }
 
 void context_namer_forget(struct context_namer *namer)
