@@ -15,7 +15,7 @@ class IdleTest < E2ETest
     waits = waits_of(start_workload(ruby, "idle.rb"), "Thread#join")
     verdicts = waits.select { _1.thread&.match?(/\A(idle-|busy-|main|Timeout)/) }.map { [_1.thread, _1["idle"] || false] }.uniq
 
-    assert_equal 22, verdicts.count { |name, _| name.include?("-") }
+    assert_equal 23, verdicts.count { |name, _| name.include?("-") }
     assert_equal(verdicts.map { |name, _| [name, !name.start_with?("busy")] }, verdicts)
   end
 
@@ -77,6 +77,7 @@ class IdleTest < E2ETest
       assert_match(/\AAll 750 ms were idle.*--idle/, child.stdout)
       assert_empty child.stderr
     end
+    assert_match(/no sampled method.*--idle/, rbpf("annotate", "--method", "block").stderr)
   end
 
   def test_a_thread_with_an_endpoint_job_or_test_is_never_idle
@@ -86,6 +87,14 @@ class IdleTest < E2ETest
     file.save(tmp("profile.rbpf"))
 
     assert_equal([%w[require]], report.where { _1["idle"] }.map { _1.context.keys })
+  end
+
+  def test_a_reactor_is_idle_only_in_a_process_that_serves
+    reactor = [own("<main>"), { name: "Async::Scheduler#run_once!", file: "/gems/async-2.0/lib/a.rb" }, core("IO::Event::Selector::EPoll#select")]
+    ProfileFile.new(mode: "wall").sample(reactor, state: "io").sample(reactor, state: "io", pid: 200)
+               .sample([BLOCK], pid: 200, work: { endpoint: "GET /" }).save(tmp("profile.rbpf"))
+
+    assert_equal({ 100 => nil, 200 => true }, report("--where", "state=io").stacks.to_h { [_1.tid, _1["idle"]] })
   end
 
   def test_a_thread_that_was_woken_for_work_is_not_idle_but_a_reaper_is

@@ -10,7 +10,7 @@ require "timeout"
 Thread.report_on_exception = false
 NEVER = 3600
 
-# Two threads take jobs in `run`, by way of a helper and a condition variable.
+# A thread takes jobs in `run`, by way of a helper and a condition variable.
 class Pool
   def initialize
     @jobs = []
@@ -34,6 +34,13 @@ class Pool
       @posted.wait_while { @jobs.empty? }
       @jobs.shift
     end
+  end
+end
+
+# No frame shows its loop.
+class Reaper
+  def run
+    sleep NEVER until @done
   end
 end
 
@@ -73,6 +80,7 @@ named "idle-pop-in-loop", Thread.new { loop { SizedQueue.new(1).shift } }
 named "idle-pop-in-method", Thread.new { work_off(Queue.new) }
 named "idle-condition", Thread.new { Pool.new.run }
 named "idle-reaper", Thread.new { loop { sleep NEVER } }
+named "idle-reaper-by-name", Thread.new { Reaper.new.run }
 named "idle-accept", Thread.new { loop { server.accept } }
 named "idle-accept-loop", Thread.new { Socket.tcp_server_loop("127.0.0.1", 0) { nil } }
 named "idle-select", Thread.new { loop { IO.select([silent]) } }

@@ -172,29 +172,45 @@ static bool is_top_of_file(const struct site *site)
            (strcmp(site->name, "<top (required)>") == 0 || strcmp(site->name, "<main>") == 0);
 }
 
-static bool is_responsible(const struct site *site)
+static enum gem_role role_of(const struct site *site)
 {
-    return site->owner && !is_rubys_own(site->owner);
+    if (is_require(site))
+        return text_ends_with(site->name, "require_relative") ? GEM_ROLE_REQUIRE_RELATIVE
+                                                              : GEM_ROLE_REQUIRE;
+    if (!site->owner)
+        return GEM_ROLE_NONE;
+    if (is_rubys_own(site->owner))
+        return is_top_of_file(site) ? GEM_ROLE_STDLIB_FILE : GEM_ROLE_NONE;
+    return is_of_loader(site) && !is_top_of_file(site) ? GEM_ROLE_LOADER : GEM_ROLE_RESPONSIBLE;
 }
 
-void gems_keep_responsible(const struct sites *sites, uint32_t loaded, id_list *stack)
+enum gem_role *gems_roles(const struct sites *sites)
+{
+    enum gem_role *roles = xcalloc(sites->all.count, sizeof(*roles));
+    for (size_t id = 0; id < sites->all.count; id++)
+        roles[id] = role_of(&sites->all.items[id]);
+    return roles;
+}
+
+void gems_keep_responsible(const struct sites *sites, const enum gem_role *roles, uint32_t loaded,
+                           id_list *stack)
 {
     uint32_t *require = NULL; /* the one that has not yet got to run its file */
     uint32_t *innermost = NULL, last_owned = 0;
     bool has_any = false, is_relative = false;
     vec_for_each (id, stack) {
-        const struct site *site = &sites->all.items[*id];
-        if (site->owner) {
+        enum gem_role role = roles[*id];
+        if (!has_any && sites->all.items[*id].owner) {
             innermost = id;
             last_owned = *id;
         }
-        if (is_require(site)) {
+        if (role == GEM_ROLE_REQUIRE || role == GEM_ROLE_REQUIRE_RELATIVE) {
             require = id;
-            is_relative = text_ends_with(site->name, "require_relative");
-        } else if (is_top_of_file(site) || (is_responsible(site) && !is_of_loader(site))) {
+            is_relative = role == GEM_ROLE_REQUIRE_RELATIVE;
+        } else if (role == GEM_ROLE_RESPONSIBLE || role == GEM_ROLE_STDLIB_FILE) {
             require = NULL;
         }
-        bool stays = is_responsible(site) && !require;
+        bool stays = role == GEM_ROLE_RESPONSIBLE || (role == GEM_ROLE_LOADER && !require);
         has_any |= stays;
         *id = stays ? *id : 0;
     }

@@ -14,8 +14,21 @@
 void gems_find_loaded(struct sites *sites, const struct profile *profile,
                       const struct profile *whole);
 
+enum gem_role {
+    GEM_ROLE_NONE, /* it works for its caller */
+    GEM_ROLE_RESPONSIBLE,
+    GEM_ROLE_LOADER, /* responsible, unless it serves a `require` */
+    GEM_ROLE_REQUIRE,
+    GEM_ROLE_REQUIRE_RELATIVE,
+    GEM_ROLE_STDLIB_FILE, /* its top level */
+};
+
+/* By site, to free(). */
+enum gem_role *gems_roles(const struct sites *sites);
+
 /*
  * Replaces with 0 each site of `stack` that does not stand for a responsible party. `loaded` is
  * that of the sample's context, and may take the place of a `require`.
  */
-void gems_keep_responsible(const struct sites *sites, uint32_t loaded, id_list *stack);
+void gems_keep_responsible(const struct sites *sites, const enum gem_role *roles, uint32_t loaded,
+                           id_list *stack);

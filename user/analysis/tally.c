@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "analysis/gems.h"
 #include "base/compare.h"
 
 /* The key of a sum has a stack in its low half, and these above it. */
@@ -65,8 +64,9 @@ static void add_stack(struct tallier *tallier, const struct map_slot *sum, id_li
     size_t root = view_root_depth(view, stack);
     bool is_jit = sites[self_site(buckets, stack)].flags & FRAME_JIT;
     bool is_native = stack->count && site_is_native(&sites[stack->items[stack->count - 1]]);
-    if (buckets->grouping == BY_OWNER && view->sites.for_people)
-        gems_keep_responsible(&view->sites, (uint32_t)(sum->key >> LOADED_SHIFT), stack);
+    if (tallier->gem_roles)
+        gems_keep_responsible(&view->sites, tallier->gem_roles,
+                              (uint32_t)(sum->key >> LOADED_SHIFT), stack);
 
     uint32_t own = buckets->of_site[self_site(buckets, stack)];
     struct tally_entry *entry = &tallier->entries.items[own];
@@ -88,12 +88,15 @@ void tallier_init(struct tallier *tallier, const struct view *view, const struct
                                 .buckets = buckets,
                                 .entries = empty_tally(view, buckets),
                                 .counted_for = xcalloc(buckets->sites.count, sizeof(uint64_t))};
+    if (buckets->grouping == BY_OWNER && view->sites.for_people)
+        tallier->gem_roles = gems_roles(&view->sites);
 }
 
 void tallier_deinit(struct tallier *tallier)
 {
     tally_deinit(&tallier->entries);
     free(tallier->counted_for);
+    free(tallier->gem_roles);
 }
 
 /* Adds to `tallier->entries`, and returns the buckets that now have time. */

@@ -1,6 +1,7 @@
 /* Self and total time: by method, line, file or gem, and between callers and callees. */
 #pragma once
 
+#include "analysis/gems.h"
 #include "analysis/view.h"
 
 struct tally_entry {
@@ -34,6 +35,7 @@ struct tallier {
     tally entries;         /* by bucket; all zero between runs */
     uint64_t *counted_for; /* by bucket: the last of `stacks` that it was on */
     uint64_t stacks;
+    enum gem_role *gem_roles; /* NULL unless it charges the gems responsible */
 };
 
 void tallier_init(struct tallier *tallier, const struct view *view, const struct buckets *buckets);

@@ -56,8 +56,10 @@ static const char *const library_relays[] = {
     "pop",  "load",  "call",         "instance_exec",    "instance_eval", NULL};
 static const char *const queue_relays[] = {"pop",    "shift",         "deq*",         "take",
                                            "next_*", "wait_for_work", "wait_for_job", NULL};
-static const char *const looping_names[] = {"*_loop", "*reap*", "*heartbeat*", NULL};
 static const char *const borrowing_names[] = {"*checkout*", "*acquire*", "*connection*", NULL};
+
+/* And this one has the class too. */
+static const char *const looping_names[] = {"*_loop", "*[Rr]eap*", "*[Hh]eartbeat*", NULL};
 
 enum code {
     CODE_UNREAD,
@@ -136,7 +138,7 @@ static struct frame_traits read_traits(const struct profile *profile, const stru
                        (traits.code == CODE_CORE || strcmp(bare, "call") != 0)) ||
                       strcmp(name, "<top (required)>") == 0 || strcmp(name, "<main>") == 0;
     traits.is_queue_relay = name_is_among(bare, queue_relays);
-    traits.is_named_for_looping = name_is_among(bare, looping_names);
+    traits.is_named_for_looping = name_is_among(method, looping_names);
     traits.is_borrowing = name_is_among(bare, borrowing_names);
     return traits;
 }

@@ -272,9 +272,8 @@ static bool choose_methods(const struct annotator *annotator, tally *methods, st
     if (methods->count || (!pattern && !annotator->view->rows.count))
         return true;
     if (pattern)
-        return fail(
-            err, "no sampled method with Ruby source matches '%s'. 'rbpf report' lists the methods",
-            pattern);
+        return fail(err, "no sampled method with Ruby source matches '%s'. %s", pattern,
+                    describe_no_match(annotator->view));
     return fail(err, "the profile names no Ruby source file. 'rbpf report' shows what it has");
 }
 

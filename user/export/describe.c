@@ -275,3 +275,10 @@ char *describe_total(const struct view *view)
                          idle.text);
     return xasprintf("%s; %s idle not shown (--idle)", amount, idle.text);
 }
+
+const char *describe_no_match(const struct view *view)
+{
+    if (selection_omits_idle(view->selection) && view->idle.value)
+        return "'rbpf report' lists the methods, and --idle adds those of idle threads";
+    return "'rbpf report' lists the methods";
+}

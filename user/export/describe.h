@@ -24,6 +24,9 @@ void description_deinit(description *lines);
 /* Such as "4.56 s of CPU time in 451 samples", and how much was idle. The caller frees it. */
 char *describe_total(const struct view *view);
 
+/* What to do when a pattern matches no method of the view. */
+const char *describe_no_match(const struct view *view);
+
 /* What a page or a graph is headed: the command, or the first process. The caller frees it. */
 char *describe_subject(const struct profile *profile);
 

@@ -6,6 +6,7 @@
 #include "analysis/tree.h"
 #include "base/compare.h"
 #include "base/text.h"
+#include "export/describe.h"
 #include "export/text_cells.h"
 
 #define DEFAULT_MIN_PERCENT 1.0
@@ -203,7 +204,7 @@ static bool print_calls(const struct report *report, const char *pattern, bool c
                 "\n%zu more methods match; give more of the name, or --limit 0, to see them.\n",
                 found - shown);
     return found ||
-           fail(err, "no sampled method matches '%s'. 'rbpf report' lists the methods", pattern);
+           fail(err, "no sampled method matches '%s'. %s", pattern, describe_no_match(view));
 }
 
 bool text_calls(const struct report *report, FILE *out, struct error *err)
