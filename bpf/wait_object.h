@@ -208,6 +208,21 @@ WALK_INLINE void find_wait_object(struct wait_scratch *waiting, struct sample_re
     }
 }
 
+/*
+ * A read or a write may sleep many times: a Unix socket's reader is woken whenever the other end
+ * reads. The kernel counts these calls as they return.
+ */
+WALK_INLINE __u32 number_of_call(const struct system_call *call)
+{
+    struct task_struct *task = current_task();
+    bool is_counted = call->number == __NR_read || call->number == __NR_readv ||
+                      call->number == __NR_pread64 || call->number == __NR_write ||
+                      call->number == __NR_writev || call->number == __NR_pwrite64;
+    if (!is_counted || !bpf_core_field_exists(task->ioac.syscr))
+        return 0;
+    return BPF_CORE_READ(task, ioac.syscr) + BPF_CORE_READ(task, ioac.syscw) + 1;
+}
+
 /* Up to 3.2, and while it spawns, a thread waits for a child in calls that name none. */
 WALK_INLINE void find_youngest_child(struct wait_facts *wait)
 {

@@ -125,6 +125,7 @@ WALK_FUNCTION int read_task_facts(walk_state cpu)
         return 0;
     find_wait_object(waiting, &scratch->sample);
     find_youngest_child(&scratch->sample.wait);
+    scratch->sample.wait.call = number_of_call(&waiting->call);
     return 0;
 }
 

@@ -36,7 +36,8 @@ struct wait_facts {
     __u16 object_kind; /* enum wait_object */
     __u64 object;
     __u64 holder; /* the thread that has the Mutex that it waits for, or else the GVL; or zero */
-    __u64 youngest_child; /* of its task, by the kernel's own pid; or zero */
+    __u32 youngest_child; /* of its task, by the kernel's own pid; or zero */
+    __u32 call;           /* tells one read or write of the task from the next; or zero */
 };
 
 /* The longest is the path of a Unix socket, of 108 bytes. */

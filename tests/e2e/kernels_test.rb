@@ -18,8 +18,23 @@ class KernelsTest < E2ETest
   # So that a kernel which explores a few more states still accepts the programs.
   def assert_verifier_has_room(log)
     counts = log.scan(/prog '(\w+)': -- BEGIN PROG LOAD LOG --.*?^processed (\d+) insns \(limit (\d+)\)/m)
-    assert_includes counts.map(&:first), "on_timer"
+    assert_empty %w[on_timer on_switch] - counts.map(&:first)
     counts.each { |program, used, limit| assert_operator Integer(used), :<=, Integer(limit) * 0.7, program }
+  end
+
+  WAITS = <<~RUBY
+    require "socket"
+    def nap = 4.times { sleep 0.5 }
+    nap
+    server = UNIXServer.new("\\0silent")
+    socket = server.connect_address.connect
+    IO.select([socket], nil, nil, 0.5)
+    system("sleep", "0.5")
+  RUBY
+
+  def assert_waits(waits)
+    assert_equal [4], (waits.select { |wait| wait.values_at("line", "state") == [2, "sleep"] }.map { |wait| wait["count"] })
+    assert_equal [["@silent"], ["sleep"]], (%w[peer child].map { |key| waits.filter_map { |wait| wait[key] }.uniq })
   end
 
   %w[5.10 6.1 6.12].each do |kernel|
@@ -30,11 +45,12 @@ class KernelsTest < E2ETest
          *lingering(ruby, FRAMES_SCRIPT, tmp(ruby.to_s))].shelljoin
       end
       commands << [Paths::RBPF, "record", "-m", "wall", "-o", "wall.rbpf", "--",
-                   *lingering(chosen.last, "-e", "def nap = sleep(2); nap")].shelljoin
+                   *lingering(chosen.last, write("waits.rb", WAITS))].shelljoin
       machine = execute_on_kernel(kernel, "export SPIN=0.03 RBPF_DEBUG=1; #{commands.join(' && ')}").check
       assert_verifier_has_room machine.stderr
       chosen.each { |ruby| assert_backtraces(ruby, report("#{ruby}.rbpf"), tmp(ruby.to_s)) }
       assert_operator report("wall.rbpf").samples("Object#nap") { |stack| stack.state == "sleep" }, :>, 0
+      assert_waits JSON.parse(rbpf!("report", "wall.rbpf", "--waits", "--format", "json").stdout)["waits"]
     end
   end
 end

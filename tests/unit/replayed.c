@@ -211,7 +211,7 @@ void assert_adds_up(const struct profile *profile)
 {
     uint64_t recorded = 0;
     vec_for_each (sample, &profile->samples)
-        recorded += sample->count;
+        recorded += sample->metric == METRIC_TIME ? sample->count : 0;
     const struct counters *counters = &profile->counters;
     cr_assert_eq(recorded, counters->samples);
     cr_assert_eq(counters->taken, recorded + counters->lost, "%lu taken, %lu recorded, %lu lost",
@@ -225,7 +225,7 @@ void finish_recording(void)
     assert_adds_up(&replayed.profile);
 }
 
-static bool has_frame(const struct profile *profile, uint32_t stack, const char *name)
+bool has_frame(const struct profile *profile, uint32_t stack, const char *name)
 {
     for (; stack; stack = profile->stacks.nodes.items[stack].parent) {
         const struct frame *frame =
@@ -241,7 +241,7 @@ uint64_t samples_in(const struct profile *profile, pid_t pid, const char *name)
     uint64_t count = 0;
     vec_for_each (sample, &profile->samples) {
         uint32_t process = profile->contexts.items[sample->context].process;
-        if ((!pid || profile->processes.items[process].pid == (uint32_t)pid) &&
+        if (sample->metric == METRIC_TIME && (!pid || profile->processes.items[process].pid == (uint32_t)pid) &&
             has_frame(profile, sample->stack, name))
             count += sample->count;
     }
@@ -252,7 +252,7 @@ uint64_t samples_in_state(const struct profile *profile, enum thread_state state
 {
     uint64_t count = 0;
     vec_for_each (sample, &profile->samples)
-        count += sample->state == state ? sample->count : 0;
+        count += sample->metric == METRIC_TIME && sample->state == state ? sample->count : 0;
     return count;
 }
 

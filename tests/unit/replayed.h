@@ -71,7 +71,9 @@ void run_loader(uint64_t ns);
 void finish_recording(void);
 void assert_adds_up(const struct profile *profile);
 
-/* The samples that have a frame of that name, in one pid or with 0 in any. */
+bool has_frame(const struct profile *profile, uint32_t stack, const char *name);
+
+/* The ticks that have a frame of that name, in one pid or with 0 in any. */
 uint64_t samples_in(const struct profile *profile, pid_t pid, const char *name);
 uint64_t samples_in_state(const struct profile *profile, enum thread_state state);
 uint64_t reason_count(const struct profile *profile, const char *name);

@@ -34,6 +34,7 @@ struct replay {
     void (*on_new_generation)(void *context);
     void *context;
 
+    struct map waiters; /* by tid: the pid */
     uint64_t watch;
     uint8_t tasks[TASK_SLOTS];
     struct id_slot methods[METHOD_SLOTS];
@@ -84,6 +85,7 @@ static void destroy(struct sampler *base)
     current_system = replay->real_system;
     map_deinit_and_free(&replay->followed);
     map_deinit_and_free(&replay->targets);
+    map_deinit(&replay->waiters);
     vec_deinit(&replay->ring);
     drop_mappings(replay);
     free(replay);
@@ -318,14 +320,25 @@ void replay_map(struct replay *replay, pid_t pid, const char *path)
              (struct replayed_mapping){pid, replay->now, path ? xstrdup(path) : NULL});
 }
 
+static void send_progress(struct replay *replay, enum record_kind kind, pid_t tid)
+{
+    pid_t pid = (pid_t)map_get_number(&replay->waiters, (uint64_t)tid);
+    struct task_record record = {
+        {kind, 0, (uint32_t)pid, followed(&replay->base, pid).serial}, replay->now, (uint64_t)tid};
+    replay_send(replay, &record, sizeof(record));
+}
+
 void replay_set_task(struct replay *replay, pid_t tid, enum task_state state)
 {
+    uint8_t reported = replay->tasks[tid] & TASK_REPORTED;
+    if (reported)
+        send_progress(replay, state == TASK_WAITING ? RECORD_WOKEN : RECORD_RESUMED, tid);
     if (replay->tasks[tid] & TASK_WATCHED && replay->watch == WATCH_ARMED) {
         replay->watch = replay->now;
         replay->is_urgent |= replay_send(replay, &(struct record_header){.kind = RECORD_WAKE},
                                          sizeof(struct record_header));
     }
-    replay->tasks[tid] = state | TASK_CHANGED;
+    replay->tasks[tid] = state | TASK_CHANGED | (state == TASK_WAITING ? reported : 0);
 }
 
 static bool send_sample(struct replay *replay, const struct sample_record *sample)
@@ -356,6 +369,17 @@ void replay_end_sample(struct replay *replay, const struct sample_record *sample
     struct sampler_counters *counted = counters_of(replay, sample->header.generation);
     counted->taken++;
     counted->ring_full += !send_sample(replay, sample);
+}
+
+void replay_block(struct replay *replay, struct sample_record *sample)
+{
+    sample->header.kind = RECORD_BLOCKED;
+    replay_set_task(replay, (pid_t)sample->tid, TASK_ASLEEP);
+    map_put_number(&replay->waiters, sample->tid, sample->header.pid);
+    if (send_sample(replay, sample))
+        replay->tasks[sample->tid] |= TASK_REPORTED;
+    else
+        counters_of(replay, sample->header.generation)->waits_lost += sample->wait.count;
 }
 
 uint32_t replay_space_id(const struct replay *replay, const struct target *target)

@@ -31,7 +31,12 @@ void replay_fork(struct replay *replay, pid_t parent, pid_t child);
 void replay_exec(struct replay *replay, pid_t pid);
 void replay_exit(struct replay *replay, pid_t pid);
 void replay_map(struct replay *replay, pid_t pid, const char *path);
+
+/* A task whose wait was sent also reports that it is woken, and that it is on a CPU. */
 void replay_set_task(struct replay *replay, pid_t tid, enum task_state state);
+
+/* Sends a begun sample as the wait of its task, which falls asleep. Its `wait` must be set. */
+void replay_block(struct replay *replay, struct sample_record *sample);
 
 /*
  * Begins a timer's sample. If it returns the process's target, the script adds the stack, sending

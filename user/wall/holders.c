@@ -38,6 +38,6 @@ struct holder sightings_holder(const struct sightings *sightings, const struct p
     const struct context *contexts = profile->contexts.items;
     bool is_kept = number && sightings->count - number < HOLDER_SIGHTINGS;
     uint32_t then = is_kept ? sightings->contexts[number % HOLDER_SIGHTINGS] : 0;
-    return (struct holder){contexts[then ?: latest_context(sightings)].thread_name,
+    return (struct holder){contexts[latest_context(sightings)].thread_name,
                            run_value(profile, contexts[then].work)};
 }

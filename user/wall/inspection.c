@@ -145,6 +145,7 @@ static void inspect_thread(const struct inspection *inspection, struct wall_thre
         return;
     struct thread_time *time = &thread->time;
     bool was_asleep = thread->is_unchanged || thread->needs_naming, was_queued = thread->is_queued;
+    bool was_counted = thread->needs_naming;
     thread_table_wake(inspection->table, thread);
     if (time->done >= inspection->tick || !thread->is_listed || thread->read_at == inspection->tick)
         return;
@@ -169,8 +170,11 @@ static void inspect_thread(const struct inspection *inspection, struct wall_thre
         thread_time_fill_gap(inspection->ticks, time, inspection->tick);
     } else {
         bool held = was_asleep ? was_queued == view.is_queued : state == TASK_UNSEEN;
-        enter_wait(inspection, thread, &view, state,
-                   held && !(task & TASK_CHANGED) && !view.is_coroutine);
+        bool has_slept = held && !(task & TASK_CHANGED) && !view.is_coroutine;
+        enter_wait(inspection, thread, &view, state, has_slept);
+        if (thread->is_unchanged && !view.is_coroutine && !(task & TASK_REPORTED) &&
+            !(was_counted && has_slept))
+            thread->unsent_since = inspection->tick;
     }
 }
 

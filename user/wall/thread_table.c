@@ -102,14 +102,27 @@ void thread_table_note_kind(struct thread_table *table, bool is_coroutine, bool 
     table->noted_scheduler |= has_scheduler;
 }
 
+static void end_unsent_wait(struct thread_table *table, struct wall_thread *thread)
+{
+    const struct ticks *ticks = table->ticks;
+    uint64_t since = thread->unsent_since, period = ticks->sink->period_ns;
+    if (since && ticks->inspected >= since)
+        wait_output_add_unsent(&table->waits, &thread->wait,
+                               ticks->origin_ns + (since - 1) * period,
+                               (ticks->inspected - since + 1) * period);
+    thread->unsent_since = 0;
+}
+
 static void close_waits(struct thread_table *table, struct wall_thread *thread, uint64_t time)
 {
+    end_unsent_wait(table, thread);
     thread_table_name_holder(table, thread);
     wait_log_close(&thread->waits, &table->waits, time);
 }
 
-void thread_table_wake(const struct thread_table *table, struct wall_thread *thread)
+void thread_table_wake(struct thread_table *table, struct wall_thread *thread)
 {
+    end_unsent_wait(table, thread);
     if (thread->is_unchanged)
         thread_time_extend(table->ticks, &thread->time, table->ticks->inspected);
     thread->is_unchanged = thread->needs_naming = false;

@@ -27,6 +27,7 @@ struct wall_thread {
     struct named_sample wait; /* the last time that it was off the CPU, but for reported waits */
     struct thread_time time;
 
+    uint64_t unsent_since; /* the tick at which it was found in `wait`, which was not reported */
     uint32_t waiter;          /* the tid of the task that last reported a wait of it */
     uint32_t holder_sighting; /* the one that tells of the holder that it waits for, or zero */
     struct wait_log waits;
@@ -97,7 +98,7 @@ void thread_table_note_kind(struct thread_table *table, bool is_coroutine, bool 
 void thread_table_update(struct thread_table *table, const struct ruby *ruby);
 
 /* Its last sample held up to the last inspection, and holds no longer. */
-void thread_table_wake(const struct thread_table *table, struct wall_thread *thread);
+void thread_table_wake(struct thread_table *table, struct wall_thread *thread);
 
 /* Brings each account up to the last inspection, as far as it is known, and into the profile. */
 void thread_table_flush(struct thread_table *table);

@@ -1,6 +1,10 @@
 #include "wall/wait_log.h"
 
+#include "base/clock.h"
 #include "base/text.h"
+
+#define LONG_WAIT_NS (20 * NS_PER_MS)
+#define LONG_WAIT_TICKS 4
 
 static const struct {
     const char *prefix;
@@ -53,6 +57,24 @@ static uint32_t awaited_labels(const struct wait_output *output, const struct wa
     return with_label(profile, labels, AWAITED_HOLDER_WORK, wait->holder.work);
 }
 
+/*
+ * A wait that is drawn from a batch stands for the others. One long one, as of a worker that has run
+ * out of jobs, would then swamp the totals. But inspections meet all of those, so each counts once.
+ */
+static bool is_long(const struct wait_output *output, uint64_t length_ns)
+{
+    return length_ns >= LONG_WAIT_NS && length_ns >= LONG_WAIT_TICKS * output->sink->period_ns;
+}
+
+void wait_output_add_unsent(struct wait_output *output, const struct named_sample *named,
+                            uint64_t start_ns, uint64_t length_ns)
+{
+    bool is_blocked = named->state == STATE_GVL_WAIT || named->state == STATE_IO ||
+                      named->state == STATE_SLEEP || named->state == STATE_LOCK;
+    if (is_blocked && named->context && is_long(output, length_ns))
+        sample_sink_add_wait(output->sink, named, start_ns, length_ns, 1);
+}
+
 static void emit(struct wait_output *output, struct wait *wait)
 {
     struct profile *profile = output->sink->profile;
@@ -62,14 +84,16 @@ static void emit(struct wait_output *output, struct wait *wait)
         context.awaited = awaited_labels(output, wait);
         if (context.awaited)
             named.context = profile_context(profile, &context);
-        sample_sink_add_wait(output->sink, &named, wait->start_ns, wait->length_ns,
-                             wait->facts.count);
+        uint32_t count = is_long(output, wait->length_ns) ? 1 : wait->facts.count;
+        sample_sink_add_wait(output->sink, &named, wait->start_ns, wait->length_ns, count);
     }
     wait->facts.count = 0;
 }
 
-static bool runs_same_child(const struct wait *earlier, const struct wait *wait)
+static bool is_same_call(const struct wait *earlier, const struct wait *wait)
 {
+    if (wait->facts.call && wait->facts.call == earlier->facts.call)
+        return true;
     return wait->child_use == CHILD_RUNS && wait->facts.youngest_child &&
            wait->facts.youngest_child == earlier->facts.youngest_child;
 }
@@ -87,7 +111,7 @@ void wait_log_sleep(struct wait_log *log, struct wait_output *output, const stru
     log->asleep_ns = wait->start_ns;
     log->is_for_gvl = wait->named.state == STATE_GVL_WAIT;
     struct wait *latest = wait_log_latest(log);
-    if (can_join(latest, wait) && (was_futile || runs_same_child(latest, wait))) {
+    if (can_join(latest, wait) && (was_futile || is_same_call(latest, wait))) {
         latest->facts = wait->facts;
         return;
     }

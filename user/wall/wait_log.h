@@ -52,6 +52,10 @@ struct wait_output {
     child_list children;
 };
 
+/* For a wait that only inspections saw. It is left out unless it was long. */
+void wait_output_add_unsent(struct wait_output *output, const struct named_sample *named,
+                            uint64_t start_ns, uint64_t length_ns);
+
 enum child_use child_use_of(const char *method);
 
 /* The wait of the latest sleep. */

@@ -106,6 +106,10 @@ struct unix_sock {
     struct sock *peer;
 };
 
+struct task_io_accounting {
+    __u64 syscr, syscw;
+};
+
 #define PF_EXITING 0x4
 #define PF_FORKNOEXEC 0x40
 
@@ -126,6 +130,7 @@ struct task_struct {
     struct task_struct *group_leader;
     char comm[16];
     struct files_struct *files;
+    struct task_io_accounting ioac;
     struct pid *thread_pid;
     struct signal_struct *signal;
     struct thread_struct thread;
