@@ -190,8 +190,11 @@ Test(replay_waits, io_and_then_the_gvl_are_two_waits_however_often_it_is_woken)
 
 Test(replay_waits, the_sleeps_of_one_read_are_one_wait)
 {
-    for (uint32_t i = 0; i < 6; i++)
+    for (uint32_t i = 0; i < 6; i++) {
         wait_for(TICK_NS, (struct wait_facts){.count = 1, .flags = FOR_IO, .call = 1 + i / 3});
+        run_loader(0);
+        recorder_update_totals(replayed.recorder);
+    }
     finish_recording();
 
     assert_waits(FIRST, STATE_IO, 2, 6 * TICK_NS);

@@ -134,7 +134,7 @@ void thread_table_flush(struct thread_table *table)
         if (thread->is_unchanged)
             thread_time_extend(table->ticks, &thread->time, table->ticks->inspected);
         thread_time_flush(table->ticks, &thread->time);
-        wait_log_flush(&thread->waits, &table->waits);
+        wait_log_flush(&thread->waits, &table->waits, table->process->table->now);
     }
 }
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 
+#define HOLD_BACK_NS (100 * NS_PER_MS)
 #define LONG_WAIT_NS (20 * NS_PER_MS)
 #define LONG_WAIT_TICKS 4
 
@@ -137,12 +138,18 @@ void wait_log_abandon(struct wait_log *log, struct wait_output *output)
     log->phase = PHASE_NONE;
 }
 
-void wait_log_flush(struct wait_log *log, struct wait_output *output)
+static void flush_wait(struct wait_log *log, struct wait_output *output, struct wait *wait,
+                       uint64_t now)
 {
-    if (log->phase == PHASE_NONE || !log->is_for_gvl)
-        emit(output, &log->for_gvl);
-    if (log->phase == PHASE_NONE || log->is_for_gvl)
-        emit(output, &log->for_other);
+    bool is_open = log->phase != PHASE_NONE && wait == wait_log_latest(log);
+    if (!is_open && wait->end_ns + HOLD_BACK_NS < now)
+        emit(output, wait);
+}
+
+void wait_log_flush(struct wait_log *log, struct wait_output *output, uint64_t now)
+{
+    flush_wait(log, output, &log->for_other, now);
+    flush_wait(log, output, &log->for_gvl, now);
 }
 
 void wait_log_close(struct wait_log *log, struct wait_output *output, uint64_t time)
@@ -150,5 +157,6 @@ void wait_log_close(struct wait_log *log, struct wait_output *output, uint64_t t
     if (log->phase == PHASE_ASLEEP)
         wait_log_wake(log, time);
     log->phase = PHASE_NONE;
-    wait_log_flush(log, output);
+    emit(output, &log->for_other);
+    emit(output, &log->for_gvl);
 }

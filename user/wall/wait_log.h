@@ -72,8 +72,8 @@ void wait_log_wake(struct wait_log *log, uint64_t time);
 /* The end of the open wait will never be known, so it is counted as lost. */
 void wait_log_abandon(struct wait_log *log, struct wait_output *output);
 
-/* Adds the waits that have ended to the profile. */
-void wait_log_flush(struct wait_log *log, struct wait_output *output);
+/* Adds the waits that have ended to the profile, but for one that ended just `now` and may go on. */
+void wait_log_flush(struct wait_log *log, struct wait_output *output, uint64_t now);
 
 /* Adds them all, and an open one as far as it has come by `time`. No ids are kept. */
 void wait_log_close(struct wait_log *log, struct wait_output *output, uint64_t time);

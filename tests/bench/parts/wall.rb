@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-# What wall mode costs: a busy server, a crowd of idle threads, and threads that switch all the time.
+# What wall mode costs: a busy server, a crowd of idle threads, one that keeps waking, and threads that switch all the time.
 
 require_relative "../bench"
 
@@ -15,6 +15,12 @@ IDLE = <<~RUBY
   Thread.pass until threads.all?(&:stop?)
   puts "ready"
   ARGV.empty? ? sleep : loop { nil }
+RUBY
+
+WAKING = <<~RUBY
+  300.times { Thread.new { loop { sleep 0.02; IO.select(nil, nil, nil, 0.06) } } }
+  puts "ready"
+  sleep
 RUBY
 
 # Answers each line with its number, the time and the count of round trips so far.
@@ -79,6 +85,22 @@ def idle(floor)
   end
 end
 
+def wake_ups
+  Bench.heading "Wall mode: 300 threads that each wake 25 times a second, at #{RATE} Hz"
+  with_script(WAKING) do |child|
+    Bench::Recorder.open("rbpf", *WALL, "-p", child.pid) do |recorder|
+      recorder.wait_for_timers
+      sleep 1.5
+      rounds = Bench.rounds(3) { usage(recorder, -> { 0 }) }
+      raise "rbpf counted no waits" if recorder.stop.where("IO.select").sum(&:waits).zero?
+
+      bpf, loader = %i[bpf loader].map { |part| 100 * Bench.median(rounds.map { |used| used[part] }) }
+      Bench.figure("loader, against one core", loader, "%", limit: 3)
+      Bench.figure("BPF, against one core", bpf, "%")
+    end
+  end
+end
+
 def trips_a_second(child)
   (start, before), (finish, after) = [0, Bench.setting("WINDOW", 2) / 5].map do |pause|
     sleep pause
@@ -125,9 +147,10 @@ def snapshot
   end
 end
 
-scenes = Bench.chosen("SCENES", %w[rails idle ping-pong snapshot])
+scenes = Bench.chosen("SCENES", %w[rails idle wake-ups ping-pong snapshot])
 floor = Bench::SampleCost.floor if scenes.intersect?(%w[rails idle])
 rails(floor) if scenes.include?("rails")
 idle(floor) if scenes.include?("idle")
+wake_ups if scenes.include?("wake-ups")
 ping_pong if scenes.include?("ping-pong")
 snapshot if scenes.include?("snapshot")
