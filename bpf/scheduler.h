@@ -129,8 +129,9 @@ WALK_INLINE void fall_asleep(struct task_struct *task, __u32 tid)
         return;
     enum task_state state = sleep_state_of(task);
     __u8 history = *slot & TASK_HISTORY;
-    __u8 outcome =
-        state == TASK_ASLEEP ? sample_wait(pid_of(task), tid, history) : TASK_SLEPT_UNSENT;
+    __u8 outcome = state == TASK_ASLEEP
+                       ? sample_wait(pid_of(task), tid, history, kernel_state_of(task))
+                       : TASK_SLEPT_UNSENT;
     change_state(slot, state | outcome | (outcome == TASK_REPORTED ? 0 : history));
 }
 

@@ -55,6 +55,35 @@ WALK_INLINE bool awaits_c_mutex(const struct system_call *call)
            call->arguments[0] - call->stack_pointer > 4096;
 }
 
+/*
+ * Whether a sleep that no signal can end is the kernel's own affair. It is not in the calls that
+ * use files, which wait for a disk or a server in that way.
+ */
+WALK_INLINE bool is_incidental(const struct system_call *call)
+{
+    switch (call->number) {
+    case __NR_brk:
+    case __NR_mmap:
+    case __NR_mremap:
+    case __NR_munmap:
+    case __NR_mprotect:
+    case __NR_madvise:
+    case __NR_clone:
+    case __NR_clone3:
+    case __NR_fork:
+    case __NR_vfork:
+    case __NR_wait4:
+    case __NR_futex:
+    case __NR_recvfrom:
+    case __NR_recvmsg:
+    case __NR_sendto:
+    case __NR_sendmsg:
+        return true;
+    default:
+        return call->number < 0;
+    }
+}
+
 WALK_FUNCTION int consider_descriptor(__u32 descriptor)
 {
     struct wait_scratch *waiting = own_wait_scratch();

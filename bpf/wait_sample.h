@@ -9,6 +9,8 @@
 #include "wait_object.h"
 #include "wait_share.h"
 
+#define KERNEL_UNINTERRUPTIBLE 0x2
+
 #define KNOWN_THREADS 4096
 
 /* So many of the innermost frames tell one site from another. */
@@ -117,12 +119,16 @@ WALK_FUNCTION int read_thread_facts(walk_state cpu, __u64 ec)
     return 0;
 }
 
-WALK_FUNCTION int read_task_facts(walk_state cpu)
+WALK_FUNCTION int read_task_facts(walk_state cpu, __u32 state)
 {
     struct scratch *scratch = scratch_of(cpu);
     struct wait_scratch *waiting = own_wait_scratch();
     if (!scratch || !waiting)
         return 0;
+    if (state & KERNEL_UNINTERRUPTIBLE && is_incidental(&waiting->call)) {
+        scratch->sample.wait.flags |= WAIT_IS_INCIDENTAL;
+        return 0;
+    }
     find_wait_object(waiting, &scratch->sample);
     find_youngest_child(&scratch->sample.wait);
     scratch->sample.wait.call = number_of_call(&waiting->call);
@@ -138,7 +144,7 @@ WALK_INLINE int lose_wait(const struct sample_record *sample)
 }
 
 /* Completes a sample that has its Ruby half, and sends it. Returns as sample_wait() does. */
-WALK_FUNCTION int send_wait(walk_state cpu, __u32 failure)
+WALK_FUNCTION int send_wait(walk_state cpu, __u32 failure, __u32 state)
 {
     struct scratch *scratch = scratch_of(cpu);
     struct wait_scratch *waiting = own_wait_scratch();
@@ -153,7 +159,7 @@ WALK_FUNCTION int send_wait(walk_state cpu, __u32 failure)
         return TASK_SLEPT_UNSENT;
     read_thread_facts(cpu, waiting->ec);
     if (!sample->is_excluded)
-        read_task_facts(cpu);
+        read_task_facts(cpu, state);
     /* The rest of the ring is kept for the timers' samples, and for the ends of open waits. */
     bool has_room = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < 2ULL * config.wake_threshold;
     bool urgent = names_are_due(&scratch->ruby, sample->time, waiting->followed_since);
@@ -196,13 +202,14 @@ WALK_FUNCTION int begin_wait(walk_state cpu, __u32 pid, __u32 tid, __u32 history
 }
 
 /*
- * `history` is that of the task's byte. Returns the flag of task_states.h for what became of the
- * wait. The program itself must call the walker, which needs all of the verifier's depth of calls.
+ * `history` is that of the task's byte, and `state` the kernel's own. Returns the flag of
+ * task_states.h for what became of the wait. The program itself must call the walker, which needs
+ * all of the verifier's depth of calls.
  */
-WALK_INLINE __u8 sample_wait(__u32 pid, __u32 tid, __u8 history)
+WALK_INLINE __u8 sample_wait(__u32 pid, __u32 tid, __u8 history, __u32 state)
 {
     walk_state cpu = bpf_get_smp_processor_id();
     int refusal = begin_wait(cpu, pid, tid, history);
     const struct wait_scratch *waiting = refusal ? NULL : own_wait_scratch();
-    return waiting ? send_wait(cpu, sample_ruby(cpu, waiting->ec)) : refusal;
+    return waiting ? send_wait(cpu, sample_ruby(cpu, waiting->ec), state) : refusal;
 }

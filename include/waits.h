@@ -16,10 +16,11 @@ enum wait_flag {
     WAIT_OWNS_GVL = 1 << 7,
     WAIT_BEHIND_VM_LOCK = 1 << 8, /* another Ractor has it */
     WAIT_HAS_ONE_CHILD = 1 << 9,
+    WAIT_IS_INCIDENTAL = 1 << 10, /* for a page, or for a lock of the kernel's */
 
     /* What else its task has done since the last wait that was sent. */
-    WAIT_AFTER_PREEMPTION = 1 << 10,
-    WAIT_AFTER_UNSENT_SLEEP = 1 << 11,
+    WAIT_AFTER_PREEMPTION = 1 << 11,
+    WAIT_AFTER_UNSENT_SLEEP = 1 << 12,
 };
 
 /* What the system call of a wait names. */

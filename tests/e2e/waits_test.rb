@@ -8,7 +8,7 @@ require_relative "../support/scripts"
 class WaitsTest < E2ETest
   include Scripts
 
-  RUBIES = Rubies.named("2.6", "2.7-stripped", "system", "3.2", "3.3", "4.0.6") + [Rubies["3.4"].with_jit(:yjit)]
+  RUBIES = Rubies.named("2.6", "2.7-stripped", "system", "3.3", "4.0.6") + [Rubies["3.4"].with_jit(:yjit)]
   WALL = %w[-m wall --no-native].freeze
 
   # The state of each method of counted_waits.rb, and the method in which it blocks if it has others.

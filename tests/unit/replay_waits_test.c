@@ -200,6 +200,18 @@ Test(replay_waits, the_sleeps_of_one_read_are_one_wait)
     assert_waits(FIRST, STATE_IO, 2, 6 * TICK_NS);
 }
 
+Test(replay_waits, a_page_fault_has_its_ticks_but_is_a_wait_only_if_it_is_long)
+{
+    struct wait_facts fault = {.count = 1, .flags = WAIT_OWNS_GVL | WAIT_IS_INCIDENTAL};
+    ruby_enters("second");
+    wait_for(TICK_NS, fault);
+    wait_for(10 * TICK_NS, fault);
+    finish_recording();
+
+    assert_waits(SECOND, STATE_IO, 1, 10 * TICK_NS);
+    cr_assert_eq(samples_in(profile, 0, SECOND), 11);
+}
+
 Test(replay_waits, a_wait_stands_for_its_batch_unless_it_is_long)
 {
     ruby_enters("second");
@@ -328,8 +340,8 @@ Test(peers, are_written_as_other_tools_write_them)
     memset(longest, 'x', 108);
     assert_peer((struct peer){PEER_IPV4, .port = htons(5432)}, "\x0a\0\0\x07", 4, "10.0.0.7:5432");
     assert_peer((struct peer){PEER_IPV6, .port = htons(80)}, &in6addr_loopback, 16, "[::1]:80");
-    assert_peer((struct peer){PEER_IPV6, .port = htons(80)}, "\0\0\0\0\0\0\0\0\0\0\xff\xff\x0a\0\0\x07", 16,
-                "10.0.0.7:80");
+    assert_peer((struct peer){PEER_IPV6, .port = htons(80)},
+                "\0\0\0\0\0\0\0\0\0\0\xff\xff\x0a\0\0\x07", 16, "10.0.0.7:80");
     assert_peer((struct peer){PEER_UNIX, .length = 8}, "/run/pg", 8, "/run/pg");
     assert_peer((struct peer){PEER_UNIX, .length = 4}, "\0a\0b", 4, "@a@b");
     assert_peer((struct peer){PEER_UNIX, .length = 108}, longest, 108, longest);

@@ -241,7 +241,8 @@ uint64_t samples_in(const struct profile *profile, pid_t pid, const char *name)
     uint64_t count = 0;
     vec_for_each (sample, &profile->samples) {
         uint32_t process = profile->contexts.items[sample->context].process;
-        if (sample->metric == METRIC_TIME && (!pid || profile->processes.items[process].pid == (uint32_t)pid) &&
+        if (sample->metric == METRIC_TIME &&
+            (!pid || profile->processes.items[process].pid == (uint32_t)pid) &&
             has_frame(profile, sample->stack, name))
             count += sample->count;
     }

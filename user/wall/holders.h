@@ -17,6 +17,7 @@ void sightings_add(struct sightings *sightings, uint32_t context);
 /* The number of the sighting that will tell what it does now. One that `is_still` needs no new. */
 uint32_t sightings_ask(struct sightings *sightings, bool is_still);
 
-/* Its latest name, and its endpoint, job or test if that sighting has been made and is still kept. */
+/* Its latest name, and its endpoint, job or test if that sighting has been made and is still kept.
+ */
 struct holder sightings_holder(const struct sightings *sightings, const struct profile *profile,
                                uint32_t number);

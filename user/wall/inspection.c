@@ -185,7 +185,7 @@ static struct wall_thread *pass_queued(const struct inspection *inspection,
 {
     if (view->is_queued && wall_thread_is_reported(thread) && !thread->is_overdue) {
         thread->is_queued = true;
-        if (view->is_untimed)
+        if (!view->is_blocking)
             wait_events_queued(inspection->table, thread, gvl->owner);
     }
     return thread_table_find(inspection->table, view->ahead);

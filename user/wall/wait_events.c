@@ -11,6 +11,11 @@ static bool has_flag(const struct wait_facts *facts, unsigned flags)
     return facts->flags & flags;
 }
 
+static bool queues_silently(const struct thread_table *table)
+{
+    return ruby_version_at_least(ruby_names_vm(&table->process->names)->layout.version, 3, 3);
+}
+
 /* It is off its CPU, and its latest sighting holds. */
 static bool is_still(const struct wall_thread *thread)
 {
@@ -35,10 +40,9 @@ static bool was_futile(const struct thread_table *table, const struct wall_threa
                        const struct wait *wait)
 {
     const struct wait_log *log = &thread->waits;
-    const struct wait_facts *earlier = &log->for_gvl.facts;
-    if (!log->is_for_gvl || !has_flag(&wait->facts, WAIT_IS_QUEUED) ||
-        has_flag(&wait->facts, WAIT_AFTER_UNSENT_SLEEP) ||
-        ruby_version_at_least(ruby_names_vm(&table->process->names)->layout.version, 3, 3))
+    const struct wait_facts *earlier = &log->latest[KIND_GVL].facts;
+    if (log->kind != KIND_GVL || !has_flag(&wait->facts, WAIT_IS_QUEUED) ||
+        has_flag(&wait->facts, WAIT_AFTER_UNSENT_SLEEP) || queues_silently(table))
         return false;
     if (!has_flag(earlier, WAIT_IS_QUEUED))
         return true;
@@ -169,7 +173,8 @@ void wait_events_queued(struct thread_table *table, struct wall_thread *thread, 
 {
     struct wait_log *log = &thread->waits;
     const struct wait *over = wait_log_latest(log);
-    if (log->phase != PHASE_ASLEEP || log->is_for_gvl || !has_flag(&over->facts, WAIT_IS_UNTIMED))
+    if (log->phase != PHASE_ASLEEP || log->kind != KIND_PLAIN ||
+        !has_flag(&over->facts, WAIT_IS_UNTIMED) || !queues_silently(table))
         return;
     /* It was not there at the last inspection, about a period ago. */
     uint64_t now = table->process->table->now, since = now - table->ticks->sink->period_ns;

@@ -59,8 +59,9 @@ static uint32_t awaited_labels(const struct wait_output *output, const struct wa
 }
 
 /*
- * A wait that is drawn from a batch stands for the others. One long one, as of a worker that has run
- * out of jobs, would then swamp the totals. But inspections meet all of those, so each counts once.
+ * A wait that is drawn from a batch stands for the others. One long one, as of a worker that has
+ * run out of jobs, would then swamp the totals. But inspections meet all of those, so each counts
+ * once.
  */
 static bool is_long(const struct wait_output *output, uint64_t length_ns)
 {
@@ -80,12 +81,14 @@ static void emit(struct wait_output *output, struct wait *wait)
 {
     struct profile *profile = output->sink->profile;
     struct named_sample named = wait->named;
-    if (wait->facts.count && named.context) {
+    bool is_long_wait = is_long(output, wait->length_ns);
+    if (wait->facts.count && named.context &&
+        (is_long_wait || !(wait->facts.flags & WAIT_IS_INCIDENTAL))) {
         struct context context = profile->contexts.items[named.context];
         context.awaited = awaited_labels(output, wait);
         if (context.awaited)
             named.context = profile_context(profile, &context);
-        uint32_t count = is_long(output, wait->length_ns) ? 1 : wait->facts.count;
+        uint32_t count = is_long_wait ? 1 : wait->facts.count;
         sample_sink_add_wait(output->sink, &named, wait->start_ns, wait->length_ns, count);
     }
     wait->facts.count = 0;
@@ -110,7 +113,9 @@ void wait_log_sleep(struct wait_log *log, struct wait_output *output, const stru
 {
     log->phase = PHASE_ASLEEP;
     log->asleep_ns = wait->start_ns;
-    log->is_for_gvl = wait->named.state == STATE_GVL_WAIT;
+    log->kind = wait->facts.flags & WAIT_IS_INCIDENTAL ? KIND_INCIDENTAL
+                : wait->named.state == STATE_GVL_WAIT  ? KIND_GVL
+                                                       : KIND_PLAIN;
     struct wait *latest = wait_log_latest(log);
     if (can_join(latest, wait) && (was_futile || is_same_call(latest, wait))) {
         latest->facts = wait->facts;
@@ -138,18 +143,13 @@ void wait_log_abandon(struct wait_log *log, struct wait_output *output)
     log->phase = PHASE_NONE;
 }
 
-static void flush_wait(struct wait_log *log, struct wait_output *output, struct wait *wait,
-                       uint64_t now)
-{
-    bool is_open = log->phase != PHASE_NONE && wait == wait_log_latest(log);
-    if (!is_open && wait->end_ns + HOLD_BACK_NS < now)
-        emit(output, wait);
-}
-
 void wait_log_flush(struct wait_log *log, struct wait_output *output, uint64_t now)
 {
-    flush_wait(log, output, &log->for_other, now);
-    flush_wait(log, output, &log->for_gvl, now);
+    for (enum wait_kind kind = 0; kind < KIND_COUNT; kind++) {
+        bool is_open = log->phase != PHASE_NONE && kind == log->kind;
+        if (!is_open && log->latest[kind].end_ns + HOLD_BACK_NS < now)
+            emit(output, &log->latest[kind]);
+    }
 }
 
 void wait_log_close(struct wait_log *log, struct wait_output *output, uint64_t time)
@@ -157,6 +157,5 @@ void wait_log_close(struct wait_log *log, struct wait_output *output, uint64_t t
     if (log->phase == PHASE_ASLEEP)
         wait_log_wake(log, time);
     log->phase = PHASE_NONE;
-    emit(output, &log->for_other);
-    emit(output, &log->for_gvl);
+    wait_log_flush(log, output, UINT64_MAX);
 }

@@ -37,13 +37,21 @@ enum wait_phase {
     PHASE_WOKEN, /* and not yet on a CPU */
 };
 
+/* A sleep of one kind may come between two that make one wait of another. */
+enum wait_kind {
+    KIND_PLAIN,
+    KIND_GVL,
+    KIND_INCIDENTAL, /* the program did not ask for it, so it counts only if it is long */
+    KIND_COUNT,
+};
+
 /* All zeroes is an empty one. */
 struct wait_log {
     enum wait_phase phase;
     uint64_t asleep_ns;  /* when the latest sleep began */
     uint64_t resumed_ns; /* and when the thread last came back from one */
-    bool is_for_gvl;     /* that sleep */
-    struct wait for_gvl, for_other;
+    enum wait_kind kind; /* of that sleep */
+    struct wait latest[KIND_COUNT];
 };
 
 /* Where the waits of a process go. Begin it with the sink, and zeroes. */
@@ -61,7 +69,7 @@ enum child_use child_use_of(const char *method);
 /* The wait of the latest sleep. */
 static inline struct wait *wait_log_latest(struct wait_log *log)
 {
-    return log->is_for_gvl ? &log->for_gvl : &log->for_other;
+    return &log->latest[log->kind];
 }
 
 /* With `was_futile`, the thread woke from its wait for the GVL without getting that. */
@@ -72,7 +80,7 @@ void wait_log_wake(struct wait_log *log, uint64_t time);
 /* The end of the open wait will never be known, so it is counted as lost. */
 void wait_log_abandon(struct wait_log *log, struct wait_output *output);
 
-/* Adds the waits that have ended to the profile, but for one that ended just `now` and may go on. */
+/* Adds the waits that have ended to the profile, but for those that may yet go on. */
 void wait_log_flush(struct wait_log *log, struct wait_output *output, uint64_t now);
 
 /* Adds them all, and an open one as far as it has come by `time`. No ids are kept. */
