@@ -492,3 +492,8 @@ struct recorder_status recorder_status(const struct recorder *recorder)
         .refused_ruby = table->refused_ruby,
     };
 }
+
+const struct process_table *recorder_processes(const struct recorder *recorder)
+{
+    return &recorder->processes;
+}

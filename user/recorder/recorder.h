@@ -11,6 +11,7 @@
 #include "context/rules.h"
 #include "profile/profile.h"
 
+struct process_table;
 struct recorder;
 struct sampler;
 struct usage;
@@ -78,3 +79,6 @@ struct recorder_status {
 };
 
 struct recorder_status recorder_status(const struct recorder *recorder);
+
+/* For the caller to read from, between steps. */
+const struct process_table *recorder_processes(const struct recorder *recorder);

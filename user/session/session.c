@@ -260,6 +260,11 @@ struct recorder_status session_status(const struct session *session)
     return session->status;
 }
 
+const struct process_table *session_processes(const struct session *session)
+{
+    return session->recorder ? recorder_processes(session->recorder) : NULL;
+}
+
 pid_t session_command_pid(const struct session *session)
 {
     return session->target.command_runs ? session->target.command.pid : 0;

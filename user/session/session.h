@@ -77,6 +77,9 @@ struct profile *session_profile(struct session *session);
 /* As it was after the latest step. */
 struct recorder_status session_status(const struct session *session);
 
+/* Those that are followed, to read from; or NULL unless it is sampling. */
+const struct process_table *session_processes(const struct session *session);
+
 /* Zero if there is no COMMAND, or it has ended. */
 pid_t session_command_pid(const struct session *session);
 
