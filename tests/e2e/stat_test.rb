@@ -78,6 +78,34 @@ class StatTest < E2ETest
      "voluntary context switches", "of CPU for rbpf"].each { |words| assert_includes child.stderr, words }
   end
 
+  def test_idle_is_set_apart_and_work_is_listed
+    need_root
+    rbpf!("stat", "--json", "--mine", "-o", "stat.json", "--", workload(Rubies["system"], "pool_tests.rb", 5))
+    stat = JSON.parse(File.read(tmp("stat.json")))
+    naps = stat["tests"].find { _1["name"] == "CartTest#test_naps" }
+
+    assert_equal({ "CartTest#test_computes" => 5, "CartTest#test_naps" => 5 }, stat["tests"].to_h { _1.values_at("name", "runs") })
+    assert_in_epsilon 5 * 0.08, naps["shares_ns"]["wait"] / 1e9, 0.1
+    assert_operator stat["idle_ns"], :>, 0.95 * 4 * stat["tests"].sum { _1["weight_ns"] }
+    assert_operator stat["states_ns"]["lock"], :>=, stat["idle_states_ns"]["lock"]
+    assert_equal(stat["states_ns"].values.sum - stat["idle_ns"], stat["lines"].sum { _1["weight_ns"] })
+    assert_in_epsilon naps["weight_ns"], stat["lines"].find { _1["line"] == 14 && _1["file"].end_with?("pool_tests.rb") }["weight_ns"], 0.05
+  end
+
+  def test_text_leaves_idle_out_unless_asked
+    need_root
+    child = start_workload(Rubies["system"], "pool_tests.rb")
+    plain = rbpf!("stat", "-p", child.pid, "-d", "1", "--mine").stdout
+    with_idle = rbpf!("stat", "-p", child.pid, "-d", "500ms", "--idle", "--no-context").stdout
+
+    assert_match(/ in all threads together; .* idle not shown \(--idle\)$/, plain)
+    assert_match(/ Test\n(.* CartTest#test_\w+\n){2}/, plain)
+    assert_match(/ Your line\n(.*\n)*.* \S*pool_tests.rb:14$/, plain)
+    refute_match(/ lock /, plain)
+    assert_match(/ in all threads together, .* of it idle\n(.*\n)*.*% +lock /, with_idle)
+    refute_match(/CartTest|Your line/, with_idle)
+  end
+
   def test_mistakes_are_explained
     [[], %w[-d x -p 1], %w[-o - -- true]].each { |arguments| assert_equal 2, rbpf("stat", *arguments).status }
     assert_equal 125, rbpf("stat", "-o", "no/such/file", "--", "touch", "ran").status

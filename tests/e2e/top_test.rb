@@ -88,6 +88,56 @@ class TopTest < HostCase
     assert_match(/\ALast.*\n\z/, execute("bash", "-o", "pipefail", "-c", '"$0" top -a | head -1', Paths::RBPF).check.stdout)
   end
 
+  def test_groups_own_lines_and_idle_by_key
+    child = start_workload(Rubies["system"], "pool_tests.rb")
+    tmux("new-session", "-d", "-x", 120, "-y", 24, "#{Paths::RBPF.shellescape} top -p #{child.pid} -m wall")
+    shown = press(expecting: /\ALast .*: CPU \d+%, GC \d+%, GVL wait \d+%, memory \d+ MiB; .* idle not shown\n(.*\n)*.*Kernel#sleep/)
+    refute_match(/Queue#pop/, shown)
+    press("i", expecting: /idle included\n(.*\n)*.*Queue#pop/)
+    press("i", "b", expecting: /By test, .*\n.* Runs +Test\n(.*CartTest#test_(naps|computes)\n){2}/)
+
+    shown = pick(press("Space", expecting: /\APAUSED/), /test_naps/, expecting: /By self time, in CartTest#test_naps/)
+    refute_match(/test_computes/, shown)
+    press("m", expecting: /By your own lines, in CartTest#test_naps.*\n.*\n.* pool_tests.rb:14 +Kernel#sleep/)
+    press("Escape", expecting: /By test, in all processes/)
+    press("b", expecting: /By your own lines, in all processes/)
+  end
+
+  def test_groups_into_a_pipe
+    child = start_workload(Rubies["system"], "pool_tests.rb")
+    table = last_table(child, "-m", "wall", "--by", "test", "--mine")
+
+    assert_match(/ idle not shown \(--idle\)\n +CPU +GC +GVL wait +DB wait +Total +Runs +Test/, table)
+    assert_match(/ \d+\+? +CartTest#test_naps +\S*pool_tests.rb:14 +Kernel#sleep$/, table)
+    [%w[--by gem], %w[--by pid --mine]].each { assert_equal 2, rbpf("top", "-p", child.pid, *_1).status }
+  end
+
+  # Of three threads that never block, two are queued at any moment.
+  def test_the_gvl_and_memory_of_each_process_in_either_mode
+    child = start_script(Rubies.default, <<~RUBY)
+      idle = fork { sleep }
+      ballast = "x" * (100 << 20)
+      started = Queue.new
+      2.times { Thread.new { started << 1; loop { nil } } }
+      2.times { started.pop }
+      puts "ready \#{idle}"
+      loop { nil }
+    RUBY
+    pids = [child.pid, Integer(child.stdout[/ready (\d+)/, 1])]
+    { "cpu" => "~", "wall" => "" }.each do |mode, mark|
+      table = last_table(child, "-m", mode, "--by", "pid")
+      rows = ["(all)", *pids].map { table.match(/% +#{mark}(\d+)% +(\d+) MiB .* #{Regexp.escape(_1.to_s)}( |$)/).captures.map(&:to_i) }
+      sizes = pids.map { File.read("/proc/#{_1}/status")[/VmRSS:\s*(\d+)/, 1].to_i / 1024.0 }
+
+      rows.zip([200, 200, 0], [sizes.sum, *sizes]) do |(gvl, memory), waiting, resident|
+        assert_in_delta waiting, gvl, 40, table
+        assert_in_delta resident, memory, 2, table
+      end
+    end
+  end
+
+  def last_table(child, *flags) = rbpf!("top", "-p", child.pid, "-d", "1500ms", *flags).stdout.split("\n\n").last
+
   def test_old_samples_leave_the_window
     top = rbpf("top", "--window", "500ms", "--", running(Rubies.default, <<~RUBY))
       def early = loop { spin(0.01) }

@@ -5,26 +5,13 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cmd/sampling.h"
-#include "export/json_writer.h"
+#include "export/digest_output.h"
 #include "process/usage.h"
 #include "session/session.h"
 
 #define FLUSH_EVERY_NS NS_PER_S
 #define MAX_TABLE_BYTES (6 << 20)
-
-static const char *const meanings[STATE_COUNT] = {
-    [STATE_RUNNING] = "on a CPU, with the GVL",
-    [STATE_NOGVL] = "on a CPU, without the GVL",
-    [STATE_GC_MARK] = "GC, marking",
-    [STATE_GC_SWEEP] = "GC, sweeping",
-    [STATE_GC_COMPACT] = "GC, compacting",
-    [STATE_GVL_WAIT] = "waiting for the GVL",
-    [STATE_IO] = "waiting for I/O",
-    [STATE_SLEEP] = "asleep",
-    [STATE_LOCK] = "waiting for a lock, a queue or a thread",
-    [STATE_CPU_WAIT] = "waiting for a CPU",
-    [STATE_STOPPED] = "stopped by a signal or a debugger",
-};
+#define MAX_SAMPLES 50000
 
 struct summary {
     struct sampling sampling;
@@ -35,13 +22,14 @@ struct summary {
     struct session *session;
     struct usage usage;
     uint64_t real_ns;
-    uint64_t state_ns[STATE_COUNT];
+    struct digest digest;
     uint64_t loader_ns;
 };
 
 static void summary_deinit(struct summary *summary)
 {
     session_destroy(summary->session);
+    digest_deinit(&summary->digest);
     output_deinit(&summary->output);
     sampling_deinit(&summary->sampling);
 }
@@ -56,22 +44,34 @@ static const struct option_row options[] = {
     OPTION_GROUP(target_options, struct summary, sampling),
     {'d', "duration", "TIME", "stop after 30, 30s, 500ms or 5m; a COMMAND runs on",
      SETS_DURATION(struct summary, sampling.duration_ns)},
+    {0, "mine", NULL, "also list the top lines of your own code",
+     SETS_TRUE(struct summary, digest.with_lines)},
+    {0, "idle", NULL, "also count threads that wait for work",
+     SETS_TRUE(struct summary, digest.with_idle)},
+    {0, "no-context", NULL, "do not read endpoints, jobs, tests, queries and requires",
+     SETS_TRUE(struct summary, sampling.recorder.labels.no_context)},
     {0, "json", NULL, "print JSON", SETS_TRUE(struct summary, as_json)},
     {'o', "output", "FILE", "write to FILE", SETS_TEXT(struct summary, path)},
     HELP_TEXT("\n"
               "Examples:\n"
               "  sudo rbpf stat -- ruby job.rb\n"
+              "  sudo rbpf stat -p 4242 -d 10 --mine\n"
               "  sudo rbpf stat -p 4242 -d 10 --json\n"),
     {0},
 };
 
+static void take_samples(struct summary *summary, struct profile *profile)
+{
+    digest_add(&summary->digest, profile);
+    profile->samples.count = 0;
+}
+
+/* Idle is told best from many samples, so they stay until the tables are about to restart. */
 static enum flush_result add_up_samples(void *context, struct profile *profile,
                                         __attribute__((unused)) struct error *err)
 {
-    struct summary *summary = context;
-    vec_for_each (sample, &profile->samples)
-        summary->state_ns[sample->state] += sample->weight;
-    profile->samples.count = 0;
+    if (profile->samples.count > MAX_SAMPLES || profile_table_bytes(profile) > MAX_TABLE_BYTES)
+        take_samples(context, profile);
     profile->changed_processes.count = 0;
     return FLUSH_DONE;
 }
@@ -116,6 +116,8 @@ static bool measure(struct summary *summary, struct error *err)
         profile_note(session_profile(session), "no Ruby ran, so there are no states and no GC");
     if (!session_flush(session, err))
         return false;
+    take_samples(summary, session_profile(session));
+    digest_rank(&summary->digest);
     session_tell_losses(session, false);
     return session_check_profiled(session, err);
 }
@@ -125,21 +127,6 @@ static void print_count(FILE *out, bool is_known, uint64_t count, const char *wh
     fprintf(out, "%14s  %s\n", is_known ? format_count(count).text : "unknown", what);
 }
 
-static void print_states(const struct summary *summary, FILE *out)
-{
-    uint64_t total = 0;
-    for (size_t i = 0; i < STATE_COUNT; i++)
-        total += summary->state_ns[i];
-    if (!total)
-        return;
-    fprintf(out, "\n%14s  in all threads together\n", format_duration(total).text);
-    for (enum thread_state i = 0; i < STATE_COUNT; i++)
-        if (summary->state_ns[i])
-            fprintf(out, "%14s  %5.1f%%  %-10s  %s\n", format_duration(summary->state_ns[i]).text,
-                    100.0 * (double)summary->state_ns[i] / (double)total, state_name(i),
-                    meanings[i]);
-}
-
 static void print_text(const struct summary *summary, FILE *out)
 {
     const struct usage *usage = &summary->usage;
@@ -147,7 +134,7 @@ static void print_text(const struct summary *summary, FILE *out)
     fprintf(out, "\n%14s  real\n", format_duration(summary->real_ns).text);
     fprintf(out, "%14s  user\n", format_duration(kernel->user_ns).text);
     fprintf(out, "%14s  system\n", format_duration(kernel->system_ns).text);
-    print_states(summary, out);
+    digest_print(out, &summary->digest);
 
     fputc('\n', out);
     print_count(out, !usage->lacks_gc, usage->gc.minor_runs, "minor GC runs");
@@ -186,10 +173,7 @@ static void print_json(const struct summary *summary, FILE *out)
     json_number(&json, "real_ns", summary->real_ns);
     json_number(&json, "user_ns", usage->kernel.user_ns);
     json_number(&json, "system_ns", usage->kernel.system_ns);
-    json_open(&json, "states_ns", '{');
-    for (enum thread_state i = 0; i < STATE_COUNT; i++)
-        json_number(&json, state_name(i), summary->state_ns[i]);
-    json_close(&json, '}');
+    digest_write_json(&json, &summary->digest);
     write_count(&json, "minor_gc_runs", !usage->lacks_gc, usage->gc.minor_runs);
     write_count(&json, "major_gc_runs", !usage->lacks_gc, usage->gc.major_runs);
     write_count(&json, "allocated_objects", !usage->lacks_allocated, usage->gc.allocated);

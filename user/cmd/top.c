@@ -3,10 +3,12 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cmd/sampling.h"
+#include "hash.h"
+#include "import/features.h"
 #include "session/session.h"
 #include "tui/screen.h"
 
-#define KEY_STEP_NS (40 * NS_PER_MS)
+#define MEAN_STEP_NS (40 * NS_PER_MS)
 #define REFRESH_NS NS_PER_S
 #define DEFAULT_WINDOW_NS (10 * NS_PER_S)
 #define MAX_WINDOW_NS (600 * NS_PER_S)
@@ -34,6 +36,8 @@ struct top {
     uint64_t flushed_ns; /* the profile's duration at the last flush */
     uint64_t begin_ns;   /* of what the profile's samples cover */
 
+    struct gauges gauges;
+    reading_list readings;
     uint64_t span_ns; /* that the page covers */
     bool paused;
     struct profile frozen; /* while it is */
@@ -43,6 +47,8 @@ static void top_deinit(struct top *top)
 {
     session_destroy(top->session);
     page_deinit(&top->page);
+    gauges_deinit(&top->gauges);
+    reading_list_deinit(&top->readings);
     if (top->paused)
         profile_deinit(&top->frozen);
     sampling_deinit(&top->sampling);
@@ -64,6 +70,22 @@ static bool take_sort(void *settings, char *value, struct error *err)
            fail(err, "--sort must be self or total, not '%s'", value);
 }
 
+static bool take_by(void *settings, char *value, struct error *err)
+{
+    struct page_settings *page = &((struct top *)settings)->settings;
+    page->by = work_key_by_name(value);
+    if (page->by != WORK_KEY_COUNT)
+        page->kind = PAGE_WORK;
+    else if (text_equal(value, "pid"))
+        page->kind = PAGE_PROCESSES;
+    else if (text_equal(value, "thread"))
+        page->kind = PAGE_THREADS;
+    else
+        return fail(err, "--by takes endpoint, job, test, query, require, pid or thread, not '%s'",
+                    value);
+    return true;
+}
+
 static bool take_limit(void *settings, char *value, struct error *err)
 {
     struct top *top = settings;
@@ -74,13 +96,19 @@ static const struct option_row options[] = {
     HELP_TEXT("Usage: rbpf top -p PID[,PID...] | -a | --cgroup PATH [OPTIONS]\n"
               "       rbpf top [OPTIONS] -- COMMAND [ARGUMENTS]\n"
               "\n"
-              "Shows the hottest methods, live. Into a pipe, it prints a table each second.\n"
+              "Shows CPU, GC, GVL wait, memory and the hottest methods, live. Into a pipe, it\n"
+              "prints a table each second.\n"
               "\n"),
     OPTION_GROUP(target_options, struct top, sampling),
     OPTION_GROUP(sampling_options, struct top, sampling),
     {'d', "duration", "TIME", "stop after 30, 30s, 500ms or 5m",
      SETS_DURATION(struct top, sampling.duration_ns)},
     {0, "window", "TIME", "how far back the figures reach, up to 10m (10s)", CALLS(take_window)},
+    {0, "by", "KEY", "list endpoint, job, test, query, require, pid or thread", CALLS(take_by)},
+    {0, "mine", NULL, "list the lines of your own code, not methods",
+     SETS_TRUE(struct top, settings.mine)},
+    {0, "idle", NULL, "in wall mode, also count threads that wait for work",
+     SETS_TRUE(struct top, settings.with_idle)},
     {0, "sort", "self|total", "the order to begin with (self)", CALLS(take_sort)},
     {0, "limit", "N", "the rows of a printed table (20)", CALLS(take_limit)},
     HELP_TEXT("\n"
@@ -88,11 +116,12 @@ static const struct option_row options[] = {
               "  Up, Down  move                    s      sort by self or total time\n"
               "  Enter     callers, or choose      p, t   pick a process, or a thread\n"
               "  Esc       back                    n      show native functions\n"
-              "  Space     pause                   q      quit\n"
+              "  Space     pause                   b      by endpoint, job, test, query...\n"
+              "  q         quit                    m, i   your own lines; idle threads\n"
               "\n"
               "Examples:\n"
               "  sudo rbpf top -a\n"
-              "  sudo rbpf top -p 4242 -m wall --sort total\n"
+              "  sudo rbpf top -p 4242 -m wall --by endpoint\n"
               "  sudo rbpf top --cgroup /system.slice/puma.service -d 10 > hottest.txt\n"),
     {0},
 };
@@ -111,17 +140,41 @@ static void tell(void *context, const char *text)
     vec_push(&top->notes, xstrdup(text));
 }
 
-static void make_page(struct top *top, const struct profile *profile)
+static void make_page(struct top *top, struct profile *profile)
 {
+    if (top->settings.by == WORK_REQUIRE || top->settings.work_key == WORK_REQUIRE)
+        join_features_with_paths(profile);
     page_deinit(&top->page);
-    page_init(&top->page, profile, top->span_ns, session_lost(top->session), &top->settings);
+    const struct window window = {profile, &top->readings, top->span_ns,
+                                  session_lost(top->session)};
+    page_init(&top->page, &window, &top->settings);
+}
+
+/* A long wait is one sample, which leaves the window tick by tick. Returns whether any is left. */
+static bool clip(struct sample *sample, uint64_t begin_ns)
+{
+    if (sample->start_ns >= begin_ns)
+        return true;
+    if (sample->metric != METRIC_TIME || !sample->count ||
+        sample->start_ns + sample->weight <= begin_ns)
+        return false;
+    uint64_t tick_ns = sample->weight / sample->count ?: 1;
+    uint64_t gone = (begin_ns - sample->start_ns) / tick_ns;
+    if (gone >= sample->count)
+        return false;
+    sample->start_ns += gone * tick_ns;
+    sample->weight -= gone * tick_ns;
+    sample->count -= gone;
+    return true;
 }
 
 static void slide_window(struct top *top, struct profile *profile)
 {
+    uint64_t begin_ns =
+        profile->duration_ns > top->window_ns ? profile->duration_ns - top->window_ns : 0;
     size_t kept = 0;
     vec_for_each (sample, &profile->samples)
-        if (sample->start_ns + sample->weight + top->window_ns > profile->duration_ns)
+        if (clip(sample, begin_ns))
             profile->samples.items[kept++] = *sample;
     profile->samples.count = kept;
     profile->changed_processes.count = 0;
@@ -135,11 +188,39 @@ static void slide_window(struct top *top, struct profile *profile)
         top->span_ns = covered_ns < top->window_ns ? covered_ns : top->window_ns;
 }
 
+/* Once sampling has stopped, the last readings stand. */
+static void read_gauges(struct top *top)
+{
+    const struct process_table *processes = session_processes(top->session);
+    if (!processes)
+        return;
+    reading_list readings =
+        gauges_read(&top->gauges, processes, top->paused ? top->window_ns : top->span_ns);
+    if (top->paused) {
+        reading_list_deinit(&readings);
+        return;
+    }
+    reading_list_deinit(&top->readings);
+    top->readings = readings;
+}
+
+/* Steps differ in length, so that the looks at the GVLs keep time with nothing in the target. */
+static enum session_state step(struct top *top, struct error *err)
+{
+    uint64_t now = monotonic_ns();
+    uint64_t length_ns = MEAN_STEP_NS / 2 + hash_mix(now, now >> 8) % MEAN_STEP_NS;
+    enum session_state state = session_run_until(top->session, now + length_ns, err);
+    if (!top->sampling.recorder.wall)
+        gauges_look_at_gvls(&top->gauges, session_processes(top->session));
+    return state;
+}
+
 static enum flush_result refresh_page(void *context, struct profile *profile,
                                       __attribute__((unused)) struct error *err)
 {
     struct top *top = context;
     slide_window(top, profile);
+    read_gauges(top);
     make_page(top, top->paused ? &top->frozen : profile);
     return FLUSH_DONE;
 }
@@ -188,7 +269,7 @@ static bool show_on_screen(struct top *top, struct error *err)
                 return false;
             draw(top, top->sampling.command);
         }
-        state = session_run_until(top->session, now + KEY_STEP_NS, err);
+        state = step(top, err);
         if (state == SESSION_RUNNING)
             state = take_keys(top, err);
     }
@@ -219,10 +300,13 @@ static bool print_table(struct top *top, struct error *err)
 static bool print_tables(struct top *top, struct error *err)
 {
     enum session_state state;
-    while ((state = session_run_until(top->session, monotonic_ns() + REFRESH_NS, err)) ==
-           SESSION_RUNNING)
+    for (uint64_t due = monotonic_ns() + REFRESH_NS; (state = step(top, err)) == SESSION_RUNNING;) {
+        if (monotonic_ns() < due)
+            continue;
         if (!print_table(top, err))
             return false;
+        due = monotonic_ns() + REFRESH_NS;
+    }
     return state == SESSION_OVER;
 }
 
@@ -234,6 +318,7 @@ static bool watch(struct top *top, struct error *err)
     top->screen = screen_create(top->out);
     bool shown = top->screen ? show_on_screen(top, err) : print_tables(top, err);
     leave_screen(top);
+    shown = shown && session_flush(top->session, err); /* for the last readings */
     session_finish(top->session);
     session_tell_losses(top->session, true);
     /* The screen took its figures with it. A reader that has had enough is no failure. */
@@ -249,6 +334,9 @@ int cmd_top(int argc, char **argv)
     char **operands = options_parse(options, &top, argc, argv, OPERANDS_LAST);
     if (!sampling_complete(&top.sampling, operands, &err))
         return usage_error(argv[0], "%s", err.message);
+    if (top.settings.mine &&
+        (top.settings.kind == PAGE_PROCESSES || top.settings.kind == PAGE_THREADS))
+        return usage_error(argv[0], "--mine goes with --by endpoint, job, test, query or require");
 
     struct session_output output = {.flush = refresh_page,
                                     .max_table_bytes = MAX_TABLE_BYTES,

@@ -114,6 +114,22 @@ bool ruby_read_gvl(const struct ruby *live, uint64_t holder, struct ruby_gvl *gv
     return memory_word(ruby.memory, threads_head(&ruby, holder));
 }
 
+size_t ruby_count_gvl_waiters(const struct ruby *ruby)
+{
+    address_list holders = {0}, waiters = {0};
+    ruby_list_gvl_holders(ruby, &holders);
+    size_t count = 0;
+    for (size_t i = 0; i < holders.count && count < RUBY_MAX_THREADS; i++) {
+        uint64_t head = holders.items[i] + offset_of(ruby, MEMBER_GVL_QUEUE);
+        if (!list_members(ruby, head, MEMBER_THREAD_GVL_NODE, &waiters))
+            list_members(ruby, head, MEMBER_THREAD_GVL_NODE, &waiters);
+        count += waiters.count;
+    }
+    vec_deinit(&holders);
+    vec_deinit(&waiters);
+    return count;
+}
+
 bool ruby_read_thread(const struct ruby *live, uint64_t address, struct ruby_thread *thread)
 {
     struct memory_cache cache;

@@ -44,6 +44,9 @@ struct ruby_gvl {
 
 bool ruby_read_gvl(const struct ruby *ruby, uint64_t holder, struct ruby_gvl *gvl);
 
+/* How many threads are queued for a GVL, in all Ractors. A queue that changes may count short. */
+size_t ruby_count_gvl_waiters(const struct ruby *ruby);
+
 /* The same as a `list_hash`, of Ractors. */
 uint64_t ruby_ractor_list_hash(const struct ruby *ruby);
 

@@ -10,6 +10,10 @@
 #define ESCAPE 27
 #define ESCAPE_DELAY_MS 25
 
+#define KEYS                                                                             \
+    "q quit  b by  m mine  i idle  s sort  p process  t thread  n native  Space pause  " \
+    "Enter open  Esc back"
+
 struct screen {
     SCREEN *terminal;
     FILE *keys;
@@ -86,7 +90,7 @@ void screen_draw(struct screen *screen, const struct page *page, bool paused, co
     place_cursor(screen, page);
     erase();
     clearok(stdscr, afresh);
-    AUTO_FREE char *summary = xasprintf("%s%s", paused ? "PAUSED  " : "", page->summary);
+    AUTO_FREE char *summary = xasprintf("%s%s", paused ? "PAUSED  " : "", page->status);
     draw_line(0, A_BOLD, summary);
     draw_line(1, A_NORMAL, page->subject);
     draw_line(2, A_BOLD | A_UNDERLINE, page->heading);
@@ -96,9 +100,7 @@ void screen_draw(struct screen *screen, const struct page *page, bool paused, co
     if (LINES > HEAD_LINES + FOOT_LINES) {
         AUTO_FREE char *printable = text_printable(note ?: "");
         draw_line(LINES - 2, A_DIM, printable);
-        draw_line(
-            LINES - 1, A_BOLD,
-            "q quit  s sort  p process  t thread  n native  Enter open  Esc back  Space pause");
+        draw_line(LINES - 1, A_BOLD, KEYS);
     }
     refresh();
 }
@@ -137,7 +139,13 @@ static enum screen_event choose(struct screen *screen, const struct page *page,
     case PAGE_THREADS:
         settings->thread = key;
         return turn_to(screen, settings, PAGE_METHODS, 0);
+    case PAGE_WORK:
+        settings->work = key;
+        settings->work_key = settings->by;
+        return turn_to(screen, settings, PAGE_METHODS, 0);
     default:
+        if (settings->kind == PAGE_METHODS && settings->mine)
+            return SCREEN_IDLE;
         if (settings->kind == PAGE_CALLERS)
             vec_push(&screen->trail, settings->method);
         settings->method = key;
@@ -152,11 +160,36 @@ static enum screen_event go_back(struct screen *screen, struct page_settings *se
         settings->method = screen->trail.items[--screen->trail.count];
         return turn_to(screen, settings, PAGE_CALLERS, left);
     }
+    if (settings->kind == PAGE_METHODS && settings->work) {
+        left = settings->work;
+        settings->work = 0;
+        settings->by = settings->work_key;
+        return turn_to(screen, settings, PAGE_WORK, left);
+    }
     if (settings->kind == PAGE_METHODS && settings->thread)
         settings->thread = 0;
     else if (settings->kind == PAGE_METHODS)
         settings->process = 0;
     return turn_to(screen, settings, PAGE_METHODS, left);
+}
+
+/* It goes through the keys that samples have, and then back to the methods. */
+static enum screen_event group_by_next(struct screen *screen, const struct page *page,
+                                       struct page_settings *settings)
+{
+    static const enum work_key order[] = {WORK_ENDPOINT, WORK_JOB, WORK_TEST, WORK_QUERY,
+                                          WORK_REQUIRE};
+    /* With none at all, an empty list says so better than a key that does nothing. */
+    unsigned present = page->work_keys ?: 1U << WORK_ENDPOINT;
+    bool has_passed = settings->kind != PAGE_WORK;
+    for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
+        if (has_passed && present & 1U << order[i]) {
+            settings->by = order[i];
+            return turn_to(screen, settings, PAGE_WORK, 0);
+        }
+        has_passed |= order[i] == settings->by;
+    }
+    return turn_to(screen, settings, PAGE_METHODS, 0);
 }
 
 static long rows_moved_by(int key, const struct page *page)
@@ -194,10 +227,20 @@ enum screen_event screen_take_key(struct screen *screen, const struct page *page
         return SCREEN_PAUSE;
     case 's':
         settings->order = settings->order == BY_SELF ? BY_TOTAL : BY_SELF;
+        settings->mine = false;
         return turn_to(screen, settings, PAGE_METHODS, 0);
     case 'n':
         settings->native = !settings->native;
+        settings->mine = false;
         return turn_to(screen, settings, PAGE_METHODS, 0);
+    case 'm':
+        settings->mine = !settings->mine || settings->kind != PAGE_METHODS;
+        return turn_to(screen, settings, PAGE_METHODS, 0);
+    case 'i':
+        settings->with_idle = !settings->with_idle;
+        return SCREEN_NEW_PAGE;
+    case 'b':
+        return group_by_next(screen, page, settings);
     case 'p':
         return turn_to(screen, settings, PAGE_PROCESSES, settings->process);
     case 't':

@@ -1,0 +1,15 @@
+/* A line of a page, while it is being written. */
+#pragma once
+
+#include <stdio.h>
+
+struct line {
+    char *text;
+    size_t size;
+    FILE *out;
+};
+
+FILE *line_begin(struct line *line);
+
+/* Its text, without a line end, to free(). */
+char *line_end(struct line *line);
