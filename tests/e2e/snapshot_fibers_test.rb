@@ -154,6 +154,7 @@ class SnapshotFibersTest < E2ETest
     assert_match(/^Deadlock +thread 1 "main", thread 2 "script.rb:3", fiber 2.2$/, text)
     assert_match(/^Thread 1 "main", tid \d+: lock, waits for a Mutex held by fiber 2.2$/, text)
     assert_match(/^Thread 2 .*, in fiber 2.1: lock, waits for a Mutex held by thread 1 "main"$/, text)
+    assert_match(/^Fiber 2.2: suspended, deadlocked, holds a Mutex that is waited for$/, text)
   end
 
   ASYNC = <<~RUBY
@@ -184,7 +185,9 @@ class SnapshotFibersTest < E2ETest
     assert_equal 1, text.scan("Object#nap").size
 
     assert_match(/^Fibers +not shown \(--fibers\), and thread 1 "main" has a fiber scheduler$/, snapshot(child).stdout)
-    refute_includes JSON.parse(snapshot(child, "--json").stdout)["threads"][0], "fibers"
+    plain = snapshot(child, "--json")
+    refute_includes JSON.parse(plain.stdout)["threads"][0], "fibers"
+    assert_match(/--fibers shows/, plain.stderr)
   end
 
   def test_each_thread_and_fiber_has_its_own_context

@@ -34,6 +34,16 @@ static const struct option_row options[] = {
     {0},
 };
 
+/* The text says so itself. */
+static void hint_at_fibers(const struct snapshot *snapshot)
+{
+    bool has_scheduler = false;
+    vec_for_each (thread, &snapshot->threads)
+        has_scheduler |= thread->has_scheduler;
+    if (has_scheduler && !snapshot->has_fibers)
+        message("a thread has a fiber scheduler: --fibers shows the fibers that wait");
+}
+
 static bool show(const struct request *request, struct error *err)
 {
     const struct sampling *target = &request->target;
@@ -49,6 +59,8 @@ static bool show(const struct request *request, struct error *err)
         return false;
     vec_for_each (note, &snapshot.profile.notes)
         message("%s", *note);
+    if (request->as_json)
+        hint_at_fibers(&snapshot);
     (request->as_json ? snapshot_write_json : snapshot_write_text)(&snapshot, stdout);
     return (fflush(stdout) == 0 && !ferror(stdout)) || fail_errno(err, "cannot write the snapshot");
 }

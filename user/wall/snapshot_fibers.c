@@ -217,6 +217,7 @@ static void link_to_holder(const struct fiber_reader *fibers, struct entry *entr
     }
     fiber->mutex = MUTEX_HELD;
     fiber->mutex_holder = entry->awaited->fiber;
+    fiber->mutex_holder->is_awaited = true;
     if (fiber->phase == PHASE_CURRENT)
         fiber->thread->mutex_holder = fiber->mutex_holder->thread;
 }
@@ -297,7 +298,7 @@ static int compare_fibers(const void *left, const void *right)
     const id_list *ours = &a->stack.frames, *theirs = &b->stack.frames;
     return compare_numbers(a->phase != PHASE_CURRENT, b->phase != PHASE_CURRENT)
         ?: compare_numbers(b->is_deadlocked, a->is_deadlocked)
-        ?: compare_numbers(b->mutex, a->mutex)
+        ?: compare_numbers(b->mutex, a->mutex) ?: compare_numbers(b->is_awaited, a->is_awaited)
         ?: compare_numbers(a->phase, b->phase)
         ?: compare_numbers(b->state, a->state)
         ?: compare_numbers(ours->count, theirs->count)

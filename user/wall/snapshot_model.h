@@ -41,6 +41,7 @@ struct snapshot_fiber {
     enum fiber_mutex mutex;  /* that it waits for */
     struct snapshot_fiber *mutex_holder;
     struct snapshot_fiber *resumed; /* by one that is resuming */
+    bool is_awaited;                /* it is some other's `mutex_holder` */
     bool is_deadlocked;
     struct snapshot_stack stack;
 };

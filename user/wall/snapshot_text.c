@@ -136,6 +136,8 @@ static void print_fibers(const struct printer *printer, const struct snapshot_fi
         fputs(", deadlocked", printer->out);
     if (first->mutex)
         print_mutex(printer, first);
+    else if (first->is_awaited)
+        fputs(", holds a Mutex that is waited for", printer->out);
     if (first->phase == PHASE_CREATED && first->block) {
         fputs(", to begin at ", printer->out);
         text_print(printer->out, profile_text(printer->profile, first->block));
@@ -149,8 +151,9 @@ static bool follows_alike(const struct snapshot_fiber *a, const struct snapshot_
 {
     return a && b && a->thread == b->thread && a->index + 1 == b->index && a->phase == b->phase &&
            a->state == b->state && a->mutex == b->mutex && a->mutex_holder == b->mutex_holder &&
-           a->resumed == b->resumed && a->is_deadlocked == b->is_deadlocked &&
-           a->block == b->block && a->stack.work == b->stack.work;
+           a->resumed == b->resumed && a->is_awaited == b->is_awaited &&
+           a->is_deadlocked == b->is_deadlocked && a->block == b->block &&
+           a->stack.work == b->stack.work;
 }
 
 static const id_list *frames_of(const struct entry *entry)
