@@ -180,6 +180,11 @@ class ContextReportTest < E2ETest
     assert_equal [[[20, 180], [180, 420], [420, 620]], [[620, 920]]], times.values_at(INDEX, REPORT)
   end
 
+  def test_a_filtered_page_does_not_name_the_work_that_held_the_gvl
+    assert_includes rbpf!("report", "--where", "job=", "--waits").stdout, "MailJob"
+    refute_includes rbpf!("report", "--where", "job=", "--format", "html").stdout, "MailJob"
+  end
+
   def test_a_key_that_no_sample_has_is_reported
     assert_match(/no sample has the key label.tenant. This profile has query, endpoint, job\. A label/, rbpf!("report", "--by", "label.tenant").stderr)
     assert_equal 1, rbpf!("report", "--where", "test=a", "--where", "test=b").stderr.scan("no sample has the key test").size

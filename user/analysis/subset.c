@@ -37,7 +37,8 @@ static void copy_samples(struct copier *copier, bool every_metric)
     for (size_t i = 0; i < copier->from->samples.count; i++) {
         struct sample sample = copier->from->samples.items[i];
         bool is_beside_rows = sample.metric != view->selection->metric || view->metric->is_level;
-        bool is_wanted = every_metric || (sample.metric && sample.metric == view->waits_metric);
+        bool is_wait = sample.metric && sample.metric == view->waits_metric;
+        bool is_wanted = every_metric || (is_wait && !view->selection->for_people);
         if (is_wanted && is_beside_rows ? !view_passes(view, &sample)
                                         : !view_find_row(view, &sample))
             continue;

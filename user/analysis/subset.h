@@ -15,9 +15,10 @@ struct subset {
 bool subset_is_needed(const struct selection *selection);
 
 /*
- * It has the waits that pass the filters. With `every_metric` it also has the samples of other
- * metrics, and the earlier readings of levels, that pass the filters. `whole` must outlive it, and
- * it must not be moved. All zeroes can be given to subset_deinit().
+ * It has the waits that pass the filters, unless it is for people: a wait can name another thread's
+ * work, and the page would carry that unseen. With `every_metric` it also has the samples of other
+ * metrics, and the earlier readings of levels, that pass. `whole` must outlive it, and it must not
+ * be moved. All zeroes can be given to subset_deinit().
  */
 void subset_init(struct subset *subset, const struct view *whole, bool every_metric);
 void subset_deinit(struct subset *subset);

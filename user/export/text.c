@@ -242,7 +242,7 @@ bool export_text(const struct report *report, FILE *out, struct error *err)
     const struct view *view = report->view;
     enum text_layout layout = report->options->layout;
     header_print(view, report->options->verbose, out);
-    if (!view->rows.count && !(layout == TEXT_WAITS && view->wait_rows.count))
+    if (!view->rows.count && !(layout == TEXT_WAITS && view_whole(view)->wait_rows.count))
         return true;
     if (layout == TEXT_CALLS)
         return text_calls(report, out, err);

@@ -83,8 +83,9 @@ static void print_groups(FILE *out, struct own_lines *lines, size_t limit)
 
 void text_mine(FILE *out, const struct view *view, size_t limit)
 {
+    view = view_whole(view);
     CLEANUP(own_lines_deinit) struct own_lines lines;
-    own_lines_init(&lines, view_whole(view));
+    own_lines_init(&lines, view);
     if (view->groups.count)
         print_groups(out, &lines, limit);
     else
