@@ -10,12 +10,14 @@ class IdleTest < E2ETest
   include Scripts
 
   BLOCKED = %w[io sleep lock].freeze
+  BLOCK = { name: "block in <main>", file: "/srv/shop/pool.rb", line: 1, first_line: 1 }.freeze
+  POP = { name: "Thread::Queue#pop", kind: "cfunc" }.freeze
 
   each_ruby "waiting for work is told from waiting at work", Rubies.named("2.7", "3.1", "3.4", "4.0.6") do |ruby|
     waits = waits_of(start_workload(ruby, "idle.rb"), "Thread#join")
     verdicts = waits.select { _1.thread&.match?(/\A(idle-|busy-|main|Timeout)/) }.map { [_1.thread, _1["idle"] || false] }.uniq
 
-    assert_equal 23, verdicts.count { |name, _| name.include?("-") }
+    assert_equal 23, verdicts.map(&:first).grep(/-/).size
     assert_equal(verdicts.map { |name, _| [name, !name.start_with?("busy")] }, verdicts)
   end
 
@@ -128,13 +130,8 @@ class IdleTest < E2ETest
 
   private
 
-  def self.own(name, line = 1) = { name:, file: "/srv/shop/pool.rb", line:, first_line: line }
-  def self.core(name) = { name:, kind: "cfunc" }
-  def own(...) = self.class.own(...)
-  def core(...) = self.class.core(...)
-
-  BLOCK = own("block in <main>")
-  POP = core("Thread::Queue#pop")
+  def own(name, line = 1) = BLOCK.merge(name:, line:, first_line: line)
+  def core(name) = POP.merge(name:)
 
   def pool = ProfileFile.new(mode: "wall").sample([BLOCK, POP], count: 75, state: "lock", tid: 101)
 
