@@ -24,7 +24,7 @@ enum task_state {
 /* Its wait was sent as a RECORD_BLOCKED. This lasts until it is on a CPU again. */
 #define TASK_REPORTED 32
 
-/* BPF's own notes of what it has done since the last such record. */
+/* What else it has done since the last such record. */
 #define TASK_WAS_PREEMPTED 64
 #define TASK_SLEPT_UNSENT 128
 #define TASK_HISTORY (TASK_WAS_PREEMPTED | TASK_SLEPT_UNSENT)

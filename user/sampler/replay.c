@@ -338,7 +338,8 @@ void replay_set_task(struct replay *replay, pid_t tid, enum task_state state)
         replay->is_urgent |= replay_send(replay, &(struct record_header){.kind = RECORD_WAKE},
                                          sizeof(struct record_header));
     }
-    replay->tasks[tid] = state | TASK_CHANGED | (state == TASK_WAITING ? reported : 0);
+    replay->tasks[tid] = state | TASK_CHANGED | (state == TASK_WAITING ? reported : 0) |
+                         (state == TASK_ASLEEP ? TASK_SLEPT_UNSENT : 0);
 }
 
 static bool send_sample(struct replay *replay, const struct sample_record *sample)
@@ -377,7 +378,7 @@ void replay_block(struct replay *replay, struct sample_record *sample)
     replay_set_task(replay, (pid_t)sample->tid, TASK_ASLEEP);
     map_put_number(&replay->waiters, sample->tid, sample->header.pid);
     if (send_sample(replay, sample))
-        replay->tasks[sample->tid] |= TASK_REPORTED;
+        replay->tasks[sample->tid] = TASK_ASLEEP | TASK_CHANGED | TASK_REPORTED;
     else
         counters_of(replay, sample->header.generation)->waits_lost += sample->wait.count;
 }

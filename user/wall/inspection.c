@@ -139,6 +139,12 @@ static bool is_left_to_records(const struct inspection *inspection, struct wall_
     return true;
 }
 
+/* It began before the hooks were attached, or BPF passed it over. */
+static bool is_unsent_sleep(uint8_t task)
+{
+    return (task & TASK_STATE_MASK) == TASK_UNSEEN || task & TASK_SLEPT_UNSENT;
+}
+
 static void inspect_thread(const struct inspection *inspection, struct wall_thread *thread)
 {
     if (is_left_to_records(inspection, thread))
@@ -172,7 +178,7 @@ static void inspect_thread(const struct inspection *inspection, struct wall_thre
         bool held = was_asleep ? was_queued == view.is_queued : state == TASK_UNSEEN;
         bool has_slept = held && !(task & TASK_CHANGED) && !view.is_coroutine;
         enter_wait(inspection, thread, &view, state, has_slept);
-        if (thread->is_unchanged && !view.is_coroutine && !(task & TASK_REPORTED) &&
+        if (thread->is_unchanged && !view.is_coroutine && is_unsent_sleep(task) &&
             !(was_counted && has_slept))
             thread->unsent_since = inspection->tick;
     }
