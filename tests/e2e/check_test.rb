@@ -34,7 +34,7 @@ class CheckTest < E2ETest
 
     again = JSON.parse(rbpf!("diff", "out/check/base", "out/check/head", "--format", "json").stdout)
     assert_equal result.slice("verdict", "total", "methods"), again.slice("verdict", "total", "methods")
-    assert_match(/^Gauge +\d+ loops/, rbpf!("report", "out/check/head/run-0001.rbpf").stdout)
+    assert_match(/^Gauge +\d+ loops/, rbpf!("report", "--verbose", "out/check/head/run-0001.rbpf").stdout)
   end
 
   def test_renamed_and_moved_work_passes
