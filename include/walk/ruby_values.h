@@ -72,8 +72,7 @@ WALK_INLINE bool add_text(struct value_list *list, const struct ruby_bytes *byte
     return true;
 }
 
-/* Sends the value in hand. With `may_pass`, it returns false instead of sending that it has none.
- */
+/* Sends the value in hand. With `may_pass`, it returns false for nil or an object with no text. */
 WALK_FUNCTION int send_value(walk_state state, __u32 max_length, int may_pass)
 {
     struct ruby_reader *reader = ruby_reader_of(state);
@@ -87,10 +86,11 @@ WALK_FUNCTION int send_value(walk_state state, __u32 max_length, int may_pass)
         value = string_of(state, reader, value);
         is_text = ruby_locate_string(reader, value, &bytes);
     }
+    if (may_pass && (is_unset(&reader->vm, value) || value == CRUBY_FLONUM_FLAG))
+        return false;
     if (is_unset(&reader->vm, value)) {
-        if (!may_pass)
-            add_value(list, VALUE_UNSET, 0, 0);
-        return !may_pass;
+        add_value(list, VALUE_UNSET, 0, 0);
+        return true;
     }
     if (is_text ? !add_text(list, &bytes, max_length) : ruby_is_object(value)) {
         add_value(list, VALUE_UNREADABLE, 0, 0);

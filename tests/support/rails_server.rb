@@ -26,10 +26,10 @@ class RailsServer
   attr_reader :child, :port, :worker_pids
 
   # Returns once every worker accepts requests. The caller must #kill the server.
-  def initialize(folder, yjit: false, workers: 2, threads: 3, env: {})
-    ruby = self.class.ruby.with_jit(yjit ? :yjit : nil)
+  def initialize(folder, yjit: false, workers: 2, threads: 3, env: {}, ruby: self.class.ruby, rackup: "config.ru")
+    ruby = ruby.with_jit(yjit ? :yjit : nil)
     env = self.class.env(folder).merge("WORKERS" => workers.to_s, "THREADS" => threads.to_s, **env)
-    @child = Child.new(ruby.command("-rbundler/setup", "-e", 'load Gem.bin_path("puma", "puma")'), env:, chdir: APP)
+    @child = Child.new(ruby.command("-rbundler/setup", "-e", 'load Gem.bin_path("puma", "puma")', rackup), env:, chdir: APP)
     @port = Integer(child.wait_for(%r{Listening on http://127\.0\.0\.1:(\d+)})[1])
     @worker_pids = child.wait_until("its workers booted") do
       pids = child.stdout.scan(/Worker \d+ \(PID: (\d+)\) booted/).flatten.map(&:to_i)

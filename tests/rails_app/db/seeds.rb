@@ -1,16 +1,16 @@
 # frozen_string_literal: true
 
-# Every start gets a new database, with the same contents.
+# Every start gets new tables, with the same contents.
 ActiveRecord::Schema.verbose = false
 ActiveRecord::Schema.define do
-  create_table(:authors) { |table| table.string :name }
-  create_table(:posts) do |table|
+  create_table(:authors, force: true) { |table| table.string :name }
+  create_table(:posts, force: true) do |table|
     table.references :author
     table.string :title
     table.text :body
     table.timestamps
   end
-  create_table(:comments) do |table|
+  create_table(:comments, force: true) do |table|
     table.references :post
     table.references :author
     table.text :body

@@ -24,4 +24,9 @@ class PostsController < ActionController::Base
   def slow
     @posts = Post.newest(20)
   end
+
+  # Returns at once. Its partial then counts each post's comments.
+  def popular
+    @posts = Post.newest(40)
+  end
 end

@@ -1,0 +1,104 @@
+# frozen_string_literal: true
+
+require_relative "e2e"
+require_relative "scripts"
+require_relative "servers"
+
+# Records the programs of tests/frameworks, and compares contexts with what their frameworks measured.
+class FrameworksCase < E2ETest
+  include Scripts
+  include Servers
+
+  PROGRAMS = "#{Paths::ROOT}/tests/frameworks".freeze
+  RATE = 1999
+  TOLERANCE = 0.03
+
+  # The Rubies that have bundles, stripped. tests/frameworks/Gemfile says which gems each has, but
+  # for 3.4, which has those of tests/rails_app.
+  def self.rubies(*names)
+    names.map do |name|
+      version, jit = name.split("+")
+      Rubies["#{version}-stripped"].with_jit(jit&.to_sym)
+    end
+  end
+
+  def bundle_env(ruby)
+    version = ruby.name.delete_suffix("-stripped")
+    entry = version == "3.4" ? "bundles/rails" : "bundles/frameworks-#{version}"
+    folder = need(entry, Paths.provisioned(entry))
+    { "BUNDLE_GEMFILE" => "#{folder}/Gemfile", "GEM_HOME" => "#{folder}/gems", "RAILS_ENV" => "production" }
+  end
+
+  def executable(gem, name = gem) = ["-e", "load Gem.bin_path('#{gem}', '#{name}')", "--"]
+
+  # Starts a program, and records it from its call of Oracle.start to its end. Returns the program.
+  def record_once_ready(command, **options)
+    need_root
+    program = start_ready(command, **options)
+    @recorder = start_recording("-p", program.pid, "-m", "wall", "-r", RATE)
+    program.stdin.puts
+    program.check.tap { @recorder.check }
+  end
+
+  def record_bundled(ruby, *arguments, env: {}, **options)
+    record_once_ready(ruby.command("-W0", "-rbundler/setup", *arguments), env: bundle_env(ruby).merge(env), **options)
+  end
+
+  def record_program(ruby, name, *arguments, **options) = record_bundled(ruby, "#{PROGRAMS}/#{name}", *arguments, **options)
+
+  # Active Record's configuration for an adapter, whose server this starts.
+  def database(adapter)
+    case adapter
+    when "sqlite3" then { adapter:, database: ":memory:" }
+    when "postgresql" then { adapter:, host: start_postgresql, username: "postgres", database: "postgres" }
+    else { adapter:, socket: @mariadb ||= start_mariadb, username: "root", database: "shop" }
+    end.to_json
+  end
+
+  def postgresql_env = { "DATABASE_URL" => "postgresql:///postgres?user=postgres&host=#{start_postgresql}" }
+
+  # The seconds of each event that tests/frameworks/oracle.rb printed for a key, by value.
+  def events(child, key)
+    all = child.stdout.scan(/^event (.*)$/).map { |(line)| JSON.parse(line) }
+    all.select { |its_key, value, _| its_key == key && value }.group_by { _1[1] }.transform_values { |own| own.map(&:last) }
+  end
+
+  # The JSON of each group that has a value, by that value.
+  def groups(key, *flags)
+    report("--by", key, *flags).json.fetch("groups").to_h { |group| [group["value"], group] }.except(nil)
+  end
+
+  # `measured` has the seconds of each run, by value. No other value may have been recorded.
+  def assert_runs(key, measured)
+    recorded = groups(key)
+
+    refute_empty measured
+    assert_equal measured.transform_values(&:size).sort, recorded.transform_values { |group| group["runs"] }.sort
+    measured.each { |value, runs| assert_time runs.sum, recorded[value], value }
+  end
+
+  def assert_time(seconds, group, what)
+    refute_nil group, "#{what} was not recorded"
+    warn format("%+5.2f%% of %.3f s  %s  %s", ((group["weight_ns"] / 1e7) / seconds) - 100, seconds, what[0, 60], name) if ENV["FIGURES"]
+    assert_in_delta seconds, group["weight_ns"] / 1e9, TOLERANCE * seconds, what
+  end
+
+  def assert_waits(count, group)
+    warn "#{group['waits']} waits of #{count} #{name}" if ENV["FIGURES"]
+    assert_in_delta count, group["waits"], 0.05 * count
+  end
+
+  # What is left of the queries of tests/frameworks/slow_sql.rb.
+  def slow_sql(name)
+    case name
+    when /postgres|pg/ then "SELECT pg_sleep(?) AS \"#{name}\", ?"
+    when /mysql|trilogy/ then "SELECT SLEEP(?) AS `#{name}`, ?"
+    else "WITH t(n) AS (SELECT ? UNION ALL SELECT n + ? FROM t LIMIT ?) SELECT SUM(n) AS \"#{name}\" FROM t"
+    end
+  end
+
+  def assert_queries(measured)
+    recorded = groups("query")
+    measured.each { |name, times| assert_time times.sum, recorded[slow_sql(name)], slow_sql(name) }
+  end
+end
