@@ -121,9 +121,9 @@ Test(replay_generations, a_sample_that_vanished_would_show_in_taken)
 }
 
 /* The kernel's symbols come through a pipe, so reading them takes as long as the test likes. */
-static void attach_with_slow_symbols(void)
+static void attach_with_slow_symbols(bool wall)
 {
-    replayed_create((struct recorder_options){.native = true});
+    replayed_create((struct recorder_options){.native = true, .wall = wall});
     AUTO_FREE char *path = xasprintf("%s/kallsyms", replayed.proc);
     struct error err;
     cr_assert_eq(mkfifo(path, 0600), 0);
@@ -147,7 +147,7 @@ static void take_sample_in_kernel(pid_t pid)
 
 Test(replay_generations, the_loop_goes_on_while_a_sample_waits_for_symbols, .timeout = 120)
 {
-    attach_with_slow_symbols();
+    attach_with_slow_symbols(false);
     ruby_forks(replayed.pid, MADE_UP_PID);
     take_sample_in_kernel(MADE_UP_PID);
     ruby_exits(MADE_UP_PID);
@@ -171,7 +171,7 @@ Test(replay_generations, the_loop_goes_on_while_a_sample_waits_for_symbols, .tim
 
 Test(replay_generations, symbols_that_never_come_cost_only_native_frames, .timeout = 120)
 {
-    attach_with_slow_symbols();
+    attach_with_slow_symbols(false);
     take_sample_in_kernel(replayed.pid);
     CLEANUP(profile_deinit) struct profile finished;
     recorder_next_profile(replayed.recorder, &finished);
@@ -181,4 +181,24 @@ Test(replay_generations, symbols_that_never_come_cost_only_native_frames, .timeo
     cr_assert_eq(samples_in(&finished, 0, FIRST), 1);
     cr_assert_eq(samples_in(&finished, 0, "[native frames missing]"), 1);
     cr_assert_eq(reason_count(&finished, "native_symbols_late"), 1);
+}
+
+Test(replay_generations, a_gap_after_a_pending_sample_goes_to_no_earlier_one, .timeout = 120)
+{
+    attach_with_slow_symbols(true);
+    replay_pass(replayed.replay, TICK_NS + TICK_NS / 2);
+    run_loader(0);
+    ruby_enters("second");
+    replay_set_task(replayed.replay, replayed.pid, TASK_ON_CPU);
+    for (int i = 0; i < 2; i++) {
+        replay_pass(replayed.replay, i ? 6 * TICK_NS : TICK_NS);
+        take_sample_in_kernel(replayed.pid);
+    }
+    run_loader(0);
+    send_symbols();
+    finish_recording();
+
+    cr_assert_eq(samples_in(profile, 0, FIRST), 1);
+    cr_assert_eq(samples_in(profile, 0, "Object#second"), 7);
+    cr_assert_eq(samples_in(profile, 0, "do_the_work"), 2);
 }

@@ -97,8 +97,8 @@ static uint32_t intern_stack(struct namer *namer)
     return stack;
 }
 
-static void name_ruby_stack(struct namer *namer, const struct sample_record *record,
-                            struct named_sample *named)
+void namer_name_ruby_stack(struct namer *namer, const struct sample_record *record,
+                           struct named_sample *named)
 {
     struct segment *last = ruby_stacks_find(&namer->ruby_stacks, record);
     if (last && last->stack) {
@@ -169,7 +169,7 @@ bool namer_name_frames(struct namer *namer, const struct code_map *map,
 {
     struct named_sample whole = *named;
     if (!record->native.pc)
-        name_ruby_stack(namer, record, &whole);
+        namer_name_ruby_stack(namer, record, &whole);
     else if (!name_woven_stack(namer, map, record, &whole))
         return false;
     if (!native_stacks_push_kernel(&namer->native_stacks, &record->native, &whole.stack))
@@ -188,10 +188,10 @@ bool namer_name(struct namer *namer, struct followed_process *process, const str
     return namer_name_frames(namer, map, record, named);
 }
 
-void namer_name_ruby_frames(struct namer *namer, const struct sample_record *record,
-                            struct named_sample *named)
+void namer_give_up_native_frames(struct namer *namer, const struct sample_record *record,
+                                 struct named_sample *named)
 {
-    name_ruby_stack(namer, record, named);
+    namer_name_ruby_stack(namer, record, named);
     named->stack =
         stacks_push(&namer->profile->stacks, named->stack, native_gap_frame(namer->profile, false));
     named->reasons |= REASON_BIT(REASON_NATIVE_SYMBOLS_LATE);

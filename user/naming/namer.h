@@ -40,11 +40,13 @@ static inline bool sample_is_frameless(const struct sample_record *record)
 bool namer_name(struct namer *namer, struct followed_process *process, const struct code_map *map,
                 const struct sample_record *record, const void *values, struct named_sample *named);
 
-/* Each completes what that left in `named`. In the second, a gap stands for the native frames. */
+/* Each completes what that left in `named`. In the last, a gap stands for the native frames. */
 bool namer_name_frames(struct namer *namer, const struct code_map *map,
                        const struct sample_record *record, struct named_sample *named);
-void namer_name_ruby_frames(struct namer *namer, const struct sample_record *record,
-                            struct named_sample *named);
+void namer_name_ruby_stack(struct namer *namer, const struct sample_record *record,
+                           struct named_sample *named);
+void namer_give_up_native_frames(struct namer *namer, const struct sample_record *record,
+                                 struct named_sample *named);
 
 struct named_sample namer_name_early(struct namer *namer, struct followed_process *process,
                                      const struct early_sample *sample, bool frameless);

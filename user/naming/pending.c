@@ -19,7 +19,7 @@ void pending_samples_deinit(struct pending_samples *pending)
 static void add_without_native_frames(const struct pending_samples *pending,
                                       const struct sample_record *record, struct named_sample named)
 {
-    namer_name_ruby_frames(pending->namer, record, &named);
+    namer_give_up_native_frames(pending->namer, record, &named);
     sample_sink_add(pending->sink, &named, record->time, 1);
 }
 

@@ -128,7 +128,7 @@ static void take_sample(struct recorder *recorder, struct followed_process *proc
     bool is_named =
         namer_name(recorder->namer, process, map, record, sample_values(record), &named);
     bool is_accounted =
-        recorder->wall && wall_take_sample(recorder->wall, record, is_named ? &named : NULL);
+        recorder->wall && wall_take_sample(recorder->wall, record, named, !is_named);
     recorder->timer_samples += !is_accounted && !record->is_excluded;
     if (!is_named)
         pending_samples_add(&recorder->pending, process, map, record, size, &named);

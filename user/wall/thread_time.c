@@ -50,9 +50,11 @@ void thread_time_enter(struct ticks *ticks, struct thread_time *time,
     thread_time_extend(ticks, time, until);
 }
 
-void thread_time_reserve(struct ticks *ticks, struct thread_time *time)
+void thread_time_reserve(struct ticks *ticks, struct thread_time *time,
+                         const struct named_sample *stand_in)
 {
     thread_time_flush(ticks, time);
+    thread_time_enter(ticks, time, stand_in, time->done);
     time->done++;
 }
 

@@ -60,8 +60,12 @@ static inline void thread_time_set_runnable(struct thread_time *time)
     time->has_resumed = true;
 }
 
-/* Sets the next tick aside, for a sample that the caller will add to the profile itself. */
-void thread_time_reserve(struct ticks *ticks, struct thread_time *time);
+/*
+ * Sets the next tick aside, for a sample that the caller will add to the profile itself. Any gap
+ * that follows goes to `stand_in`.
+ */
+void thread_time_reserve(struct ticks *ticks, struct thread_time *time,
+                         const struct named_sample *stand_in);
 
 /* The ticks up to `until` are none of the thread's: it had not begun, or had ended. */
 void thread_time_skip(struct ticks *ticks, struct thread_time *time, uint64_t until);

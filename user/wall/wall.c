@@ -138,7 +138,7 @@ static void mark_running(uint8_t *task) /* NOLINT(readability-non-const-paramete
 }
 
 bool wall_take_sample(struct wall *wall, const struct sample_record *record,
-                      const struct named_sample *named)
+                      struct named_sample named, bool is_pending)
 {
     struct thread_table *table = map_get(&wall->tables, record->header.serial);
     if (!table)
@@ -153,16 +153,17 @@ bool wall_take_sample(struct wall *wall, const struct sample_record *record,
     mark_running(&wall->shared.tasks[record->tid % TASK_SLOTS]);
     wait_events_abandon(table, thread);
     thread_table_wake(table, thread);
-    if (named)
-        sightings_add(&thread->sightings, named->context);
+    sightings_add(&thread->sightings, named.context);
 
     struct thread_time *time = &thread->time;
     uint64_t tick = tick_at(&wall->ticks, record->time);
     thread_time_fill_gap(&wall->ticks, time, tick);
-    if (!named)
-        thread_time_reserve(&wall->ticks, time);
-    else if (time->done <= tick + MAX_DRIFT)
-        thread_time_enter(&wall->ticks, time, named, time->done + 1);
+    if (is_pending) {
+        namer_name_ruby_stack(wall->inspector.namer, record, &named);
+        thread_time_reserve(&wall->ticks, time, &named);
+    } else if (time->done <= tick + MAX_DRIFT) {
+        thread_time_enter(&wall->ticks, time, &named, time->done + 1);
+    }
     return true;
 }
 

@@ -25,11 +25,11 @@ void wall_end_process(struct wall *wall, const struct followed_process *process,
 uint64_t wall_timeout(const struct wall *wall, uint64_t timeout_ns);
 
 /*
- * Takes a timer's sample, unless it is of no thread that has an account. Without `named`, it only
- * sets a tick aside, and the caller adds the sample later.
+ * Takes a timer's sample, unless it is of no thread that has an account. If that is pending,
+ * it only sets a tick aside, and the caller adds the sample later.
  */
 bool wall_take_sample(struct wall *wall, const struct sample_record *record,
-                      const struct named_sample *named);
+                      struct named_sample named, bool is_pending);
 
 /* Takes any of the records that tell of waits. */
 void wall_take_record(struct wall *wall, const struct record_header *record);
