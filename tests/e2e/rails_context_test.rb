@@ -15,7 +15,8 @@ class RailsContextTest < FrameworksCase
       stacks = record_own_methods(server, mode, rate)
       wrong = stacks.reject { |stack| fits_context?(stack) }
       absent = stacks.select { |stack| stack.include?("ActionController::Metal#dispatch") && !context(stack, "endpoint") }
-      warn [mode, stacks.sum(&:samples), stacks.select { context(_1, "endpoint") }.sum(&:samples), absent.sum(&:samples), report.counters].inspect if ENV["FIGURES"]
+      figure "#{mode}: #{wrong.sum(&:samples)} wrong and #{absent.sum(&:samples)} absent among " \
+             "#{stacks.select { |stack| context(stack, 'endpoint') }.sum(&:samples)} samples with an endpoint"
 
       assert_empty(wrong.first(3).map { |stack| [stack["context"], stack] })
       assert_equal 6, stacks.filter_map { |stack| context(stack, "endpoint") }.uniq.size

@@ -12,7 +12,7 @@ NEVER_RUN = "if ARGV.frozen?\n#{"[1, 2].each { |item| puts item.to_s + 'text' }\
 
 FileUtils.mkdir_p(%w[lib app])
 [*NAMES.map { |name| "lib/#{name}" }, "app/by_zeitwerk"].each do |path|
-  File.write("#{path}.rb", "#{NEVER_RUN}#{File.basename(path).split('_').map(&:capitalize).join} = sleep(0.15)\n")
+  File.write("#{path}.rb", "#{NEVER_RUN}#{File.basename(path).split('_').map(&:capitalize).join} = sleep(0.3)\n")
 end
 $LOAD_PATH << File.expand_path("lib")
 

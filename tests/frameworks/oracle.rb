@@ -23,13 +23,19 @@ module Oracle
       yield count
     end
 
-    def start
+    def collect
       @started = true
+    end
+
+    def start
+      collect
       GC.start
       GC.disable
       Dir.children("/proc/self/task").each { |thread| Process.setpriority(Process::PRIO_PROCESS, Integer(thread), -15) }
       puts "ready"
       $stdin.gets
+      # If this is the first that rbpf sees of the thread, no run gets the time before it.
+      sleep 0.001
     end
 
     def started?

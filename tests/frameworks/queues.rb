@@ -34,7 +34,7 @@ DONE = Queue.new
 Oracle.subscribe("perform.active_job", :job) { |event| event[:job].class.name.tap { DONE << it } }
 
 class WaitingJob < ActiveJob::Base
-  def perform(_argument) = sleep(0.1)
+  def perform(_argument) = sleep(0.2)
 end
 
 class SolidQueueJob < WaitingJob

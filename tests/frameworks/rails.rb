@@ -17,14 +17,14 @@ Oracle.subscribe("sql.active_record", :query) { |event| SlowSql.name_in(event[:s
 
 class PostsController < ActionController::Base
   append_view_path "#{__dir__}/views"
-  before_action(only: :show) { work(0.02) }
-  after_action(only: :show) { work(0.02) }
+  before_action(only: :show) { work(0.04) }
+  after_action(only: :show) { work(0.04) }
 
   # All of its time is in the view.
   def index; end
 
   def show
-    work(0.02)
+    work(0.04)
     head :ok
   end
 end
@@ -36,10 +36,10 @@ end
 
 class ExportJob < ActiveJob::Base
   self.queue_adapter = :inline
-  before_perform { work(0.02) }
+  before_perform { work(0.04) }
 
   def perform(_argument)
-    work(0.04)
+    work(0.08)
   end
 end
 

@@ -12,13 +12,13 @@ class PlainJob
   include Sidekiq::Job
 
   def perform(_argument)
-    sleep 0.1 if Oracle.started?
+    sleep 0.25 if Oracle.started?
   end
 end
 
 class WrappedJob < ActiveJob::Base
   def perform(_argument)
-    sleep 0.1 if Oracle.started?
+    sleep 0.25 if Oracle.started?
   end
 end
 

@@ -7,8 +7,8 @@ require "sinatra/base"
 class Shop < Sinatra::Base
   set :environment, :production
   after("/orders") { work(0.02) }
-  get("/orders/:id") { erb "<% work(0.1) %>" }
-  post("/orders") { work(0.08) && halt(201) }
+  get("/orders/:id") { erb "<% work(0.25) %>" }
+  post("/orders") { work(0.15) && halt(201) }
   not_found { work(0.03) && "" }
 end
 

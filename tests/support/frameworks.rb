@@ -77,14 +77,17 @@ class FrameworksCase < E2ETest
     measured.each { |value, runs| assert_time runs.sum, recorded[value], value }
   end
 
+  # For docs/performance.md.
+  def figure(text) = ENV["FIGURES"] && puts("\n#{name}: #{text}")
+
   def assert_time(seconds, group, what)
     refute_nil group, "#{what} was not recorded"
-    warn format("%+5.2f%% of %.3f s  %s  %s", ((group["weight_ns"] / 1e7) / seconds) - 100, seconds, what[0, 60], name) if ENV["FIGURES"]
+    figure format("%+.2f%% of %.3f s for %s", (group["weight_ns"] / 1e7 / seconds) - 100, seconds, what)
     assert_in_delta seconds, group["weight_ns"] / 1e9, TOLERANCE * seconds, what
   end
 
   def assert_waits(count, group)
-    warn "#{group['waits']} waits of #{count} #{name}" if ENV["FIGURES"]
+    figure "#{group['waits']} of #{count} waits"
     assert_in_delta count, group["waits"], 0.05 * count
   end
 
