@@ -22,10 +22,14 @@ class KernelsTest < E2ETest
     counts.each { |program, used, limit| assert_operator Integer(used), :<=, Integer(limit) * 0.7, program }
   end
 
-  WAITS = <<~RUBY
+  WAITS = <<~RUBY.freeze
     require "socket"
+    require #{Paths.workload('markers.rb').inspect}
     def nap = 4.times { sleep 0.5 }
-    nap
+    class PostsController < ActionController::Metal
+      def index(_) = query("SELECT 1") { nap }
+    end
+    request(PostsController, :index)
     server = UNIXServer.new("\\0silent")
     socket = server.connect_address.connect
     IO.select([socket], nil, nil, 0.5)
@@ -33,7 +37,7 @@ class KernelsTest < E2ETest
   RUBY
 
   def assert_waits(waits)
-    assert_equal [4], (waits.select { |wait| wait.values_at("line", "state") == [2, "sleep"] }.map { |wait| wait["count"] })
+    assert_equal [4], (waits.select { |wait| wait.values_at("line", "state") == [3, "sleep"] }.map { |wait| wait["count"] })
     assert_equal [["@silent"], ["sleep"]], (%w[peer child].map { |key| waits.filter_map { |wait| wait[key] }.uniq })
   end
 
@@ -49,7 +53,8 @@ class KernelsTest < E2ETest
       machine = execute_on_kernel(kernel, "export SPIN=0.03 RBPF_DEBUG=1; #{commands.join(' && ')}").check
       assert_verifier_has_room machine.stderr
       chosen.each { |ruby| assert_backtraces(ruby, report("#{ruby}.rbpf"), tmp(ruby.to_s)) }
-      assert_operator report("wall.rbpf").samples("Object#nap") { |stack| stack.state == "sleep" }, :>, 0
+      naps = report("wall.rbpf").where("Object#nap") { |stack| stack.state == "sleep" }
+      assert_equal [{ "endpoint" => "PostsController#index", "query" => "SELECT ?" }], naps.map { |stack| stack["context"] }.uniq
       assert_waits JSON.parse(rbpf!("report", "wall.rbpf", "--waits", "--format", "json").stdout)["waits"]
     end
   end
