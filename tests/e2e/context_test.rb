@@ -83,6 +83,21 @@ class ContextTest < E2ETest
     assert_equal({ "PostsController#quick" => 40, "PostsController#collected" => 5 }, runs("endpoint"))
   end
 
+  def test_a_fork_is_part_of_the_run_that_made_it
+    record_script(Rubies.default, MARKERS + <<~RUBY, "-r", 2000)
+      class PostsController < ActionController::Metal
+        def spawning(_) = [spin(0.004), system("true")]
+        def forking(_) = [Process.wait(fork { spin(0.004) }), spin(0.004)]
+        def forked(_) = spin(0.004)
+      end
+      5.times { %i[spawning forking].each { |action| request(PostsController, action) } }
+      GC.disable
+      5.times.map { fork { request(PostsController, :forked) } }.each { |pid| Process.wait(pid) }
+    RUBY
+
+    assert_equal(%w[spawning forking forked].to_h { |action| ["PostsController##{action}", 5] }, runs("endpoint"))
+  end
+
   def test_runs_of_fibers_that_take_turns_stay_apart
     record_script(Rubies.default, MARKERS + <<~RUBY, "-r", 2000)
       class PostsController < ActionController::Metal

@@ -119,11 +119,15 @@ Test(rules, a_relative_require_is_resolved_by_its_names)
     }
 }
 
+#define SERIAL 1
+#define NO_FORK ((struct fork_origin){0})
+
 /* A sample of one fiber, in the run of `objects` unless that is zero. */
 static uint64_t see(struct run_table *table, uint64_t time, uint32_t gc_stamp, uint64_t objects)
 {
-    struct sample_record record = {.time = time, .fiber = 1, .gc_stamp = gc_stamp};
-    uint64_t identity = objects ? run_table_identify(table, &record, objects) : 0;
+    struct sample_record record = {
+        .header = {.serial = SERIAL}, .time = time, .fiber = 1, .gc_stamp = gc_stamp};
+    uint64_t identity = objects ? run_table_identify(table, &record, NO_FORK, objects) : 0;
     run_table_end_others(table, &record);
     return identity;
 }
@@ -145,12 +149,32 @@ Test(runs, the_same_addresses_are_another_run_only_after_a_gap_and_a_gc)
     cr_assert(third != first && third != second);
 }
 
+/* The first sample of a fork of that process, made just before. */
+static uint64_t see_fork(struct run_table *table, uint64_t time, uint64_t objects)
+{
+    struct sample_record record = {.header = {.serial = time}, .time = time, .fiber = 1};
+    return run_table_identify(table, &record, (struct fork_origin){SERIAL, time - 1}, objects);
+}
+
+Test(runs, a_fork_shares_a_run_with_its_parent_whichever_is_seen_first)
+{
+    CLEANUP(run_table_deinit) struct run_table table = {0};
+    uint64_t first = see(&table, 10, 1, 7);
+    cr_assert_eq(see_fork(&table, 20, 7), first);
+    uint64_t second = see_fork(&table, 30, 8);
+    cr_assert_neq(second, first);
+    cr_assert_eq(see(&table, 40, 1, 8), second);
+    cr_assert_neq(see_fork(&table, 50, 7), first); /* which had ended by then */
+    cr_assert_neq(see_fork(&table, 60, 9), see_fork(&table, 70, 9));
+}
+
 Test(runs, a_run_that_is_seen_now_and_then_outlasts_any_number_of_fibers)
 {
     CLEANUP(run_table_deinit) struct run_table table = {0};
     uint64_t first = see(&table, 1, 1, 7);
     for (uint64_t fiber = 2; fiber < 30000; fiber++) {
-        run_table_identify(&table, &(struct sample_record){.time = fiber, .fiber = fiber}, 7);
+        run_table_identify(&table, &(struct sample_record){.time = fiber, .fiber = fiber}, NO_FORK,
+                           7);
         if (fiber % 4000 == 0)
             cr_assert_eq(see(&table, fiber, 1, 7), first);
     }

@@ -150,7 +150,8 @@ static void name_context(struct namer *namer, struct followed_process *process,
                          const struct sample_record *record, const void *values,
                          struct named_sample *named)
 {
-    struct sample_context found = context_namer_name(&namer->contexts, record, values);
+    struct fork_origin origin = {process->parent, process->start_time};
+    struct sample_context found = context_namer_name(&namer->contexts, record, values, origin);
     struct context context = {
         .thread = record->thread ? record->thread : record->tid,
         .process = followed_profile_id(process),

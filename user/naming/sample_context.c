@@ -11,6 +11,7 @@ struct naming {
     struct context_namer *namer;
     struct profile *profile;
     const struct sample_record *record;
+    struct fork_origin origin;
     uint32_t labels[MAX_LABELS]; /* strings, as are the next */
     uint32_t work[WORK_KEY_COUNT];
     uint32_t run;
@@ -99,7 +100,7 @@ static void enter_run(struct naming *naming, const struct finding *finding, uint
     if (naming->lacks_run)
         return;
     struct run run = {
-        .identity = run_table_identify(&naming->namer->runs, naming->record,
+        .identity = run_table_identify(&naming->namer->runs, naming->record, naming->origin,
                                        hash_mix(finding->run, finding->hash)),
         .parent = naming->run,
         .work = with_work(naming, profile->runs.items[naming->run].work,
@@ -132,11 +133,12 @@ static bool has_whole_stack(const struct naming *naming)
 }
 
 struct sample_context context_namer_name(struct context_namer *namer,
-                                         const struct sample_record *record, const void *values)
+                                         const struct sample_record *record, const void *values,
+                                         struct fork_origin origin)
 {
     if (!record->thread)
         return (struct sample_context){0};
-    struct naming naming = {namer, namer->stacks->profile, .record = record};
+    struct naming naming = {namer, namer->stacks->profile, .record = record, .origin = origin};
     struct findings findings = {namer->labeller.set, values,
                                 (const uint8_t *)values + record->values_size};
     for (struct finding finding; findings_next(&findings, &finding);) {

@@ -31,4 +31,5 @@ void context_namer_forget(struct context_namer *namer);
 
 /* Call it once for each sample, in about the order in which they were taken. */
 struct sample_context context_namer_name(struct context_namer *namer,
-                                         const struct sample_record *record, const void *values);
+                                         const struct sample_record *record, const void *values,
+                                         struct fork_origin origin);
