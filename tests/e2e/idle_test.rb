@@ -1,14 +1,11 @@
 # frozen_string_literal: true
 
-require_relative "../support/e2e"
+require_relative "../support/frameworks"
 require_relative "../support/profile_file"
 require_relative "../support/rails_server"
-require_relative "../support/scripts"
 
 # Which waits are idle, and what each command and format does with them.
-class IdleTest < E2ETest
-  include Scripts
-
+class IdleTest < FrameworksCase
   BLOCKED = %w[io sleep lock].freeze
   BLOCK = { name: "block in <main>", file: "/srv/shop/pool.rb", line: 1, first_line: 1 }.freeze
   POP = { name: "Thread::Queue#pop", kind: "cfunc" }.freeze
@@ -32,7 +29,7 @@ class IdleTest < E2ETest
 
   def test_a_puma_cluster_is_idle_but_for_its_request
     write("config.ru", "run ->(_) { puts 'ready'; sleep 3600 }")
-    puma = start_bundled("rails", "puma", "-b", "unix://#{tmp('puma')}", "-w", 1, "-t", "2:2")
+    puma = start_bundled(RailsServer.ruby, "puma", "-b", "unix://#{tmp('puma')}", "-w", 1, "-t", "2:2")
     puma.wait_for(/Worker 0 .* booted/)
     UNIXSocket.open(tmp("puma")) do |client|
       client.write("GET / HTTP/1.0\r\n\r\n")
@@ -43,7 +40,6 @@ class IdleTest < E2ETest
   end
 
   def test_sidekiq_is_idle_but_for_its_job
-    start(need_tool("redis-server"), "--port", 0, "--unixsocket", tmp("redis"), "--save", "").wait_for(/ready to accept/i)
     write("jobs.rb", <<~RUBY)
       class Nap
         include Sidekiq::Job
@@ -51,7 +47,7 @@ class IdleTest < E2ETest
       end
       Nap.perform_async
     RUBY
-    sidekiq = start_bundled("sidekiq", "sidekiq", "-r", "./jobs.rb", "-c", 2, env: { "REDIS_URL" => "unix://#{tmp('redis')}" })
+    sidekiq = start_bundled(Rubies["4.0.6"], "sidekiq", "-r", "./jobs.rb", "-c", 2, env: { "REDIS_URL" => "unix://#{start_redis}" })
     sidekiq.wait_for(/^ready/)
 
     assert_only_busy(/jobs\.rb/, waits_of(sidekiq, "Nap#perform", /retrieve_work/, /initial_wait/, /start_heartbeat/))
@@ -135,10 +131,9 @@ class IdleTest < E2ETest
 
   def pool = ProfileFile.new(mode: "wall").sample([BLOCK, POP], count: 75, state: "lock", tid: 101)
 
-  def start_bundled(bundle, program, *arguments, env: {})
-    folder = need("the #{bundle} bundle", Paths.provisioned("bundles/#{bundle}"))
-    start(need_ruby(RailsServer.ruby).command("-rbundler/setup", "-e", "$stdout.sync = true; load Gem.bin_path(*['#{program}'] * 2)", "--", *arguments),
-          env: env.merge("BUNDLE_GEMFILE" => "#{folder}/Gemfile"))
+  def start_bundled(ruby, program, *arguments, env: {})
+    start(need_ruby(ruby).command("-rbundler/setup", "-e", "$stdout.sync = true", *executable(program), *arguments),
+          env: bundle_env(ruby).merge(env))
   end
 
   # The stacks of blocked threads, once each of `frames` has been recorded. Context would settle what shapes should.
