@@ -15,7 +15,7 @@ class FrameworksTest < FrameworksCase
 
     assert_equal %w[Admin::PostsController#show PostsController#index PostsController#show], events(child, "endpoint").keys.sort
     %w[endpoint job].each { |key| assert_runs key, events(child, key) }
-    assert_queries adapters.to_h { |adapter| [adapter, events(child, "query").fetch(adapter)] }
+    assert_queries(adapters.to_h { |adapter| [adapter, events(child, "query").fetch(adapter)] })
   end
 
   each_ruby "Sinatra", rubies("2.7", "3.1", "4.0.6+yjit") do |ruby|

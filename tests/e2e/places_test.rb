@@ -88,7 +88,7 @@ class PlacesTest < E2ETest
                                    "--label", "typo=Wroker#perform:self.@id")
 
     assert_match(/label typo never appeared/, child.stderr)
-    assert_equal ["typo"], profile.json["notes"].grep(/never appeared/).map { |note| note.split[1] }
+    assert_equal(["typo"], profile.json["notes"].grep(/never appeared/).map { |note| note.split[1] })
   end
 
   def test_a_place_that_makes_no_sense_is_refused_with_its_cause

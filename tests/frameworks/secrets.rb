@@ -43,7 +43,7 @@ class Queries
     end
   end
 
-  def escaped(**) = text(**).gsub(/['"\\]/) { "\\#{it}" }
+  def escaped(**options) = text(**options).gsub(/['"\\]/) { "\\#{it}" }
 
   def comment
     own = { "PostgreSQL" => "/* Hunter /* Hunter */ Hunter */", "MySQL" => "# #{text(without: /\n/)}\n" }[@database]
