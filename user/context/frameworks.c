@@ -3,36 +3,40 @@
 #include "base/alloc.h"
 #include "base/text.h"
 
-#define QUERY(name, place)                                       \
-    {                                                            \
-        WORK_QUERY, name, "{" place "}", .dialect = "self.class" \
+#define QUERY(name, place)                                              \
+    {                                                                   \
+        name, "{" place "}", .key = WORK_QUERY, .dialect = "self.class" \
     }
 
 /* The second place is a Pathname's. */
-#define REQUIRE(name)                                \
-    {                                                \
-        WORK_REQUIRE, name, .value = "{$1|$1.@path}" \
+#define REQUIRE(name)                              \
+    {                                              \
+        name, "{$1|$1.@path}", .key = WORK_REQUIRE \
     }
 
 const struct framework_marker framework_markers[] = {
     /* The action itself has returned by the time that its view is rendered implicitly. */
-    {WORK_ENDPOINT, "ActionController::Metal#dispatch", "{self.class}#{$1}", .run = "self,$2"},
+    {"ActionController::Metal#dispatch", "{self.class}#{$1}", .key = WORK_ENDPOINT,
+     .run = "self,$2"},
     /* Sinatra chooses the route after its before filters, and sets this only if one matches. */
-    {WORK_ENDPOINT, "Sinatra::Base#call!", "{$1[\"sinatra.route\"]}", .run = "self,$1",
+    {"Sinatra::Base#call!", "{$1[\"sinatra.route\"]}", .key = WORK_ENDPOINT, .run = "self,$1",
      .is_set_late = true},
     /* Up to Grape 2.0, the method is among the route's options. */
-    {WORK_ENDPOINT, "Grape::Router#process_route",
-     "{$1.@request_method|$1.@options[:method]} {$1.@pattern.@origin}", .run = "env"},
+    {"Grape::Router#process_route",
+     "{$1.@request_method|$1.@options[:method]} {$1.@pattern.@origin}", .key = WORK_ENDPOINT,
+     .run = "env"},
 
     /* Solid Queue and GoodJob run nothing but Active Job's jobs. */
-    {WORK_JOB, "ActiveJob::Execution#perform_now", "{self.class}", .run = "self"},
+    {"ActiveJob::Execution#perform_now", "{self.class}", .key = WORK_JOB, .run = "self"},
     /* It spans the middleware, as Sidekiq's own log of the job does. */
-    {WORK_JOB, "Sidekiq::Processor#dispatch", "{$1[\"wrapped\"]|$1[\"class\"]}", .run = "$1,$3"},
-    {WORK_JOB, "Resque::Job#perform", "{self.@payload[\"class\"]}", .run = "self"},
+    {"Sidekiq::Processor#dispatch", "{$1[\"wrapped\"]|$1[\"class\"]}", .key = WORK_JOB,
+     .run = "$1,$3"},
+    {"Resque::Job#perform", "{self.@payload[\"class\"]}", .key = WORK_JOB, .run = "self"},
 
-    {WORK_TEST, "RSpec::Core::Example#run", "{self.@metadata[:location]}", .run = "self"},
+    {"RSpec::Core::Example#run", "{self.@metadata[:location]}", .key = WORK_TEST, .run = "self"},
     /* The class that `describe` makes is anonymous. */
-    {WORK_TEST, "Minitest::Test#run", "{self.class|self.class.@name}#{self.@NAME}", .run = "self"},
+    {"Minitest::Test#run", "{self.class|self.class.@name}#{self.@NAME}", .key = WORK_TEST,
+     .run = "self"},
 
     /* Every adapter sends each query through here, also one that it has prepared before. */
     QUERY("ActiveRecord::ConnectionAdapters::AbstractAdapter#log", "$1"),

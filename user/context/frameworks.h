@@ -12,7 +12,6 @@
 #include "profile/context_keys.h"
 
 struct framework_marker {
-    enum work_key key;
     const char *method; /* as a backtrace of Ruby 3.4 names it; its blocks mark nothing */
 
     /* Text with places in braces. Of `{a|b}`, the first that has a value is taken. */
@@ -27,6 +26,7 @@ struct framework_marker {
     /* For a query: the place of a class's name, for sql_dialect_of_class(). */
     const char *dialect;
 
+    enum work_key key;
     bool is_set_late; /* the value may not be there yet, and that is no failure */
 };
 
