@@ -17,6 +17,7 @@ enum value_kind {
     VALUE_TRUE,
     VALUE_OTHER,
     VALUE_END,
+    VALUE_MARKER_UNREADABLE, /* of no rule: a frame that may be a marker's could not be told */
 };
 
 /* Its text comes after it, padded to a multiple of eight bytes. */

@@ -105,6 +105,7 @@ WALK_FUNCTION int ruby_read_identity(walk_state state, int on_top)
     const struct env_search *search = &walk->search;
     struct method_identity *identity = &walk->identity;
     bool is_method = frame_kind(search->flags) == CRUBY_FRAME_METHOD;
+    walk->reader.has_failed = false;
     if (!ruby_identify_entry(&walk->reader, search->cme, identity) ||
         (on_top && is_method && identity->defined_code != search->iseq) ||
         (search->iseq && !ruby_identify_iseq(&walk->reader, search->iseq, identity)))
@@ -121,6 +122,8 @@ WALK_FUNCTION int ruby_keep_identity(walk_state state, __u32 marker)
     const struct env_search *search = &walk->search;
     const struct method_identity *identity = &walk->identity;
     __u64 stamp = identity->old ? walk->stamps.for_old_objects : walk->stamps.young;
+    if (marker == MARKER_UNREADABLE)
+        stamp = 0;
     __u64 key = method_key(walk, search->iseq, search->cme);
     struct id_slot *slot = method_slot_of(key);
     limit_stamp(walk, stamp);
@@ -141,7 +144,7 @@ WALK_INLINE bool segment_is_last(const struct ruby_walk *walk)
 
 /*
  * Sets the method of a gathered frame that the table does not know as it stands. Returns what
- * marker_find_rule() gives for it.
+ * marker_of_identity() gives for it.
  */
 WALK_FUNCTION int ruby_identify_slowly(walk_state state, __u32 position)
 {
@@ -185,7 +188,9 @@ WALK_INLINE void identify_frame(walk_state state, struct ruby_walk *walk, __u32 
         limit_stamp(walk, known.stamp);
     else
         known.markers = ruby_identify_slowly(state, position);
-    if (unlikely(known.markers)) {
+    if (unlikely(known.markers == MARKER_UNREADABLE)) {
+        walk->markers.may_lack_one = true;
+    } else if (unlikely(known.markers)) {
         walk->marked |= 1 << position;
         marker_note_frame(state, position, known.markers);
     }
@@ -197,10 +202,13 @@ WALK_FUNCTION int ruby_identify_markers(walk_state state, __u32 marked)
     struct ruby_walk *walk = ruby_walk_of(state);
     if (!walk)
         return 0;
+    walk->marked = 0;
     WALK_LOOP
     for (__u32 i = 0; i < SEGMENT_FRAMES && i < walk->count; i++)
         if (marked >> i & 1)
             identify_frame(state, walk, i);
+    if (walk->marked != marked)
+        walk->markers.may_lack_one = true;
     return 0;
 }
 

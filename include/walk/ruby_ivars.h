@@ -16,8 +16,7 @@
 WALK_FUNCTION __u64 ruby_class_of(walk_state state, __u64 object)
 {
     struct ruby_reader *reader = ruby_reader_of(state);
-    if (!reader || !ruby_load_object(reader, object, 2 * sizeof(__u64)) ||
-        (ruby_flags(reader) & CRUBY_TYPE_MASK) == CRUBY_T_MOVED)
+    if (!reader || !ruby_load_object(reader, object, 2 * sizeof(__u64)))
         return VALUE_FAILED;
     const struct vm *vm = &reader->vm;
     __u64 class = ruby_word(reader, sizeof(__u64));
@@ -28,8 +27,6 @@ WALK_FUNCTION __u64 ruby_class_of(walk_state state, __u64 object)
         __u64 flags = ruby_flags(reader);
         if ((flags & CRUBY_TYPE_MASK) == CRUBY_T_CLASS && !(flags & vm->singleton_flag))
             return class;
-        if ((flags & CRUBY_TYPE_MASK) == CRUBY_T_MOVED)
-            break;
         class = ruby_word(reader, vm->class.super);
     }
     return VALUE_FAILED;
@@ -78,8 +75,9 @@ WALK_INLINE __u64 complex_ivar(walk_state state, struct ruby_reader *reader, __u
 /* One more than the index of the search's `name`, one of the above, or zero if that failed. */
 WALK_FUNCTION __u32 shape_find(walk_state state, __u32 shape)
 {
+    struct ruby_reader *reader = ruby_reader_of(state);
     struct table_search *search = table_search_of(state);
-    if (!search)
+    if (!reader || !search)
         return 0;
     /* A shape never changes, and is never freed. */
     __u64 fact = hash_mix(hash_mix(search->seed, shape), search->name);
@@ -87,11 +85,14 @@ WALK_FUNCTION __u32 shape_find(walk_state state, __u32 shape)
     if (search->count)
         return search->count;
     search->position = shape;
+    reader->has_failed = false;
     WALK_LOOP
     for (int i = 0; i < SHAPE_BATCHES; i++)
         if (shape_search_batch(state))
             break;
-    /* A name that could not be read is taken for another, so a lack is not kept. */
+    if (search->count == SHAPE_LACKS_IT && reader->has_failed)
+        return 0;
+    /* A name whose text has no page is taken for another, so a lack is not kept. */
     keep_fact(search, fact, search->count == SHAPE_LACKS_IT ? 0 : search->count);
     return search->count;
 }

@@ -27,18 +27,25 @@ WALK_FUNCTION int marker_find_rule(__u64 method, __u64 owner)
     return 0;
 }
 
-WALK_INLINE __u64 marker_owner_hash(walk_state state, const struct vm *vm, __u64 owner)
+WALK_INLINE __u64 flags_of(struct ruby_reader *reader, __u64 value)
 {
-    bool is_singleton = ruby_is_singleton_class(vm, walk_read_word(owner));
+    return ruby_load_object(reader, value, sizeof(__u64)) ? ruby_flags(reader) : 0;
+}
+
+WALK_INLINE __u64 marker_owner_hash(walk_state state, struct ruby_reader *reader, __u64 owner)
+{
+    bool is_singleton = ruby_is_singleton_class(&reader->vm, flags_of(reader, owner));
     if (is_singleton)
         owner = ruby_class_fact(state, owner, CLASS_ATTACHED);
-    if (!ruby_is_class_or_module(walk_read_word(owner)))
+    if (!ruby_is_class_or_module(flags_of(reader, owner)))
         return 0;
     __u64 hash = ruby_hash_name(state, ruby_class_fact(state, owner, CLASS_NAME), 0);
     return hash ? hash + is_singleton : 0;
 }
 
-/* What marker_find_rule() gives for the method that has just been identified. */
+#define MARKER_UNREADABLE (MAX_RULES + 1)
+
+/* What marker_find_rule() gives for the method that has just been identified, or else the above. */
 WALK_INLINE __u32 marker_of_identity(walk_state state, struct ruby_walk *walk, __u64 frame_kind)
 {
     const struct context_rules *rules = walk_rules();
@@ -51,10 +58,12 @@ WALK_INLINE __u32 marker_of_identity(walk_state state, struct ruby_walk *walk, _
     __u64 name = frame_kind == CRUBY_FRAME_METHOD
                      ? walk->identity.label
                      : ruby_hash_name(state, 0, id_serial(vm, walk->identity.name));
-    if (!name || !marker_find_rule(name, 0))
+    if (name && !marker_find_rule(name, 0))
         return 0;
-    __u64 owner = marker_owner_hash(state, vm, walk->identity.owner);
-    return owner ? marker_find_rule(name, owner) : 0;
+    __u64 owner = name ? marker_owner_hash(state, &walk->reader, walk->identity.owner) : 0;
+    if (!owner)
+        return walk->reader.has_failed ? MARKER_UNREADABLE : 0;
+    return marker_find_rule(name, owner);
 }
 
 /* Frames come from the root on, so a later one replaces an earlier. */

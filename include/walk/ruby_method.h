@@ -34,7 +34,9 @@ WALK_INLINE __u64 ruby_hash_text(struct ruby_reader *reader, __u64 string)
         return 0;
     __u64 length = bytes.length < NAME_HASH_BYTES ? bytes.length : NAME_HASH_BYTES;
     __builtin_memset(reader->copy, 0, NAME_HASH_BYTES);
-    if (!ruby_load(reader, bytes.address + bytes.length - length, length))
+    /* This leaves `has_failed` alone: text in a library's file may never get a page. */
+    if (walk_read(reader->copy, walk_bounded(length, 2 * NAME_HASH_BYTES - 1),
+                  bytes.address + bytes.length - length))
         return 0;
     return name_hash(reader->copy, bytes.length);
 }

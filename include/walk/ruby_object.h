@@ -10,12 +10,23 @@
 struct ruby_reader {
     struct vm vm;
     __u64 copy[VM_MAX_STRUCT / 8];
+
+    /*
+     * Set by a load that fails, as one may while the heap is compacted. A search clears it first,
+     * and then does not take a name that it could not read for one that differs.
+     */
+    bool has_failed;
 };
 
 /* Copies the first `size` bytes of a struct, in place of the one before. */
 WALK_INLINE bool ruby_load(struct ruby_reader *reader, __u64 address, __u32 size)
 {
-    return address && !walk_read(reader->copy, walk_bounded(size, VM_MAX_STRUCT - 1), address);
+    if (!address)
+        return false;
+    if (!walk_read(reader->copy, walk_bounded(size, VM_MAX_STRUCT - 1), address))
+        return true;
+    reader->has_failed = true;
+    return false;
 }
 
 WALK_INLINE __u64 ruby_word(const struct ruby_reader *reader, __u32 offset)
@@ -35,14 +46,19 @@ WALK_INLINE bool ruby_is_object(__u64 value)
     return value > 8 && !(value & 7);
 }
 
-WALK_INLINE bool ruby_load_object(struct ruby_reader *reader, __u64 value, __u32 size)
-{
-    return ruby_is_object(value) && ruby_load(reader, value, size);
-}
-
 WALK_INLINE __u64 ruby_flags(const struct ruby_reader *reader)
 {
     return ruby_word(reader, 0);
+}
+
+WALK_INLINE bool ruby_load_object(struct ruby_reader *reader, __u64 value, __u32 size)
+{
+    if (!ruby_is_object(value) || !ruby_load(reader, value, size))
+        return false;
+    if ((ruby_flags(reader) & CRUBY_TYPE_MASK) != CRUBY_T_MOVED)
+        return true;
+    reader->has_failed = true;
+    return false;
 }
 
 struct ruby_bytes {

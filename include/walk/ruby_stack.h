@@ -138,6 +138,7 @@ WALK_INLINE bool ruby_walk_stack(walk_state state, struct ruby_walk *walk,
     begin_segment(walk, id_seed);
     walk->failed = false;
     walk->markers.filled = walk->markers.run_count = 0;
+    walk->markers.may_lack_one = false;
     if (vm_stack_is_empty(stack))
         return true;
     __u64 frame_size = walk->reader.vm.frame.size;

@@ -126,9 +126,11 @@ WALK_FUNCTION int table_search_batch(walk_state state, __u32 most)
 WALK_FUNCTION __u64 table_find(walk_state state, __u64 entries, __u32 count, int entry_words,
                                int key_kind)
 {
+    struct ruby_reader *reader = ruby_reader_of(state);
     struct table_search *search = table_search_of(state);
-    if (!search)
+    if (!reader || !search)
         return VALUE_FAILED;
+    reader->has_failed = false;
     search->entries = entries;
     search->count = count;
     search->entry_words = entry_words;
@@ -145,8 +147,9 @@ WALK_FUNCTION __u64 table_find(walk_state state, __u64 entries, __u32 count, int
     for (int i = 0; i < TABLE_BATCHES; i++)
         if (table_search_batch(state, TABLE_BATCH_ENTRIES))
             break;
-    if (search->value != VALUE_MISSING)
-        keep_fact(search, fact, search->position + 1);
+    if (search->value == VALUE_MISSING)
+        return reader->has_failed ? VALUE_FAILED : VALUE_MISSING;
+    keep_fact(search, fact, search->position + 1);
     return search->value;
 }
 

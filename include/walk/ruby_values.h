@@ -52,14 +52,14 @@ WALK_INLINE __u64 string_of(walk_state state, struct ruby_reader *reader, __u64 
                    ?: VALUE_FAILED;
     if (!ruby_is_object(value) || is_unset(&reader->vm, value))
         return value;
-    if (!ruby_load(reader, value, SYMBOL_STRING + sizeof(__u64)))
+    if (!ruby_load_object(reader, value, SYMBOL_STRING + sizeof(__u64)))
         return VALUE_FAILED;
     __u64 type = ruby_flags(reader) & CRUBY_TYPE_MASK;
     if (type == CRUBY_T_SYMBOL)
         return ruby_word(reader, SYMBOL_STRING);
     if (ruby_is_class_or_module(type))
         return ruby_class_fact(state, value, CLASS_NAME);
-    return type == CRUBY_T_STRING || type == CRUBY_T_MOVED ? VALUE_FAILED : CRUBY_FLONUM_FLAG;
+    return type == CRUBY_T_STRING ? VALUE_FAILED : CRUBY_FLONUM_FLAG;
 }
 
 WALK_INLINE bool add_text(struct value_list *list, const struct ruby_bytes *bytes, __u64 max_length)
@@ -190,9 +190,14 @@ WALK_INLINE int ruby_read_fiber_values(walk_state state, __u64 ec, __u64 seed)
 WALK_INLINE int ruby_read_marker_values(walk_state state)
 {
     struct ruby_walk *walk = ruby_walk_of(state);
-    if (!walk)
+    struct value_list *list = value_list_of(state);
+    if (!walk || !list)
         return 0;
     struct marker_frames *markers = &walk->markers;
+    if (markers->may_lack_one) {
+        list->rule = 0;
+        add_value(list, VALUE_MARKER_UNREADABLE, 0, 0);
+    }
     WALK_LOOP
     for (__u32 i = 0; i < MAX_RUN_FRAMES && i < markers->run_count; i++) {
         markers->current = markers->of_runs[i];

@@ -46,7 +46,8 @@ struct marker_frame {
 
 struct marker_frames {
     __u32 filled; /* a bit for each of `innermost` */
-    __u32 run_count;
+    __u16 run_count;
+    bool may_lack_one;
     struct marker_frame current; /* the one whose rule is being followed */
     struct marker_frame innermost[MARKER_SLOTS];
     struct marker_frame of_runs[MAX_RUN_FRAMES]; /* if there are more, the last is the innermost */

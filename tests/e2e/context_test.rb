@@ -83,6 +83,31 @@ class ContextTest < E2ETest
     assert_equal({ "PostsController#quick" => 40, "PostsController#collected" => 5 }, runs("endpoint"))
   end
 
+  # The markers' owners, their names and a Hash's keys are made late, among garbage, so they move.
+  MOVED = <<~RUBY.freeze
+    def garbage; Array.new(3000) { |i| i % 10 == 0 ? Class.new : "x" * (i % 200) }; end
+    $garbage = garbage
+    #{MARKERS}
+    module Sinatra; class Base; def call!(_); compacting; end; end; end
+    class PostsController < ActionController::Metal; def index(_); compacting; end; end
+    def compacting
+      spin(0.002)
+      $garbage = garbage
+      GC.verify_compaction_references(toward: :empty)
+      spin(0.002)
+    end
+    env = { "sinatra.\#{:route}" => "GET /posts" }
+    10.times { request(PostsController, :index); Sinatra::Base.new.call!(env.dup) }
+  RUBY
+
+  each_ruby "context that is being compacted is counted, and ends no run", RUBIES.drop(1) do |ruby|
+    profile, = record_script(ruby, MOVED, "--no-native", "-r", 5000)
+    absent = profile.where("Object#compacting").reject { |stack| stack["context"]&.key?("endpoint") || stack.names.include?("[unknown]") }
+
+    assert_operator absent.sum(&:samples), :<=, profile.counters.reasons.fetch("context_unreadable", 0)
+    assert_equal({ "PostsController#index" => 10, "GET /posts" => 10 }, runs("endpoint"))
+  end
+
   def test_a_fork_is_part_of_the_run_that_made_it
     record_script(Rubies.default, MARKERS + <<~RUBY, "-r", 2000)
       class PostsController < ActionController::Metal

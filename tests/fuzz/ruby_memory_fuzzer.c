@@ -130,7 +130,7 @@ static size_t name_values(const struct ruby *ruby, const struct ruby_thread *thr
                                                              .segment = drop_segment});
     struct sample_record record = {.header = {.serial = 1}};
     const uint8_t *values = ruby_observe(observer, ruby, thread, &record);
-    struct findings findings = {target.rules, values, values + record.values_size};
+    struct findings findings = {target.rules, values, .end = values + record.values_size};
     size_t found = 0;
     for (struct finding finding; findings_next(&findings, &finding);) {
         AUTO_FREE char *text = NULL;

@@ -140,7 +140,7 @@ struct sample_context context_namer_name(struct context_namer *namer,
         return (struct sample_context){0};
     struct naming naming = {namer, namer->stacks->profile, .record = record, .origin = origin};
     struct findings findings = {namer->labeller.set, values,
-                                (const uint8_t *)values + record->values_size};
+                                .end = (const uint8_t *)values + record->values_size};
     for (struct finding finding; findings_next(&findings, &finding);) {
         if (finding.meaning->purpose == RULE_LABEL)
             take_label(&naming, &finding);
@@ -149,13 +149,14 @@ struct sample_context context_namer_name(struct context_namer *namer,
         else if (finding.meaning->purpose == RULE_FRAMEWORK)
             take_marker(&naming, &finding);
     }
-    if (namer->runs.recent.count && !naming.lacks_run && has_whole_stack(&naming))
+    if (namer->runs.recent.count && !naming.lacks_run && !findings.may_lack_marker &&
+        has_whole_stack(&naming))
         run_table_end_others(&namer->runs, record);
 
     struct sample_context context = {
         .labels = labeller_set(&namer->labeller, naming.labels),
         .run = naming.lacks_run ? 0 : naming.run,
-        .is_incomplete = naming.is_incomplete,
+        .is_incomplete = naming.is_incomplete || findings.may_lack_marker,
     };
     for (enum work_key key = 0; key < WORK_KEY_COUNT; key++)
         if (naming.work[key])

@@ -16,6 +16,10 @@ bool findings_next(struct findings *findings, struct finding *finding)
             value->rule >= findings->set->rules.count)
             return false;
         findings->next += size;
+        if (value->kind == VALUE_MARKER_UNREADABLE) {
+            findings->may_lack_marker = true;
+            continue;
+        }
         if (value->kind == VALUE_END) {
             finding->meaning = &findings->set->meanings[value->rule];
             finding->run = value->number;

@@ -19,6 +19,7 @@ struct findings {
     const struct rule_set *set;
     const uint8_t *next;
     const uint8_t *end;
+    bool may_lack_marker; /* known once the last has been taken */
 };
 
 /* False after the last. */
