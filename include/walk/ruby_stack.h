@@ -36,7 +36,7 @@ WALK_INLINE void finish_segment(walk_state state, struct ruby_walk *walk)
             walk->failed = true;
         else if (slot)
             keep(slot, walk->key, (struct recalled){id, walk->stamp, walk->marked});
-    } else if (known.markers) {
+    } else if (walk->count && known.markers) {
         ruby_identify_markers(state, known.markers);
     }
     begin_segment(walk, id);
