@@ -268,6 +268,27 @@ Test(replay_waits, a_wait_counts_in_the_interval_where_it_began)
     cr_assert_eq(samples_in(&finished, 0, SECOND) + samples_in(profile, 0, SECOND), 50);
 }
 
+Test(replay_waits, a_wait_of_several_sleeps_is_one_though_the_tables_are_emptied_in_it)
+{
+    static const struct wait_facts kinds[] = {{.count = 1, .flags = FOR_GVL},
+                                              {.count = 1, .flags = FOR_IO, .call = 1}};
+    ruby_enters("second");
+    for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+        block_with(kinds[i]);
+        run_loader(2 * TICK_NS);
+        recorder_release_tables(replayed.recorder);
+        run_loader(2 * TICK_NS);
+        resume();
+        wait_for(TICK_NS, kinds[i]);
+        wait_for(TICK_NS, kinds[i]);
+    }
+    wait_for(TICK_NS, (struct wait_facts){.count = 1, .flags = FOR_IO, .call = 2});
+    finish_recording();
+
+    assert_waits(SECOND, STATE_GVL_WAIT, 1, 2 * TICK_NS);
+    assert_waits(SECOND, STATE_IO, 2, 3 * TICK_NS);
+}
+
 Test(replay_waits, waits_that_a_full_ring_lost_are_counted_apart_from_ticks)
 {
     replay_set_ring_full(replayed.replay, true);

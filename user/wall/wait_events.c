@@ -150,7 +150,6 @@ static void take_waking(struct thread_table *table, struct wall_thread *thread, 
 static void take_resuming(struct thread_table *table, struct wall_thread *thread, uint64_t time)
 {
     thread->waits.phase = PHASE_NONE;
-    thread->waits.resumed_ns = time;
     if (thread->is_coroutine)
         return;
     thread_time_extend(table->ticks, &thread->time, tick_at(table->ticks, time));
@@ -160,6 +159,8 @@ static void take_resuming(struct thread_table *table, struct wall_thread *thread
 void wait_events_progress(struct thread_table *table, const struct task_record *record)
 {
     struct wall_thread *thread = thread_table_find_waiter(table, (uint32_t)record->tid);
+    if (thread && record->header.kind == RECORD_RESUMED)
+        thread->waits.resumed_ns = record->time;
     if (!thread || thread->waits.phase == PHASE_NONE)
         return;
     thread->is_overdue = false;

@@ -117,12 +117,17 @@ void wait_log_sleep(struct wait_log *log, struct wait_output *output, const stru
                 : wait->named.state == STATE_GVL_WAIT  ? KIND_GVL
                                                        : KIND_PLAIN;
     struct wait *latest = wait_log_latest(log);
-    if (can_join(latest, wait) && (was_futile || is_same_call(latest, wait))) {
+    bool goes_on = was_futile || is_same_call(latest, wait);
+    if (goes_on && latest->is_cut) {
+        *latest = *wait;
+        latest->facts.count = 0;
+        latest->is_cut = true;
+    } else if (goes_on && can_join(latest, wait)) {
         latest->facts = wait->facts;
-        return;
+    } else {
+        emit(output, latest);
+        *latest = *wait;
     }
-    emit(output, latest);
-    *latest = *wait;
 }
 
 void wait_log_wake(struct wait_log *log, uint64_t time)
@@ -157,5 +162,7 @@ void wait_log_close(struct wait_log *log, struct wait_output *output, uint64_t t
     if (log->phase == PHASE_ASLEEP)
         wait_log_wake(log, time);
     log->phase = PHASE_NONE;
+    for (enum wait_kind kind = 0; kind < KIND_COUNT; kind++)
+        log->latest[kind].is_cut |= log->latest[kind].facts.count > 0;
     wait_log_flush(log, output, UINT64_MAX);
 }

@@ -29,6 +29,7 @@ struct wait {
     enum child_use child_use;
     uint32_t peer; /* string */
     struct holder holder;
+    bool is_cut; /* it was added before it ended, so its further sleeps make no wait */
 };
 
 enum wait_phase {
