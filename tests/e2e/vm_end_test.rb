@@ -36,6 +36,17 @@ class VmEndTest < E2ETest
     assert_not_refused recorder
   end
 
+  # From 4.0 on its context still points at that stack, which takes a while to unmap if it is large.
+  each_ruby "the main thread's freed stack is not taken for an unreadable one", Rubies.named("3.4", "4.0.6") do |ruby|
+    profile, = record_script(ruby, <<~RUBY, "--no-native", "-r", 5000, env: { "RUBY_THREAD_VM_STACK_SIZE" => (64 << 20).to_s })
+      def descend(depth) = depth.zero? ? spin(0.01) : descend(depth - 1)
+      descend(400_000)
+    RUBY
+
+    refute_empty profile.where("Object#spin")
+    refute_includes profile.counters.reasons, "stack_unreadable"
+  end
+
   private
 
   def assert_not_refused(recorder)

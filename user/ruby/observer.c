@@ -121,8 +121,9 @@ const void *ruby_observe(struct ruby_observer *observer, const struct ruby *ruby
     sample->fiber = thread->ec;
     sample->is_excluded = !ruby_read_fiber_values(observer, thread->ec, sample->header.serial);
     if (!sample->is_excluded) {
-        sample->failure =
-            walk_stack(observer, thread->ec, sample) ? REASON_NONE : REASON_STACK_UNREADABLE;
+        bool has_failed = !walk_stack(observer, thread->ec, sample) &&
+                          !ruby_thread_is_killed(&ruby->vm->walker, thread->address);
+        sample->failure = has_failed ? REASON_STACK_UNREADABLE : REASON_NONE;
         copy_name(&(struct ruby){ruby->vm, &cache.memory}, thread, sample);
     }
     walk_bind(NULL); /* the cache ends here */
