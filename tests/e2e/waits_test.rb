@@ -48,11 +48,13 @@ class WaitsTest < E2ETest
   RUBY
 
   # A sleep this short may be over before the thread has left its CPU, so the kernel's own count is the oracle.
+  # The rounds differ in length: timer slack can lock even ones in step with the ticks.
   def test_past_the_rate_counts_and_ticks_stay_fair
     profile, child = record_script(Rubies.default, <<~RUBY, *WALL, "-r", 999)
       #{TIMED}
       def switches = Integer(File.read("/proc/thread-self/status")[/^voluntary_ctxt_switches:\\s*(\\d+)/, 1])
-      def often = timed(:often) { 60.times { sleep 0.00003 } }
+      srand 1
+      def often = timed(:often) { rand(40..80).times { sleep 0.00003 } }
       def seldom = timed(:seldom) { sleep 0.004 }
       before = switches
       200.times { often; seldom }
