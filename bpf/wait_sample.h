@@ -81,8 +81,7 @@ WALK_FUNCTION int thread_flags(walk_state cpu, __u64 thread)
         return 0;
     const struct vm *vm = &reader->vm;
     __u64 next = ruby_word(reader, vm->wait.gvl_node);
-    __u64 status = ruby_word(reader, vm->wait.status) >> (vm->wait.status_shift & 63) &
-                   CRUBY_THREAD_STATUS_MASK;
+    __u64 status = ruby_thread_status(vm, ruby_word(reader, vm->wait.status));
     __u64 scheduler = vm->wait.scheduler ? ruby_word(reader, vm->wait.scheduler) : 0;
     return flag_if(next && next != thread + vm->wait.gvl_node, WAIT_IS_QUEUED) |
            flag_if(status != CRUBY_THREAD_RUNNABLE, WAIT_IS_STOPPED) |

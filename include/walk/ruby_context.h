@@ -34,11 +34,16 @@ WALK_INLINE bool vm_stack_has_frames(const struct vm_stack *stack, __u64 frame_s
            (stack->end - stack->cfp) % frame_size == 0;
 }
 
+/* `word` is the one at a thread's `wait.status`. */
+WALK_INLINE __u64 ruby_thread_status(const struct vm *vm, __u64 word)
+{
+    return word >> (vm->wait.status_shift & 63) & CRUBY_THREAD_STATUS_MASK;
+}
+
 /* The main thread is marked so before the VM frees its stack, to which its context still points. */
 WALK_INLINE bool ruby_thread_is_killed(const struct vm *vm, __u64 thread)
 {
-    __u64 status = walk_read_word(thread + vm->wait.status) >> (vm->wait.status_shift & 63);
-    return (status & CRUBY_THREAD_STATUS_MASK) == CRUBY_THREAD_KILLED;
+    return ruby_thread_status(vm, walk_read_word(thread + vm->wait.status)) == CRUBY_THREAD_KILLED;
 }
 
 enum context_status {

@@ -2,17 +2,11 @@
 
 #include "arch_tls.h"
 #include "base/memory_cache.h"
+#include "cruby.h"
 #include "hash.h"
 #include "ruby/method.h"
 #include "ruby/objects.h"
 #include "ruby/private.h"
-
-/* enum rb_thread_status */
-enum {
-    THREAD_RUNNABLE,
-    THREAD_STOPPED,
-    THREAD_STOPPED_FOREVER,
-};
 
 /* enum thread_sched_waiting_flag: to read, or to write. */
 #define WAITING_FOR_IO (0x02 | 0x08)
@@ -150,8 +144,8 @@ bool ruby_read_thread(const struct ruby *live, uint64_t address, struct ruby_thr
                                                                : MEMBER_THREAD_PTHREAD),
         .mutex = ruby_member(&ruby, address, MEMBER_THREAD_MUTEX),
         .is_queued = next && next != node,
-        .is_stopped = status != THREAD_RUNNABLE,
-        .is_untimed = status == THREAD_STOPPED_FOREVER,
+        .is_stopped = status != CRUBY_THREAD_RUNNABLE,
+        .is_untimed = status == CRUBY_THREAD_STOPPED_FOREVER,
         .is_blocking = ruby_member(&ruby, address, MEMBER_THREAD_BLOCKING),
         .awaits_io = ruby_member(&ruby, address, MEMBER_THREAD_WAITING) & WAITING_FOR_IO,
         .is_coroutine = ruby_member(&ruby, address, MEMBER_THREAD_COROUTINE),
