@@ -4,18 +4,7 @@
  */
 #pragma once
 
-#include "base/error.h"
-#include "ruby/ruby.h"
-
-/* What no header tells of the collector's pages, as found in a live process. */
-struct heap_format {
-    uint32_t start_offset; /* in a page's descriptor */
-};
-
-bool ruby_find_heap_format(const struct ruby *ruby, struct heap_format *format, struct error *err);
-
-/* Whether the collector has found an object dead. What it refers to may be freed already. */
-bool ruby_is_garbage(const struct ruby *ruby, const struct heap_format *format, uint64_t object);
+#include "ruby/heap_page.h"
 
 struct heap_visitor {
     uint32_t slot_size; /* pages of other sizes are not read */
