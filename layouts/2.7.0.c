@@ -23,7 +23,8 @@ struct PACKED rb_thread_struct {
     struct PACKED {
         u8 skip0[16];
     } vmlt_node; /* 0 */
-    u8 skip16[16];
+    u64 self; /* 16 */
+    u8 skip24[8];
     u64 ec; /* 32 */
     u8 skip40[16];
     u64 top_self; /* 56 */
@@ -69,7 +70,7 @@ struct PACKED rb_captured_block {
 struct PACKED RTypedData {
     u8 skip0[16];
     u64 type; /* 16 */
-    u8 skip24[8];
+    u64 typed_flag; /* 24 */
     u64 data; /* 32 */
 } RTypedData;
 
@@ -148,12 +149,18 @@ struct PACKED rb_callable_method_entry_struct {
 } rb_callable_method_entry_struct;
 
 struct PACKED rb_method_definition_struct {
-    u8 skip0[8];
+    u32 type : 4; /* 0 */
+    u8 : 4;
+    u8 skip1[7];
     union PACKED {
         struct PACKED {
             u64 func; /* 8 */
             u8 skip16[16];
         } cfunc; /* 8 */
+        struct PACKED {
+            u64 proc; /* 8 */
+            u8 skip16[8];
+        } bmethod; /* 8 */
         u8 whole[24];
     } body; /* 8 */
     u64 original_id; /* 32 */
@@ -177,7 +184,8 @@ struct PACKED rb_classext_struct {
     u64 iv_index_tbl; /* 0 */
     u64 iv_tbl; /* 8 */
     u64 m_tbl; /* 16 */
-    u8 skip24[72];
+    u64 const_tbl; /* 24 */
+    u8 skip32[64];
 } rb_classext_struct;
 
 struct PACKED RObject {
@@ -236,4 +244,7 @@ enum {
     RSTRING_EMBED_LEN_MASK = 0x7c000,
     RARRAY_EMBED_LEN_MASK = 0x18000,
     tLAST_OP_ID = 0xa8,
+    RUBY_ELTS_SHARED = 0x4000,
+    RUBY_FL_EXIVAR = 0x400,
+    imemo_ast = 0x9,
 } constants;

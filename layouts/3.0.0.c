@@ -50,7 +50,7 @@ struct PACKED rb_thread_struct {
     struct PACKED {
         u8 skip0[16];
     } lt_node; /* 0 */
-    u8 skip16[8];
+    u64 self; /* 16 */
     u64 ractor; /* 24 */
     u8 skip32[8];
     u64 ec; /* 40 */
@@ -101,7 +101,7 @@ struct PACKED rb_captured_block {
 struct PACKED RTypedData {
     u8 skip0[16];
     u64 type; /* 16 */
-    u8 skip24[8];
+    u64 typed_flag; /* 24 */
     u64 data; /* 32 */
 } RTypedData;
 
@@ -180,12 +180,18 @@ struct PACKED rb_callable_method_entry_struct {
 } rb_callable_method_entry_struct;
 
 struct PACKED rb_method_definition_struct {
-    u8 skip0[8];
+    u32 type : 4; /* 0 */
+    u8 : 4;
+    u8 skip1[7];
     union PACKED {
         struct PACKED {
             u64 func; /* 8 */
             u8 skip16[16];
         } cfunc; /* 8 */
+        struct PACKED {
+            u64 proc; /* 8 */
+            u8 skip16[16];
+        } bmethod; /* 8 */
         u8 whole[24];
     } body; /* 8 */
     u64 original_id; /* 32 */
@@ -209,7 +215,8 @@ struct PACKED rb_classext_struct {
     u64 iv_index_tbl; /* 0 */
     u64 iv_tbl; /* 8 */
     u64 m_tbl; /* 16 */
-    u8 skip24[80];
+    u64 const_tbl; /* 24 */
+    u8 skip32[72];
 } rb_classext_struct;
 
 struct PACKED RObject {
@@ -270,4 +277,9 @@ enum {
     RSTRING_EMBED_LEN_MASK = 0x7c000,
     RARRAY_EMBED_LEN_MASK = 0x18000,
     tLAST_OP_ID = 0xa8,
+    RUBY_ELTS_SHARED = 0x4000,
+    RUBY_FL_EXIVAR = 0x400,
+    imemo_ast = 0x9,
+    imemo_callinfo = 0xb,
+    imemo_callcache = 0xc,
 } constants;

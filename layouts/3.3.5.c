@@ -52,7 +52,7 @@ struct PACKED rb_thread_struct {
     struct PACKED {
         u8 skip0[16];
     } lt_node; /* 0 */
-    u8 skip16[8];
+    u64 self; /* 16 */
     u64 ractor; /* 24 */
     u8 skip32[8];
     u64 nt; /* 40 */
@@ -115,7 +115,7 @@ struct PACKED rb_captured_block {
 struct PACKED RTypedData {
     u8 skip0[16];
     u64 type; /* 16 */
-    u8 skip24[8];
+    u64 typed_flag; /* 24 */
     u64 data; /* 32 */
 } RTypedData;
 
@@ -198,12 +198,18 @@ struct PACKED rb_callable_method_entry_struct {
 } rb_callable_method_entry_struct;
 
 struct PACKED rb_method_definition_struct {
-    u8 skip0[8];
+    u32 type : 4; /* 0 */
+    u8 : 4;
+    u8 skip1[7];
     union PACKED {
         struct PACKED {
             u64 func; /* 8 */
             u8 skip16[16];
         } cfunc; /* 8 */
+        struct PACKED {
+            u64 proc; /* 8 */
+            u8 skip16[16];
+        } bmethod; /* 8 */
         u8 whole[24];
     } body; /* 8 */
     u64 original_id; /* 32 */
@@ -224,7 +230,8 @@ struct PACKED RClass {
 
 struct PACKED rb_classext_struct {
     u64 iv_ptr; /* 0 */
-    u8 skip8[88];
+    u64 const_tbl; /* 8 */
+    u8 skip16[80];
     union PACKED {
         struct PACKED {
             u64 attached_object; /* 96 */
@@ -242,7 +249,7 @@ struct PACKED rb_shape {
     u8 skip0[8];
     u64 edge_name; /* 8 */
     u32 next_iv_index; /* 16 */
-    u8 skip20[4];
+    u32 capacity; /* 20 */
     u8 type; /* 24 */
     u8 skip25[3];
     u32 parent_id; /* 28 */
@@ -305,4 +312,10 @@ enum {
     RUBY_FL_PROMOTED = 0x20,
     RARRAY_EMBED_LEN_MASK = 0x3f8000,
     tLAST_OP_ID = 0xa9,
+    RUBY_ELTS_SHARED = 0x4000,
+    RUBY_FL_EXIVAR = 0x400,
+    imemo_ast = 0x9,
+    imemo_callinfo = 0xb,
+    imemo_callcache = 0xc,
+    imemo_constcache = 0xd,
 } constants;

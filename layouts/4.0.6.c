@@ -52,7 +52,7 @@ struct PACKED rb_thread_struct {
     struct PACKED {
         u8 skip0[16];
     } lt_node; /* 0 */
-    u8 skip16[8];
+    u64 self; /* 16 */
     u64 ractor; /* 24 */
     u8 skip32[8];
     u64 nt; /* 40 */
@@ -113,7 +113,8 @@ struct PACKED rb_captured_block {
 } rb_captured_block;
 
 struct PACKED RTypedData {
-    u8 skip0[24];
+    u8 skip0[16];
+    u64 fields_obj; /* 16 */
     u64 type; /* 24 */
     u64 data; /* 32 */
 } RTypedData;
@@ -199,12 +200,18 @@ struct PACKED rb_callable_method_entry_struct {
 } rb_callable_method_entry_struct;
 
 struct PACKED rb_method_definition_struct {
-    u8 skip0[8];
+    u32 type : 4; /* 0 */
+    u8 : 4;
+    u8 skip1[7];
     union PACKED {
         struct PACKED {
             u64 func; /* 8 */
             u8 skip16[16];
         } cfunc; /* 8 */
+        struct PACKED {
+            u64 proc; /* 8 */
+            u8 skip16[16];
+        } bmethod; /* 8 */
         u8 whole[24];
     } body; /* 8 */
     u64 original_id; /* 32 */
@@ -227,7 +234,8 @@ struct PACKED rb_classext_struct {
     u64 super; /* 8 */
     u64 fields_obj; /* 16 */
     u64 m_tbl; /* 24 */
-    u8 skip32[80];
+    u64 const_tbl; /* 32 */
+    u8 skip40[72];
     union PACKED {
         struct PACKED {
             u64 attached_object; /* 112 */
@@ -247,7 +255,7 @@ struct PACKED rb_shape {
     u8 skip16[8];
     u32 parent_id; /* 24 */
     u16 next_field_index; /* 28 */
-    u8 skip30[2];
+    u16 capacity; /* 30 */
     u8 type; /* 32 */
     u8 skip33[7];
 } rb_shape;
@@ -307,5 +315,11 @@ enum {
     RUBY_FL_PROMOTED = 0x20,
     RARRAY_EMBED_LEN_MASK = 0x3f8000,
     tLAST_OP_ID = 0xab,
+    RUBY_ELTS_SHARED = 0x1000,
+    RUBY_FL_EXIVAR = 0x0,
+    imemo_callinfo = 0xa,
+    imemo_callcache = 0xb,
+    imemo_constcache = 0xc,
+    imemo_fields = 0xd,
     BUILTIN_ATTR_C_TRACE = 0x8,
 } constants;

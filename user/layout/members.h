@@ -24,6 +24,7 @@
     X(GVL_QUEUE,           ALWAYS,    "rb_vm_struct.gvl.waitq|rb_ractor_struct.threads.gvl.waitq|" \
                                       "rb_ractor_struct.threads.sched.readyq") \
     \
+    X(THREAD_SELF,         ALWAYS,    "rb_thread_struct.self") \
     X(THREAD_EC,           ALWAYS,    "rb_thread_struct.ec") \
     X(THREAD_NAME,         ALWAYS,    "rb_thread_struct.name") \
     X(THREAD_NODE,         ALWAYS,    "rb_thread_struct.lt_node|rb_thread_struct.vmlt_node") \
@@ -45,6 +46,8 @@
     X(NATIVE_PTHREAD,      SOMETIMES, "rb_native_thread.thread_id") \
     X(BLOCK_ISEQ,          ALWAYS,    "rb_captured_block.code.iseq") \
     X(DATA_TYPE,           ALWAYS,    "RTypedData.type") \
+    X(DATA_TYPED_FLAG,     SOMETIMES, "RTypedData.typed_flag") \
+    X(DATA_IVAR_OBJECT,    SOMETIMES, "RTypedData.fields_obj") \
     X(DATA_POINTER,        ALWAYS,    "RTypedData.data") \
     \
     X(EC,                  ALWAYS,    "rb_execution_context_struct") \
@@ -87,6 +90,8 @@
     \
     X(CME_DEF,             ALWAYS,    "rb_callable_method_entry_struct.def") \
     X(CME_OWNER,           ALWAYS,    "rb_callable_method_entry_struct.owner") \
+    X(DEF_TYPE,            ALWAYS,    "rb_method_definition_struct.type") \
+    X(DEF_PROC,            ALWAYS,    "rb_method_definition_struct.body.bmethod.proc") \
     X(DEF_NAME,            ALWAYS,    "rb_method_definition_struct.original_id") \
     X(DEF_FUNCTION,        ALWAYS,    "rb_method_definition_struct.body.cfunc.func") \
     X(DEF_SERIAL,          SOMETIMES, "rb_method_definition_struct.method_serial") \
@@ -98,6 +103,7 @@
     X(EXT_SUPER,           SOMETIMES, "rb_classext_struct.super") \
     X(CLASS_METHODS,       SOMETIMES, "RClass.m_tbl") \
     X(EXT_METHODS,         SOMETIMES, "rb_classext_struct.m_tbl") \
+    X(EXT_CONSTANTS,       ALWAYS,    "rb_classext_struct.const_tbl") \
     X(EXT_SERIAL,          SOMETIMES, "rb_classext_struct.class_serial") \
     X(EXT_IVAR_TABLE,      SOMETIMES, "rb_classext_struct.iv_tbl") \
     X(EXT_IVAR_INDEXES,    SOMETIMES, "rb_classext_struct.iv_index_tbl") \
@@ -109,6 +115,7 @@
     X(SHAPE,               SOMETIMES, "rb_shape") \
     X(SHAPE_NAME,          SOMETIMES, "rb_shape.edge_name") \
     X(SHAPE_NEXT_INDEX,    SOMETIMES, "rb_shape.next_iv_index|rb_shape.next_field_index") \
+    X(SHAPE_CAPACITY,      SOMETIMES, "rb_shape.capacity") \
     X(SHAPE_PARENT,        SOMETIMES, "rb_shape.parent_id") \
     X(SHAPE_TYPE,          SOMETIMES, "rb_shape.type") \
     X(OBJECT_EMBEDDED,     ALWAYS,    "RObject.as.ary") \
@@ -138,5 +145,12 @@
     X(STRING_LENGTH_MASK,  SOMETIMES, "RSTRING_EMBED_LEN_MASK") \
     X(ARRAY_LENGTH_MASK,   ALWAYS,    "RARRAY_EMBED_LEN_MASK") \
     X(LAST_OPERATOR_ID,    ALWAYS,    "tLAST_OP_ID") \
+    X(SHARED_FLAG,         ALWAYS,    "RUBY_ELTS_SHARED") \
+    X(GENERIC_IVARS_FLAG,  SOMETIMES, "RUBY_FL_EXIVAR") \
+    X(IMEMO_AST,           SOMETIMES, "imemo_ast") \
+    X(IMEMO_CALLINFO,      SOMETIMES, "imemo_callinfo") \
+    X(IMEMO_CALLCACHE,     SOMETIMES, "imemo_callcache") \
+    X(IMEMO_CONSTCACHE,    SOMETIMES, "imemo_constcache") \
+    X(IMEMO_FIELDS,        SOMETIMES, "imemo_fields") \
     X(C_TRACE_ATTR,        SOMETIMES, "BUILTIN_ATTR_C_TRACE")
 // clang-format on
