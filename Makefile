@@ -16,6 +16,7 @@ PROJECT_CFLAGS := -std=gnu11 -D_GNU_SOURCE -DRBPF_VERSION='"$(VERSION)"' -DBUILD
 LIBS += -lbpf
 LIBS += -ldw -lelf -liberty
 LIBS += -lncursesw -ltinfo
+LIBS += -ljansson
 LIBS += -lz -lm
 
 COMPILE = $(CC) $(PROJECT_CFLAGS) $(HARDEN_CFLAGS) $(CPPFLAGS) $(CFLAGS)

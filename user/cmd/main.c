@@ -13,6 +13,7 @@ static const struct command commands[] = {
     {"record", cmd_record, "profile running processes or a command"},
     {"stat", cmd_stat, "sum up time by state, GC and memory, as time(1) would"},
     {"snapshot", cmd_snapshot, "print what every thread of a process is doing now"},
+    {"heap", cmd_heap, "count the objects of a process by class, and name what holds them"},
     {"top", cmd_top, "show the hottest methods, live"},
     {"ps", cmd_ps, "list the Ruby processes on this host"},
     {"agent", cmd_agent, "profile the whole host all day, to a folder or a store"},

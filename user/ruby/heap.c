@@ -1,7 +1,6 @@
 #include "ruby/heap.h"
 
 #include "ruby/objects.h"
-#include "ruby/threads.h"
 
 /* The process runs on meanwhile, so what it changes is read until it makes sense. */
 #define ATTEMPTS 20
@@ -44,15 +43,24 @@ static bool read_page_list(const struct heap *heap, uint64_t place, address_list
 }
 
 /* In objspace, the list lies between the two members that are known. */
-static bool list_pages(const struct heap *heap, address_list *pages)
+bool ruby_list_heap_pages(const struct ruby *ruby, const struct heap_format *format,
+                          address_list *pages, struct error *err)
 {
-    const struct vm_gc *gc = &heap->ruby->vm->walker.gc;
+    const struct vm_gc *gc = &ruby->vm->walker.gc;
     for (size_t attempt = 0; gc->counts - gc->flags < LAYOUT_MAX_STRUCT && attempt < ATTEMPTS;
          attempt++)
         for (uint64_t place = gc->flags & ~7ULL; place < gc->counts; place += sizeof(uint64_t))
-            if (read_page_list(heap, place, pages))
+            if (read_page_list(&(struct heap){ruby, format}, place, pages))
                 return true;
-    return false;
+    return fail(err, "the list of its heap's pages fails the self-check");
+}
+
+bool ruby_read_heap_body(const struct ruby *ruby, const struct heap_page *page, uint64_t descriptor,
+                         void *body)
+{
+    return memory_read(ruby->memory, page->body, body,
+                       page->start - page->body + (size_t)page->slots * page->slot_size) &&
+           memcmp(body, &descriptor, sizeof(descriptor)) == 0;
 }
 
 static void visit_page(const struct heap *heap, uint64_t descriptor, uint8_t *body,
@@ -61,9 +69,7 @@ static void visit_page(const struct heap *heap, uint64_t descriptor, uint8_t *bo
     struct heap_page page;
     if (!heap_page_read(heap->ruby, heap->format, descriptor, &page) ||
         page.slot_size != visitor->slot_size ||
-        !memory_read(heap->ruby->memory, page.body, body,
-                     page.start - page.body + (size_t)page.slots * page.slot_size) ||
-        memcmp(body, &descriptor, sizeof(descriptor)) != 0)
+        !ruby_read_heap_body(heap->ruby, &page, descriptor, body))
         return; /* a page that has been freed meanwhile was empty */
     for (uint64_t i = 0; i < page.slots; i++) {
         uint64_t address = page.start + i * page.slot_size;
@@ -86,15 +92,13 @@ enum heap_outcome ruby_walk_heap(const struct ruby *ruby, const struct heap_form
     bool was_compacting = memory_word(ruby->memory, gc->flags) & gc->compacting_flag;
     struct heap heap = {ruby, format};
     address_list pages = {0};
-    bool listed = list_pages(&heap, &pages);
+    bool listed = ruby_list_heap_pages(ruby, format, &pages, err);
     AUTO_FREE uint8_t *body = xmalloc(format->page.size);
     for (size_t i = 0; listed && i < pages.count; i++)
         visit_page(&heap, pages.items[i], body, visitor);
     vec_deinit(&pages);
-    if (!listed) {
-        fail(err, "the list of its heap's pages fails the self-check");
+    if (!listed)
         return HEAP_UNREADABLE;
-    }
     bool may_have_moved = was_compacting || major_runs(ruby) != runs_before;
     return gc->compacting_flag && may_have_moved ? HEAP_DISTURBED : HEAP_WALKED;
 }

@@ -5,6 +5,15 @@
 #pragma once
 
 #include "ruby/heap_page.h"
+#include "ruby/threads.h"
+
+/* Replaces the contents of a list with the descriptors of the heap's pages. */
+bool ruby_list_heap_pages(const struct ruby *ruby, const struct heap_format *format,
+                          address_list *pages, struct error *err);
+
+/* Copies a page's body up to the end of its slots. False if it has been freed meanwhile. */
+bool ruby_read_heap_body(const struct ruby *ruby, const struct heap_page *page, uint64_t descriptor,
+                         void *body);
 
 struct heap_visitor {
     uint32_t slot_size; /* pages of other sizes are not read */
