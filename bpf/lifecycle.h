@@ -2,6 +2,7 @@
 #pragma once
 
 #include "children.h"
+#include "gc_watch.h"
 #include "hash.h"
 #include "pids.h"
 #include "records.h"
@@ -46,6 +47,7 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
     const struct target *target = bpf_map_lookup_elem(&targets, &record.parent);
     record.inherited = target && !bpf_map_update_elem(&targets, &entry.serial, target, BPF_ANY);
     announce(&record, !record.inherited);
+    count_allocated(&record.header, COUNTED_AT_FORK);
     return 0;
 }
 
@@ -61,6 +63,7 @@ int on_exec(__attribute__((unused)) struct bpf_raw_tracepoint_args *context)
     struct process_record record = new_program(RECORD_EXEC, pid, entry->serial);
     entry->serial = record.header.serial;
     entry->since_ns = record.time;
+    entry->gc = (struct gc_watch){0};
     announce(&record, true);
     return 0;
 }
@@ -81,6 +84,7 @@ int on_exit(__attribute__((unused)) struct bpf_raw_tracepoint_args *context)
         .header = {.kind = RECORD_EXIT, .pid = pid, .serial = entry->serial},
         .time = bpf_ktime_get_ns(),
     };
+    count_allocated(&record.header, COUNTED_AT_EXIT);
     announce(&record, false);
     return 0;
 }

@@ -18,6 +18,8 @@ struct scratch {
     __u8 room_for_values[VALUES_SIZE];
     struct steal_account steal;
     bool ring_full;
+    bool is_awaited; /* these two are of a refill */
+    __u64 followed_since;
     __u64 tag;
     struct thread_search thread_search;
     struct ruby_walk ruby;

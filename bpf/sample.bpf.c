@@ -2,12 +2,15 @@
 #include "maps.h"
 
 #include "arch_task.h"
+#include "fault_sample.h"
 #include "gauge.h"
+#include "gc_watch.h"
 #include "host.h"
 #include "lifecycle.h"
 #include "native_sample.h"
+#include "refill_sample.h"
 #include "ruby_sample.h"
-#include "sample_start.h"
+#include "sample_steps.h"
 #include "scheduler.h"
 #include "steal.h"
 
@@ -42,6 +45,9 @@ int on_timer(struct bpf_perf_event_data *context)
     }
 
     begin_ruby_sample(scratch, target);
+    watch_gc(cpu, pid);
+    if (config.sampled == SAMPLED_FAULTS)
+        return 0;
     __u64 ec = ruby_find_ec(cpu, &scratch->ruby.reader.vm, task_thread_pointer(current_task()));
     if (ec)
         sample->failure = sample_ruby(cpu, ec);
@@ -50,13 +56,8 @@ int on_timer(struct bpf_perf_event_data *context)
             send_sample(scratch, false);
         return 0;
     }
-    COUNT_IN(sample->header.generation, taken);
     if (config.gauge)
         gauge_cpu(sample->header.generation);
-    enum native_outcome native = sample_native(context, cpu, target, scratch->tag, sample);
-    bool urgent =
-        names_are_due(&scratch->ruby, sample->time, process->since_ns) || native == NATIVE_URGENT;
-    if (scratch->ring_full || native == NATIVE_RING_FULL || !send_sample(scratch, urgent))
-        COUNT_IN(sample->header.generation, ring_full);
+    finish_sample(context, cpu, scratch, target, process, config.sampled == SAMPLED_TIME);
     return 0;
 }

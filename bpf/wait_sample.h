@@ -4,17 +4,18 @@
  */
 #pragma once
 
-#include "sample_start.h"
+#include "sample_steps.h"
+#include "site_share.h"
 #include "task_states.h"
 #include "wait_object.h"
-#include "wait_share.h"
 
 #define KERNEL_UNINTERRUPTIBLE 0x2
 
 #define KNOWN_THREADS 4096
 
-/* So many of the innermost frames tell one site from another. */
-#define SITE_FRAMES 4
+/* A site may send 1,000 waits at once, and then 500 a second. */
+#define WAIT_BURST 1000
+#define WAIT_INTERVAL_NS 2000000
 
 /* By tid: up to 2.7, the thread that a task was last found to run, which saves a long search. */
 struct {
@@ -42,20 +43,6 @@ WALK_INLINE __u64 find_sleepers_ec(walk_state cpu, struct ruby_reader *reader, c
     ec = ruby_find_ec(cpu, vm, pointer);
     *known = walk_read_word(ec + vm->ec.thread);
     return ec;
-}
-
-/* The depth of the native stack tells a wait for I/O from the one for the GVL that follows it. */
-WALK_INLINE __u64 site_key(struct ruby_reader *reader, const struct vm *vm, __u64 ec, __u32 tid,
-                           const struct system_call *call)
-{
-    __u64 cfp = walk_read_word(ec + vm->ec.cfp);
-    __u64 key = hash_mix(hash_mix(tid, call->stack_pointer), cfp);
-    if (!ruby_load(reader, cfp, SITE_FRAMES * vm->frame.size))
-        return key;
-#pragma unroll
-    for (__u32 i = 0; i < SITE_FRAMES; i++)
-        key = hash_mix(key, ruby_word(reader, i * vm->frame.size + vm->frame.pc));
-    return key;
 }
 
 /* A fiber contains its execution context, so the waiter's own fiber shows where. */
@@ -184,7 +171,11 @@ WALK_FUNCTION int begin_wait(walk_state cpu, __u32 pid, __u32 tid, __u32 history
 
     struct ruby_reader *reader = &scratch->ruby.reader;
     __u64 ec = waiting->ec = find_sleepers_ec(cpu, reader, &target->vm, tid);
-    __u32 count = ec ? wait_share(site_key(reader, &target->vm, ec, tid, &waiting->call)) : 0;
+    /* The depth of the native stack tells a wait for I/O from the one for the GVL after it. */
+    __u32 count =
+        ec ? site_share(site_key(reader, &target->vm, ec, tid, waiting->call.stack_pointer),
+                        WAIT_INTERVAL_NS, WAIT_BURST)
+           : 0;
     if (!count || is_leaving_program(current_task()))
         return TASK_SLEPT_UNSENT;
 

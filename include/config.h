@@ -3,10 +3,18 @@
 
 #include <linux/types.h>
 
+#include "gc_state.h"
 #include "vm.h"
 
 /* How many processes can be followed at once, Ruby or not. */
 #define MAX_PROCESSES 16384
+
+/* What a profile's samples are of. Its counters count no others. */
+enum sampled {
+    SAMPLED_TIME,
+    SAMPLED_ALLOCATIONS, /* the timers sample too, to tell requests and jobs apart */
+    SAMPLED_FAULTS,
+};
 
 /* Fixed before the programs load. */
 struct sampler_config {
@@ -21,6 +29,20 @@ struct sampler_config {
     __u32 wall;
     __u32 loader;    /* its tid */
     __u32 has_rules; /* see context_rules.h */
+    __u32 sampled;   /* enum sampled */
+    __u32 allocations;
+    __u32 fault_interval_ns; /* between the samples of a CPU, in the long run */
+};
+
+/* What BPF remembers of a program's collector and allocator. */
+struct gc_watch {
+    __u64 runs_sent; /* one more than GC.count in the last RECORD_GC */
+    __u64 gc_ticks;  /* of the timers, while the collector ran */
+    __u32 markings;  /* at the last tick */
+    __u32 misses;    /* traps since the latest refill that were none */
+    __u64 last_slot; /* of the latest refill */
+    __u32 last_markings;
+    __u32 awaits_object; /* no RECORD_OBJECT has told what that slot got */
 };
 
 /* By pid. BPF keeps these current through forks, execs and exits. */
@@ -28,6 +50,7 @@ struct followed {
     __u64 serial;
     __u64 since_ns;
     __u64 exited;
+    struct gc_watch gc;
 };
 
 /*
@@ -38,6 +61,7 @@ struct target {
     __u32 is_ruby;      /* if not, it is not sampled */
     __u32 native_space; /* its position in the pool of include/unwind.h */
     struct vm vm;
+    struct allocator allocator;
 };
 
 /*
@@ -53,6 +77,7 @@ struct sampler_counters {
     __u64 events_lost;     /* forks, execs and exits that found the ring buffer full */
     __u64 not_followed;    /* children past MAX_PROCESSES */
     __u64 waits_lost;      /* that were to be sent, and could not be */
+    __u64 refills_lost;    /* beside samples of time; otherwise they are in `ring_full` */
     __u64 throttles;       /* counted by the loader, from the timers' events */
     __u64 gauge_readings;
     __u64 gauge_speeds; /* their sum, in loops a second */

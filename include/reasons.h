@@ -22,7 +22,11 @@
     X(STALLED,          "stalled") \
     X(ESTIMATED,        "estimated") \
     X(CONTEXT_UNREADABLE, "context_unreadable") \
-    X(WAIT_LOST,        "wait_lost")
+    X(WAIT_LOST,        "wait_lost") \
+    X(ALLOCATION_LOST,  "allocation_lost") \
+    X(CLASS_UNKNOWN,    "class_unknown") \
+    X(SURVIVAL_UNKNOWN, "survival_unknown") \
+    X(COMPACTED,        "compacted")
 // clang-format on
 
 #define X(id, name) REASON_##id,

@@ -3,6 +3,7 @@
 
 #include <linux/types.h>
 
+#include "gc_state.h"
 #include "hash.h"
 #include "reasons.h"
 #include "unwind.h"
@@ -26,6 +27,12 @@ enum record_kind {
     RECORD_PEER,
     RECORD_CHILD_EXEC,
     RECORD_CHILD_EXIT,
+    /* Memory. */
+    RECORD_GC,
+    RECORD_REFILL, /* these two are each a `struct sample_record` */
+    RECORD_FAULT,
+    RECORD_OBJECT,
+    RECORD_ALLOCATED,
 };
 
 struct record_header {
@@ -60,6 +67,37 @@ struct child_record {
     struct record_header header;
     __u64 time;
     struct child child;
+};
+
+/* Sent at the first tick after a GC. */
+struct gc_record {
+    struct record_header header;
+    __u64 time;
+    __u64 gc_ticks; /* as in `struct gc_watch` */
+    struct gc_reading gc;
+};
+
+enum count_moment {
+    COUNTED_AT_TICK,
+    COUNTED_AT_FORK, /* of the child */
+    COUNTED_AT_EXIT, /* from Linux 6.16 on, which has not yet taken the memory away */
+};
+
+/* Sent only while allocations are sampled. */
+struct allocated_record {
+    struct record_header header;
+    __u32 moment;     /* enum count_moment */
+    __u16 has_marked; /* since the tick before */
+    __u16 is_missing; /* its traps are no refills */
+    struct allocated allocated;
+};
+
+/* The first two words of the object that the slot of a RECORD_REFILL got. */
+struct object_record {
+    struct record_header header;
+    __u64 slot;
+    __u64 flags;
+    __u64 class;
 };
 
 /* A program counter is aligned, which leaves its low bits for these. */
@@ -127,6 +165,10 @@ struct sample_record {
     __u16 failure; /* enum reason_id */
     __u16 thread_name_length;
     char thread_name[THREAD_NAME_SIZE];
-    struct wait_facts wait;      /* only in a RECORD_BLOCKED */
+    union {
+        struct wait_facts wait; /* in a RECORD_BLOCKED */
+        struct refill refill;   /* in a RECORD_REFILL */
+        __u64 faults;           /* that a RECORD_FAULT stands for */
+    };
     struct native_sample native; /* must be last: the record ends with its last kernel frame */
 };

@@ -22,11 +22,20 @@ enum ec_source {
 #define GC_RUNNING_BIT 5
 #define GC_COMPACTING_BIT 6
 
+/* From its count of minor runs: back to the reason for the latest, and on to the other counts. */
+#define GC_REASON_BEFORE_COUNTS 44
+#define GC_MAJOR_RUNS 8
+#define GC_COMPACTIONS 16
+
 struct vm_gc {
     __u64 flags;  /* an address; zero when the collector cannot be read */
     __u64 counts; /* the address of its count of minor runs, which that of major runs follows */
     __u32 total;  /* from there to GC.count */
     __u32 compacting_flag;
+    __u64 allocated; /* the address of the first count of allocated objects, or zero */
+    __u16 allocated_count;
+    __u16 allocated_stride;
+    __u16 times[2]; /* from `counts` to the parts of GC.total_time; zero for one that it lacks */
 };
 
 /* A `size` is how much of the struct holds the members that are listed. */

@@ -41,7 +41,7 @@ WALK_INLINE void ruby_gc_stamps(struct ruby_reader *reader, __u32 flags, __u64 s
     stamps->young = stamps->old = stamps->for_old_objects = gc_stamp(seed, unique);
     if (!gc->flags || !ruby_load(reader, gc->counts, gc->total + sizeof(__u64)))
         return;
-    __u64 minor = ruby_word(reader, 0), major = ruby_word(reader, 8);
+    __u64 minor = ruby_word(reader, 0), major = ruby_word(reader, GC_MAJOR_RUNS);
     __u64 count = ruby_word(reader, gc->total);
 
     /* A run counts itself a little before it starts marking. */

@@ -123,7 +123,7 @@ Test(replay_generations, a_sample_that_vanished_would_show_in_taken)
 /* The kernel's symbols come through a pipe, so reading them takes as long as the test likes. */
 static void attach_with_slow_symbols(bool wall)
 {
-    replayed_create((struct recorder_options){.native = true, .wall = wall});
+    replayed_create((struct recorder_options){.native = true, .mode = wall ? MODE_WALL : MODE_CPU});
     AUTO_FREE char *path = xasprintf("%s/kallsyms", replayed.proc);
     struct error err;
     cr_assert_eq(mkfifo(path, 0600), 0);

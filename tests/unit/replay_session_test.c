@@ -25,7 +25,8 @@ TestSuite(replay_session, .fini = destroy);
 static void start(bool wall, struct session_output output)
 {
     struct error err;
-    sampling.recorder = replayed_prepare((struct recorder_options){.wall = wall});
+    sampling.recorder =
+        replayed_prepare((struct recorder_options){.mode = wall ? MODE_WALL : MODE_CPU});
     vec_push(&sampling.pids, replayed.pid);
     output.flush_ns = NS_PER_S;
     output.max_table_bytes = 1;

@@ -29,7 +29,7 @@ static void pass(uint64_t ns)
 /* It is then half way between the first tick and the second, and runs. */
 static void attach(void)
 {
-    replayed_attach((struct recorder_options){.wall = true});
+    replayed_attach((struct recorder_options){.mode = MODE_WALL});
     pass(TICK_NS + TICK_NS / 2);
     run_loader(0);
     set_task(TASK_ON_CPU);

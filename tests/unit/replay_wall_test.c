@@ -11,7 +11,7 @@ static const struct profile *const profile = &replayed.profile;
 /* The loader has inspected the threads at each tick by the time that the next is nearly over. */
 static void attach(void)
 {
-    replayed_attach((struct recorder_options){.wall = true});
+    replayed_attach((struct recorder_options){.mode = MODE_WALL});
     replay_pass(replayed.replay, TICK_NS - 1);
 }
 

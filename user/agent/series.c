@@ -22,7 +22,7 @@ struct cutter {
     struct strings texts;
     VEC(series_labels) series;
     struct map series_index; /* a hash of the labels, to one more than an index */
-    struct view view;
+    const struct view *view;
     uint64_t parts;
 };
 
@@ -33,7 +33,6 @@ static void cutter_deinit(struct cutter *cutter)
         vec_deinit(labels);
     vec_deinit(&cutter->series);
     map_deinit(&cutter->series_index);
-    view_deinit(&cutter->view);
 }
 
 /* "puma" of "puma: cluster worker 0", and "job.rb" of "/usr/bin/ruby -w lib/job.rb 7". */
@@ -71,7 +70,10 @@ static uint64_t series_of(struct cutter *cutter, const struct process *process)
     struct container container = container_of(process->cgroup);
     AUTO_FREE char *program = program_name(process->title);
     series_labels labels = {0};
-    add_label(cutter, &labels, "__name__", profile->mode == MODE_WALL ? "wall" : "process_cpu");
+    add_label(cutter, &labels, "__name__",
+              profile->mode == MODE_WALL     ? "wall"
+              : profile->mode == MODE_FAULTS ? "page_faults"
+                                             : "process_cpu");
     vec_for_each (given, &cutter->destination->labels)
         add_label(cutter, &labels, given->name, given->value);
     /* Of these three, the first that there is stays. */
@@ -191,7 +193,7 @@ static byte_buffer encode(const struct cutter *cutter, struct row *rows, size_t 
     struct profile head = *cutter->profile;
     head.start_unix_ns += cutter->parts * NS_PER_MS;
     head.notes.count = 0;
-    struct view part = cutter->view;
+    struct view part = *cutter->view;
     part.profile = &head;
     part.rows.items = rows;
     part.rows.count = count;
@@ -232,23 +234,42 @@ static bool give_in_parts(struct cutter *cutter, const series_labels *labels, st
     return true;
 }
 
+static bool give_each_series(struct cutter *cutter, const struct selection *selection)
+{
+    const struct profile *profile = cutter->profile;
+    CLEANUP(view_deinit) struct view view;
+    struct error no_patterns; /* which alone could fail */
+    view_init(&view, profile, selection, &no_patterns);
+    cutter->view = &view;
+    AUTO_FREE struct row *rows = xcalloc(view.rows.count + 1, sizeof(*rows));
+    bool taken = true;
+    for (size_t series = 0; taken && series < cutter->series.count; series++) {
+        size_t count = 0;
+        vec_for_each (row, &view.rows)
+            if (profile->contexts.items[row->context].thread == series + 1)
+                rows[count++] = *row;
+        series_labels *labels = &cutter->series.items[series];
+        if (view_is_of_objects(&view))
+            labels->items[0].value = "memory"; /* of __name__ */
+        taken = give_in_parts(cutter, labels, rows, count);
+    }
+    cutter->view = NULL;
+    return taken;
+}
+
+/* Time goes first, and then whatever the profile has of memory. */
 bool series_cut(struct profile *profile, const struct destination *destination, part_taker *take,
                 void *context)
 {
     CLEANUP(cutter_deinit) struct cutter cutter = {profile, destination, take, .context = context};
     strings_init(&cutter.texts);
+    levels_keep_last(profile);
     merge_contexts(&cutter);
     shorten_stacks(profile);
-    view_init_all(&cutter.view, profile);
-
-    AUTO_FREE struct row *rows = xcalloc(cutter.view.rows.count + 1, sizeof(*rows));
-    for (size_t series = 0; series < cutter.series.count; series++) {
-        size_t count = 0;
-        vec_for_each (row, &cutter.view.rows)
-            if (profile->contexts.items[row->context].thread == series + 1)
-                rows[count++] = *row;
-        if (!give_in_parts(&cutter, &cutter.series.items[series], rows, count))
-            return false;
-    }
-    return true;
+    struct selection of_memory = {
+        .metric = profile_find_memory_metric(
+            profile, profile->mode == MODE_FAULTS ? MEMORY_BYTES : MEMORY_OBJECTS),
+        .beside = memory_metric_bits(profile)};
+    return give_each_series(&cutter, &(struct selection){0}) &&
+           (!of_memory.metric || give_each_series(&cutter, &of_memory));
 }

@@ -46,7 +46,8 @@ static uint64_t entry_for(struct hottest *hottest, const struct profile *profile
     }
     frame.name = profile_string(digest, name);
     uint32_t stack = stacks_push(&digest->stacks, 0, profile_frame(digest, &frame));
-    profile_add_sample(digest, &(struct sample){.stack = stack});
+    profile_add_sample(digest,
+                       &(struct sample){.stack = stack, .metric = profile_own_metric(digest)});
     map_put_number(&hottest->samples, key, digest->samples.count);
     return digest->samples.count;
 }
@@ -56,11 +57,14 @@ void hottest_add(struct hottest *hottest, const struct profile *profile)
     if (!hottest->digest.frames.count)
         profile_init(&hottest->digest);
     hottest->digest.mode = profile->mode;
+    uint32_t metric = profile_own_metric(profile), id;
+    struct error no_clash; /* it is the same every time */
+    profile_metric(&hottest->digest, &profile->metrics.items[metric], &id, &no_clash);
 
     uint32_t last_stack = 0;
     uint64_t entry = 0;
     vec_for_each (sample, &profile->samples) {
-        if (sample->metric != METRIC_TIME)
+        if (sample->metric != metric)
             continue;
         if (!entry || sample->stack != last_stack)
             entry = entry_for(hottest, profile, innermost_method(profile, sample->stack));

@@ -86,10 +86,10 @@ const char *thread_title(const struct profile *profile, const struct context *co
     return spell(room, "thread ", context->tid ?: context->thread);
 }
 
-const char *key_value(const struct key *key, const struct profile *profile, uint32_t context,
-                      enum thread_state state, struct formatted *room)
+static const char *value_in(const struct key *key, const struct profile *profile,
+                            const struct context *who, enum thread_state state,
+                            struct formatted *room)
 {
-    const struct context *who = &profile->contexts.items[context];
     const struct process *process = &profile->processes.items[who->process];
     switch (key->kind) {
     case KEY_PID:
@@ -107,6 +107,12 @@ const char *key_value(const struct key *key, const struct profile *profile, uint
     default:
         return NULL;
     }
+}
+
+const char *key_value(const struct key *key, const struct profile *profile, uint32_t context,
+                      enum thread_state state, struct formatted *room)
+{
+    return value_in(key, profile, &profile->contexts.items[context], state, room);
 }
 
 struct formatted run_id(const struct run *run)
@@ -143,7 +149,7 @@ static bool path_matches(const char *path, const char *wanted)
 
 /* The members of a sample that conditions are about. */
 struct subject {
-    uint32_t context;
+    const struct context *context;
     enum thread_state state;
     uint32_t run;
 };
@@ -155,14 +161,13 @@ static bool value_matches(const struct condition *condition, const struct profil
     const char *wanted = condition->value;
     if (condition->key.kind == KEY_RUN)
         return run_matches(wanted, profile, subject.run);
-    uint32_t context = subject.context;
     enum thread_state state = subject.state;
-    const char *value = key_value(&condition->key, profile, context, state, &room);
+    const char *value = value_in(&condition->key, profile, subject.context, state, &room);
     if (strcmp(value ?: "", wanted) == 0)
         return true;
     switch (condition->key.kind) {
     case KEY_THREAD:
-        return text_equal(spell(&room, "", profile->contexts.items[context].tid), wanted);
+        return text_equal(spell(&room, "", subject.context->tid), wanted);
     case KEY_STATE:
         return state_is_gc(state) && strcmp(wanted, "gc") == 0;
     case KEY_CONTAINER:
@@ -178,10 +183,10 @@ static bool value_matches(const struct condition *condition, const struct profil
 }
 
 static bool all_hold(const struct condition *conditions, size_t count,
-                     const struct profile *profile, struct subject subject, bool on_run)
+                     const struct profile *profile, struct subject subject, unsigned kinds)
 {
     for (const struct condition *one = conditions; count && one < conditions + count; one++) {
-        if ((one->key.kind == KEY_RUN) != on_run)
+        if (!(kinds >> one->key.kind & 1))
             continue;
         bool holds = value_matches(one, profile, subject) != one->negated;
         for (const struct condition *other = conditions; other < conditions + count; other++)
@@ -196,12 +201,19 @@ static bool all_hold(const struct condition *conditions, size_t count,
 bool conditions_hold(const struct condition *conditions, size_t count,
                      const struct profile *profile, uint32_t context, enum thread_state state)
 {
-    struct subject subject = {.context = context, .state = state};
-    return all_hold(conditions, count, profile, subject, false);
+    struct subject subject = {.context = &profile->contexts.items[context], .state = state};
+    return all_hold(conditions, count, profile, subject, ~(1U << KEY_RUN));
 }
 
 bool conditions_hold_for_run(const struct condition *conditions, size_t count,
                              const struct profile *profile, uint32_t run)
 {
-    return all_hold(conditions, count, profile, (struct subject){.run = run}, true);
+    return all_hold(conditions, count, profile, (struct subject){.run = run}, 1U << KEY_RUN);
+}
+
+bool conditions_hold_for_process(const struct condition *conditions, size_t count,
+                                 const struct profile *profile, uint32_t process)
+{
+    struct subject subject = {.context = &(struct context){.process = process}};
+    return all_hold(conditions, count, profile, subject, 1U << KEY_PID | 1U << KEY_CONTAINER);
 }

@@ -19,7 +19,8 @@ enum key_kind {
 #define KEY_LABEL_PREFIX "label."
 
 /* For help and errors. */
-#define KEY_NAMES "endpoint, job, test, query, require, pid, thread, state, container or label.KEY"
+#define KEY_NAMES \
+    "endpoint, job, test, query, require, class, pid, thread, state, container or label.KEY"
 
 struct key {
     enum key_kind kind;
@@ -46,12 +47,16 @@ const char *key_value(const struct key *key, const struct profile *profile, uint
 
 /*
  * Conditions on one key are alternatives, unless negated. Those on different keys must all hold.
- * The first function judges all but those on `run`, and the second only those.
+ * The first function judges all but those on `run`, the second only those, and the third only those
+ * on `pid` and `container`.
  */
 bool conditions_hold(const struct condition *conditions, size_t count,
                      const struct profile *profile, uint32_t context, enum thread_state state);
 bool conditions_hold_for_run(const struct condition *conditions, size_t count,
                              const struct profile *profile, uint32_t run);
+
+bool conditions_hold_for_process(const struct condition *conditions, size_t count,
+                                 const struct profile *profile, uint32_t process);
 
 /* What `--where run=` takes. */
 struct formatted run_id(const struct run *run);

@@ -13,6 +13,8 @@
 
 uint64_t tick_ns(const struct profile *profile)
 {
+    if (mode_is_of_memory(profile->mode))
+        return NS_PER_S / MEMORY_TIMER_RATE;
     return profile->rate ? NS_PER_S / profile->rate : 0;
 }
 

@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "profile/copy.h"
+
 /* Each array maps an id of the whole to one of the part. At first it only marks those in use. */
 struct copier {
     const struct view *view;
@@ -39,8 +41,10 @@ static void copy_samples(struct copier *copier, bool every_metric)
         bool is_beside_rows = sample.metric != view->selection->metric || view->metric->is_level;
         bool is_wait = sample.metric && sample.metric == view->waits_metric;
         bool is_wanted = every_metric || (is_wait && !view->selection->for_people);
-        if (is_wanted && is_beside_rows ? !view_passes(view, &sample)
-                                        : !view_find_row(view, &sample))
+        bool is_kept = is_wanted && is_beside_rows
+                           ? levels_count(&view->levels, &sample) && view_passes(view, &sample)
+                           : view_find_row(view, &sample) || view_has_beside(view, &sample);
+        if (!is_kept)
             continue;
         copier->stacks[sample.stack] = copier->contexts[sample.context] = true;
         copier->runs[sample.run] = true;
@@ -66,16 +70,9 @@ static void copy_stacks(struct copier *copier)
         copier->frames[nodes[id].frame] = keeps_frame(copier->view, nodes[id].frame);
     }
     copier->stacks[0] = 0;
-    for (size_t id = 0; id < from->frames.count; id++) {
-        if (!copier->frames[id])
-            continue;
-        struct frame frame = from->frames.items[id];
-        frame.name = copy_string(copier, frame.name);
-        frame.file = copy_string(copier, frame.file);
-        frame.library = copy_string(copier, frame.library);
-        frame.build_id = copy_string(copier, frame.build_id);
-        copier->frames[id] = profile_frame(copier->to, &frame);
-    }
+    for (size_t id = 0; id < from->frames.count; id++)
+        if (copier->frames[id])
+            copier->frames[id] = copy_frame(copier->to, from, (uint32_t)id);
     for (size_t id = 1; id < from->stacks.nodes.count; id++) {
         if (!copier->stacks[id])
             continue;
@@ -156,6 +153,23 @@ static void copy_contexts(struct copier *copier)
         context.work = copier->labels[context.work];
         context.awaited = copier->labels[context.awaited];
         copier->contexts[id] = profile_context(copier->to, &context);
+    }
+}
+
+/* Of the processes that stay. */
+static void copy_memory(const struct copier *copier)
+{
+    vec_for_each (given, &copier->from->readings) {
+        struct memory_reading reading = *given;
+        reading.process = copier->processes[given->process];
+        if (reading.process && view_has_reading(copier->view, given->process, given->start_ns))
+            vec_push(&copier->to->readings, reading);
+    }
+    vec_for_each (given, &copier->from->gc_batches) {
+        struct gc_batch batch = *given;
+        batch.process = copier->processes[given->process];
+        if (batch.process && view_has_reading(copier->view, given->process, given->start_ns))
+            vec_push(&copier->to->gc_batches, batch);
     }
 }
 
@@ -273,6 +287,7 @@ void subset_init(struct subset *subset, const struct view *whole, bool every_met
     copy_stacks(&copier);
     copy_contexts(&copier);
     copy_runs(&copier);
+    copy_memory(&copier);
     copy_facts_and_notes(&copier);
     vec_for_each (sample, &copier.to->samples) {
         sample->stack = copier.stacks[sample->stack];

@@ -140,6 +140,7 @@ static struct row new_row(struct builder *builder, const struct sample *sample, 
                         .stack = (uint32_t)(stand_in - 1),
                         .state = sample->state,
                         .group = group_of(builder, sample),
+                        .number = (uint32_t)builder->view->rows.count,
                         .is_idle = view_is_idle(builder->view, sample)};
 }
 
@@ -198,31 +199,43 @@ struct amount view_amount(const struct view *view, const struct sample *sample)
                            .unit = view->total.unit};
 }
 
-static uint32_t process_of(const struct view *view, const struct sample *sample)
-{
-    return view->profile->contexts.items[sample->context].process;
-}
-
-/* The other filters play no part: what they choose from is the last reading, even if it is gone. */
-static uint64_t *find_last_readings(const struct view *view)
-{
-    uint64_t *starts = xcalloc(view->profile->processes.count, sizeof(*starts));
-    for (size_t i = 0; i < view->profile->samples.count; i++) {
-        struct sample sample = view->profile->samples.items[i];
-        uint64_t *last = &starts[process_of(view, &sample)];
-        if (sample.metric == view->selection->metric && view_clip(view, &sample) &&
-            sample.start_ns > *last)
-            *last = sample.start_ns;
-    }
-    return starts;
-}
-
-/* Whether it is of the view's metric, and not a reading that a later one replaces. */
 static bool is_counted(const struct view *view, const struct sample *sample)
 {
-    return sample->metric == view->selection->metric &&
-           (!view->last_readings ||
-            sample->start_ns == view->last_readings[process_of(view, sample)]);
+    return sample->metric == view->selection->metric && levels_count(&view->levels, sample);
+}
+
+static bool is_beside(const struct view *view, const struct sample *sample)
+{
+    return sample->metric != view->selection->metric &&
+           view->selection->beside >> sample->metric & 1 && levels_count(&view->levels, sample);
+}
+
+/* Returns as make_row() does. It clips the sample. */
+static uint64_t find_or_make_row(struct builder *builder, struct sample *sample)
+{
+    struct view *view = builder->view;
+    if (!view->selected_runs[sample->run] || !view_clip(view, sample))
+        return LEFT_OUT;
+    uint64_t key = row_key(sample, sample->stack);
+    uint64_t row = map_get_number(&view->row_index, key);
+    if (!row) {
+        row = make_row(builder, sample);
+        map_put_number(&view->row_index, key, row);
+    }
+    return row;
+}
+
+static void add_beside(struct builder *builder, struct sample sample)
+{
+    struct view *view = builder->view;
+    size_t metrics = view->profile->metrics.count;
+    uint64_t row = is_beside(view, &sample) ? find_or_make_row(builder, &sample) : LEFT_OUT;
+    while (view->beside.count < view->rows.count * metrics)
+        vec_push(&view->beside, (struct amount){0});
+    if (row < OMITTED_AS_IDLE)
+        amount_add(&view->beside.items[(row - 1) * metrics + sample.metric],
+                   &(struct amount){sample.count, sample.weight, sample.weight,
+                                    view->profile->metrics.items[sample.metric].unit});
 }
 
 static void add_sample(struct builder *builder, struct sample sample)
@@ -233,14 +246,7 @@ static void add_sample(struct builder *builder, struct sample sample)
     struct amount amount = view_amount(view, &sample);
     if (!is_omitted(view, &sample))
         amount_add(&view->unfiltered, &amount);
-    if (!view->selected_runs[sample.run] || !view_clip(view, &sample))
-        return;
-    uint64_t key = row_key(&sample, sample.stack);
-    uint64_t row = map_get_number(&view->row_index, key);
-    if (!row) {
-        row = make_row(builder, &sample);
-        map_put_number(&view->row_index, key, row);
-    }
+    uint64_t row = find_or_make_row(builder, &sample);
     amount = view_amount(view, &sample);
     if (row == OMITTED_AS_IDLE)
         amount_add(&view->idle, &amount);
@@ -291,7 +297,7 @@ static struct row *row_of_wait(struct builder *builder, struct sample wait, uint
 static void count_waits(struct builder *builder)
 {
     struct view *view = builder->view;
-    if (view->waits_metric == METRIC_TIME || !view_is_of_time(view))
+    if (!view_counts_waits(view))
         return;
     AUTO_FREE uint32_t *plain = find_plain_contexts(view->profile);
     vec_for_each (sample, &view->profile->samples) {
@@ -337,7 +343,7 @@ static void prepare(struct view *view, const struct profile *profile,
                           .until_ns = since_start(profile, selection->until_unix_ns ?: UINT64_MAX)};
     view->total.unit = view_is_unweighted(view) ? UNIT_ITEMS : view->metric->unit;
     view->unfiltered.unit = view->total.unit;
-    view->last_readings = view->metric->is_level ? find_last_readings(view) : NULL;
+    levels_init(&view->levels, profile, view->since_ns, view->until_ns);
     idle_init(&view->idleness, profile, whole ? &whole->idleness : NULL);
     sites_init(&view->sites, profile, selection->for_people, whole ? &whole->sites : NULL);
     if (selection->for_people)
@@ -351,8 +357,11 @@ static void make_rows(struct view *view)
     CLEANUP(builder_deinit) struct builder builder = {.view = view};
     vec_for_each (sample, &view->profile->samples)
         add_sample(&builder, *sample);
+    for (size_t i = 0; view->selection->beside && i < view->profile->samples.count; i++)
+        add_beside(&builder, view->profile->samples.items[i]);
     count_waits(&builder);
     vec_for_each (row, &view->rows) {
+        row->amount.unit = view->total.unit;
         amount_add(&view->total, &row->amount);
         amount_add(&view->by_state[row->state], &row->amount);
         if (row->is_idle)
@@ -398,6 +407,7 @@ void view_init_part(struct view *view, const struct profile *part, const struct 
 {
     const struct selection *chosen = whole->selection;
     struct selection plain = {.metric = chosen->metric,
+                              .beside = chosen->beside,
                               .frames = chosen->frames,
                               .by = chosen->by,
                               .for_people = chosen->for_people,
@@ -424,7 +434,8 @@ void view_deinit(struct view *view)
     free(view->focused);
     free(view->ignored);
     free(view->selected_runs);
-    free(view->last_readings);
+    levels_deinit(&view->levels);
+    vec_deinit(&view->beside);
 }
 
 void view_unfold(const struct view *view, uint32_t stack, id_list *sites)
@@ -448,40 +459,37 @@ size_t view_root_depth(const struct view *view, const id_list *sites)
     return 0;
 }
 
-const struct row *view_find_row(const struct view *view, struct sample *sample)
+static const struct row *find_row(const struct view *view, struct sample *sample)
 {
-    if (!is_counted(view, sample) || !view->selected_runs[sample->run] || !view_clip(view, sample))
+    if (!view->selected_runs[sample->run] || !view_clip(view, sample))
         return NULL;
     uint64_t row = map_get_number(&view->row_index, row_key(sample, sample->stack));
     return row && row < OMITTED_AS_IDLE ? &view->rows.items[row - 1] : NULL;
 }
 
-static struct formatted format_bytes(uint64_t bytes)
+const struct row *view_find_row(const struct view *view, struct sample *sample)
 {
-    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
-    double size = (double)bytes;
-    size_t unit = 0;
-    while (size >= 999.5) {
-        size /= 1024;
-        unit++;
-    }
-    struct formatted text;
-    snprintf(text.text, sizeof(text.text), "%.3g %s", size, units[unit]);
-    return text;
+    return is_counted(view, sample) ? find_row(view, sample) : NULL;
 }
 
-struct formatted view_format(const struct view *view, uint64_t value)
+bool view_has_beside(const struct view *view, struct sample *sample)
 {
-    if (view->total.unit == UNIT_NANOSECONDS)
-        return format_duration(value);
-    if (view->total.unit == UNIT_BYTES)
-        return format_bytes(value);
-    struct formatted text = format_count(value);
-    /* Collapsed stacks may count nanoseconds, which would not fit a column. */
-    if (value >= 1000000)
-        snprintf(text.text, sizeof(text.text), "%.1f %s",
-                 (double)value / (value < 1000000000 ? 1e6 : 1e9), value < 1000000000 ? "M" : "G");
-    return text;
+    return is_beside(view, sample) && find_row(view, sample);
+}
+
+bool view_has_reading(const struct view *view, uint32_t process, uint64_t start_ns)
+{
+    const struct selection *selection = view->selection;
+    return start_ns >= view->since_ns && start_ns < view->until_ns &&
+           conditions_hold_for_process(selection->where.items, selection->where.count,
+                                       view->profile, process);
+}
+
+struct formatted format_in_unit(enum unit unit, uint64_t value)
+{
+    return unit == UNIT_NANOSECONDS ? format_duration(value)
+           : unit == UNIT_BYTES     ? format_bytes(value)
+                                    : format_short_count(value);
 }
 
 const char *frames_shown_name(enum frames_shown frames)

@@ -3,6 +3,8 @@
 
 #include "analysis/idle.h"
 #include "analysis/key.h"
+#include "analysis/levels.h"
+#include "analysis/metrics.h"
 #include "analysis/sites.h"
 
 enum frames_shown {
@@ -13,7 +15,9 @@ enum frames_shown {
 
 /* All zeroes selects every sample of time, with mixed frames. */
 struct selection {
-    uint32_t metric; /* one of the profile's */
+    const char *metric_name; /* as it was asked for, or NULL; see metric_choose() */
+    uint32_t metric;         /* one of the profile's */
+    uint32_t beside;         /* a bit for each metric that the rows also have the amounts of */
     enum frames_shown frames;
     VEC(struct condition) where;
     text_list focus;        /* patterns, of which a stack must have one */
@@ -66,6 +70,7 @@ struct row {
     uint32_t stack; /* one of those that show the same frames */
     enum thread_state state;
     uint32_t group;
+    uint32_t number; /* its index in the view that made it */
     bool is_idle;
 };
 
@@ -102,7 +107,8 @@ struct view {
     bool *ignored;
     bool *selected_runs; /* by run */
     uint64_t since_ns, until_ns;
-    uint64_t *last_readings; /* by process, for a level: the start of the reading that counts */
+    struct levels levels;
+    VEC(struct amount) beside; /* by row, and then by metric */
     struct map row_index;
     struct idle idleness;
 };
@@ -146,11 +152,43 @@ bool view_passes(const struct view *view, struct sample *sample);
 /* The row of a sample, which it also clips, or NULL if that is not selected. */
 const struct row *view_find_row(const struct view *view, struct sample *sample);
 
+/* Whether it is of a metric in `beside`, and in a row. It clips it too. */
+bool view_has_beside(const struct view *view, struct sample *sample);
+
+/* Of the view's own metric, or of one in `beside`. A row may have only the latter. */
+static inline struct amount view_amount_of(const struct view *view, const struct row *row,
+                                           uint32_t metric)
+{
+    return metric == view->selection->metric
+               ? row->amount
+               : view->beside.items[row->number * view->profile->metrics.count + metric];
+}
+
+/* Whether a reading of memory passes the filters on time and on processes. */
+bool view_has_reading(const struct view *view, uint32_t process, uint64_t start_ns);
+
 struct amount view_amount(const struct view *view, const struct sample *sample);
 
 static inline bool view_is_of_time(const struct view *view)
 {
     return view->selection->metric == METRIC_TIME;
+}
+
+static inline bool view_has_amount(const struct view *view)
+{
+    return view->total.count || view->total.value;
+}
+
+static inline bool view_counts_waits(const struct view *view)
+{
+    return view->waits_metric != METRIC_TIME && view_is_of_time(view);
+}
+
+/* Whether it is of objects that were allocated or are retained, or of their bytes. */
+static inline bool view_is_of_objects(const struct view *view)
+{
+    return view->profile->mode != MODE_FAULTS &&
+           memory_metric_of(view->profile, view->selection->metric) < MEMORY_METRIC_COUNT;
 }
 
 /* Whether its weights are made up, as those of collapsed stacks are. */
@@ -162,8 +200,13 @@ static inline bool view_is_unweighted(const struct view *view)
 /* The value of a key as it is shown: for people, the path of a `require` is short. */
 const char *view_shown_value(const struct view *view, const char *key, const char *value);
 
-/* A value in the view's unit: a time, a size or a count. */
-struct formatted view_format(const struct view *view, uint64_t value);
+/* A time, a size or a count. */
+struct formatted format_in_unit(enum unit unit, uint64_t value);
+
+static inline struct formatted view_format(const struct view *view, uint64_t value)
+{
+    return format_in_unit(view->total.unit, value);
+}
 
 static inline double view_percent(const struct view *view, uint64_t value)
 {

@@ -162,3 +162,26 @@ struct formatted format_count(uint64_t count)
     }
     return result;
 }
+
+struct formatted format_bytes(uint64_t bytes)
+{
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    double size = (double)bytes;
+    size_t unit = 0;
+    while (size >= 999.5) {
+        size /= 1024;
+        unit++;
+    }
+    struct formatted text;
+    snprintf(text.text, sizeof(text.text), "%.3g %s", size, units[unit]);
+    return text;
+}
+
+struct formatted format_short_count(uint64_t count)
+{
+    struct formatted text = format_count(count);
+    if (count >= 1000000)
+        snprintf(text.text, sizeof(text.text), "%.1f %s",
+                 (double)count / (count < 1000000000 ? 1e6 : 1e9), count < 1000000000 ? "M" : "G");
+    return text;
+}

@@ -25,5 +25,7 @@ struct formatted {
     char text[32];
 };
 
-struct formatted format_duration(uint64_t ns); /* 850 us, 12.3 ms, 4.56 s, 2m 05s, 3h 20m */
-struct formatted format_count(uint64_t count); /* 1,234,567 */
+struct formatted format_duration(uint64_t ns);       /* 850 us, 12.3 ms, 4.56 s, 2m 05s, 3h 20m */
+struct formatted format_count(uint64_t count);       /* 1,234,567 */
+struct formatted format_short_count(uint64_t count); /* 123,456 or 1.2 M */
+struct formatted format_bytes(uint64_t bytes);       /* 512 B, 1.5 MiB */

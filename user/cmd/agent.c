@@ -85,6 +85,7 @@ static const struct option_row options[] = {
               "interval. 'rbpf report DIR --since 14:00 --until 14:10' merges them.\n"
               "\n"),
     OPTION_GROUP(target_options, struct agent, sampling),
+    OPTION_GROUP(mode_options, struct agent, sampling),
     OPTION_GROUP(sampling_options, struct agent, sampling),
     {0, "dir", "DIR", "where the profiles go (" DEFAULT_FOLDER ")",
      SETS_TEXT(struct agent, folder)},

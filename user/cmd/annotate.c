@@ -30,8 +30,9 @@ static const struct option_row option_rows[] = {
     HELP_TEXT(
         "Usage: rbpf annotate [FILE|DIR]... [OPTIONS]\n"
         "\n"
-        "Shows Ruby source with the time beside each line, hottest methods first. It reads what\n"
-        "'rbpf report' reads. Under sudo it shows only source that you may read yourself.\n"
+        "Shows Ruby source with the time or memory beside each line, hottest methods first. It "
+        "reads\n"
+        "what 'rbpf report' reads. Under sudo it shows only source that you may read yourself.\n"
         "\n"),
     {0, "method", "PATTERN", "only the methods that match, by name or by path",
      SETS_TEXT(struct request, options.method)},
@@ -68,15 +69,17 @@ static bool show(struct request *request, char **paths, struct error *err)
     if (!reading_load(&request->reading, paths, &profile, err) || !become_invoking_user(err) ||
         !check_folders(&request->options.source_folders, err))
         return false;
-    request->reading.selection.for_people = true;
-    tell_absent_keys(&profile, &request->reading.selection);
+    struct selection *selection = &request->reading.selection;
+    if (!metric_choose(&profile, selection->metric_name, &selection->metric, err))
+        return false;
+    selection->for_people = true;
+    tell_absent_keys(&profile, selection);
     request->options.order = request->reading.order;
     request->options.limit = request->reading.limit;
     CLEANUP(output_deinit) struct output output = {0};
     CLEANUP(view_deinit) struct view view;
-    return view_init(&view, &profile, &request->reading.selection, err) &&
-           output_open(&output, "-", err) && annotate(&view, &request->options, output.file, err) &&
-           output_finish(&output, err);
+    return view_init(&view, &profile, selection, err) && output_open(&output, "-", err) &&
+           annotate(&view, &request->options, output.file, err) && output_finish(&output, err);
 }
 
 int cmd_annotate(int argc, char **argv)

@@ -65,6 +65,7 @@ static const struct option_row options[] = {
     {0, "artifacts", "DIR", "keep the profiles there, and the outcome in every format",
      CALLS_ON(take_artifacts, struct settings, check.artifacts)},
     OPTION_GROUP(gate_flag_rows, struct settings, gate),
+    OPTION_GROUP(time_mode_option, struct settings, check.sampling),
     OPTION_GROUP(sampling_options, struct settings, check.sampling),
     OPTION_GROUP(btf_option, struct settings, check.sampling),
     HELP_TEXT("\n"

@@ -10,6 +10,8 @@ static const struct option_row options[] = {
               "status does not depend on what is found; 'rbpf check' is the gate.\n"
               "\n"),
     OPTION_ROWS(gate_flag_rows),
+    {0, "metric", "NAME", "what to compare, as in 'rbpf report'",
+     CALLS_ON(reading_take_metric, struct gate_flags, reading)},
     HELP_TEXT("\n"
               "Examples:\n"
               "  rbpf diff profile.rbpf.old profile.rbpf\n"

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/moment.h"
+#include "base/text.h"
 #include "import/paths.h"
 
 #define NS_PER_DAY (86400 * NS_PER_S)
@@ -61,16 +62,27 @@ bool reading_take_limit(void *settings, char *value, struct error *err)
 static bool take_mode(void *settings, char *value, struct error *err)
 {
     struct reading *reading = settings;
-    for (reading->mode = MODE_CPU; reading->mode < MODE_COUNT; reading->mode++)
-        if (strcmp(value, mode_name(reading->mode)) == 0)
-            return true;
-    return fail(err, "--mode takes cpu or wall, not '%s'", value);
+    return mode_by_name(value, &reading->mode) ||
+           fail(err, "--mode takes cpu, wall, alloc or faults, not '%s'", value);
+}
+
+bool reading_take_metric(void *settings, char *value, struct error *err)
+{
+    (void)err;
+    /* JSON spells them with an underscore. */
+    if (text_starts_with(value, "retained_"))
+        value[strlen("retained")] = '-';
+    ((struct reading *)settings)->selection.metric_name = value;
+    return true;
 }
 
 const struct option_row reading_options[] = {
     HELP_TEXT("\nWhich samples:\n"),
+    {0, "metric", "NAME",
+     "time; or in a profile of allocations objects, bytes,\nretained-objects or retained-bytes",
+     CALLS(reading_take_metric)},
     {0, "where", "KEY=VALUE",
-     "by endpoint, job, test, query, require, run, pid,\n"
+     "by endpoint, job, test, query, require, class, run, pid,\n"
      "thread, state, container or label.KEY; also KEY!=VALUE",
      CALLS(reading_take_where)},
     {0, "focus", "PATTERN", "only stacks with a frame that matches", CALLS(reading_take_focus)},
@@ -80,8 +92,8 @@ const struct option_row reading_options[] = {
     {0, "since", "TIME", "14:00, '2025-03-01 14:00', or 10m for ten minutes ago",
      SETS_TEXT(struct reading, since)},
     {0, "until", "TIME", "the same", SETS_TEXT(struct reading, until)},
-    {'m', "mode", "cpu|wall", "only files of this mode; cpu for a folder that has both",
-     CALLS(take_mode)},
+    {'m', "mode", "cpu|wall|alloc|faults",
+     "only files of this mode; cpu for a folder that has several", CALLS(take_mode)},
     HELP_TEXT("A PATTERN is part of a name or a path, or a regular expression.\n"),
     {0},
 };

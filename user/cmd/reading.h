@@ -23,6 +23,7 @@ extern const struct option_row reading_options[];
 bool reading_take_where(void *settings, char *value, struct error *err);
 bool reading_take_focus(void *settings, char *value, struct error *err);
 bool reading_take_ignore(void *settings, char *value, struct error *err);
+bool reading_take_metric(void *settings, char *value, struct error *err);
 bool reading_take_sort(void *settings, char *value, struct error *err);
 bool reading_take_limit(void *settings, char *value, struct error *err);
 

@@ -70,6 +70,7 @@ static const struct option_row options[] = {
               "Profiles Ruby until the target exits, the time is up or you press Ctrl-C.\n"
               "\n"),
     OPTION_GROUP(target_options, struct recording, sampling),
+    OPTION_GROUP(mode_options, struct recording, sampling),
     OPTION_GROUP(sampling_options, struct recording, sampling),
     {'d', "duration", "TIME", "stop after 30, 30s, 500ms or 5m; a COMMAND runs on",
      SETS_DURATION(struct recording, sampling.duration_ns)},
@@ -84,6 +85,7 @@ static const struct option_row options[] = {
     HELP_TEXT("\n"
               "Examples:\n"
               "  sudo rbpf record -p 4242 -d 30\n"
+              "  sudo rbpf record -p 4242 -d 60 -m alloc\n"
               "  sudo rbpf record -o job.html -- ruby job.rb\n"
               "  sudo -E env PATH=\"$PATH\" rbpf record -- bundle exec rake\n"),
     {0},
@@ -182,7 +184,10 @@ static void explain_emptiness(struct recording *recording)
         profile_note(profile, "there are no samples: no thread was seen with the key %s set",
                      sampling->recorder.labels.when);
     else if (!profile->counters.taken && !status.refused_ruby)
-        profile_note(profile, "there are no samples: Ruby was waiting, or ran too briefly");
+        profile_note(profile, "there are no samples: Ruby %s, or ran too briefly",
+                     profile->mode == MODE_ALLOC    ? "allocated little"
+                     : profile->mode == MODE_FAULTS ? "touched no new memory"
+                                                    : "was waiting");
 }
 
 static bool convert(struct recording *recording, struct profile *whole, struct error *err)
@@ -194,7 +199,8 @@ static bool convert(struct recording *recording, struct profile *whole, struct e
 /* Runs and idle threads are told from all the samples together, and those have been flushed. */
 static bool summary_needs_whole(const struct recording *recording)
 {
-    return recording->has_work || session_profile(recording->session)->mode == MODE_WALL;
+    enum profile_mode mode = session_profile(recording->session)->mode;
+    return recording->has_work || mode == MODE_WALL || mode_is_of_memory(mode);
 }
 
 /* It leaves `whole` empty if it cannot or need not. The summary then has the digest's methods. */

@@ -23,8 +23,10 @@ static bool set_layout(struct request *request, enum text_layout layout, struct 
 {
     struct report_options *options = &request->options;
     if (options->layout != TEXT_METHODS && options->layout != layout)
-        return fail(err, "choose one of --mine, --waits, --slowest, --lines, --by gem, --by file, "
-                         "--tree, and --callers or --callees");
+        return fail(
+            err,
+            "choose one of --mine, --waits, --slowest, --memory, --lines, --by gem, --by file, "
+            "--tree, and --callers or --callees");
     options->layout = layout;
     return true;
 }
@@ -81,6 +83,12 @@ static bool take_slowest(void *settings, char *value, struct error *err)
     return set_layout(settings, TEXT_SLOWEST, err);
 }
 
+static bool take_memory(void *settings, char *value, struct error *err)
+{
+    (void)value;
+    return set_layout(settings, TEXT_MEMORY, err);
+}
+
 static bool take_tree(void *settings, char *value, struct error *err)
 {
     (void)value;
@@ -110,12 +118,12 @@ static bool take_min_percent(void *settings, char *value, struct error *err)
 }
 
 static const struct option_row option_rows[] = {
-    HELP_TEXT(
-        "Usage: rbpf report [FILE|DIR]... [OPTIONS]\n"
-        "\n"
-        "Shows where the time went. It reads rbpf, pprof and collapsed files, gzipped or not, and\n"
-        "merges several. The default is " DEFAULT_PROFILE ".\n"
-        "\n"),
+    HELP_TEXT("Usage: rbpf report [FILE|DIR]... [OPTIONS]\n"
+              "\n"
+              "Shows where the time or the memory went. It reads rbpf, pprof and collapsed files, "
+              "gzipped\n"
+              "or not, and merges several. The default is " DEFAULT_PROFILE ".\n"
+              "\n"),
     {'o', "output", "FILE", "write to FILE, in the format that its suffix names",
      SETS_TEXT(struct request, output)},
     {0, "format", "NAME",
@@ -125,7 +133,8 @@ static const struct option_row option_rows[] = {
     {0, "frames", "WHICH", "ruby; mixed (the default), which adds native code; or all",
      CALLS(take_frames)},
     {0, "by", "KEY",
-     "group by endpoint, job, test, query, require,\npid, thread, state, container or label.KEY",
+     "group by endpoint, job, test, query, require, class,\npid, thread, state, container or "
+     "label.KEY",
      CALLS(take_by)},
     {0, "no-fold", NULL, "in trees and flame graphs, keep long runs of library frames",
      SETS_TRUE(struct request, options.no_fold)},
@@ -137,6 +146,7 @@ static const struct option_row option_rows[] = {
     {0, "waits", NULL, "how often and how long threads blocked, and on what", CALLS(take_waits)},
     {0, "slowest", NULL, "the slowest requests, jobs and tests, for --where run=ID",
      CALLS(take_slowest)},
+    {0, "memory", NULL, "resident size, live objects and GC runs over time", CALLS(take_memory)},
     HELP_TEXT("\nIn text, instead of the hottest methods:\n"),
     {0, "lines", NULL, "the hottest lines; in collapsed stacks, add files and lines",
      CALLS(take_lines)},
@@ -154,6 +164,7 @@ static const struct option_row option_rows[] = {
               "  rbpf report -o profile.html\n"
               "  rbpf report --where 'endpoint=PostsController#index' --mine\n"
               "  rbpf report --where state=gc --lines\n"
+              "  rbpf report --metric retained-objects --mine\n"
               "  rbpf report --focus PostsController --by gem\n"
               "  rbpf report /var/lib/rbpf --since 14:00 --until 14:10\n"),
     {0},
@@ -179,13 +190,16 @@ static bool check_layout(const struct request *request, struct error *err)
     const struct key *by = &request->reading.selection.by;
     bool is_text = request->format->write == export_text;
     if (layout >= TEXT_MINE && !is_text && request->format->write != export_json)
-        return fail(err, "--mine, --waits and --slowest are for the text format and for JSON");
+        return fail(err,
+                    "--mine, --waits, --slowest and --memory are for the text format and for JSON");
     /* Formats other than collapsed stacks carry lines in any case. */
     if (layout > TEXT_LINES && layout < TEXT_MINE && !is_text)
         return fail(err,
                     "--by gem, --by file, --tree, --callers and --callees are for the text format");
     if (layout == TEXT_SLOWEST && by->kind != KEY_NONE && !work_key_has_runs(key_work(by)))
         return fail(err, "--slowest takes --by endpoint, job or test; narrow it with --where");
+    if (layout == TEXT_MEMORY && by->kind != KEY_NONE)
+        return fail(err, "--memory is by process; choose one with --where pid=PID");
     if (layout == TEXT_CALLS && by->kind != KEY_NONE)
         return fail(err, "--callers and --callees cannot be grouped; narrow them with --where");
     return true;

@@ -18,9 +18,18 @@ bool sampling_take_pids(void *settings, char *value, struct error *err)
 static bool take_mode(void *settings, char *value, struct error *err)
 {
     struct recorder_options *options = settings;
-    options->wall = strcmp(value, "wall") == 0;
-    return options->wall || strcmp(value, "cpu") == 0 ||
-           fail(err, "--mode must be cpu or wall, not '%s'", value);
+    return mode_by_name(value, &options->mode) ||
+           fail(err, "--mode must be cpu, wall, alloc or faults, not '%s'", value);
+}
+
+static bool take_time_mode(void *settings, char *value, struct error *err)
+{
+    struct recorder_options *options = settings;
+    if (!mode_by_name(value, &options->mode))
+        return fail(err, "--mode must be cpu or wall, not '%s'", value);
+    return !mode_is_of_memory(options->mode) ||
+           fail(err, "--mode must be cpu or wall here. For %s, use 'rbpf record --mode %s'",
+                mode_subject(options->mode), value);
 }
 
 static bool take_rate(void *settings, char *value, struct error *err)
@@ -75,10 +84,24 @@ const struct option_row target_options[] = {
     {0},
 };
 
-const struct option_row sampling_options[] = {
-    {'m', "mode", "cpu|wall", "count time on a CPU (default), or waiting as well",
+const struct option_row mode_options[] = {
+    {'m', "mode", "cpu|wall|alloc|faults",
+     "count time on a CPU (default), or waiting as well;\n"
+     "objects allocated and retained; or memory first touched",
      CALLS_ON(take_mode, struct sampling, recorder)},
-    {'r', "rate", "HZ", "samples a second (99, or 999 for a COMMAND)",
+    {0, "alloc", NULL, "sample allocations too, beside cpu or wall time",
+     SETS_TRUE(struct sampling, recorder.with_allocations)},
+    {0},
+};
+
+const struct option_row time_mode_option[] = {
+    {'m', "mode", "cpu|wall", "count time on a CPU (default), or waiting as well",
+     CALLS_ON(take_time_mode, struct sampling, recorder)},
+    {0},
+};
+
+const struct option_row sampling_options[] = {
+    {'r', "rate", "HZ", "samples a second (99, or 999 for a COMMAND; 200 of memory)",
      CALLS_ON(take_rate, struct sampling, recorder)},
     {0, "label", "KEY",
      "tag samples with Thread.current[:KEY] or Fiber[:KEY]; or\n"

@@ -8,6 +8,8 @@
 
 /* Groups for a command's table. Their settings are a `struct sampling`. */
 extern const struct option_row target_options[]; /* includes --btf */
+extern const struct option_row mode_options[];
+extern const struct option_row time_mode_option[]; /* for a command that shows only time */
 extern const struct option_row sampling_options[];
 extern const struct option_row btf_option[];
 

@@ -6,6 +6,8 @@
 #include "base/units.h"
 #include "cmd/sampling.h"
 #include "export/digest_output.h"
+#include "export/json_memory.h"
+#include "export/text_memory.h"
 #include "process/usage.h"
 #include "session/session.h"
 
@@ -23,6 +25,7 @@ struct summary {
     struct usage usage;
     uint64_t real_ns;
     struct digest digest;
+    struct trends trends;
     uint64_t loader_ns;
 };
 
@@ -30,6 +33,7 @@ static void summary_deinit(struct summary *summary)
 {
     session_destroy(summary->session);
     digest_deinit(&summary->digest);
+    trends_deinit(&summary->trends);
     output_deinit(&summary->output);
     sampling_deinit(&summary->sampling);
 }
@@ -70,8 +74,14 @@ static void take_samples(struct summary *summary, struct profile *profile)
 static enum flush_result add_up_samples(void *context, struct profile *profile,
                                         __attribute__((unused)) struct error *err)
 {
+    struct summary *summary = context;
+    vec_for_each (reading, &profile->readings)
+        trends_add_reading(&summary->trends, profile, reading);
+    vec_for_each (batch, &profile->gc_batches)
+        trends_add_gc(&summary->trends, batch);
+    profile->readings.count = profile->gc_batches.count = 0;
     if (profile->samples.count > MAX_SAMPLES || profile_table_bytes(profile) > MAX_TABLE_BYTES)
-        take_samples(context, profile);
+        take_samples(summary, profile);
     profile->changed_processes.count = 0;
     return FLUSH_DONE;
 }
@@ -118,6 +128,7 @@ static bool measure(struct summary *summary, struct error *err)
         return false;
     take_samples(summary, session_profile(session));
     digest_rank(&summary->digest);
+    trends_rank(&summary->trends);
     session_tell_losses(session, false);
     return session_check_profiled(session, err);
 }
@@ -135,6 +146,7 @@ static void print_text(const struct summary *summary, FILE *out)
     fprintf(out, "%14s  user\n", format_duration(kernel->user_ns).text);
     fprintf(out, "%14s  system\n", format_duration(kernel->system_ns).text);
     digest_print(out, &summary->digest);
+    text_trends(out, &summary->trends);
 
     fputc('\n', out);
     print_count(out, !usage->lacks_gc, usage->gc.minor_runs, "minor GC runs");
@@ -180,6 +192,7 @@ static void print_json(const struct summary *summary, FILE *out)
     json_number(&json, "processes", usage->processes);
     json_number(&json, "threads", usage->threads);
     json_number(&json, "peak_memory_bytes", usage->kernel.peak_bytes);
+    json_trends(&json, &summary->trends);
     json_number(&json, "voluntary_switches", usage->kernel.voluntary_switches);
     json_number(&json, "involuntary_switches", usage->kernel.involuntary_switches);
     json_open(&json, "rbpf", '{');
@@ -218,7 +231,7 @@ int cmd_stat(int argc, char **argv)
     if (summary.sampling.command && text_equal(summary.path, "-"))
         return usage_error(argv[0], "with a COMMAND, stdout is that command's: give -o a file");
 
-    summary.sampling.recorder.wall = true;
+    summary.sampling.recorder.mode = MODE_WALL;
     summary.sampling.recorder.native = false;
     summary.sampling.recorder.usage = &summary.usage;
     struct session_output output = {.flush = add_up_samples,

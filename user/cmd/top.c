@@ -74,7 +74,7 @@ static bool take_by(void *settings, char *value, struct error *err)
 {
     struct page_settings *page = &((struct top *)settings)->settings;
     page->by = work_key_by_name(value);
-    if (page->by != WORK_KEY_COUNT)
+    if (page->by < WORK_CLASS)
         page->kind = PAGE_WORK;
     else if (text_equal(value, "pid"))
         page->kind = PAGE_PROCESSES;
@@ -100,6 +100,7 @@ static const struct option_row options[] = {
               "prints a table each second.\n"
               "\n"),
     OPTION_GROUP(target_options, struct top, sampling),
+    OPTION_GROUP(time_mode_option, struct top, sampling),
     OPTION_GROUP(sampling_options, struct top, sampling),
     {'d', "duration", "TIME", "stop after 30, 30s, 500ms or 5m",
      SETS_DURATION(struct top, sampling.duration_ns)},
@@ -177,6 +178,16 @@ static void slide_window(struct top *top, struct profile *profile)
         if (clip(sample, begin_ns))
             profile->samples.items[kept++] = *sample;
     profile->samples.count = kept;
+    kept = 0;
+    vec_for_each (reading, &profile->readings)
+        if (reading->start_ns + NS_PER_S >= begin_ns)
+            profile->readings.items[kept++] = *reading;
+    profile->readings.count = kept;
+    kept = 0;
+    vec_for_each (batch, &profile->gc_batches)
+        if (batch->start_ns >= begin_ns)
+            profile->gc_batches.items[kept++] = *batch;
+    profile->gc_batches.count = kept;
     profile->changed_processes.count = 0;
 
     if (profile->generation != top->generation)
@@ -210,7 +221,7 @@ static enum session_state step(struct top *top, struct error *err)
     uint64_t now = monotonic_ns();
     uint64_t length_ns = MEAN_STEP_NS / 2 + hash_mix(now, now >> 8) % MEAN_STEP_NS;
     enum session_state state = session_run_until(top->session, now + length_ns, err);
-    if (!top->sampling.recorder.wall)
+    if (top->sampling.recorder.mode != MODE_WALL)
         gauges_look_at_gvls(&top->gauges, session_processes(top->session));
     return state;
 }

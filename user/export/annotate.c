@@ -247,8 +247,9 @@ static void print_method(struct annotator *annotator, const struct tally_entry *
         check_source(annotator, listing);
     print_lines(annotator, listing);
     if (listing->unnumbered)
-        fprintf(out, "  (%s of its self time has no line number)\n",
-                view_format(view, listing->unnumbered).text);
+        fprintf(out, "  (%s of its %s has no line number)\n",
+                view_format(view, listing->unnumbered).text,
+                view_is_of_time(view) ? "self time" : "own");
 }
 
 /* Keeps the Ruby methods that the pattern stands for, with their blocks, or all of them. */
@@ -281,8 +282,8 @@ static void print_methods(struct annotator *annotator, const tally *methods)
 {
     size_t limit = annotator->options->limit ?: ANNOTATE_DEFAULT_LIMIT;
     AUTO_FREE char *total = describe_total(annotator->view);
-    fprintf(annotator->out, "%s. Self time includes the C methods that a line called itself.\n",
-            total);
+    fprintf(annotator->out, "%s. Self %s includes the C methods that a line called itself.\n",
+            total, view_is_of_time(annotator->view) ? "time" : "memory");
     bool jit = false;
     for (size_t i = 0; i < methods->count && i < limit; i++) {
         print_method(annotator, &methods->items[i]);

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "export/reasons.h"
+#include "export/trend_words.h"
 
 #define PROCESSES_LISTED 8
 #define BRIEF_SUBJECT_BYTES 48
@@ -147,6 +148,23 @@ static void describe_states(description *lines, const struct view *view)
     say_states(lines, view, "");
 }
 
+static void describe_memory(description *lines, const struct view *view)
+{
+    CLEANUP(trends_deinit) struct trends trends = {0};
+    trends_add_view(&trends, view);
+    trends_rank(&trends);
+    AUTO_FREE char *growth = describe_growth(&trends);
+    AUTO_FREE char *gc = describe_gc_runs(&trends);
+    if (growth) {
+        begin_line(lines, "memory");
+        say(lines, "%s", growth);
+    }
+    if (gc) {
+        begin_line(lines, "GC");
+        say(lines, "%s", gc);
+    }
+}
+
 /* A process that runs another program has an entry for each. */
 static size_t count_pids(const struct profile *profile)
 {
@@ -187,10 +205,12 @@ description describe_briefly(const struct view *view)
         describe_selection(&lines, view, true);
         if (view->by_state[STATE_RUNNING].value < view->total.value)
             say_states(&lines, view, "; ");
-    } else if (view->total.value) {
+    } else if (view->total.value && !view_is_of_objects(view)) {
         begin_line(&lines, "states");
         say_states(&lines, view, "");
     }
+    if (!view_is_of_time(view))
+        describe_memory(&lines, view);
     return lines;
 }
 
@@ -209,6 +229,7 @@ description describe_recording(const struct view *view, bool names_excluded)
     }
     describe_selection(&lines, view, names_excluded);
     describe_states(&lines, view);
+    describe_memory(&lines, view);
     return lines;
 }
 
@@ -247,19 +268,13 @@ void description_deinit(description *lines)
 
 static char *describe_amount(const struct view *view)
 {
-    static const char *const kinds[MODE_COUNT] = {
-        [MODE_UNKNOWN] = "", [MODE_CPU] = " of CPU time", [MODE_WALL] = " of wall time"};
     struct formatted count = format_count(view->total.count);
     const char *plural = view->total.count == 1 ? "" : "s";
-    if (!view_is_of_time(view)) {
-        AUTO_FREE char *name = text_printable(view->metric->name);
-        return xasprintf("%s of %s in %s sample%s", view_format(view, view->total.value).text, name,
-                         count.text, plural);
-    }
     if (view_is_unweighted(view))
         return xasprintf("%s count%s in all", count.text, plural);
-    return xasprintf("%s%s in %s sample%s", format_duration(view->total.weight).text,
-                     kinds[view->profile->mode], count.text, plural);
+    AUTO_FREE char *words = metric_words(view->profile, view->selection->metric);
+    return xasprintf("%s%s%s in %s sample%s", view_format(view, view->total.value).text,
+                     *words ? " " : "", words, count.text, plural);
 }
 
 char *describe_total(const struct view *view)

@@ -16,6 +16,7 @@ struct export_format {
     bool for_people;   /* as in `struct selection` */
     bool has_switches; /* it holds all, and --frames and --idle only choose what it opens with */
     bool holds_every_metric;
+    bool joins_memory; /* with one metric of memory it shows the others too */
     bool (*write)(const struct report *report, FILE *out, struct error *err);
 };
 

@@ -37,7 +37,9 @@ static void print_problems(const struct profile *profile, uint64_t samples, cons
 void header_print_total(const struct view *view, FILE *out)
 {
     AUTO_FREE char *total = describe_total(view);
-    fprintf(out, "%s\n", view->rows.count || view->idle.value ? total : "No samples");
+    const char *none =
+        view->metric->is_level ? "No sampled object is known to be retained" : "No samples";
+    fprintf(out, "%s\n", view_has_amount(view) || view->idle.value ? total : none);
 }
 
 void header_print(const struct view *view, bool verbose, FILE *out)
@@ -48,7 +50,9 @@ void header_print(const struct view *view, bool verbose, FILE *out)
         print_description(out, describe_counters(view->profile));
     } else {
         print_description(out, describe_briefly(view));
-        print_problems(view->profile, view->total.count, "\n", out);
+        print_problems(view->profile,
+                       view->metric->is_level ? view->profile->counters.samples : view->total.count,
+                       "\n", out);
     }
 }
 

@@ -55,20 +55,45 @@ static void write_description(struct json *json, const char *key, description li
     description_deinit(&lines);
 }
 
+static bool is_beside(const struct view *view, uint32_t metric)
+{
+    return metric != view->selection->metric && view->selection->beside >> metric & 1;
+}
+
+/* The view's own has the events. Each of the others has an amount for every row. */
+static void write_metrics(struct json *json, const struct view *view)
+{
+    const struct profile *profile = view->profile;
+    json_open(json, "metrics", '[');
+    for (uint32_t id = 0; id < profile->metrics.count; id++) {
+        bool is_own = id == view->selection->metric;
+        if (!is_own && !is_beside(view, id))
+            continue;
+        const struct metric *metric = &profile->metrics.items[id];
+        AUTO_FREE char *words = metric_words(profile, id);
+        json_open(json, NULL, '{');
+        json_text(json, "name", metric->name);
+        json_text(json, "title", metric_title(profile, id) ?: metric->name);
+        json_text(json, "words", is_own && view_is_unweighted(view) ? NULL : words);
+        json_text(json, "unit", unit_name(is_own ? view->total.unit : metric->unit));
+        json_literal(json, "hasEvents", is_own ? "true" : "false");
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
 static void write_recording(struct page *page, const struct report_options *options)
 {
     struct json *json = &page->json;
     const struct profile *profile = page->view->profile;
     AUTO_FREE char *subject = describe_subject(profile);
     json_text(json, "title", subject);
-    json_text(json, "mode", mode_name(profile->mode));
     json_text(json, "frames", frames_shown_name(options->selection.frames));
     json_literal(json, "fold", options->no_fold ? "false" : "true");
     json_literal(json, "idle", options->selection.with_idle ? "true" : "false");
     bool is_time = view_is_of_time(page->view);
     json_literal(json, "timed", is_time && !profile->untimed ? "true" : "false");
-    json_text(json, "metric", is_time ? NULL : page->view->metric->name);
-    json_text(json, "unit", unit_name(page->view->total.unit));
+    write_metrics(json, page->view);
     json_number(json, "lost", profile->counters.lost);
     json_number(json, "notes", profile->notes.count);
     write_description(json, "facts", describe_recording(page->view, false));
@@ -210,6 +235,18 @@ static void put_events(const struct page *page, struct deflater *deflater)
     }
 }
 
+static void put_amounts_beside(const struct view *view, struct deflater *deflater)
+{
+    for (uint32_t id = 0; id < view->profile->metrics.count; id++) {
+        for (size_t i = 0; is_beside(view, id) && i < view->rows.count; i++) {
+            struct amount amount = view_amount_of(view, &view->rows.items[i], id);
+            buffer_varint(&deflater->input, amount.value);
+            buffer_varint(&deflater->input, amount.count);
+            deflater_drain(deflater);
+        }
+    }
+}
+
 /* What grows with the samples goes as varints, gzipped, in base64. */
 static void write_numbers(const struct page *page, const struct buckets *methods, FILE *out)
 {
@@ -219,6 +256,7 @@ static void write_numbers(const struct page *page, const struct buckets *methods
     put_sites(page, methods, &deflater.input);
     put_paths_and_rows(page, &deflater);
     put_events(page, &deflater);
+    put_amounts_beside(page->view, &deflater);
     deflater_finish(&deflater);
     /* Padding is optional, but the last bits must fill a digit. */
     if (encoder.bit_count)

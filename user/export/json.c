@@ -1,3 +1,5 @@
+#include "analysis/run_counts.h"
+#include "export/json_memory.h"
 #include "export/json_work.h"
 
 #define JSON_VERSION 1
@@ -107,17 +109,40 @@ static void write_context(struct json *json, const struct profile *profile, cons
     json_labels(json, "context", profile, context->work);
 }
 
-static void write_amount(struct json *json, const struct view *view, const struct amount *amount)
-{
-    json_number(json, "samples", amount->count);
-    json_number(json, view_is_of_time(view) ? "weight_ns" : "weight", amount->weight);
-}
-
 /* A recording that did not count waits has no number for them, not even zero. */
 static void write_waits(struct json *json, const struct view *view, uint64_t waits)
 {
-    if (view->waits_metric != METRIC_TIME && view_is_of_time(view))
+    if (view_counts_waits(view))
         json_number(json, "waits", waits);
+}
+
+/* Each metric of memory that the view has, summed over some of its rows. */
+static void write_memory(struct json *json, const struct view *view, const uint32_t *rows,
+                         size_t count)
+{
+    static const char *const keys[MEMORY_METRIC_COUNT] = {"objects", "bytes", "retained_objects",
+                                                          "retained_bytes"};
+    for (enum memory_metric metric = 0; metric < MEMORY_METRIC_COUNT; metric++) {
+        uint32_t id = profile_find_memory_metric(view->profile, metric);
+        if (!(view->selection->beside >> id & 1))
+            continue;
+        uint64_t sum = 0;
+        for (size_t i = 0; i < count; i++)
+            sum += view_amount_of(view, &view->rows.items[rows[i]], id).weight;
+        json_number(json, keys[metric], sum);
+    }
+}
+
+static void write_run_estimate(struct json *json, const struct group *group,
+                               struct run_estimate estimate)
+{
+    char each[32];
+    snprintf(each, sizeof(each), "%.1f",
+             (double)group->amount.weight / (double)(estimate.runs ?: 1));
+    json_known(json, "runs", (int64_t)estimate.runs);
+    json_literal(json, "weight_per_run", estimate.runs ? each : "null");
+    if (estimate.runs && !estimate.is_exact)
+        json_literal(json, "runs_estimated", "true");
 }
 
 static void write_stacks(struct json *json, const struct view *view, const uint32_t *frame_numbers)
@@ -129,7 +154,8 @@ static void write_stacks(struct json *json, const struct view *view, const uint3
         json_break(json);
         json_open(json, NULL, '{');
         write_context(json, view->profile, row);
-        write_amount(json, view, &row->amount);
+        json_amount(json, view, &row->amount);
+        write_memory(json, view, &row->number, 1);
         write_waits(json, view, row->waits);
         if (row->is_idle)
             json_literal(json, "idle", "true");
@@ -147,17 +173,23 @@ static void write_groups(struct json *json, const struct view *view)
 {
     enum work_key key = key_work(&view->selection->by);
     CLEANUP(runs_deinit) struct runs runs = {0};
-    if (work_key_has_runs(key))
+    CLEANUP(run_counts_deinit) struct run_counts counts = {0};
+    if (work_key_has_runs(key) && view_is_of_time(view))
         runs_init(&runs, view);
+    else if (work_key_has_runs(key))
+        run_counts_init(&counts, view, key);
     json_break(json);
     json_open(json, "groups", '[');
     vec_for_each (group, &view->groups) {
         json_open(json, NULL, '{');
         json_text(json, "value", group->value);
-        write_amount(json, view, &group->amount);
+        json_amount(json, view, &group->amount);
+        write_memory(json, view, group->rows.items, group->rows.count);
         write_waits(json, view, group->waits);
-        if (work_key_has_runs(key))
+        if (work_key_has_runs(key) && view_is_of_time(view))
             json_run_summary(json, runs_summary(&runs, key, group->value));
+        else if (work_key_has_runs(key))
+            write_run_estimate(json, group, run_counts_of(&counts, group->value));
         json_close(json, '}');
     }
     json_close(json, ']');
@@ -205,6 +237,8 @@ bool export_json(const struct report *report, FILE *out, struct error *err)
     AUTO_FREE uint32_t *frame_numbers = write_frames(&json, view);
     json_break(&json);
     write_stacks(&json, view, frame_numbers);
+    json_break(&json);
+    json_readings(&json, view);
     write_extras(&json, view);
     json_answers(&json, report);
     json_close(&json, '}');

@@ -142,11 +142,16 @@ static void write_repeats(struct json *json, struct own_lines *lines)
     json_close(json, ']');
 }
 
+void json_amount(struct json *json, const struct view *view, const struct amount *amount)
+{
+    json_number(json, "samples", amount->count);
+    json_number(json, view_is_of_time(view) ? "weight_ns" : "weight", amount->weight);
+}
+
 static void write_charge(struct json *json, const struct view *view, const struct charge *charge)
 {
-    json_number(json, "samples", charge->amount.count);
-    json_number(json, "weight_ns", charge->amount.weight);
-    if (view->waits_metric != METRIC_TIME)
+    json_amount(json, view, &charge->amount);
+    if (view_counts_waits(view))
         json_number(json, "waits", charge->waits);
 }
 
@@ -219,6 +224,8 @@ void json_answers(struct json *json, const struct report *report)
         write_waits(json, &lines, limit);
     if (layout == TEXT_MINE)
         write_own_lines(json, &lines, limit);
+    if (!view_is_of_time(view))
+        return;
     if (layout == TEXT_WAITS || by == WORK_QUERY)
         write_repeats(json, &lines);
     if (by == WORK_REQUIRE)

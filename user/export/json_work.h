@@ -14,3 +14,5 @@ void json_run_summary(struct json *json, struct run_summary summary);
 
 /* What --slowest, --waits, --mine and --by require add to the document. */
 void json_answers(struct json *json, const struct report *report);
+
+void json_amount(struct json *json, const struct view *view, const struct amount *amount);

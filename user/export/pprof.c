@@ -1,7 +1,6 @@
 #include "import/pprof.h"
 
-#include "analysis/work.h"
-#include "base/clock.h"
+#include "analysis/runs.h"
 #include "base/text.h"
 #include "export/deflater.h"
 #include "export/report.h"
@@ -74,20 +73,53 @@ static void put_value_type(struct encoder *encoder, enum pprof_profile_field fie
     end_message(encoder, field);
 }
 
+/* In their usual order. Zero for one that is not written. */
+static uint32_t memory_value(const struct view *view, enum memory_metric metric)
+{
+    uint32_t id = profile_find_memory_metric(view->profile, metric);
+    return view_is_of_objects(view) && view->selection->beside >> id & 1 ? id : 0;
+}
+
+static bool is_heap_profile(const struct view *view)
+{
+    return view_is_of_objects(view) && view->selection->beside;
+}
+
+static void put_heap_types(struct encoder *encoder)
+{
+    static const char *const types[MEMORY_METRIC_COUNT] = {PPROF_MEMORY_TYPES};
+    const struct view *view = encoder->view;
+    for (enum memory_metric metric = 0; metric < MEMORY_METRIC_COUNT; metric++) {
+        if (memory_value(view, metric))
+            put_value_type(encoder, PPROF_SAMPLE_TYPE, types[metric],
+                           unit_name(memory_metric(metric)->unit));
+        if (memory_value(view, metric) == view->selection->metric)
+            put_number(&encoder->deflater.input, PPROF_DEFAULT_SAMPLE_TYPE,
+                       string_of(encoder, types[metric]));
+    }
+    put_value_type(encoder, PPROF_PERIOD_TYPE, "space", "bytes");
+}
+
 static void put_head(struct encoder *encoder)
 {
     const struct view *view = encoder->view;
     const struct profile *profile = view->profile;
-    const char *time = mode_name(profile->mode) ?: "time";
+    const char *time = mode_name(profile->mode == MODE_ALLOC ? MODE_CPU : profile->mode) ?: "time";
     byte_buffer *file = &encoder->deflater.input;
-    put_value_type(encoder, PPROF_SAMPLE_TYPE, "samples", "count");
-    if (!view_is_of_time(view)) {
+    if (!is_heap_profile(view))
+        put_value_type(encoder, PPROF_SAMPLE_TYPE, "samples", "count");
+    if (is_heap_profile(view)) {
+        put_heap_types(encoder);
+    } else if (profile->mode == MODE_FAULTS) {
+        put_value_type(encoder, PPROF_SAMPLE_TYPE, PPROF_TOUCHED_TYPE, "bytes");
+        put_value_type(encoder, PPROF_PERIOD_TYPE, "space", "bytes");
+    } else if (!view_is_of_time(view)) {
         put_value_type(encoder, PPROF_SAMPLE_TYPE, view->metric->name,
                        unit_name(view->metric->unit));
     } else if (!view_is_unweighted(view)) {
         put_value_type(encoder, PPROF_SAMPLE_TYPE, time, "nanoseconds");
         put_value_type(encoder, PPROF_PERIOD_TYPE, time, "nanoseconds");
-        put_number(file, PPROF_PERIOD, profile->rate ? NS_PER_S / profile->rate : 0);
+        put_number(file, PPROF_PERIOD, tick_ns(profile));
     }
     put_number(file, PPROF_TIME, profile->start_unix_ns);
     put_number(file, PPROF_DURATION, profile->duration_ns);
@@ -164,6 +196,20 @@ static void put_labels(struct encoder *encoder, const struct row *row)
         put_label(encoder, encoder->work_labels[work], work_value(profile, row->context, work), 0);
 }
 
+static void put_values(struct encoder *encoder, const struct row *row)
+{
+    const struct view *view = encoder->view;
+    for (enum memory_metric metric = 0; metric < MEMORY_METRIC_COUNT; metric++)
+        if (memory_value(view, metric))
+            buffer_varint(&encoder->part,
+                          view_amount_of(view, row, memory_value(view, metric)).weight);
+    if (!is_heap_profile(view))
+        buffer_varint(&encoder->part, row->amount.count);
+    if (!is_heap_profile(view) && !view_is_unweighted(view))
+        buffer_varint(&encoder->part, row->amount.weight);
+    end_part(encoder, SAMPLE_VALUE);
+}
+
 static void put_sample(struct encoder *encoder, const struct row *row, id_list *stack)
 {
     view_unfold(encoder->view, row->stack, stack);
@@ -178,10 +224,7 @@ static void put_sample(struct encoder *encoder, const struct row *row, id_list *
         buffer_varint(&encoder->part, encoder->location_of_site[site]);
     }
     end_part(encoder, SAMPLE_LOCATION);
-    buffer_varint(&encoder->part, row->amount.count);
-    if (!view_is_unweighted(encoder->view))
-        buffer_varint(&encoder->part, row->amount.weight);
-    end_part(encoder, SAMPLE_VALUE);
+    put_values(encoder, row);
     put_labels(encoder, row);
     end_message(encoder, PPROF_SAMPLE);
 }

@@ -15,6 +15,7 @@ enum text_layout {
     TEXT_MINE, /* JSON has this one too, and those that follow */
     TEXT_WAITS,
     TEXT_SLOWEST,
+    TEXT_MEMORY,
 };
 
 /* All zeroes is a plain `rbpf report`. */

@@ -10,7 +10,9 @@
 void summary_init(struct summary *summary, const struct profile *shown)
 {
     struct error unused; /* only a pattern can be wrong */
-    summary->selection = (struct selection){.for_people = true};
+    summary->selection =
+        (struct selection){.metric = profile_own_metric(shown), .for_people = true};
+    summary->selection.beside = summary->selection.metric ? memory_metric_bits(shown) : 0;
     view_init(&summary->view, shown, &summary->selection, &unused);
 }
 
@@ -43,8 +45,11 @@ void summary_suggest(const struct summary *summary, const char *command, FILE *o
         const char *flags;
         const char *purpose;
     } suggestions[] = {
+        {profile_find_memory_metric(view->profile, MEMORY_RETAINED_OBJECTS),
+         "--metric retained-objects", "what is still alive"},
+        {mode_is_of_memory(view->profile->mode), "--memory", "its size and GC runs over time"},
         {has_runs || has_waits, "--mine", "the lines of your own code"},
-        {has_runs, "--slowest", "single requests, jobs and tests"},
+        {has_runs && view_is_of_time(view), "--slowest", "single requests, jobs and tests"},
         {percent_under(view, WORK_QUERY) >= QUERY_MIN_PERCENT, "--by query",
          "the SQL, and where it came from"},
         {has_waits, "--waits", "what threads waited for"},

@@ -113,10 +113,11 @@ static void put_heading(FILE *out, const struct report *report)
     fprintf(out, "</text>\n<text x=\"%d\" y=\"44\">", MARGIN);
     put_text(out, report->difference ?: total, SIZE_MAX);
     if (report->difference) {
-        fprintf(out,
-                "</text>\n<text x=\"%d\" y=\"65\">Width is time in the head. Red is slower than in "
-                "the base, and blue is faster.</text>\n",
-                MARGIN);
+        fprintf(
+            out, "</text>\n<text x=\"%d\" y=\"65\">%s</text>\n", MARGIN,
+            view_is_of_time(view)
+                ? "Width is time in the head. Red is slower than in the base, and blue is faster."
+                : "Width is memory in the head. Red is more than in the base, and blue is less.");
         return;
     }
     if (view->total.value != view->unfiltered.value)

@@ -6,7 +6,9 @@
 #include "export/header.h"
 #include "export/text_calls.h"
 #include "export/text_cells.h"
+#include "export/text_memory.h"
 #include "export/text_mine.h"
+#include "export/text_objects.h"
 #include "export/text_requires.h"
 #include "export/text_runs.h"
 #include "export/text_waits.h"
@@ -96,7 +98,7 @@ static size_t print_table(const struct report *report, tally found, size_t limit
     text_heading(out, "Self");
     if (!columns->no_total)
         text_heading(out, "Total");
-    bool states = view->profile->mode == MODE_WALL && !columns->no_total &&
+    bool states = view->profile->mode == MODE_WALL && view_is_of_time(view) && !columns->no_total &&
                   view->by_state[STATE_RUNNING].value < view->total.value;
     fprintf(out, "%s%s%s%s\n", columns->native ? "Native  " : "", columns->jit ? "   JIT  " : "",
             states ? "Mostly      " : "", subjects[layout]);
@@ -151,20 +153,24 @@ static void print_native(const struct view *view, size_t limit, FILE *out)
 
 static void print_legend(const struct report *report, struct columns columns, FILE *out)
 {
+    const char *self = view_is_of_time(report->view) ? "time" : "memory";
     if (columns.native || columns.jit || report->options->layout != TEXT_METHODS)
         putc('\n', out);
     if (report->options->layout == TEXT_GEMS)
-        fputs("Self time includes the C methods and standard library that a gem called, and the "
-              "loading of its files.\n",
-              out);
+        fprintf(out,
+                "Self %s includes the C methods and standard library that a gem called, and the "
+                "loading of its files.\n",
+                self);
     else if (report->options->layout != TEXT_METHODS)
-        fputs("Self time includes the C methods that the Ruby code called itself.\n", out);
+        fprintf(out, "Self %s includes the C methods that the Ruby code called itself.\n", self);
     if (columns.native)
-        fputs("Native: the share of self time in the C and kernel frames that --frames shows.\n",
-              out);
+        fprintf(out,
+                "Native: the share of self %s in the C and kernel frames that --frames shows.\n",
+                self);
     if (columns.jit)
-        fputs("JIT: the share of self time that was in JIT code, where lines are approximate.\n",
-              out);
+        fprintf(out,
+                "JIT: the share of self %s that was in JIT code, where lines are approximate.\n",
+                self);
 }
 
 static void print_groups(const struct report *report, size_t limit, FILE *out)
@@ -197,10 +203,20 @@ static void print_groups(const struct report *report, size_t limit, FILE *out)
     vec_deinit(&groups);
 }
 
+static void print_overview(FILE *out, const struct view *view, size_t limit)
+{
+    (view_is_of_time(view) ? text_work_overview : text_object_overview)(out, view, limit);
+}
+
 static void print_hottest(const struct report *report, size_t limit, FILE *out)
 {
     if (report->options->layout == TEXT_METHODS)
-        text_work_overview(out, report->view, report->options->limit ?: OVERVIEW_ROWS);
+        print_overview(out, report->view, report->options->limit ?: OVERVIEW_ROWS);
+    if (report->options->layout == TEXT_METHODS && report->options->order == BY_SELF &&
+        view_is_of_objects(report->view)) {
+        text_object_lines(out, report->view, limit);
+        return;
+    }
     struct columns columns = {0};
     text_left_out(out, print_table(report, tally_all(report), limit, &columns, out));
     if (report->options->layout == TEXT_METHODS)
@@ -222,11 +238,13 @@ static void print_tables(const struct report *report, FILE *out)
         text_wait_table(out, view, limit);
     else if (options->layout == TEXT_SLOWEST)
         text_slowest(out, view, limit);
+    else if (options->layout == TEXT_MEMORY)
+        text_memory(out, view, limit);
     else if (work_key_has_runs(by))
-        text_work_table(out, view, by, limit);
-    else if (by == WORK_QUERY)
+        (view_is_of_time(view) ? text_work_table : text_object_work)(out, view, by, limit);
+    else if (by == WORK_QUERY && view_is_of_time(view))
         text_queries(out, view, limit);
-    else if (by == WORK_REQUIRE)
+    else if (by == WORK_REQUIRE && view_is_of_time(view))
         text_requires(out, view,
                       options->min_percent
                           ?: limit == SIZE_MAX ? 0
@@ -242,7 +260,8 @@ bool export_text(const struct report *report, FILE *out, struct error *err)
     const struct view *view = report->view;
     enum text_layout layout = report->options->layout;
     header_print(view, report->options->verbose, out);
-    if (!view->rows.count && !(layout == TEXT_WAITS && view_whole(view)->wait_rows.count))
+    if (!view_has_amount(view) && layout != TEXT_MEMORY &&
+        !(layout == TEXT_WAITS && view_whole(view)->wait_rows.count))
         return true;
     if (layout == TEXT_CALLS)
         return text_calls(report, out, err);
@@ -257,10 +276,13 @@ bool export_text(const struct report *report, FILE *out, struct error *err)
 void text_summary(const struct report *report, const struct profile *recorded, FILE *out)
 {
     header_print_total(report->view, out);
-    if (report->view->rows.count) {
-        text_work_overview(out, report->view, SUMMARY_WORK_ROWS);
-        print_table(report, tally_all(report), report->options->limit,
-                    &(struct columns){.no_total = true}, out);
+    if (view_has_amount(report->view)) {
+        print_overview(out, report->view, SUMMARY_WORK_ROWS);
+        if (view_is_of_objects(report->view) && work_is_present(report->view, WORK_CLASS))
+            text_object_lines(out, report->view, report->options->limit);
+        else
+            print_table(report, tally_all(report), report->options->limit,
+                        &(struct columns){.no_total = true}, out);
         putc('\n', out);
     }
     header_print_counters(recorded, report->view->total.count, out);

@@ -63,13 +63,13 @@ void text_part(FILE *out, const struct view *view, uint64_t value)
 
 void text_waits(FILE *out, const struct view *view, uint64_t waits)
 {
-    if (view->waits_metric != METRIC_TIME)
+    if (view_counts_waits(view))
         fprintf(out, "%9s  ", waits ? format_count(waits).text : "");
 }
 
 void text_waits_heading(FILE *out, const struct view *view)
 {
-    if (view->waits_metric != METRIC_TIME)
+    if (view_counts_waits(view))
         fprintf(out, "%9s  ", "Waits");
 }
 
@@ -85,7 +85,8 @@ static bool shows_share(const struct view *view, enum share share)
 {
     if (share == SHARE_CPU_WAIT)
         return view_percent(view, view->by_state[STATE_CPU_WAIT].value) >= CPU_WAIT_MIN_PERCENT;
-    return view->profile->mode != MODE_CPU || (share != SHARE_WAIT && share != SHARE_GVL);
+    return (view->profile->mode != MODE_CPU && view->profile->mode != MODE_ALLOC) ||
+           (share != SHARE_WAIT && share != SHARE_GVL);
 }
 
 void text_gvl_share(FILE *out, const uint64_t *shares)
@@ -190,4 +191,14 @@ void text_group_title(FILE *out, const struct view *view, const struct group *gr
     putc('=', out);
     text_print(out, group->value ?: "(none)");
     putc('\n', out);
+}
+
+void text_charge(FILE *out, const struct view *view, const struct charge *part)
+{
+    fprintf(out, "  %8s  ", view_format(view, part->amount.value).text);
+    text_line(out, part->line, 0);
+    if (part->query || part->callee) {
+        fputs(part->line || part->query ? "  " : "  in ", out);
+        text_excerpt(out, part->query ?: part->callee);
+    }
 }

@@ -1,6 +1,7 @@
 /* The pieces from which the text report and `annotate` make their lines. */
 #pragma once
 
+#include "analysis/charges.h"
 #include "export/report.h"
 
 #define TEXT_DEFAULT_LIMIT 30
@@ -36,6 +37,9 @@ void text_gvl_share(FILE *out, const uint64_t *shares);
 /* PATH:LINE, or for NULL that there is no application code. It is padded unless `width` is 0. */
 void text_line(FILE *out, const struct site *line, size_t width);
 size_t text_widen_for_line(size_t width, const struct site *line);
+
+/* Under an endpoint or the like: an amount, a line and what that called. */
+void text_charge(FILE *out, const struct view *view, const struct charge *part);
 
 /* Such as a query, without its middle if it would not fit a line. */
 void text_excerpt(FILE *out, const char *text);

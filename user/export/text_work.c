@@ -64,12 +64,7 @@ static void print_lines(struct printer *printer, const struct work_group *group,
     vec_for_each (part, &parts) {
         if (!part->amount.value)
             continue;
-        fprintf(out, "  %8s  ", view_format(printer->view, part->amount.value).text);
-        text_line(out, part->line, 0);
-        if (part->query || part->callee) {
-            fputs(part->line || part->query ? "  " : "  in ", out);
-            text_excerpt(out, part->query ?: part->callee);
-        }
+        text_charge(out, printer->view, part);
         print_waits(out, part->waits, runs);
         text_gvl_share(out, part->shares);
         putc('\n', out);
@@ -144,7 +139,7 @@ static void print_caveats(const struct printer *printer)
                 printer->cut_runs == 1 ? "run lies" : "runs lie");
     if (printer->runs.all.count && selection_has_filter(printer->view->selection))
         fputs("Runs, p50 and Max are of the whole runs that have a selected sample.\n", out);
-    if (profile->mode == MODE_CPU)
+    if (profile->mode == MODE_CPU || profile->mode == MODE_ALLOC)
         fputs("These are CPU times. To see the database and other waits, record with -m wall.\n",
               out);
 }

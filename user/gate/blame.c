@@ -196,7 +196,7 @@ static void observe_runs(struct blame_side *side, const struct series *series, s
             if (!row)
                 continue;
             const struct charge *charge = &side->charges[row - view->rows.items];
-            double value = (double)(view->profile->unweighted ? sample.count : sample.weight);
+            double value = (double)view_amount(view, &sample).value;
             run.total += value;
             sums[charge->own][0] += value;
             sums[charge->gc_apart][1] += value;
@@ -215,9 +215,14 @@ bool blame_init(struct blame *blame, const struct series series[SIDE_COUNT],
     *blame = (struct blame){0};
     strings_init(&blame->names);
     vec_push(&blame->methods, (struct method){.name = ""});
-    for (enum side side = BASE; side < SIDE_COUNT; side++)
-        if (!view_init(&blame->sides[side].view, &series[side].profile, selection, err))
+    for (enum side side = BASE; side < SIDE_COUNT; side++) {
+        struct selection *own = &blame->sides[side].selection;
+        *own = *selection;
+        if (!metric_choose(&series[side].profile, own->metric_name, &own->metric, err))
+            return fail_within(err, "the %s", side_name(side));
+        if (!view_init(&blame->sides[side].view, &series[side].profile, own, err))
             return false;
+    }
 
     struct map versions[] = {gem_versions(&blame->sides[BASE].view.sites),
                              gem_versions(&blame->sides[HEAD].view.sites)};
@@ -252,7 +257,10 @@ void blame_deinit(struct blame *blame)
 
 struct dataset blame_dataset(const struct blame *blame, bool paired)
 {
-    struct dataset dataset = {.paired = paired, .method_count = blame->methods.count, .sample = 1};
+    struct dataset dataset = {.paired = paired,
+                              .method_count = blame->methods.count,
+                              .sample = 1,
+                              .is_of_memory = !view_is_of_time(&blame->sides[HEAD].view)};
     for (enum side side = BASE; side < SIDE_COUNT; side++) {
         const struct amount *total = &blame->sides[side].view.total;
         dataset.runs[side] = blame->sides[side].runs.items;

@@ -32,6 +32,7 @@ struct charge {
 };
 
 struct blame_side {
+    struct selection selection; /* with this side's id of the metric */
     struct view view;
     struct identity *identities; /* by site */
     struct charge *charges;      /* by row */

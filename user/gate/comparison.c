@@ -7,9 +7,9 @@ static bool are_comparable(const struct profile *base, const struct profile *hea
 {
     if (base->mode && head->mode && base->mode != head->mode)
         return fail(err,
-                    "cannot compare different modes: the base holds %s time and the head %s time. "
+                    "cannot compare different modes: the base holds %s and the head %s. "
                     "Record both with the same --mode",
-                    mode_name(base->mode), mode_name(head->mode));
+                    mode_subject(base->mode), mode_subject(head->mode));
     if (base->unweighted != head->unweighted)
         return fail(err,
                     "cannot compare times with counts, which are all that the %s has. Convert the "
@@ -27,7 +27,8 @@ bool comparison_init(struct comparison *comparison, const struct series series[S
         return false;
     for (enum side side = BASE; side < SIDE_COUNT; side++) {
         const struct view *view = &comparison->blame.sides[side].view;
-        if (!view->total.value)
+        /* A head that retains nothing is what the mending of a leak should give. */
+        if (!view->total.value && !(view->metric->is_level && side == HEAD))
             return fail(err, "there is nothing to compare: the %s has no samples%s",
                         side_name(side), view->unfiltered.value ? " that match the filters" : "");
     }

@@ -25,6 +25,12 @@ bool comparison_knows_noise(const struct comparison *comparison);
 /* What turns a side's sum over all runs into a time like those of `assessment.changes`. */
 double comparison_scale(const struct comparison *comparison, enum side side);
 
+/* It tells the metric and its unit. */
+static inline const struct view *comparison_view(const struct comparison *comparison)
+{
+    return &comparison->blame.sides[HEAD].view;
+}
+
 static inline const struct method *method_of_change(const struct comparison *comparison,
                                                     const struct change *change)
 {

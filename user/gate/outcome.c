@@ -30,14 +30,15 @@ enum verdict outcome_verdict(const struct outcome *outcome)
     return outcome_has_base(outcome) ? outcome->verdict : VERDICT_PASS;
 }
 
-struct formatted format_amount(const struct profile *profile, double amount, bool sign)
+struct formatted format_amount(const struct outcome *outcome, double amount, bool sign)
 {
     uint64_t size = (uint64_t)fmin(fabs(amount) + 0.5, 0x1p63);
     const char *prefix = amount < 0 ? "-" : sign ? "+" : "";
+    enum unit unit = comparison_view(&outcome->comparison)->total.unit;
     struct formatted text = {"0"};
     if (size)
         snprintf(text.text, sizeof(text.text), "%s%.30s", prefix,
-                 (profile->unweighted ? format_count(size) : format_duration(size)).text);
+                 (unit == UNIT_ITEMS ? format_count(size) : format_in_unit(unit, size)).text);
     return text;
 }
 
@@ -105,19 +106,25 @@ char *describe_comparison(const struct outcome *outcome)
             outcome->is_gate ? "Inconclusive. " : "",
             outcome->series[BASE].runs.count == outcome->series[HEAD].runs.count ? "a side"
                                                                                  : "on one side",
-            outcome->is_gate ? "Raise --max-time" : "Compare folders of runs, or use 'rbpf check'");
+            outcome->is_gate ? "Raise --max-time"
+            : view_is_of_time(comparison_view(&outcome->comparison))
+                ? "Compare folders of runs, or use 'rbpf check'"
+                : "Compare folders of runs");
     enum side side = favoured_side(outcome->withheld);
     if (outcome->withheld != VERDICT_INCONCLUSIVE)
         return xasprintf("Inconclusive: it looks like a %s, but the %s is incomplete: %s.",
                          verdict_name(outcome->withheld), side_name(side),
                          series_describe_gap(&outcome->series[side]));
+    bool is_time = view_is_of_time(comparison_view(&outcome->comparison));
+    const char *rise = is_time ? "slowdown" : "rise";
     if (outcome->verdict == VERDICT_PASS)
-        return xasprintf("Pass: a slowdown of %g%% or more is ruled out.", percent);
+        return xasprintf("Pass: a %s of %g%% or more is ruled out.", rise, percent);
     if (outcome->verdict == VERDICT_REGRESSION)
-        return xasprintf("Regression: the head is %.1f%% slower, and the threshold is %g%%.",
+        return xasprintf("Regression: the head %s %.1f%% %s, and the threshold is %g%%.",
+                         is_time ? "is" : "has",
                          100 * expm1(assessment_slowdown(assessment, outcome->threshold).value),
-                         percent);
-    return xasprintf("Inconclusive: a slowdown of %g%% is neither shown nor ruled out. %s.",
+                         is_time ? "slower" : "more", percent);
+    return xasprintf("Inconclusive: a %s of %g%% is neither shown nor ruled out. %s.", rise,
                      percent,
                      outcome->is_gate ? "Raise --max-time or --threshold" : "Record more runs");
 }

@@ -59,8 +59,8 @@ char *describe_budgets(const struct outcome *outcome);
 /* Such as "12.5%" or "120 ms". */
 struct formatted format_budget_amount(const struct budget *budget, double amount);
 
-/* A time, or a count for a profile that has no times; with `sign`, also a plus. */
-struct formatted format_amount(const struct profile *profile, double amount, bool sign);
+/* In the unit of the comparison's metric; with `sign`, also a plus. */
+struct formatted format_amount(const struct outcome *outcome, double amount, bool sign);
 
 /* A fraction as "+12.5%". */
 struct formatted format_growth(double fraction);

@@ -11,11 +11,11 @@
 static char *describe_totals(const struct outcome *outcome)
 {
     const struct assessment *assessment = &outcome->comparison.assessment;
-    const struct profile *head = &outcome->series[HEAD].profile;
     AUTO_FREE char *verdict = describe_comparison(outcome);
     return xasprintf(
-        "%s to %s a run. %s", format_amount(head, assessment->total[BASE], false).text,
-        format_amount(head, assessment->total[HEAD] * assessment->head_scale, false).text, verdict);
+        "%s to %s a run. %s", format_amount(outcome, assessment->total[BASE], false).text,
+        format_amount(outcome, assessment->total[HEAD] * assessment->head_scale, false).text,
+        verdict);
 }
 
 static void build(struct profile *overlay, const struct outcome *outcome)
@@ -31,7 +31,7 @@ bool outcome_html(const struct outcome *outcome, FILE *out, struct error *err)
 {
     CLEANUP(profile_deinit) struct profile overlay;
     build(&overlay, outcome);
-    static const struct report_options options;
+    const struct report_options options = {.selection.metric = overlay_metric(&overlay)};
     AUTO_FREE char *difference = describe_totals(outcome);
     CLEANUP(view_deinit) struct view view;
     struct report report = {.view = &view, .options = &options, .difference = difference};
@@ -44,8 +44,10 @@ bool outcome_svg(const struct outcome *outcome, FILE *out, struct error *err)
     build(&overlay, outcome);
     struct condition conditions[] = {{LABEL_KEY, side_name(BASE), false},
                                      {LABEL_KEY, side_name(HEAD), false}};
-    struct selection of_base = {.where = {&conditions[BASE], 1, 1}};
-    struct report_options options = {.selection.where = {&conditions[HEAD], 1, 1}};
+    struct selection of_base = {.metric = overlay_metric(&overlay),
+                                .where = {&conditions[BASE], 1, 1}};
+    struct report_options options = {
+        .selection = {.metric = of_base.metric, .where = {&conditions[HEAD], 1, 1}}};
     AUTO_FREE char *difference = describe_totals(outcome);
     CLEANUP(view_deinit) struct view base = {0};
     CLEANUP(view_deinit) struct view head = {0};

@@ -169,7 +169,14 @@ bool outcome_json(const struct outcome *outcome, FILE *out, struct error *err)
     json_text(json, "verdict", verdict_name(outcome_verdict(outcome)));
     json_text(json, "summary", summary);
     json_text(json, "mode", mode_name(head->mode));
-    json_text(json, "unit", head->unweighted ? "count" : "ns");
+    const struct view *view =
+        outcome_has_base(outcome) ? comparison_view(&outcome->comparison) : NULL;
+    if (view && !view_is_of_time(view)) {
+        json_text(json, "metric", view->metric->name);
+        json_text(json, "unit", unit_name(view->metric->unit));
+    } else {
+        json_text(json, "unit", head->unweighted ? "count" : "ns");
+    }
     put_real(json, "threshold_percent", 100 * outcome->threshold);
     json_break(json);
     put_side(json, outcome, BASE);

@@ -24,15 +24,16 @@ static double share_of_total(const struct comparison *comparison, const struct c
 
 static void put_sides(struct sheet *sheet, const struct outcome *outcome)
 {
-    static const char *const headings[MODE_COUNT] = {[MODE_UNKNOWN] = "|Runs|Mean|Of",
-                                                     [MODE_CPU] = "|Runs|CPU time|Of",
-                                                     [MODE_WALL] = "|Runs|Wall time|Of"};
-    sheet_table(sheet, "lrrq", headings[head_of(outcome)->mode]);
+    const struct view *view = comparison_view(&outcome->comparison);
+    const char *title =
+        view->profile->mode ? metric_title(view->profile, view->selection->metric) : NULL;
+    AUTO_FREE char *headings = xasprintf("|Runs|%s|Of", title ?: "Mean");
+    sheet_table(sheet, "lrrq", headings);
     for (enum side side = BASE; side < SIDE_COUNT; side++) {
         double total = outcome->comparison.assessment.total[side];
         sheet_cell(sheet, side == BASE ? "Base" : "Head");
         sheet_cell(sheet, "%zu", outcome->series[side].runs.count);
-        sheet_cell(sheet, "%s", format_amount(head_of(outcome), total, false).text);
+        sheet_cell(sheet, "%s", format_amount(outcome, total, false).text);
         sheet_cell(sheet, "%s", outcome->subjects[side]);
     }
     sheet_end_table(sheet);
@@ -62,9 +63,9 @@ static void put_totals(struct sheet *sheet, const struct assessment *assessment)
 
 static void put_times(struct sheet *sheet, const struct outcome *outcome, const double *time)
 {
-    sheet_cell(sheet, "%s", format_amount(head_of(outcome), time[BASE], false).text);
-    sheet_cell(sheet, "%s", format_amount(head_of(outcome), time[HEAD], false).text);
-    sheet_cell(sheet, "%s", format_amount(head_of(outcome), time[HEAD] - time[BASE], true).text);
+    sheet_cell(sheet, "%s", format_amount(outcome, time[BASE], false).text);
+    sheet_cell(sheet, "%s", format_amount(outcome, time[HEAD], false).text);
+    sheet_cell(sheet, "%s", format_amount(outcome, time[HEAD] - time[BASE], true).text);
 }
 
 static void put_change(struct sheet *sheet, const struct outcome *outcome,

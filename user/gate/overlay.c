@@ -36,6 +36,7 @@ static void add_side(struct profile *overlay, struct map *places,
             (uint64_t)((double)row->amount.value * comparison_scale(comparison, which) + 0.5);
         struct sample sample = {.weight = value,
                                 .count = overlay->unweighted ? value : row->amount.count,
+                                .metric = overlay_metric(overlay),
                                 .state = row->state,
                                 .context = profile_context(overlay, &context)};
         blame_unfold(side, i, &sites);
@@ -55,6 +56,9 @@ void overlay_build(struct profile *overlay, const struct comparison *comparison)
     overlay->mode = head->mode;
     overlay->unweighted = head->unweighted;
     overlay->untimed = true;
+    uint32_t id;
+    struct error no_clash; /* in a profile that has only time */
+    profile_metric(overlay, comparison_view(comparison)->metric, &id, &no_clash);
     CLEANUP(map_deinit) struct map places = {0};
     add_side(overlay, &places, comparison, HEAD);
     add_side(overlay, &places, comparison, BASE);

@@ -8,3 +8,9 @@
 
 /* Fills a fresh profile with a mean run of each side. A method has the same file in both. */
 void overlay_build(struct profile *overlay, const struct comparison *comparison);
+
+/* The one that was compared. */
+static inline uint32_t overlay_metric(const struct profile *overlay)
+{
+    return (uint32_t)overlay->metrics.count - 1;
+}

@@ -94,7 +94,7 @@ static bool is_gauged(const struct dataset *dataset)
 {
     bool varies = false;
     for_each_run (side, run, dataset) {
-        if (dataset->runs[side][run].gauge == 0)
+        if (dataset->is_of_memory || dataset->runs[side][run].gauge == 0)
             return false;
         varies |= dataset->runs[side][run].gauge != dataset->runs[side][0].gauge;
     }
@@ -241,8 +241,8 @@ void assessment_init(struct assessment *assessment, const struct dataset *datase
         .is_gauged = is_gauged(dataset),
         .head_scale = 1,
     };
-    assessment->has_reference =
-        isfinite(assessment->measured.error) && find_reference(dataset, &totals, &reference);
+    assessment->has_reference = !dataset->is_of_memory && isfinite(assessment->measured.error) &&
+                                find_reference(dataset, &totals, &reference);
     if (assessment->has_reference) {
         assessment->relative = growth(dataset, &totals, &reference);
         assessment->is_normalized = p_nonzero(growth(dataset, &reference, NULL)) > UNIFORM_P;

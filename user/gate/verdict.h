@@ -31,6 +31,7 @@ struct dataset {
     const struct observation *runs[SIDE_COUNT];
     size_t counts[SIDE_COUNT]; /* at least one each */
     bool paired;
+    bool is_of_memory; /* which the machine's speed does not move */
     size_t method_count;
     double sample; /* what one sample weighs */
 };

@@ -248,14 +248,14 @@ static bool finish(const struct loader *loader, struct error *err)
             continue;
         AUTO_FREE char *files = count == 1 ? xasprintf("%s was", loader->example[mode])
                                            : xasprintf("%s files were", format_count(count).text);
-        import_warn(loader->profile, "%s left out for holding %s time. To see that, give --mode %s",
-                    files, mode_name(mode), mode_name(mode));
+        import_warn(loader->profile, "%s left out for holding %s. To see that, give --mode %s",
+                    files, mode_subject(mode), mode_name(mode));
         other_mode = true;
     }
     if (loader->profile->files)
         return true;
     if (other_mode && loader->choice.mode)
-        return fail(err, "there is no profile of %s time", mode_name(loader->choice.mode));
+        return fail(err, "there is no profile of %s", mode_subject(loader->choice.mode));
     return fail(err, loader->outside_window ? "nothing was recorded in that period. Check --since "
                                               "and --until, which are local times"
                                             : "there is no profile that can be read");

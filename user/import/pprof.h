@@ -4,6 +4,10 @@
 /* The largest file that rbpf reads, once gunzipped. */
 #define PPROF_MAX_SIZE (512U << 20)
 
+/* The sample types of `enum memory_metric`, as Go's heap profiles have them; and of page faults. */
+#define PPROF_MEMORY_TYPES "alloc_objects", "alloc_space", "inuse_objects", "inuse_space"
+#define PPROF_TOUCHED_TYPE "touched_space"
+
 enum wire_type {
     WIRE_VARINT = 0,
     WIRE_64_BIT = 1,
@@ -23,6 +27,7 @@ enum pprof_profile_field {
     PPROF_PERIOD_TYPE = 11,
     PPROF_PERIOD = 12,
     PPROF_COMMENT = 13,
+    PPROF_DEFAULT_SAMPLE_TYPE = 14,
 };
 
 enum pprof_value_type_field {

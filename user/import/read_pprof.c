@@ -43,8 +43,10 @@ struct decoder {
     id_list frames;                       /* of the sample in hand, leaf first */
     uint32_t work_labels[WORK_KEY_COUNT]; /* string: the label's key, if the file has one */
     size_t value_count;
-    size_t time_index;  /* 1 + the index of the value that is a time */
-    size_t count_index; /* the same, of the first that is not */
+    size_t time_index;                          /* 1 + the index of the value that is a time */
+    size_t count_index;                         /* the same, of the first that is not */
+    size_t memory_indexes[MEMORY_METRIC_COUNT]; /* likewise, in a file that has no time */
+    bool is_of_faults;
     const char *count_name;
     uint64_t time_unit_ns;
     uint64_t period_ns;
@@ -137,10 +139,21 @@ static uint64_t read_time_unit(struct decoder *decoder, struct reader message)
     return 0;
 }
 
+static void read_memory_type(struct decoder *decoder, const char *type)
+{
+    static const char *const types[MEMORY_METRIC_COUNT] = {PPROF_MEMORY_TYPES};
+    bool is_touched = strcmp(type, PPROF_TOUCHED_TYPE) == 0;
+    decoder->is_of_faults |= is_touched;
+    for (enum memory_metric metric = 0; metric < MEMORY_METRIC_COUNT; metric++)
+        if (is_touched ? metric == MEMORY_BYTES : strcmp(type, types[metric]) == 0)
+            decoder->memory_indexes[metric] = decoder->value_count;
+}
+
 static void read_sample_type(struct decoder *decoder, struct reader message)
 {
     uint64_t unit_ns = read_time_unit(decoder, message);
     decoder->malformed |= ++decoder->value_count > PPROF_MAX_VALUES;
+    read_memory_type(decoder, text_at(decoder, read_numbers(decoder, message).of[VALUE_TYPE]));
     if (unit_ns && !decoder->time_index) {
         decoder->time_index = decoder->value_count;
         decoder->time_unit_ns = unit_ns;
@@ -338,6 +351,25 @@ static void weigh(struct decoder *decoder, const uint64_t *values, struct sample
     sample->count = count;
 }
 
+/* A heap profile does not say how many samples an entry was made of. */
+static void add_memory(struct decoder *decoder, const uint64_t *values, struct sample sample)
+{
+    struct profile *profile = decoder->profile;
+    sample.count =
+        decoder->is_of_faults && decoder->count_index != decoder->memory_indexes[MEMORY_BYTES]
+            ? values[decoder->count_index]
+            : 1;
+    for (enum memory_metric metric = 0; metric < MEMORY_METRIC_COUNT; metric++) {
+        sample.metric = profile_find_memory_metric(profile, metric);
+        sample.weight = values[decoder->memory_indexes[metric]];
+        decoder->malformed |= sample.weight >> 62;
+        if (sample.weight && sample.metric == profile_own_metric(profile))
+            foreign_sample(profile, sample);
+        else if (sample.weight)
+            profile_add_sample(profile, &sample);
+    }
+}
+
 static void read_sample(struct decoder *decoder, struct reader message)
 {
     struct labelled labelled = {0};
@@ -357,10 +389,14 @@ static void read_sample(struct decoder *decoder, struct reader message)
     decoder->malformed |= value_count != decoder->value_count;
 
     struct sample sample = {.state = labelled.state, .context = context_of(decoder, &labelled)};
-    weigh(decoder, values, &sample);
     for (size_t i = decoder->frames.count; i > 0; i--)
         sample.stack =
             stacks_push(&decoder->profile->stacks, sample.stack, decoder->frames.items[i - 1]);
+    if (mode_is_of_memory(decoder->profile->mode)) {
+        add_memory(decoder, values, sample);
+        return;
+    }
+    weigh(decoder, values, &sample);
     if (sample.count || sample.weight)
         foreign_sample(decoder->profile, sample);
 }
@@ -422,7 +458,15 @@ static bool read_head(struct decoder *decoder, struct reader file, struct error 
         profile->rate = (uint32_t)((NS_PER_S + decoder->period_ns / 2) / decoder->period_ns);
     profile->start_unix_ns = fields.of[PPROF_TIME] >> 63 ? 0 : fields.of[PPROF_TIME];
     profile->duration_ns = fields.of[PPROF_DURATION] >> 62 ? 0 : fields.of[PPROF_DURATION];
-    profile->unweighted = !decoder->time_index && !decoder->period_ns;
+    if (!decoder->time_index && (decoder->is_of_faults || decoder->memory_indexes[MEMORY_OBJECTS]))
+        profile->mode = decoder->is_of_faults ? MODE_FAULTS : MODE_ALLOC;
+    uint32_t id;
+    for (enum memory_metric metric = 0; metric < MEMORY_METRIC_COUNT; metric++)
+        if (mode_is_of_memory(profile->mode) && decoder->memory_indexes[metric] &&
+            !profile_metric(profile, memory_metric(metric), &id, err))
+            return false;
+    profile->unweighted =
+        !decoder->time_index && !decoder->period_ns && !mode_is_of_memory(profile->mode);
     if (profile->unweighted && decoder->count_name && !strstr(decoder->count_name, "sample"))
         profile_note(profile, "a pprof file holds no times: what is counted is its '%s'",
                      decoder->count_name);

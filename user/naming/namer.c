@@ -5,8 +5,6 @@
 #include "naming/thread_names.h"
 #include "process/description.h"
 
-#define MARKER_ATTACHING "[attaching]"
-
 _Static_assert(ACTIVITY_GC_COMPACT == (int)STATE_GC_COMPACT, "an activity is a state");
 
 struct namer {

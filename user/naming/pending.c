@@ -20,7 +20,7 @@ static void add_without_native_frames(const struct pending_samples *pending,
                                       const struct sample_record *record, struct named_sample named)
 {
     namer_give_up_native_frames(pending->namer, record, &named);
-    sample_sink_add(pending->sink, &named, record->time, 1);
+    sample_sink_add_record(pending->sink, &named, record);
 }
 
 void pending_samples_add(struct pending_samples *pending, struct followed_process *process,
@@ -42,7 +42,7 @@ static bool try_to_add(const struct pending_samples *pending, const struct pendi
     if (sample->process->state != PROCESS_RUBY)
         sample_sink_lose(pending->sink, REASON_UNKNOWN_PROCESS, 1);
     else if (namer_name_frames(pending->namer, sample->map, sample->record, &named))
-        sample_sink_add(pending->sink, &named, sample->record->time, 1);
+        sample_sink_add_record(pending->sink, &named, sample->record);
     else
         return false;
     return true;

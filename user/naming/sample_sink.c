@@ -12,32 +12,57 @@
 static const char *const reason_names[REASON_COUNT] = {REASONS(X)};
 #undef X
 
+static void add(const struct sample_sink *sink, const struct named_sample *named,
+                struct sample sample)
+{
+    sample.state = named->state;
+    sample.context = named->context;
+    sample.stack = named->stack;
+    sample.run = named->run;
+    profile_add_sample(sink->profile, &sample);
+}
+
+void sample_sink_count(struct sample_sink *sink, unsigned reasons, uint64_t samples)
+{
+    struct counters *counters = &sink->profile->counters;
+    counters->samples += samples;
+    counters->truncated += reasons & REASON_BIT(REASON_TOO_DEEP) ? samples : 0;
+    counters->unresolved += reasons & ~RESOLVED_REASONS ? samples : 0;
+    for (; reasons; reasons &= reasons - 1)
+        sink->reasons[__builtin_ctz(reasons)] += samples;
+}
+
 void sample_sink_add(struct sample_sink *sink, const struct named_sample *named, uint64_t time,
                      uint64_t periods)
 {
     if (!named->context)
         return;
-    uint64_t end = time > sink->start_ns ? time - sink->start_ns : 0;
-    uint64_t weight = periods * sink->period_ns;
-    struct sample sample = {
-        .start_ns = end > weight ? end - weight : 0,
-        .weight = weight,
-        .count = periods,
-        .metric = METRIC_TIME,
-        .state = named->state,
-        .context = named->context,
-        .stack = named->stack,
-        .run = named->run,
-    };
-    profile_add_sample(sink->profile, &sample);
+    uint64_t end = sample_sink_offset(sink, time), weight = periods * sink->period_ns;
+    add(sink, named,
+        (struct sample){end > weight ? end - weight : 0, weight, periods, .metric = METRIC_TIME});
+    if (!mode_is_of_memory(sink->profile->mode))
+        sample_sink_count(sink, named->reasons, periods);
+}
 
-    struct counters *counters = &sink->profile->counters;
-    unsigned reasons = named->reasons;
-    counters->samples += periods;
-    counters->truncated += reasons & REASON_BIT(REASON_TOO_DEEP) ? periods : 0;
-    counters->unresolved += reasons & ~RESOLVED_REASONS ? periods : 0;
-    for (; reasons; reasons &= reasons - 1)
-        sink->reasons[__builtin_ctz(reasons)] += periods;
+void sample_sink_add_memory(const struct sample_sink *sink, const struct named_sample *named,
+                            uint64_t time, uint64_t samples, enum memory_metric metric,
+                            uint64_t amount)
+{
+    add(sink, named,
+        (struct sample){sample_sink_offset(sink, time), amount, samples,
+                        .metric = profile_find_memory_metric(sink->profile, metric)});
+}
+
+void sample_sink_add_record(struct sample_sink *sink, const struct named_sample *named,
+                            const struct sample_record *record)
+{
+    if (record->header.kind != RECORD_FAULT) {
+        sample_sink_add(sink, named, record->time, 1);
+        return;
+    }
+    sample_sink_add_memory(sink, named, record->time, 1, MEMORY_BYTES,
+                           record->faults * (uint64_t)getpagesize());
+    sample_sink_count(sink, named->reasons, 1);
 }
 
 void sample_sink_add_wait(struct sample_sink *sink, const struct named_sample *named,
@@ -49,17 +74,9 @@ void sample_sink_add_wait(struct sample_sink *sink, const struct named_sample *n
         sink->waits_lost += count;
         return;
     }
-    struct sample sample = {
-        .start_ns = start_ns > sink->start_ns ? start_ns - sink->start_ns : 0,
-        .weight = length_ns * count,
-        .count = count,
-        .metric = sink->waits_metric,
-        .state = named->state,
-        .context = named->context,
-        .stack = named->stack,
-        .run = named->run,
-    };
-    profile_add_sample(sink->profile, &sample);
+    add(sink, named,
+        (struct sample){sample_sink_offset(sink, start_ns), length_ns * count, count,
+                        .metric = sink->waits_metric});
 }
 
 void sample_sink_lose(struct sample_sink *sink, enum reason_id reason, uint64_t count)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/profile.h"
-#include "reasons.h"
+#include "records.h"
 
 /* A sample in the profile's terms, but for its time. One that --when excludes has no context. */
 struct named_sample {
@@ -33,6 +33,24 @@ struct sample_sink {
 /* For the `periods` that ended at `time`. */
 void sample_sink_add(struct sample_sink *sink, const struct named_sample *named, uint64_t time,
                      uint64_t periods);
+
+/* One of the sampler's own: a tick, or page faults. */
+void sample_sink_add_record(struct sample_sink *sink, const struct named_sample *named,
+                            const struct sample_record *record);
+
+/* What `samples` samples of memory stand for. It leaves the counters alone. */
+void sample_sink_add_memory(const struct sample_sink *sink, const struct named_sample *named,
+                            uint64_t time, uint64_t samples, enum memory_metric metric,
+                            uint64_t amount);
+
+/* Counts samples of the profile's own metric that were added, and what is wrong with them. */
+void sample_sink_count(struct sample_sink *sink, unsigned reasons, uint64_t samples);
+
+/* Since the profile's start. */
+static inline uint64_t sample_sink_offset(const struct sample_sink *sink, uint64_t time)
+{
+    return time > sink->start_ns ? time - sink->start_ns : 0;
+}
 
 /* One wait, which stands for `count`. It is no tick, and the profile's counters leave it out. */
 void sample_sink_add_wait(struct sample_sink *sink, const struct named_sample *named,

@@ -239,6 +239,20 @@ static bool read_state(pid_t pid, char *state, pid_t *parent)
     return true;
 }
 
+/* The second number of statm counts pages. It is much cheaper to read than `status`. */
+static uint64_t resident_bytes_of_task(pid_t task)
+{
+    size_t size;
+    AUTO_FREE char *text = proc_read(task, "statm", 128, &size);
+    const char *second = text ? strchr(text, ' ') : NULL;
+    return second ? strtoull(second, NULL, 10) * (uint64_t)getpagesize() : 0;
+}
+
+uint64_t proc_resident_bytes(pid_t pid)
+{
+    return resident_bytes_of_task(pid) ?: resident_bytes_of_task(proc_live_task(pid));
+}
+
 bool proc_exists(pid_t pid, const char *name)
 {
     return access(path_of(pid, name).text, F_OK) == 0;

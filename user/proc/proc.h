@@ -45,6 +45,9 @@ char *proc_read_whole(pid_t pid, const char *name, size_t limit);
 /* The number after "FIELD:" in /proc/PID/status; or -1, with errno. */
 long proc_status_number(pid_t pid, const char *field);
 
+/* Zero if it cannot be read. */
+uint64_t proc_resident_bytes(pid_t pid);
+
 /* Whether there is a /proc/PID/NAME. With "", whether the pid is in use, if only by a zombie. */
 bool proc_exists(pid_t pid, const char *name);
 

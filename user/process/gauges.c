@@ -93,12 +93,6 @@ static uint64_t slide_window(struct gauge *gauge, uint64_t window_ns, uint64_t n
     return waited_ns;
 }
 
-static uint64_t resident_bytes(pid_t pid)
-{
-    long kilobytes = proc_status_number(proc_live_task(pid), "VmRSS");
-    return kilobytes > 0 ? (uint64_t)kilobytes * 1024 : 0;
-}
-
 reading_list gauges_read(struct gauges *gauges, const struct process_table *table,
                          uint64_t window_ns)
 {
@@ -120,7 +114,7 @@ reading_list gauges_read(struct gauges *gauges, const struct process_table *tabl
         }
         reading.process =
             process_copy(is_live && process->profile_id ? &process->description : &gauge->process);
-        reading.resident_bytes = is_live ? resident_bytes(process->pid) : 0;
+        reading.resident_bytes = is_live ? proc_resident_bytes(process->pid) : 0;
         reading.lacks_gvl = is_live && !ruby_knows_states(ruby_names_vm(&process->names));
         vec_push(&readings, reading);
         map_put(&kept, slot->key, gauge);

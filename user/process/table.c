@@ -7,9 +7,6 @@
 /* A process is sampled while it is torn down, after the kernel has announced its exit. */
 #define LINGER_NS NS_PER_S
 
-/* A fork of a large process can take tenths of a second to give up its memory for an exec. */
-#define MAX_SPAWN_NS NS_PER_S
-
 /* For the method names of all processes together. */
 #define MAX_NAME_BYTES (32 << 20)
 

@@ -5,10 +5,14 @@
  */
 #pragma once
 
+#include "base/nanoseconds.h"
 #include "proc/maps.h"
 #include "profile/profile.h"
 #include "ruby/names.h"
 #include "sampler/sampler.h"
+
+/* A fork of a large process can take tenths of a second to give up its memory for an exec. */
+#define MAX_SPAWN_NS NS_PER_S
 
 enum process_state {
     PROCESS_EXAMINING, /* it may yet turn out to be Ruby */

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "process/memory.h"
+#include "ruby/gc_counts.h"
 
 /* The collector is gone before its process is, so it is read at every step, and /proc less often.
  */
@@ -13,7 +14,6 @@ struct usage_meter {
     struct proc_usage kernel_before;
     uint64_t read_ns;
 
-    struct allocation_counters counters;
     struct gc_counts gc;
     struct gc_counts gc_before;
     bool has_gc;
@@ -34,9 +34,14 @@ void usage_meters_deinit(struct usage_meters *meters)
 
 static void read_gc(struct usage_meter *meter, const struct ruby *ruby, bool from_zero)
 {
-    struct gc_counts now;
-    if (!ruby_read_gc_counts(ruby, &meter->counters, &now) ||
-        now.minor_runs < meter->gc.minor_runs || now.major_runs < meter->gc.major_runs ||
+    struct gc_reading gc;
+    struct allocated allocated;
+    bool has_allocated = ruby_count_allocated(ruby, &(struct allocator){0}, &allocated);
+    if (!ruby_read_gc(ruby, &gc))
+        return;
+    struct gc_counts now = {gc.runs - gc.major_runs, gc.major_runs,
+                            has_allocated ? allocated_total(&allocated) : 0};
+    if (now.minor_runs < meter->gc.minor_runs || now.major_runs < meter->gc.major_runs ||
         now.allocated < meter->gc.allocated)
         return;
     if (!meter->has_gc && !from_zero)
@@ -52,8 +57,6 @@ static void read_process(struct usage_meter *meter, bool is_last)
         return;
     const struct ruby ruby = followed_ruby(process);
     bool is_first = !meter->read_ns;
-    if (is_first)
-        meter->counters = ruby_find_allocation_counters(&ruby);
     read_gc(meter, &ruby, process->began_with_exec);
     if (!is_first && !is_last && process->table->now - meter->read_ns < READ_PROC_EVERY_NS)
         return;

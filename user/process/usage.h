@@ -2,9 +2,14 @@
 #pragma once
 
 #include "proc/usage.h"
-#include "ruby/gc_counts.h"
 
 struct followed_process;
+
+struct gc_counts {
+    uint64_t minor_runs;
+    uint64_t major_runs;
+    uint64_t allocated; /* objects; zero if their count cannot be found */
+};
 
 struct usage {
     struct proc_usage kernel; /* `peak_bytes` is the largest process's, over its whole life */

@@ -10,6 +10,7 @@ enum work_key {
     WORK_JOB,
     WORK_REQUIRE,
     WORK_QUERY,
+    WORK_CLASS, /* of the object that was allocated */
     WORK_KEY_COUNT,
 };
 
@@ -17,7 +18,7 @@ static inline const char *work_key_name(enum work_key key)
 {
     static const char *const names[WORK_KEY_COUNT] = {
         [WORK_TEST] = "test",       [WORK_ENDPOINT] = "endpoint", [WORK_JOB] = "job",
-        [WORK_REQUIRE] = "require", [WORK_QUERY] = "query",
+        [WORK_REQUIRE] = "require", [WORK_QUERY] = "query",       [WORK_CLASS] = "class",
     };
     return names[key];
 }

@@ -74,7 +74,8 @@ bool profile_check_size(const struct profile *profile, struct error *err)
     const size_t counts[] = {
         profile->samples.count,       profile->stacks.nodes.count, profile->frames.count,
         profile->strings.texts.count, profile->labels.count,       profile->contexts.count,
-        profile->processes.count,     profile->parts.count,        profile->runs.count};
+        profile->processes.count,     profile->parts.count,        profile->runs.count,
+        profile->readings.count,      profile->gc_batches.count};
     for (size_t i = 0; i < ARRAY_SIZE(counts); i++)
         if (counts[i] > PROFILE_MAX_ENTRIES)
             return fail(err,

@@ -9,6 +9,7 @@ struct merger {
     struct profile *into;
     const struct profile *from;
     uint32_t metrics[PROFILE_MAX_METRICS];
+    uint32_t *processes;
     uint32_t *strings;
     uint32_t *stacks;
     uint32_t *contexts;
@@ -17,6 +18,7 @@ struct merger {
 
 static void merger_deinit(struct merger *merger)
 {
+    free(merger->processes);
     free(merger->strings);
     free(merger->stacks);
     free(merger->contexts);
@@ -54,7 +56,7 @@ static void merge_contexts(struct merger *merger)
 {
     const struct profile *from = merger->from;
     const uint32_t *strings = merger->strings;
-    AUTO_FREE uint32_t *processes = xcalloc(from->processes.count, sizeof(*processes));
+    uint32_t *processes = merger->processes = xcalloc(from->processes.count, sizeof(*processes));
     for (size_t id = 1; id < from->processes.count; id++)
         processes[id] = profile_join_process(merger->into, &from->processes.items[id]);
     AUTO_FREE uint32_t *labels = xcalloc(from->labels.count, sizeof(*labels));
@@ -93,6 +95,18 @@ static void merge_samples(const struct merger *merger, uint64_t delay_ns)
         sample.run = merger->runs[sample.run];
         profile_add_sample(merger->into, &sample);
     }
+    vec_for_each (given, &merger->from->readings) {
+        struct memory_reading reading = *given;
+        reading.start_ns += delay_ns;
+        reading.process = merger->processes[reading.process];
+        vec_push(&merger->into->readings, reading);
+    }
+    vec_for_each (given, &merger->from->gc_batches) {
+        struct gc_batch batch = *given;
+        batch.start_ns += delay_ns;
+        batch.process = merger->processes[batch.process];
+        vec_push(&merger->into->gc_batches, batch);
+    }
 }
 
 /* Moves the start of `into` back if `from` is earlier. Returns how long after it `from` starts. */
@@ -102,6 +116,10 @@ static uint64_t merge_times(struct profile *into, const struct profile *from)
         uint64_t earlier = into->start_unix_ns - from->start_unix_ns;
         vec_for_each (sample, &into->samples)
             sample->start_ns += earlier;
+        vec_for_each (reading, &into->readings)
+            reading->start_ns += earlier;
+        vec_for_each (batch, &into->gc_batches)
+            batch->start_ns += earlier;
         into->span_ns += earlier;
         into->start_unix_ns = from->start_unix_ns;
     }
@@ -152,8 +170,8 @@ static void merge_facts(struct profile *into, const struct profile *from)
 bool profile_merge(struct profile *into, const struct profile *from, struct error *err)
 {
     if (into->mode && from->mode && into->mode != from->mode)
-        return fail(err, "it holds %s time, and the files before it %s time", mode_name(from->mode),
-                    mode_name(into->mode));
+        return fail(err, "it holds %s, and the files before it %s", mode_subject(from->mode),
+                    mode_subject(into->mode));
     CLEANUP(merger_deinit) struct merger merger = {.into = into, .from = from};
     for (size_t id = 0; id < from->metrics.count; id++)
         if (!profile_metric(into, &from->metrics.items[id], &merger.metrics[id], err))

@@ -98,6 +98,8 @@ static void deinit_tables(struct profile *profile)
     vec_deinit(&profile->contexts);
     vec_deinit(&profile->runs);
     vec_deinit(&profile->samples);
+    vec_deinit(&profile->readings);
+    vec_deinit(&profile->gc_batches);
     map_deinit(&profile->frame_index);
     map_deinit(&profile->label_index);
     map_deinit(&profile->context_index);
@@ -283,6 +285,25 @@ uint32_t profile_find_metric(const struct profile *profile, const char *name)
     return METRIC_TIME;
 }
 
+const struct metric *memory_metric(enum memory_metric metric)
+{
+    static const struct metric metrics[MEMORY_METRIC_COUNT] = {
+        [MEMORY_OBJECTS] = {"objects", UNIT_ITEMS, false},
+        [MEMORY_BYTES] = {"bytes", UNIT_BYTES, false},
+        [MEMORY_RETAINED_OBJECTS] = {"retained-objects", UNIT_ITEMS, true},
+        [MEMORY_RETAINED_BYTES] = {"retained-bytes", UNIT_BYTES, true},
+    };
+    return &metrics[metric];
+}
+
+uint32_t profile_own_metric(const struct profile *profile)
+{
+    if (!mode_is_of_memory(profile->mode))
+        return METRIC_TIME;
+    return profile_find_memory_metric(profile,
+                                      profile->mode == MODE_ALLOC ? MEMORY_OBJECTS : MEMORY_BYTES);
+}
+
 void profile_mark_untimed(struct profile *profile)
 {
     profile->untimed = true;
@@ -352,8 +373,27 @@ void profile_note(struct profile *profile, const char *format, ...)
 
 const char *mode_name(enum profile_mode mode)
 {
-    static const char *const names[MODE_COUNT] = {[MODE_CPU] = "cpu", [MODE_WALL] = "wall"};
+    static const char *const names[MODE_COUNT] = {
+        [MODE_CPU] = "cpu", [MODE_WALL] = "wall", [MODE_ALLOC] = "alloc", [MODE_FAULTS] = "faults"};
     return names[mode];
+}
+
+const char *mode_subject(enum profile_mode mode)
+{
+    static const char *const subjects[MODE_COUNT] = {[MODE_UNKNOWN] = "time",
+                                                     [MODE_CPU] = "cpu time",
+                                                     [MODE_WALL] = "wall time",
+                                                     [MODE_ALLOC] = "allocations",
+                                                     [MODE_FAULTS] = "page faults"};
+    return subjects[mode];
+}
+
+bool mode_by_name(const char *name, enum profile_mode *mode)
+{
+    for (*mode = MODE_CPU; *mode < MODE_COUNT; (*mode)++)
+        if (strcmp(name, mode_name(*mode)) == 0)
+            return true;
+    return false;
 }
 
 const char *state_name(enum thread_state state)

@@ -13,6 +13,7 @@
 #include "base/error.h"
 #include "profile/context_keys.h"
 #include "profile/intern.h"
+#include "profile/memory.h"
 #include "profile/stacks.h"
 
 /*
@@ -29,8 +30,18 @@ enum profile_mode {
     MODE_UNKNOWN, /* another profiler's file that does not say */
     MODE_CPU,
     MODE_WALL,
+    MODE_ALLOC, /* it has CPU time too, which its counters leave out */
+    MODE_FAULTS,
     MODE_COUNT,
 };
+
+static inline bool mode_is_of_memory(enum profile_mode mode)
+{
+    return mode == MODE_ALLOC || mode == MODE_FAULTS;
+}
+
+/* In those modes the profile's rate is that of its own samples, and the timers have this one. */
+#define MEMORY_TIMER_RATE 99
 
 enum thread_state {
     STATE_RUNNING,
@@ -65,6 +76,8 @@ enum frame_flag {
 
 #define MARKER_NO_RUBY "[no Ruby frames]"
 #define MARKER_UNKNOWN "[unknown]"
+#define MARKER_ATTACHING "[attaching]"
+#define MARKER_UNATTRIBUTED "[unattributed]"
 
 /* Zero is "unknown" in every member but `kind`. */
 struct frame {
@@ -226,6 +239,8 @@ struct profile {
     VEC(struct context) contexts;
     VEC(struct run) runs;
     VEC(struct sample) samples;
+    VEC(struct memory_reading) readings; /* these two leave with the samples */
+    VEC(struct gc_batch) gc_batches;
 
     struct map frame_index;
     struct map label_index;
@@ -268,6 +283,19 @@ bool profile_metric(struct profile *profile, const struct metric *metric, uint32
 
 /* The id of the metric of that name, or METRIC_TIME if the profile has none. */
 uint32_t profile_find_metric(const struct profile *profile, const char *name);
+
+/* What --metric and the file call it, its unit and its kind. */
+const struct metric *memory_metric(enum memory_metric metric);
+
+/* Its id, or METRIC_TIME if the profile has none. */
+static inline uint32_t profile_find_memory_metric(const struct profile *profile,
+                                                  enum memory_metric metric)
+{
+    return profile_find_metric(profile, memory_metric(metric)->name);
+}
+
+/* The metric that the profile's mode is about, and that its counters count the samples of. */
+uint32_t profile_own_metric(const struct profile *profile);
 
 /* How long after its start a sample ends: 0 unless its weight is a time that passed. */
 static inline uint64_t sample_span_ns(const struct profile *profile, const struct sample *sample)
@@ -321,9 +349,11 @@ const char *profile_label_value(const struct profile *profile, uint32_t labels, 
 
 /* The names that commands and JSON use. That of MODE_UNKNOWN is NULL. */
 const char *mode_name(enum profile_mode mode);
+const char *mode_subject(enum profile_mode mode); /* "cpu time", "allocations" */
 const char *state_name(enum thread_state state);
 const char *frame_kind_name(enum frame_kind kind);
 const char *unit_name(enum unit unit);
+bool mode_by_name(const char *name, enum profile_mode *mode);
 bool state_by_name(const char *name, enum thread_state *state);
 
 static inline bool state_is_gc(enum thread_state state)

@@ -41,6 +41,8 @@ void count_since(struct sample_sink *sink, const struct totals *before, const st
     if (sink->reasons[REASON_WAIT_LOST])
         profile_note(sink->profile,
                      "some waits could not be recorded, so their counts are too low");
+    sink->reasons[REASON_ALLOCATION_LOST] =
+        now->sampler.refills_lost - before->sampler.refills_lost;
     sample_sink_update_reasons(sink);
     sink->profile->counters.taken = now->taken - before->taken;
     set_gauge(sink->profile, &before->sampler, &now->sampler);

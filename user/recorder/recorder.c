@@ -4,6 +4,8 @@
 #include <sys/utsname.h>
 
 #include "base/clock.h"
+#include "memory/allocations.h"
+#include "memory/series.h"
 #include "naming/pending.h"
 #include "proc/priority.h"
 #include "process/attach.h"
@@ -38,11 +40,13 @@ struct recorder {
     struct pending_samples pending;
     struct sample_sink sink;
     struct usage_meters meters;
+    struct memory_series series;
 
     /* Each is NULL unless the options ask for it. */
     struct discovery *discovery;
     struct address_spaces *spaces;
     struct wall *wall;
+    struct allocations *allocations;
 
     uint64_t maintained_ns;
     uint64_t events_lost;   /* as far as they have been made up for */
@@ -70,6 +74,9 @@ static void on_adopted(void *context, struct followed_process *process,
         wall_add_process(recorder->wall, process, time);
     if (recorder->meters.total)
         usage_open(&recorder->meters, process);
+    memory_series_add_process(&recorder->series, process);
+    if (recorder->allocations)
+        allocations_add_process(recorder->allocations, process, parent);
 }
 
 static void on_ended(void *context, struct followed_process *process, uint64_t time)
@@ -80,6 +87,9 @@ static void on_ended(void *context, struct followed_process *process, uint64_t t
     if (recorder->wall)
         wall_end_process(recorder->wall, process, time);
     usage_close(&recorder->meters, process);
+    if (recorder->allocations)
+        allocations_end_process(recorder->allocations, process);
+    memory_series_end_process(&recorder->series, process);
 }
 
 static void on_removed(void *context, struct followed_process *process)
@@ -94,16 +104,18 @@ static void on_early_sample(void *context, struct followed_process *process,
                             const struct early_sample *sample, bool frameless)
 {
     struct recorder *recorder = context;
-    if (recorder->options.labels.when)
+    if (recorder->options.labels.when || recorder->options.mode == MODE_FAULTS)
         return;
     struct named_sample named = namer_name_early(recorder->namer, process, sample, frameless);
     sample_sink_add(&recorder->sink, &named, sample->time, 1);
-    recorder->early_samples++;
+    recorder->early_samples += recorder->options.mode != MODE_ALLOC;
 }
 
 static void on_early_samples_lost(void *context, uint64_t count)
 {
     struct recorder *recorder = context;
+    if (mode_is_of_memory(recorder->options.mode))
+        return;
     sample_sink_lose(&recorder->sink, REASON_UNKNOWN_PROCESS, count);
     recorder->early_samples += count;
 }
@@ -117,11 +129,13 @@ static void tell(void *context, const char *text)
 static void take_sample(struct recorder *recorder, struct followed_process *process,
                         const struct sample_record *record, size_t size)
 {
+    bool is_counted = !record->is_excluded && recorder->options.mode != MODE_ALLOC;
     if (process->state != PROCESS_RUBY) {
-        recorder->timer_samples += !record->is_excluded;
-        sample_sink_lose(&recorder->sink, REASON_UNKNOWN_PROCESS, !record->is_excluded);
+        recorder->timer_samples += is_counted;
+        sample_sink_lose(&recorder->sink, REASON_UNKNOWN_PROCESS, is_counted);
         return;
     }
+    memory_series_take_sample(&recorder->series, process->serial);
     struct code_map *map =
         recorder->spaces ? address_spaces_map(recorder->spaces, process->serial) : NULL;
     struct named_sample named;
@@ -129,11 +143,11 @@ static void take_sample(struct recorder *recorder, struct followed_process *proc
         namer_name(recorder->namer, process, map, record, sample_values(record), &named);
     bool is_accounted =
         recorder->wall && wall_take_sample(recorder->wall, record, named, !is_named);
-    recorder->timer_samples += !is_accounted && !record->is_excluded;
+    recorder->timer_samples += !is_accounted && is_counted;
     if (!is_named)
         pending_samples_add(&recorder->pending, process, map, record, size, &named);
     else if (!is_accounted)
-        sample_sink_add(&recorder->sink, &named, record->time, 1);
+        sample_sink_add_record(&recorder->sink, &named, record);
 }
 
 static void apply_mappings_until(const struct recorder *recorder, uint64_t time)
@@ -149,6 +163,7 @@ static void take_record(void *context, const struct record_header *record, size_
     const struct process_record *event = (const struct process_record *)record;
     switch ((enum record_kind)record->kind) {
     case RECORD_SAMPLE:
+    case RECORD_FAULT:
         apply_mappings_until(recorder, sample->time);
         if (sample->failure == REASON_ATTACHING)
             examiner_take_sample(process_table_find(&recorder->processes, record), sample);
@@ -182,6 +197,15 @@ static void take_record(void *context, const struct record_header *record, size_
         if (recorder->wall)
             wall_take_record(recorder->wall, record);
         break;
+    case RECORD_GC:
+        memory_series_take_gc(&recorder->series, (const struct gc_record *)record);
+        break;
+    case RECORD_REFILL:
+    case RECORD_OBJECT:
+    case RECORD_ALLOCATED:
+        if (recorder->allocations)
+            allocations_take_record(recorder->allocations, record);
+        break;
     case RECORD_WAKE: /* it has ended the wait, which is all that it is for */
         break;
     }
@@ -204,14 +228,35 @@ static void take_fork(void *context, pid_t parent, pid_t child)
         discovery_take_fork(recorder->discovery, parent, child);
 }
 
+static uint32_t timer_rate(const struct recorder_options *options)
+{
+    return mode_is_of_memory(options->mode) ? MEMORY_TIMER_RATE : options->rate;
+}
+
+static bool samples_allocations(const struct recorder_options *options)
+{
+    return options->mode == MODE_ALLOC || options->with_allocations;
+}
+
+static void add_memory_metrics(struct profile *profile, const struct recorder_options *options)
+{
+    struct error no_clash; /* in a profile that has only time */
+    uint32_t id;
+    for (enum memory_metric metric = 0; metric < MEMORY_METRIC_COUNT; metric++)
+        if (samples_allocations(options) ||
+            (options->mode == MODE_FAULTS && metric == MEMORY_BYTES))
+            profile_metric(profile, memory_metric(metric), &id, &no_clash);
+}
+
 /* It begins at `processes.now`. */
 static void begin_profile(struct recorder *recorder)
 {
     struct profile *profile = recorder->profile;
     uint64_t start = recorder->processes.now;
     recorder->sink =
-        (struct sample_sink){profile, NS_PER_S / recorder->options.rate, .start_ns = start};
-    profile->mode = recorder->options.wall ? MODE_WALL : MODE_CPU;
+        (struct sample_sink){profile, NS_PER_S / timer_rate(&recorder->options), .start_ns = start};
+    profile->mode = recorder->options.mode ?: MODE_CPU;
+    add_memory_metrics(profile, &recorder->options);
     profile->rate = recorder->options.rate;
     profile->start_unix_ns = clock_ns(CLOCK_REALTIME) - (monotonic_ns() - start);
     struct utsname system;
@@ -223,6 +268,16 @@ static void begin_profile(struct recorder *recorder)
     }
 }
 
+static bool start_allocations(struct recorder *recorder, struct error *err)
+{
+    const struct recorder_options *options = &recorder->options;
+    bool is_own = options->mode == MODE_ALLOC;
+    recorder->allocations =
+        allocations_create(&recorder->processes, recorder->namer, &recorder->sink,
+                           is_own ? options->rate : DEFAULT_MEMORY_RATE, options->labels.when, err);
+    return recorder->allocations;
+}
+
 static bool start(struct recorder *recorder, struct error *err)
 {
     const struct recorder_options *options = &recorder->options;
@@ -231,16 +286,21 @@ static bool start(struct recorder *recorder, struct error *err)
     if (!recorder->rules)
         return false;
     struct sampler_options sampling = {
-        .rate = options->rate,
+        .rate = timer_rate(options),
+        .sampled = options->mode == MODE_ALLOC    ? SAMPLED_ALLOCATIONS
+                   : options->mode == MODE_FAULTS ? SAMPLED_FAULTS
+                                                  : SAMPLED_TIME,
+        .fault_rate = options->rate,
+        .allocations = samples_allocations(options),
         .follow_children = options->follow_children,
         .rules = &recorder->rules->rules,
         .timed = options->usage,
         .gauge = options->gauge,
         .native = options->native,
-        .wall = options->wall,
+        .wall = options->mode == MODE_WALL,
         .whole_host = options->whole_host,
     };
-    if (!examiner_init(&recorder->examiner, &recorder->processes, NS_PER_S / options->rate,
+    if (!examiner_init(&recorder->examiner, &recorder->processes, NS_PER_S / sampling.rate,
                        options->btf_path, err) ||
         !sampler_open(sampler, &sampling, err))
         return false;
@@ -253,9 +313,11 @@ static bool start(struct recorder *recorder, struct error *err)
 
     recorder->processes.now = recorder->maintained_ns = monotonic_ns();
     begin_profile(recorder);
+    if (sampling.allocations && !start_allocations(recorder, err))
+        return false;
     if (sampler->ops->timers && !sampler->ops->timers->start(sampler, err))
         return false;
-    if (options->wall)
+    if (sampling.wall)
         recorder->wall = wall_create(sampler, &recorder->processes, recorder->namer,
                                      &recorder->sink, sampling.rules);
     return true;
@@ -277,6 +339,7 @@ struct recorder *recorder_create(const struct recorder_options *options, struct 
                                    on_early_sample, on_early_samples_lost, tell}},
         .pending = {.sink = &recorder->sink},
         .meters = {.total = options->usage},
+        .series = {.sink = &recorder->sink},
         .before = {.resource_failures = proc_resource_failures()},
     };
     if (start(recorder, err))
@@ -289,7 +352,9 @@ void recorder_destroy(struct recorder *recorder)
 {
     if (!recorder)
         return;
+    allocations_destroy(recorder->allocations);
     sampler_destroy(recorder->sampler);
+    memory_series_deinit(&recorder->series);
     wall_destroy(recorder->wall);
     usage_meters_deinit(&recorder->meters);
     pending_samples_deinit(&recorder->pending);
@@ -311,12 +376,18 @@ static void take_turn(struct recorder *recorder, uint64_t timeout_ns, const sigs
         timeout_ns = wall_timeout(recorder->wall, timeout_ns);
     if (recorder->discovery)
         timeout_ns = discovery_timeout(recorder->discovery, timeout_ns);
+    if (recorder->allocations)
+        timeout_ns = allocations_before_wait(recorder->allocations, timeout_ns);
     sampler_wait(recorder->sampler, timeout_ns, mask);
+    if (recorder->allocations)
+        allocations_after_wait(recorder->allocations);
 
     uint64_t now = recorder->processes.now = monotonic_ns();
     sampler_drain(recorder->sampler, &recorder->listener);
     if (recorder->wall)
         wall_step(recorder->wall);
+    if (recorder->allocations)
+        allocations_step(recorder->allocations);
     usage_step(&recorder->meters);
     if (recorder->discovery)
         discovery_step(recorder->discovery);
@@ -349,6 +420,8 @@ void recorder_release_tables(struct recorder *recorder)
     uint64_t deadline = monotonic_ns() + MAX_SYMBOL_WAIT_NS;
     while (!try_to_release(recorder, monotonic_ns() > deadline))
         take_turn(recorder, SHORT_STEP_NS, NULL);
+    if (recorder->allocations)
+        allocations_release_tables(recorder->allocations);
 }
 
 static void cover_cpus(struct recorder *recorder)
@@ -373,6 +446,7 @@ static void maintain(struct recorder *recorder)
     }
     recorder->events_lost = events_lost;
     process_table_sweep(&recorder->processes);
+    memory_series_read(&recorder->series);
     if (recorder->spaces)
         address_spaces_free_unused(recorder->spaces);
     if (recorder->sampler->ops->timers)
@@ -400,7 +474,8 @@ bool recorder_attach(struct recorder *recorder, pid_t pid, struct error *err)
     /* Nothing was sampled while the first process's files were read. */
     if (!recorder->processes.by_serial.count)
         begin_profile(recorder);
-    return attach_to_process(&recorder->examiner, pid, recorder->options.follow_children, err);
+    return attach_to_process(&recorder->examiner, pid, recorder->options.follow_children, err) &&
+           (recorder->options.mode != MODE_ALLOC || allocations_check(recorder->allocations, err));
 }
 
 bool recorder_watch_host(struct recorder *recorder, const char *cgroup, struct error *err)
@@ -426,7 +501,9 @@ static struct totals update_totals(struct recorder *recorder, const struct sampl
                          .resource_failures = proc_resource_failures()};
     if (last)
         now.sampler.ring_full = last->ring_full;
-    if (last && !recorder->wall)
+    if (recorder->options.mode == MODE_ALLOC)
+        now.taken = allocations_taken(recorder->allocations);
+    else if (last && !recorder->wall)
         recorder->timer_samples = last->taken - last->ring_full;
     if (recorder->wall) {
         wall_flush(recorder->wall);
@@ -447,6 +524,8 @@ void recorder_update_totals(struct recorder *recorder)
 void recorder_next_profile(struct recorder *recorder, struct profile *finished)
 {
     recorder_release_tables(recorder);
+    if (recorder->allocations)
+        allocations_end_profile(recorder->allocations);
     recorder->before = update_totals(recorder, &recorder->sampler->settled);
     *finished = *recorder->profile;
     profile_init(recorder->profile);
@@ -463,12 +542,17 @@ void recorder_finish(struct recorder *recorder)
     const struct sampler_timer_ops *timers = sampler->ops->timers;
     if (timers)
         timers->stop(sampler);
+    if (recorder->allocations)
+        allocations_stop(recorder->allocations);
     recorder->processes.now = monotonic_ns();
     sampler_drain(sampler, &recorder->listener);
     if (recorder->wall)
         wall_finish(recorder->wall);
     examiner_finish(&recorder->examiner);
     usage_finish(&recorder->meters);
+    if (recorder->allocations)
+        allocations_end_profile(recorder->allocations);
+    memory_series_read(&recorder->series);
     pending_samples_finish(&recorder->pending, true);
     namer_finish(recorder->namer);
     struct sampler_counters last = sampler_counters(sampler);

@@ -16,9 +16,12 @@ struct recorder;
 struct sampler;
 struct usage;
 
+#define DEFAULT_MEMORY_RATE 200
+
 struct recorder_options {
-    uint32_t rate;
-    bool wall;
+    enum profile_mode mode; /* MODE_UNKNOWN is MODE_CPU */
+    uint32_t rate;          /* of the mode's own samples */
+    bool with_allocations;  /* beside time, at DEFAULT_MEMORY_RATE */
     bool follow_children;
     bool whole_host; /* recorder_watch_host() will be called */
     bool native;

@@ -6,6 +6,7 @@
 #include "ruby/check.h"
 #include "ruby/check_features.h"
 #include "ruby/code.h"
+#include "ruby/gc_counts.h"
 #include "ruby/objects.h"
 #include "ruby/offsets.h"
 #include "ruby/private.h"
@@ -69,6 +70,7 @@ static void locate_gc(struct ruby_vm *vm, const struct anchors *anchors)
         .total = distance,
         .compacting_flag = compacts ? 1 << GC_COMPACTING_BIT : 0,
     };
+    ruby_locate_gc_counts(vm, memory);
 }
 
 /* The VM has them in 3.2. From 4.0 on, they are the first member of an exported struct. */

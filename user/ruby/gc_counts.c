@@ -2,57 +2,99 @@
 
 #include "base/memory_cache.h"
 #include "ruby/private.h"
+#include "walk/ruby_allocator.h"
 
 /* How far into objspace its heaps are sought, and how large each may be. */
 #define SEARCH_WORDS 256
 #define MAX_HEAP_WORDS 48
 
-/* A VM allocates thousands of objects as it starts, and no count gets as high as a pointer. */
+/* A VM allocates thousands of objects as it starts. */
 #define MIN_ALLOCATED 1000
-#define MAX_ALLOCATED (1ULL << 46)
 
 static bool heaps_begin_at(const uint64_t *words, size_t first, size_t stride)
 {
-    for (size_t i = 0; i < GC_HEAPS; i++)
+    for (size_t i = 0; i < GC_POOLS; i++)
         if (first + i * stride >= SEARCH_WORDS ||
             (uint16_t)words[first + i * stride] != GC_SMALLEST_SLOT << i)
             return false;
     return true;
 }
 
-struct allocation_counters ruby_find_allocation_counters(const struct ruby *ruby)
+static void locate_in_heaps(struct ruby_vm *vm, const struct memory *memory)
 {
-    struct ruby_version version = ruby->vm->layout.version;
-    uint64_t start = ruby->vm->walker.gc.flags & ~7ULL, words[SEARCH_WORDS];
-    if (start && !ruby_version_at_least(version, 3, 3))
-        return (struct allocation_counters){start + GC_ALLOCATED_AFTER_FLAGS, 1, 0};
-    if (!start || !memory_read(ruby->memory, start, words, sizeof(words)))
-        return (struct allocation_counters){0};
-    for (size_t first = 0; first < SEARCH_WORDS; first++)
-        for (size_t stride = 1; stride <= MAX_HEAP_WORDS; stride++)
-            if (heaps_begin_at(words, first, stride))
-                return (struct allocation_counters){start + first * sizeof(*words) +
-                                                        gc_allocated_in_heap(version),
-                                                    GC_HEAPS, (uint32_t)(stride * sizeof(*words))};
-    return (struct allocation_counters){0};
+    struct vm_gc *gc = &vm->walker.gc;
+    uint64_t start = gc->flags & ~7ULL, words[SEARCH_WORDS];
+    memory_read(memory, start, words, sizeof(words));
+    for (size_t first = 0; first < SEARCH_WORDS; first++) {
+        for (size_t stride = 1; stride <= MAX_HEAP_WORDS; stride++) {
+            if (!heaps_begin_at(words, first, stride))
+                continue;
+            gc->allocated =
+                start + first * sizeof(*words) + gc_allocated_in_heap(vm->layout.version);
+            gc->allocated_count = GC_POOLS;
+            gc->allocated_stride = (uint16_t)(stride * sizeof(*words));
+            return;
+        }
+    }
 }
 
-bool ruby_read_gc_counts(const struct ruby *ruby, const struct allocation_counters *counters,
-                         struct gc_counts *counts)
+void ruby_locate_gc_counts(struct ruby_vm *vm, const struct memory *memory)
+{
+    struct vm_gc *gc = &vm->walker.gc;
+    struct gc_time_places times = gc_time_places(vm->layout.version);
+    gc->times[0] = (uint16_t)(times.first ? gc->total + times.first : 0);
+    gc->times[1] = (uint16_t)(times.second ? gc->total + times.second : 0);
+    if (ruby_version_at_least(vm->layout.version, 3, 3)) {
+        locate_in_heaps(vm, memory);
+        return;
+    }
+    gc->allocated = (gc->flags & ~7ULL) + GC_ALLOCATED_AFTER_FLAGS;
+    gc->allocated_count = 1;
+}
+
+bool ruby_read_gc(const struct ruby *ruby, struct gc_reading *reading)
+{
+    struct ruby_reader reader;
+    reader.vm.gc = ruby->vm->walker.gc;
+    walk_bind(ruby->memory);
+    return ruby_read_gc_runs(&reader, reading);
+}
+
+uint64_t allocated_total(const struct allocated *allocated)
+{
+    uint64_t total = 0;
+    for (size_t pool = 0; pool < GC_POOLS; pool++)
+        total += allocated->by_pool[pool];
+    return total;
+}
+
+static bool count_allocated(const struct ruby_vm *vm, const struct memory *memory,
+                            const struct allocator *allocator, struct allocated *allocated)
+{
+    walk_bind(memory);
+    bool is_read = ruby_read_allocated(&vm->walker.gc, allocator, allocated);
+    walk_bind(NULL);
+    return is_read && allocated_total(allocated) >= MIN_ALLOCATED;
+}
+
+bool ruby_count_allocated(const struct ruby *ruby, const struct allocator *allocator,
+                          struct allocated *allocated)
 {
     struct memory_cache cache;
     memory_cache_init(&cache, ruby->memory);
+    return count_allocated(ruby->vm, &cache.memory, allocator, allocated);
+}
+
+uint64_t ruby_count_live_objects(const struct ruby *ruby)
+{
+    struct memory_cache cache;
+    memory_cache_init(&cache, ruby->memory);
+    struct allocated allocated;
+    if (!count_allocated(ruby->vm, &cache.memory, &(struct allocator){0}, &allocated))
+        return 0;
     const struct vm_gc *gc = &ruby->vm->walker.gc;
-    uint64_t runs[2], total, allocated = 0;
-    if (!gc->flags || !memory_read(&cache.memory, gc->counts, runs, sizeof(runs)) ||
-        !memory_read(&cache.memory, gc->counts + gc->total, &total, sizeof(total)))
-        return false;
-    for (uint64_t i = 0; i < counters->count; i++)
-        allocated += memory_word(&cache.memory, counters->first + i * counters->stride);
-    *counts = (struct gc_counts){
-        .minor_runs = runs[0],
-        .major_runs = runs[1],
-        .allocated = allocated >= MIN_ALLOCATED && allocated < MAX_ALLOCATED ? allocated : 0,
-    };
-    return runs[0] + runs[1] == total && total < MAX_ALLOCATED;
+    uint64_t before = gc->allocated_stride ? gc->allocated : gc->counts + gc->total, freed = 0;
+    for (uint64_t pool = 0; pool < gc->allocated_count; pool++)
+        freed += memory_word(&cache.memory, before + GC_FREED_AFTER + pool * gc->allocated_stride);
+    return freed < allocated_total(&allocated) ? allocated_total(&allocated) - freed : 0;
 }

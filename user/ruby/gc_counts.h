@@ -1,23 +1,21 @@
 /* The numbers of GC.stat that can be had from outside. */
 #pragma once
 
+#include "gc_state.h"
 #include "ruby/ruby.h"
 
-struct gc_counts {
-    uint64_t minor_runs;
-    uint64_t major_runs;
-    uint64_t allocated; /* objects; zero if their count cannot be found */
-};
+/* Completes a `struct vm_gc` whose flags and counts have been found. */
+void ruby_locate_gc_counts(struct ruby_vm *vm, const struct memory *memory);
 
-/* Where the counts of allocated objects are: one, or from 3.3 on one for each size of slot. */
-struct allocation_counters {
-    uint64_t first; /* zero if they were not found */
-    uint32_t count;
-    uint32_t stride;
-};
+/* Each is false if the collector cannot be read, is counting just now or has been freed. */
+bool ruby_read_gc(const struct ruby *ruby, struct gc_reading *reading);
 
-struct allocation_counters ruby_find_allocation_counters(const struct ruby *ruby);
+/* `allocator` may be all zeroes, which leaves out up to 1,023 objects a pool from 4.0 on. */
+bool ruby_count_allocated(const struct ruby *ruby, const struct allocator *allocator,
+                          struct allocated *allocated);
 
-/* False if the collector cannot be read, is counting just now or has been freed. */
-bool ruby_read_gc_counts(const struct ruby *ruby, const struct allocation_counters *counters,
-                         struct gc_counts *counts);
+/* GC.stat's total_allocated_objects. */
+uint64_t allocated_total(const struct allocated *allocated);
+
+/* Its heap_live_slots, which include garbage that has not been swept; or zero. */
+uint64_t ruby_count_live_objects(const struct ruby *ruby);

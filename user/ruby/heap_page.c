@@ -5,8 +5,6 @@
 /* The process runs on meanwhile, so what it changes is read until it makes sense. */
 #define ATTEMPTS 20
 
-/* How many words of a page's descriptor may come before `start`. */
-#define MAX_WORDS_BEFORE_START 8
 #define MAX_DESCRIPTOR 512
 
 uint64_t ruby_lasting_object(const struct ruby *ruby)
@@ -83,8 +81,8 @@ bool ruby_find_heap_format(const struct ruby *ruby, struct heap_format *format, 
     if (!ruby->vm->walker.gc.flags)
         return fail(err, "its garbage collector is not Ruby's default one, or cannot be read");
     format->page = heap_page_format(ruby->vm->layout.version);
-    for (uint32_t tries = 0; tries < ATTEMPTS * MAX_WORDS_BEFORE_START; tries++) {
-        format->start_offset = (tries % MAX_WORDS_BEFORE_START + 1) * sizeof(uint64_t);
+    for (uint32_t tries = 0; tries < ATTEMPTS * HEAP_MAX_WORDS_BEFORE_START; tries++) {
+        format->start_offset = (tries % HEAP_MAX_WORDS_BEFORE_START + 1) * sizeof(uint64_t);
         if (lasting_object_fits(ruby, format))
             return true;
     }

@@ -5,6 +5,9 @@
 #include "ruby/private.h"
 #include "ruby/ruby.h"
 
+/* How many words of a page's descriptor may come before `start`. */
+#define HEAP_MAX_WORDS_BEFORE_START 8
+
 /* What no header tells of the collector's pages, as found in a live process. */
 struct heap_format {
     struct heap_page_format page;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cruby_tables.h"
+#include "gc_state.h"
 #include "layout/layout.h"
 
 /* iseq.c: succ_index_table has 7-bit ranks for the first positions, then a block for every 512. */
@@ -28,8 +29,6 @@ static inline uint32_t gc_counts_distance(struct ruby_version version)
 
 /* Later it is kept by each heap. A heap begins with its size of slot, twice that of the one before.
  */
-#define GC_HEAPS 5
-#define GC_SMALLEST_SLOT 40
 
 static inline uint32_t gc_allocated_in_heap(struct ruby_version version)
 {
@@ -37,6 +36,36 @@ static inline uint32_t gc_allocated_in_heap(struct ruby_version version)
            : ruby_version_at_least(version, 3, 4) ? 32
                                                   : 48;
 }
+
+/* The count of freed objects follows that one, or up to 3.2 GC.count. */
+#define GC_FREED_AFTER 8
+
+/* How far after GC.count the parts of GC.total_time lie: marking and sweeping, or both in one. */
+struct gc_time_places {
+    uint32_t first, second; /* zero for none */
+};
+
+static inline struct gc_time_places gc_time_places(struct ruby_version version)
+{
+    return ruby_version_at_least(version, 3, 3)   ? (struct gc_time_places){8, 32}
+           : ruby_version_at_least(version, 3, 2) ? (struct gc_time_places){16, 0}
+           : ruby_version_at_least(version, 3, 1) ? (struct gc_time_places){32, 0}
+                                                  : (struct gc_time_places){0, 0};
+}
+
+/* gc.c: the bits of latest_gc_info, in the order of `enum gc_cause` and `enum gc_major_cause`. */
+#define GC_CAUSE_BITS 0x100, 0x200, 0x400, 0x800, 0x1000
+#define GC_MAJOR_CAUSE_BITS 0x01, 0x02, 0x04, 0x08, 0x20
+#define GC_MAJOR_CAUSE_MASK 0xff
+
+/* gc.c: up to 2.7, how far after its flags objspace has the page in use. */
+static inline uint32_t gc_page_in_use_offset(struct ruby_version version)
+{
+    return ruby_version_at_least(version, 2, 7) ? 40 : 32;
+}
+
+/* From 3.4 on a Ractor points at its cache, in which a count and a list precede the first page. */
+#define CACHE_FIRST_PAGE 16
 
 /* shape.h: from 4.0 on, a shape's id has flags above this index. */
 #define SHAPE_INDEX_MASK ((1 << 19) - 1)
@@ -82,6 +111,11 @@ static inline struct heap_page_format heap_page_format(struct ruby_version versi
 
 /* `start`, the free list and a node come before the bitmaps. The marks are the second of those. */
 #define HEAP_START_TO_BITMAPS 32
+
+/* The first is of objects without write barriers. From 3.3 on, two bits of age follow the sixth. */
+#define HEAP_BITMAPS_BEFORE_AGES 6
+#define GC_OLD_AGE 3
+#define GC_AGE_SHIFT 5 /* in an object's flags, up to 3.2 */
 #define HEAP_BITMAP_WORDS(page_size) (((page_size) / GC_SMALLEST_SLOT + 64) / 64)
 
 /* cont.c: where a fiber keeps its Fiber object. */

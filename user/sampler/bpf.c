@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "proc/proc.h"
+#include "sampler/breakpoints.h"
 #include "sampler/requirements.h"
 #include "sampler/ring.h"
 #include "sampler/timers.h"
@@ -83,6 +84,9 @@ static void configure(struct bpf_sampler *sampler, uint32_t pid_namespace)
         .wall = sampler->options.wall,
         .loader = (uint32_t)gettid(),
         .has_rules = sampler->options.rules && sampler->options.rules->count,
+        .sampled = sampler->options.sampled,
+        .allocations = sampler->options.allocations,
+        .fault_interval_ns = (uint32_t)(NS_PER_S / (sampler->options.fault_rate ?: 1)),
     };
     if (sampler->options.rules)
         bpf->bss->context_rules = *sampler->options.rules;
@@ -91,8 +95,12 @@ static void configure(struct bpf_sampler *sampler, uint32_t pid_namespace)
     bool wall = sampler->options.wall;
     bpf_program__set_autoload(bpf->progs.on_switch, wall);
     bpf_program__set_autoload(bpf->progs.on_wakeup, wall);
+    bool faults = sampler->options.sampled == SAMPLED_FAULTS;
+    bpf_program__set_autoload(bpf->progs.on_refill, sampler->options.allocations);
+    bpf_program__set_autoload(bpf->progs.on_fault, faults);
     /* Each map takes a descriptor. */
-    bpf_map__set_autocreate(bpf->maps.wait_sites, wall);
+    bpf_map__set_autocreate(bpf->maps.sites, wall || faults);
+    bpf_map__set_autocreate(bpf->maps.all_sites, faults);
     bpf_map__set_autocreate(bpf->maps.wait_scratches, wall);
     bpf_map__set_autocreate(bpf->maps.known_threads, wall);
     bpf_map__set_max_entries(bpf->maps.task_states, wall ? TASK_SLOTS / TASK_SLOTS_PER_PAGE : 1);
@@ -188,8 +196,9 @@ static void destroy(struct sampler *base)
 static bool start(struct sampler *base, struct error *err)
 {
     struct bpf_sampler *sampler = self(base);
-    return timers_start(&sampler->timers, &sampler->options,
-                        bpf_program__fd(sampler->bpf->progs.on_timer), sampler->epoll, err);
+    struct timer_programs programs = {bpf_program__fd(sampler->bpf->progs.on_timer),
+                                      bpf_program__fd(sampler->bpf->progs.on_fault)};
+    return timers_start(&sampler->timers, &sampler->options, programs, sampler->epoll, err);
 }
 
 static void stop(struct sampler *base)
@@ -357,6 +366,31 @@ static void set_space(struct sampler *base, uint64_t serial, uint32_t space)
     bpf_map_update_elem(targets_map(base), &serial, &target, BPF_EXIST);
 }
 
+static bool probe_breakpoints(__attribute__((unused)) struct sampler *base, uint64_t *trap_ns,
+                              struct error *err)
+{
+    return breakpoints_probe(trap_ns, err);
+}
+
+static void set_allocator(struct sampler *base, uint64_t serial, const struct allocator *allocator)
+{
+    struct target target;
+    if (bpf_map_lookup_elem(targets_map(base), &serial, &target))
+        return;
+    target.allocator = *allocator;
+    bpf_map_update_elem(targets_map(base), &serial, &target, BPF_EXIST);
+}
+
+static int open_breakpoint(struct sampler *base, pid_t tid, struct breakpoint_place place)
+{
+    return breakpoint_open(tid, place, bpf_program__fd(self(base)->bpf->progs.on_refill));
+}
+
+static void switch_breakpoint(__attribute__((unused)) struct sampler *base, int fd, bool on)
+{
+    breakpoint_switch(fd, on);
+}
+
 static struct sampler_task_tables task_tables(struct sampler *base)
 {
     return self(base)->tables;
@@ -394,6 +428,9 @@ static const struct sampler_ops ops = {
     .native = &(const struct sampler_native_ops){unwind_pool, set_space},
     .task_tables = task_tables,
     .host = &(const struct sampler_host_ops){rest, wake_on_exec},
+    .allocations = &(const struct sampler_allocation_ops){probe_breakpoints, set_allocator,
+                                                          open_breakpoint, switch_breakpoint},
+    .has_faults = true,
 };
 
 struct sampler *bpf_sampler_create(void)

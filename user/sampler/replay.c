@@ -104,7 +104,8 @@ static bool follow(struct sampler *base, pid_t pid, uint64_t serial, struct erro
     errno = EEXIST;
     if (map_get(&replay->followed, (uint64_t)pid))
         return fail_errno(err, "cannot follow process %d", pid);
-    put_copy(&replay->followed, (uint64_t)pid, &(struct followed){serial, replay->now, false},
+    put_copy(&replay->followed, (uint64_t)pid,
+             &(struct followed){.serial = serial, .since_ns = replay->now},
              sizeof(struct followed));
     return true;
 }
@@ -273,7 +274,8 @@ static struct process_record begin_program(struct replay *replay, enum record_ki
                                            uint64_t parent)
 {
     uint64_t serial = hash_mix(hash_mix(parent, (uint64_t)pid), replay->now) | 1;
-    put_copy(&replay->followed, (uint64_t)pid, &(struct followed){serial, replay->now, false},
+    put_copy(&replay->followed, (uint64_t)pid,
+             &(struct followed){.serial = serial, .since_ns = replay->now},
              sizeof(struct followed));
     return (struct process_record){{kind, 0, (uint32_t)pid, serial}, replay->now, parent, false};
 }

@@ -9,6 +9,9 @@ bool sampler_open(struct sampler *sampler, const struct sampler_options *options
         return fail(err, "the %s sampler has no wall mode. Use --mode cpu", ops->name);
     if (options->whole_host && !ops->host)
         return fail(err, "the %s sampler cannot watch a host or a cgroup. Use --pid", ops->name);
+    if ((options->allocations && !ops->allocations) ||
+        (options->sampled == SAMPLED_FAULTS && !ops->has_faults))
+        return fail(err, "the %s sampler samples only time. Use --mode cpu", ops->name);
     return ops->open(sampler, options, err);
 }
 
@@ -44,7 +47,8 @@ static void filter_record(void *context, const struct record_header *record, siz
     struct sampler *sampler = filter->sampler;
     bool has_ids = record->kind == RECORD_SAMPLE || record->kind == RECORD_RUBY_SEGMENT ||
                    record->kind == RECORD_NATIVE_STACK || record->kind == RECORD_BLOCKED ||
-                   record->kind == RECORD_PEER;
+                   record->kind == RECORD_PEER || record->kind == RECORD_REFILL ||
+                   record->kind == RECORD_FAULT;
     if (has_ids ? record->generation == sampler->generation : sampler->deferred.count)
         record_queue_push(&sampler->deferred, record, size);
     else
@@ -95,6 +99,7 @@ void sampler_counters_add(struct sampler_counters *sum, const struct sampler_cou
     sum->events_lost += part->events_lost;
     sum->not_followed += part->not_followed;
     sum->waits_lost += part->waits_lost;
+    sum->refills_lost += part->refills_lost;
     sum->throttles += part->throttles;
     sum->gauge_readings += part->gauge_readings;
     sum->gauge_speeds += part->gauge_speeds;

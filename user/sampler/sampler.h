@@ -21,7 +21,9 @@
 struct sampler;
 
 struct sampler_options {
-    uint32_t rate;
+    uint32_t rate; /* of the timers */
+    enum sampled sampled;
+    uint32_t fault_rate;
     bool follow_children;
     const struct context_rules *rules; /* or NULL */
     bool timed;                        /* for `run_time_ns` */
@@ -31,6 +33,7 @@ struct sampler_options {
     bool native;
     bool wall;
     bool whole_host;
+    bool allocations;
 };
 
 struct sampler_listener {
@@ -92,6 +95,28 @@ struct sampler_host_ops {
     void (*wake_on_exec)(struct sampler *, bool wanted);
 };
 
+/* A hardware breakpoint, on a word that is written or on an instruction. */
+struct breakpoint_place {
+    uint64_t address;
+    bool is_instruction;
+};
+
+/* Allocations. The back end then also sends RECORD_GC at every tick. */
+struct sampler_allocation_ops {
+    /* Fails unless breakpoints work here. It measures how long a trap delays its thread. */
+    bool (*probe)(struct sampler *, uint64_t *trap_ns, struct error *);
+
+    /* Changes only that member of a program's target, if it has one. */
+    void (*set_allocator)(struct sampler *, uint64_t serial, const struct allocator *);
+
+    /*
+     * A descriptor to close(), or -1 with errno. The breakpoint is off at first, and is inherited
+     * by the threads and processes that the thread starts. Switching it switches theirs too.
+     */
+    int (*open_breakpoint)(struct sampler *, pid_t tid, struct breakpoint_place);
+    void (*switch_breakpoint)(struct sampler *, int fd, bool on);
+};
+
 struct sampler_ops {
     const char *name;
 
@@ -131,6 +156,8 @@ struct sampler_ops {
     const struct sampler_native_ops *native;
     struct sampler_task_tables (*task_tables)(struct sampler *);
     const struct sampler_host_ops *host;
+    const struct sampler_allocation_ops *allocations;
+    bool has_faults;
 };
 
 /* The first member of a back end's own struct. All zeroes but for `ops` is a new one. */

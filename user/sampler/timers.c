@@ -77,8 +77,24 @@ static bool arm(struct timer *timer, int program, int epoll)
            ioctl(timer->fd, PERF_EVENT_IOC_ENABLE, 0) == 0;
 }
 
+static bool watch_faults(struct timer *timer, int program)
+{
+    struct perf_event_attr attributes = {
+        .type = PERF_TYPE_SOFTWARE,
+        .size = sizeof(attributes),
+        .config = PERF_COUNT_SW_PAGE_FAULTS,
+        .sample_period = 1,
+    };
+    if (program < 0)
+        return true;
+    timer->faults =
+        (int)syscall(SYS_perf_event_open, &attributes, -1, timer->cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    return timer->faults >= 0 && ioctl(timer->faults, PERF_EVENT_IOC_SET_BPF, program) == 0;
+}
+
 static void disarm(struct timer *timer)
 {
+    cleanup_close(&timer->faults);
     /* This returns only when the CPU has left the program. */
     ioctl(timer->fd, PERF_EVENT_IOC_DISABLE, 0);
     if (timer->buffer)
@@ -99,10 +115,12 @@ static bool start_missing(struct timers *timers, struct error *err)
     for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
         if (has_timer(timers, cpu))
             continue;
-        struct timer timer = {.cpu = cpu, .fd = open_timer(period_on(timers, cpu), cpu)};
+        struct timer timer = {
+            .cpu = cpu, .fd = open_timer(period_on(timers, cpu), cpu), .faults = -1};
         if (timer.fd < 0 && errno == ENODEV) /* it is offline */
             continue;
-        if (timer.fd < 0 || !arm(&timer, timers->program, timers->epoll)) {
+        if (timer.fd < 0 || !arm(&timer, timers->programs.on_timer, timers->epoll) ||
+            !watch_faults(&timer, timers->programs.on_fault)) {
             fail_errno(err, "cannot start a timer on CPU %d", cpu);
             if (err->code == EACCES || err->code == EPERM)
                 fail_advise(err, "That takes CAP_PERFMON, or CAP_SYS_ADMIN where "
@@ -116,13 +134,13 @@ static bool start_missing(struct timers *timers, struct error *err)
     return true;
 }
 
-bool timers_start(struct timers *timers, const struct sampler_options *options, int program,
-                  int epoll, struct error *err)
+bool timers_start(struct timers *timers, const struct sampler_options *options,
+                  struct timer_programs programs, int epoll, struct error *err)
 {
     *timers = (struct timers){
         .period_ns = NS_PER_S / options->rate,
         .in_step = options->wall,
-        .program = program,
+        .programs = programs,
         .epoll = epoll,
     };
     if (start_missing(timers, err))

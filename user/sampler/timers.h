@@ -1,7 +1,8 @@
 /*
  * One timer for each CPU, which runs the BPF program whatever the CPU is doing. Timers inherited by
  * each task would lose every child's last partial period, which is most of a short job. The same
- * perf events carry the kernel's mapping and fork events.
+ * perf events carry the kernel's mapping and fork events. If page faults are sampled, each timer
+ * has their event beside it.
  */
 #pragma once
 
@@ -11,8 +12,14 @@
 struct timer {
     int cpu;
     int fd;
+    int faults; /* the CPU's event of page faults, or -1 */
     void *buffer;
     uint64_t enabled_ns; /* as last read */
+};
+
+struct timer_programs {
+    int on_timer;
+    int on_fault; /* or -1 */
 };
 
 /* All zeroes is a stopped one. */
@@ -20,14 +27,14 @@ struct timers {
     VEC(struct timer) list;
     uint64_t period_ns;
     bool in_step; /* wall mode needs one tick from every CPU in each period */
-    int program;
+    struct timer_programs programs;
     int epoll;
     uint64_t throttles; /* how often the kernel paused one for firing too often */
 };
 
 /* Each timer joins `epoll`, which it wakes when its buffer of events is half full. */
-bool timers_start(struct timers *timers, const struct sampler_options *options, int program,
-                  int epoll, struct error *err);
+bool timers_start(struct timers *timers, const struct sampler_options *options,
+                  struct timer_programs programs, int epoll, struct error *err);
 void timers_stop(struct timers *timers);
 void timers_set_period(struct timers *timers, uint64_t period_ns);
 

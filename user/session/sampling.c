@@ -18,8 +18,17 @@ bool sampling_complete(struct sampling *sampling, char **operands, struct error 
     sampling->recorder.whole_host = sampling->all || sampling->cgroup;
     if (sampling->recorder.whole_host && !sampling->recorder.follow_children)
         return fail(err, "--no-children goes with --pid or a command");
-    if (!sampling->recorder.rate)
-        sampling->recorder.rate = sampling->command ? DEFAULT_COMMAND_RATE : DEFAULT_RATE;
+    struct recorder_options *recorder = &sampling->recorder;
+    if (recorder->with_allocations && recorder->mode == MODE_FAULTS)
+        return fail(err, "--alloc goes with --mode cpu or wall");
+    if (recorder->gauge && mode_is_of_memory(recorder->mode))
+        return fail(err, "--gauge goes with --mode cpu or wall");
+    /* Every allocation has the same innermost native frames. */
+    recorder->native &= recorder->mode != MODE_ALLOC;
+    if (!recorder->rate)
+        recorder->rate = mode_is_of_memory(recorder->mode) ? DEFAULT_MEMORY_RATE
+                         : sampling->command               ? DEFAULT_COMMAND_RATE
+                                                           : DEFAULT_RATE;
     return true;
 }
 

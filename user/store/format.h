@@ -44,6 +44,8 @@ enum section_kind {
     SECTION_WORK,
     SECTION_RUNS,
     SECTION_SAMPLE_RUNS,
+    SECTION_MEMORY,
+    SECTION_GC_RUNS,
 };
 
 /* A part has the first two as well. */

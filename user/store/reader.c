@@ -91,6 +91,11 @@ static uint32_t get_u32(struct decoder *decoder)
     return get_below(decoder, 1ULL << 32);
 }
 
+static uint64_t get_amount(struct decoder *decoder)
+{
+    return below(decoder, get(decoder), PROFILE_MAX_AMOUNT + 1);
+}
+
 static inline uint32_t get_id(struct decoder *decoder, const id_list *list)
 {
     return list->items[get_below(decoder, list->count)];
@@ -119,7 +124,7 @@ static void read_status(struct decoder *decoder)
     profile->untimed = flags & STATUS_UNTIMED;
     profile->unweighted = flags & STATUS_UNWEIGHTED;
     profile->start_unix_ns = below(decoder, get(decoder), PROFILE_MAX_UNIX_NS + 1);
-    profile->duration_ns = below(decoder, get(decoder), PROFILE_MAX_AMOUNT + 1);
+    profile->duration_ns = get_amount(decoder);
     profile->counters.taken = get(decoder);
     profile->counters.samples = get(decoder);
     profile->counters.lost = get(decoder);
@@ -318,7 +323,7 @@ static void read_part(struct decoder *decoder)
     part.untimed = flags & STATUS_UNTIMED;
     part.unweighted = flags & STATUS_UNWEIGHTED;
     part.start_unix_ns = below(decoder, get(decoder), PROFILE_MAX_UNIX_NS + 1);
-    part.duration_ns = below(decoder, get(decoder), PROFILE_MAX_AMOUNT + 1);
+    part.duration_ns = get_amount(decoder);
     part.count = get(decoder);
     vec_push(&decoder->profile->parts, part);
 }
@@ -357,6 +362,29 @@ static void read_metric_samples(struct decoder *decoder)
     read_samples(decoder, true);
 }
 
+static void read_memory(struct decoder *decoder)
+{
+    struct memory_reading reading = {.process = get_id(decoder, &decoder->processes)};
+    reading.start_ns = get_amount(decoder);
+    reading.rss_bytes = get(decoder);
+    reading.live_objects = get(decoder);
+    reading.gc_runs = get(decoder);
+    vec_push(&decoder->profile->readings, reading);
+}
+
+static void read_gc_runs(struct decoder *decoder)
+{
+    struct gc_batch batch = {.process = get_id(decoder, &decoder->processes)};
+    batch.start_ns = get_amount(decoder);
+    batch.cause = known(decoder, get(decoder), GC_CAUSE_COUNT, "reason for GC");
+    batch.major_cause = known(decoder, get(decoder), GC_MAJOR_CAUSE_COUNT, "reason for major GC");
+    batch.is_estimate = get(decoder) & 1;
+    batch.runs = get(decoder);
+    batch.pause_ns = get(decoder);
+    batch.longest_ns = get(decoder);
+    vec_push(&decoder->profile->gc_batches, batch);
+}
+
 static bool read_sections(struct decoder *decoder)
 {
     static void (*const record_readers[])(struct decoder *) = {
@@ -378,6 +406,8 @@ static bool read_sections(struct decoder *decoder)
         [SECTION_WORK] = read_work,
         [SECTION_RUNS] = read_runs,
         [SECTION_SAMPLE_RUNS] = read_sample_runs,
+        [SECTION_MEMORY] = read_memory,
+        [SECTION_GC_RUNS] = read_gc_runs,
     };
     struct reader chunk = reader_of(decoder->chunk.items, decoder->chunk.count);
     while (reader_left(&chunk)) {

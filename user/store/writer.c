@@ -410,6 +410,29 @@ static void put_sample_runs(struct store_writer *writer, const struct profile *p
     }
 }
 
+static void put_memory(struct store_writer *writer, const struct profile *profile)
+{
+    vec_for_each (reading, &profile->readings) {
+        begin_record(writer, SECTION_MEMORY);
+        put(writer, process_in_file(writer, reading->process));
+        put(writer, reading->start_ns);
+        put(writer, reading->rss_bytes);
+        put(writer, reading->live_objects);
+        put(writer, reading->gc_runs);
+    }
+    vec_for_each (batch, &profile->gc_batches) {
+        begin_record(writer, SECTION_GC_RUNS);
+        put(writer, process_in_file(writer, batch->process));
+        put(writer, batch->start_ns);
+        put(writer, batch->cause);
+        put(writer, batch->major_cause);
+        put(writer, batch->is_estimate);
+        put(writer, batch->runs);
+        put(writer, batch->pause_ns);
+        put(writer, batch->longest_ns);
+    }
+}
+
 /* Takes back the `size` bytes just written. Returns false where it cannot, as in a pipe. */
 static bool take_back(int fd, size_t size)
 {
@@ -451,6 +474,7 @@ static bool append(struct store_writer *writer, const struct profile *profile, s
         put_samples(writer, profile, is_time);
         put_sample_runs(writer, profile, is_time);
     }
+    put_memory(writer, profile);
     end_section(writer);
     end_chunk(writer);
     return write_pending(writer, err);
@@ -462,7 +486,7 @@ bool store_flush(struct store_writer *writer, struct profile *profile, struct er
         writer->depths.count = 0;
     profile_cut_to_limits(profile, &writer->depths);
     bool ok = append(writer, profile, err);
-    profile->samples.count = 0;
+    profile->samples.count = profile->readings.count = profile->gc_batches.count = 0;
     profile->changed_processes.count = 0;
     return ok;
 }

@@ -2,11 +2,11 @@
 
 #include <string.h>
 
+#include "base/line.h"
 #include "base/text.h"
 #include "export/text_cells.h"
 #include "hash.h"
 #include "tui/choice.h"
-#include "tui/line.h"
 
 #define NAME_WIDTH 44
 #define LINE_WIDTH 36

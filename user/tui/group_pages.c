@@ -4,11 +4,11 @@
 
 #include "analysis/runs.h"
 #include "base/compare.h"
+#include "base/line.h"
 #include "base/text.h"
 #include "export/text_cells.h"
 #include "tui/choice.h"
 #include "tui/code_pages.h"
-#include "tui/line.h"
 
 struct owner {
     uint64_t key;

@@ -1,11 +1,12 @@
 #include "tui/page.h"
 
 #include "analysis/work.h"
+#include "base/line.h"
 #include "export/describe.h"
+#include "export/trend_words.h"
 #include "tui/choice.h"
 #include "tui/code_pages.h"
 #include "tui/group_pages.h"
-#include "tui/line.h"
 
 static char *describe_busy(const struct view *view)
 {
@@ -24,6 +25,21 @@ static void print_idle_and_lost(FILE *out, const struct window *window, const st
         fprintf(out, "; %s lost so far", format_count(window->lost).text);
 }
 
+/* Of the chosen process, or of all. */
+static char *describe_memory(const struct profile *profile, const struct page_settings *settings)
+{
+    CLEANUP(trends_deinit) struct trends trends = {0};
+    vec_for_each (reading, &profile->readings)
+        if (!settings->process ||
+            settings->process == profile->processes.items[reading->process].identity)
+            trends_add_reading(&trends, profile, reading);
+    vec_for_each (batch, &profile->gc_batches)
+        if (!settings->process ||
+            settings->process == profile->processes.items[batch->process].identity)
+            trends_add_gc(&trends, batch);
+    return describe_trends_briefly(&trends);
+}
+
 /* In a pipe, scripts take the total from after the colon, and the heading from the next line. */
 static void summarise(struct page *page, const struct window *window, const struct view *view,
                       const struct page_settings *settings)
@@ -31,11 +47,14 @@ static void summarise(struct page *page, const struct window *window, const stru
     struct load_format format;
     struct load load = load_of_choice(window, view, settings, &format);
     AUTO_FREE char *busy = describe_busy(view);
+    page->memory = describe_memory(window->profile, settings);
     struct line line;
     fprintf(line_begin(&line), "Last %s (", format_duration(window->span_ns).text);
     load_print_words(line.out, &format, &load);
     fprintf(line.out, "): %s", busy);
     print_idle_and_lost(line.out, window, view, " not shown (--idle)");
+    if (*page->memory)
+        fprintf(line.out, ". %s", page->memory);
     page->summary = line_end(&line);
 
     fprintf(line_begin(&line), "Last %s: ", format_duration(window->span_ns).text);
@@ -100,6 +119,7 @@ void page_deinit(struct page *page)
 {
     free(page->summary);
     free(page->status);
+    free(page->memory);
     free(page->subject);
     free(page->heading);
     vec_for_each (row, &page->rows)

@@ -43,8 +43,9 @@ struct page_row {
 };
 
 struct page {
-    char *summary; /* the first line in a pipe, which has no `status` and no `subject` */
+    char *summary; /* the first line in a pipe, which has none of the next three */
     char *status;
+    char *memory; /* how it has moved, and the GC runs; it may be empty */
     char *subject;
     char *heading;
     VEC(struct page_row) rows;

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-#define HEAD_LINES 3
+#define HEAD_LINES 4
 #define FOOT_LINES 2
 #define ESCAPE 27
 #define ESCAPE_DELAY_MS 25
@@ -92,8 +92,9 @@ void screen_draw(struct screen *screen, const struct page *page, bool paused, co
     clearok(stdscr, afresh);
     AUTO_FREE char *summary = xasprintf("%s%s", paused ? "PAUSED  " : "", page->status);
     draw_line(0, A_BOLD, summary);
-    draw_line(1, A_NORMAL, page->subject);
-    draw_line(2, A_BOLD | A_UNDERLINE, page->heading);
+    draw_line(1, A_NORMAL, page->memory);
+    draw_line(2, A_NORMAL, page->subject);
+    draw_line(3, A_BOLD | A_UNDERLINE, page->heading);
     for (size_t i = screen->top; i < page->rows.count && i < screen->top + rows_that_fit(); i++)
         draw_line(HEAD_LINES + (int)(i - screen->top), i == screen->cursor ? A_REVERSE : A_NORMAL,
                   page->rows.items[i].text);

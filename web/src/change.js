@@ -14,11 +14,14 @@ const [SLOWER, UNCHANGED, FASTER] = [0xf4574d, 0xe9e9e9, 0x4f9bea];
 const FULL_CHANGE = 0.5;
 const FULL_SHARE = 0.02;
 
-export const CHANGE_LEGEND = [
-  { name: "slower", colour: SLOWER },
-  { name: "unchanged", colour: UNCHANGED },
-  { name: "faster", colour: FASTER },
-];
+/** @param {import("./data.js").Metric} metric */
+export function changeLegend({ name }) {
+  return [
+    { name: name === "time" ? "slower" : "more", colour: SLOWER },
+    { name: "unchanged", colour: UNCHANGED },
+    { name: name === "time" ? "faster" : "less", colour: FASTER },
+  ];
+}
 
 /** @param {HTMLSelectElement} menu the filter on SIDE, whose first choice is the default */
 export function offerSides(menu) {

@@ -1,5 +1,5 @@
 // The header, the toolbar and the keys that work anywhere on the page.
-import { CHANGE_LEGEND, SIDE, offerSides } from "./change.js";
+import { SIDE, changeLegend, offerSides } from "./change.js";
 import { byId, element, showLegend } from "./dom.js";
 import { formatColour, formatCount, formatPercent } from "./format.js";
 import { addTo, formatValue, valueOfRow } from "./model.js";
@@ -36,6 +36,7 @@ export class Controls {
     this.search.addEventListener("input", () => update({ search: this.search.value }));
     this.#describeRecording();
     byId("idle").hidden = !profile.rows.idle.includes(1);
+    this.#offerMetrics();
     this.#listenToButtons();
     document.addEventListener("keydown", (event) => this.#pressed(event));
   }
@@ -51,7 +52,7 @@ export class Controls {
   }
 
   #describeRecording() {
-    const { title, facts, counters, lost, notes, categories, difference } = this.profile;
+    const { title, facts, counters, lost, notes, categories, difference, metric } = this.profile;
     document.title = `${title} - rbpf`;
     byId("title").textContent = byId("title").title = title;
     byId("fact-list").append(
@@ -62,11 +63,21 @@ export class Controls {
     );
     if (warnings.length)
       Object.assign(byId("show-facts"), { className: "warning", textContent: `Recording: ${warnings.join(", ")}` });
-    const legend = difference ? CHANGE_LEGEND : categories;
+    const legend = difference ? changeLegend(metric) : categories;
     showLegend(
       "legend",
       legend.map(({ name, colour }) => ({ name, colour: formatColour(colour) })),
     );
+  }
+
+  #offerMetrics() {
+    const { metrics } = this.profile;
+    byId("metrics").hidden = metrics.length < 2;
+    for (const { name, title } of metrics) {
+      const button = element("button", { value: name }, title);
+      button.onclick = () => this.update({ metric: name, span: [], zoom: [] }, { remember: true });
+      byId("metrics").append(button);
+    }
   }
 
   /**
@@ -143,6 +154,10 @@ export class Controls {
       t: () => byId("lanes-canvas").focus(),
       m: () => /** @type {HTMLElement | null} */ (document.querySelector("#method-rows [tabindex='0']"))?.focus(),
       Escape: () => this.update({ zoom: [] }, { remember: true }),
+      n: () => {
+        const metrics = buttonsIn("#metrics");
+        metrics[(metrics.findIndex(({ value }) => value === this.view().metric) + 1) % metrics.length].click();
+      },
       i: click("invert"),
       f: click("fold"),
       w: click("idle"),
@@ -162,12 +177,13 @@ export class Controls {
    * @param {boolean} hasNative
    */
   show(slice, matchedTime, hasNative) {
-    const { frames, invert, fold, idle, search, where, sort, table } = this.view();
+    const { metric, frames, invert, fold, idle, search, where, sort, table } = this.view();
     const press = (/** @type {HTMLElement} */ button, /** @type {boolean} */ on) =>
       button.setAttribute("aria-pressed", String(on));
     press(byId("invert"), invert);
     press(byId("fold"), fold);
     press(byId("idle"), idle);
+    for (const button of buttonsIn("#metrics")) press(button, button.value === metric);
     for (const button of buttonsIn("#frames")) press(button, button.value === frames);
     for (const button of buttonsIn("#table-kind")) press(button, button.value === table);
     byId("table-kind").hidden = !hasNative;
@@ -189,12 +205,9 @@ export class Controls {
    * @param {number} idleTime that passes the filters, shown or not
    */
   showTotal(slice, whole, idleTime) {
-    const { mode, metric, unit, difference } = this.profile;
-    const time = mode ? ` of ${mode === "cpu" ? "CPU" : mode} time` : "";
-    const kind = metric ? ` of ${metric}` : time;
-    const weighted = metric || unit !== "count";
-    const amount =
-      formatValue(slice, slice.total) + (weighted ? `${kind} in ${formatCount(slice.samples)} samples` : " counts");
+    const { metric, difference } = slice.profile;
+    const samples = metric.words === null ? "counts" : `${metric.words} in ${formatCount(slice.samples)} samples`;
+    const amount = `${formatValue(slice, slice.total)} ${samples.trimStart()}`;
     const part = slice.total < whole ? `, ${formatPercent(slice.total, whole)} of the profile` : "";
     const idle = formatValue(slice, idleTime);
     let total = amount + part;

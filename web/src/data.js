@@ -13,16 +13,21 @@ import { byId } from "./dom.js";
  * @property {number} colour
  * @property {boolean} native
  *
+ * @typedef {object} Metric
+ * @property {string} name
+ * @property {string} title
+ * @property {string | null} words what follows an amount; null if it is a mere count of samples
+ * @property {string} unit of weights: nanoseconds, bytes or count
+ * @property {boolean} hasEvents it is the one that the page was made for; the others have only sums by row
+ *
  * @typedef {object} Head
  * @property {string} title
- * @property {string | null} mode
  * @property {string | null} difference on a differential page, the totals and the verdict
  * @property {string} frames
  * @property {boolean} fold
  * @property {boolean} idle whether it opens with the idle time shown
  * @property {boolean} timed each sample has a start, and its weight is how long it lasted
- * @property {string | null} metric its name, unless it is time
- * @property {string} unit of weights: nanoseconds, bytes or count
+ * @property {Metric[]} metrics
  * @property {number} lost
  * @property {number} notes
  * @property {[string, string][]} facts
@@ -121,6 +126,30 @@ function readEvents(next, head) {
   return { row, start, weight, count, first: Math.min(first, last), last };
 }
 
+/**
+ * The sums of a metric, as one event for each row.
+ * @param {NextNumber} next
+ * @param {number} rows
+ * @returns {ReturnType<typeof readEvents>}
+ */
+function readSums(next, rows) {
+  const [start, weight, count] = [0, 1, 2].map(() => new Float64Array(rows));
+  for (let i = 0; i < rows; i++) [weight[i], count[i]] = [next(), next()];
+  return { row: Uint32Array.from(start, (_, i) => i), start, weight, count, first: 0, last: 0 };
+}
+
+/**
+ * The profile as another of its metrics weighs it.
+ * @param {Profile} profile
+ * @param {string} name
+ * @returns {Profile}
+ */
+export function withMetric(profile, name) {
+  const index = profile.metrics.findIndex((metric) => metric.name === name);
+  const metric = profile.metrics[index];
+  return metric.hasEvents ? profile : { ...profile, metric, timed: false, events: profile.eventsByMetric[index] };
+}
+
 export async function loadProfile() {
   /** @type {Head} */
   const head = JSON.parse(byId("profile-head").textContent ?? "");
@@ -129,5 +158,9 @@ export async function loadProfile() {
   const sites = { method, line: new Int32Array(line.buffer), flags, noRuby: next() };
   const paths = readPaths(next);
   const [path, thread, labels, work, state, idle] = readColumns(next, 6);
-  return { ...head, sites, paths, rows: { path, thread, labels, work, state, idle }, events: readEvents(next, head) };
+  const rows = { path, thread, labels, work, state, idle };
+  const events = readEvents(next, head);
+  const eventsByMetric = head.metrics.map(({ hasEvents }) => (hasEvents ? events : readSums(next, path.length)));
+  const metric = head.metrics[eventsByMetric.indexOf(events)];
+  return { ...head, sites, paths, rows, metric, events, eventsByMetric };
 }

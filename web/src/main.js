@@ -1,7 +1,7 @@
 // Every change of the view passes through update(), and render() works out what it touches.
 import { Changes, SIDE } from "./change.js";
 import { Controls } from "./controls.js";
-import { loadProfile } from "./data.js";
+import { loadProfile, withMetric } from "./data.js";
 import { byId } from "./dom.js";
 import { FlameGraph } from "./flame.js";
 import { MethodDetail, MethodTable } from "./methods.js";
@@ -9,6 +9,8 @@ import { hideFrames, matchMethods, selectRows, timeMatched, timeMethods, weighPa
 import { addressOf, viewFromAddress } from "./state.js";
 import { Timeline } from "./timeline.js";
 import { CallTree } from "./tree.js";
+
+/** @typedef {import("./data.js").Profile} Profile */
 
 /**
  * Wraps a function so that it runs again only when its arguments change.
@@ -26,7 +28,7 @@ function cached(compute) {
   };
 }
 
-/** @param {import("./data.js").Profile} profile */
+/** @param {Profile} profile */
 function start(profile) {
   let view = viewFromAddress(profile);
   const prefersDark = matchMedia("(prefers-color-scheme: dark)");
@@ -39,6 +41,7 @@ function start(profile) {
     render();
   }
 
+  const weighedBy = cached(withMetric);
   const pathsOf = cached(hideFrames);
   const changesOf = cached(
     (/** @type {string} */ where, /** @type {import("./data.js").Paths} */ paths, /** @type {boolean} */ invert) => {
@@ -52,15 +55,14 @@ function start(profile) {
     selectRows(profile, JSON.parse(where), idle ? "all" : "busy"),
   );
   const hasIdle = profile.rows.idle.includes(1);
-  const idleTimeOf = cached((/** @type {string} */ where, /** @type {number[]} */ ...span) =>
-    hasIdle ? weighPaths(profile, selectRows(profile, JSON.parse(where), "idle"), span).total : 0,
+  const idleTimeOf = cached((/** @type {Profile} */ weighed, /** @type {string} */ where, /** @type {number[]} */ ...span) =>
+    hasIdle ? weighPaths(weighed, selectRows(profile, JSON.parse(where), "idle"), span).total : 0,
   );
-  const weightsOf = cached((/** @type {Uint8Array} */ rows, /** @type {number[]} */ ...span) =>
-    weighPaths(profile, rows, span),
+  const weightsOf = cached((/** @type {Profile} */ weighed, /** @type {Uint8Array} */ rows, /** @type {number[]} */ ...span) =>
+    ({ profile: weighed, ...weighPaths(weighed, rows, span) }),
   );
   const sliceOf = cached(
-    (/** @type {ReturnType<typeof hideFrames>} */ paths, /** @type {ReturnType<typeof weighPaths>} */ weights) => ({
-      profile,
+    (/** @type {ReturnType<typeof hideFrames>} */ paths, /** @type {ReturnType<typeof weightsOf>} */ weights) => ({
       ...paths,
       ...weights,
     }),
@@ -72,7 +74,7 @@ function start(profile) {
   const matchesOf = cached(matchMethods);
   const matchedTimeOf = cached(timeMatched);
 
-  const wholeOf = cached((/** @type {boolean} */ idle) => weightsOf(rowsOf("{}", idle), -Infinity, Infinity));
+  const wholeOf = cached((/** @type {Profile} */ weighed, /** @type {boolean} */ idle) => weightsOf(weighed, rowsOf("{}", idle), -Infinity, Infinity));
   const controls = new Controls(profile, () => view, update);
   const timeline = new Timeline(profile, update, (thread) =>
     controls.filter("thread", view.where.thread === String(thread) ? undefined : String(thread)),
@@ -92,18 +94,20 @@ function start(profile) {
     document.documentElement.dataset.theme = theme;
     const [from = -Infinity, to = Infinity] = view.span;
     const where = JSON.stringify(profile.difference ? { [SIDE]: "head", ...view.where } : view.where);
-    const whole = wholeOf(view.idle);
+    const weighed = weighedBy(profile, view.metric);
+    const whole = wholeOf(weighed, view.idle);
     const rows = rowsOf(where, view.idle);
-    const slice = sliceOf(pathsOf(profile, view.frames), weightsOf(rows, from, to));
+    const slice = sliceOf(pathsOf(profile, view.frames), weightsOf(weighed, rows, from, to));
     const matched = view.search ? matchesOf(profile, view.search) : null;
     const hasNative = hasNativeFrames && view.frames !== "ruby";
     const tree = treeOf(slice, view.invert);
     const changes = profile.difference ? changesOf(where, pathsOf(profile, view.frames), view.invert) : null;
 
-    controls.showTotal(slice, whole.total, idleTimeOf(where, from, to));
+    controls.showTotal(slice, whole.total, idleTimeOf(weighed, where, from, to));
     offerFilters(whole);
     controls.show(slice, matched && matchedTimeOf(slice, matched), hasNative);
-    showTimeline(rows, view.span, theme);
+    byId("timeline").hidden = timeline.hidden || !weighed.timed;
+    if (weighed.timed) showTimeline(rows, view.span, theme);
     showTable(slice, timesOf(slice), matched, view.sort, hasNative && view.table === "native");
     table.select(view.method);
     showDetail(slice, timesOf(slice), view.method);

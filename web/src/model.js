@@ -101,8 +101,8 @@ export function weighPaths({ events, rows, paths }, selected, span) {
  * @param {number} value
  */
 export function formatValue({ profile }, value) {
-  if (profile.unit === "bytes") return formatBytes(value);
-  return profile.unit === "nanoseconds" ? formatDuration(value) : formatCount(value);
+  if (profile.metric.unit === "bytes") return formatBytes(value);
+  return profile.metric.unit === "nanoseconds" ? formatDuration(value) : formatCount(value);
 }
 
 /**

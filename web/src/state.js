@@ -2,6 +2,7 @@
 
 /**
  * @typedef {object} View
+ * @property {string} metric its name
  * @property {string} frames
  * @property {boolean} invert
  * @property {boolean} fold
@@ -22,8 +23,9 @@
  * @param {import("./data.js").Profile} profile
  * @returns {View}
  */
-export function defaultView({ frames, fold, idle }) {
+export function defaultView({ metric, frames, fold, idle }) {
   return {
+    metric: metric.name,
     frames,
     fold,
     idle,
@@ -54,7 +56,9 @@ export function viewFromAddress(profile) {
       .map(Number) ?? [];
   const [method = 0] = numbers("method");
   const span = numbers("span");
+  const metric = profile.metrics.find(({ name }) => name === given.get("metric")) ?? profile.metric;
   return {
+    metric: metric.name,
     frames: choice("frames", /^(ruby|mixed|all)$/) ?? plain.frames,
     invert: given.get("invert") === "true",
     fold: given.has("fold") ? given.get("fold") === "true" : plain.fold,
@@ -62,7 +66,7 @@ export function viewFromAddress(profile) {
     search: given.get("search") ?? "",
     zoom: numbers("zoom"),
     method: method < profile.methods.length ? method : 0,
-    span: profile.timed && span.length === 2 && span[0] < span[1] ? span : [],
+    span: profile.timed && metric.hasEvents && span.length === 2 && span[0] < span[1] ? span : [],
     where: Object.fromEntries(
       [...given].filter(([key]) => /^(process$|thread$|state$|label\.)/.test(key) || profile.workKeys.includes(key)),
     ),

@@ -51,7 +51,7 @@ export class Timeline {
     this.profile = profile;
     this.update = update;
     this.canvas = /** @type {HTMLCanvasElement} */ (byId("lanes-canvas"));
-    this.hidden = byId("timeline").hidden = !profile.timed || !profile.events.row.length;
+    this.hidden = !profile.timed || !profile.events.row.length;
     this.canvas.addEventListener("pointerdown", (event) => {
       const threads = this.#laneAt(event)?.threads;
       if (event.offsetX >= this.gutter) {

@@ -19,6 +19,11 @@ WALK_INLINE bool task_in_user_mode(const struct pt_regs *registers)
     return (__u16)registers->cs == USER_CODE_SEGMENT;
 }
 
+WALK_INLINE __u64 task_instruction(const struct pt_regs *registers)
+{
+    return registers->rip;
+}
+
 /* A system call that is under way. Its `number` is negative if the task is in none. */
 struct system_call {
     __s64 number;

@@ -1,4 +1,4 @@
-/* A line of a page, while it is being written. */
+/* A line of text, while it is being written. */
 #pragma once
 
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "tui/line.h"
+#include "base/line.h"
 
 #include <string.h>
 

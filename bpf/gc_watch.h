@@ -1,0 +1,74 @@
+/* Tells the loader of the collector's runs, and of the objects in sampled slots. */
+#pragma once
+
+#include "ruby_sample.h"
+#include "walk/ruby_allocator.h"
+
+/* The object is sure to be in its slot until the next marking ends. */
+WALK_INLINE void send_last_object(struct gc_watch *watch, const struct record_header *header,
+                                  __u32 markings)
+{
+    if (!watch->awaits_object || watch->last_markings != markings)
+        return;
+    struct object_record record = {.header = *header, .slot = watch->last_slot};
+    record.header.kind = RECORD_OBJECT;
+    if (walk_read(&record.flags, 2 * sizeof(__u64), record.slot) || !record.flags)
+        return;
+    watch->awaits_object = false;
+    send(&record, sizeof(record), false);
+}
+
+/* Of the current task's memory. It needs no scratch, so a tracepoint may call it. */
+WALK_INLINE void send_allocated(struct allocated_record *record, bool urgent)
+{
+    const struct target *target = bpf_map_lookup_elem(&targets, &record->header.serial);
+    if (!target || !target->is_ruby)
+        return;
+    /* A VM that has ended has freed its collector. */
+    const struct vm_gc *gc = &target->vm.gc;
+    if (record->moment == COUNTED_AT_EXIT &&
+        walk_read_word(gc->counts) + walk_read_word(gc->counts + GC_MAJOR_RUNS) !=
+            walk_read_word(gc->counts + gc->total))
+        return;
+    if (ruby_read_allocated(gc, &target->allocator, &record->allocated))
+        send(record, sizeof(*record), urgent || target->allocator.is_wanted);
+}
+
+WALK_INLINE void count_allocated(const struct record_header *of, enum count_moment moment)
+{
+    struct allocated_record record = {{RECORD_ALLOCATED, 0, of->pid, of->serial}, .moment = moment};
+    if (config.allocations)
+        send_allocated(&record, false);
+}
+
+/* At a tick of the current task. After a marking, the loader must see what survived before the
+ * next. */
+WALK_FUNCTION int watch_gc(walk_state cpu, __u32 pid)
+{
+    struct followed *process = bpf_map_lookup_elem(&followed, &pid);
+    struct ruby_reader *reader = ruby_reader_of(cpu);
+    struct gc_record record = {0};
+    if (!process || !reader || !ruby_read_gc_runs(reader, &record.gc))
+        return 0;
+    struct gc_watch *watch = &process->gc;
+    record.header = (struct record_header){RECORD_GC, 0, pid, process->serial};
+    watch->gc_ticks += record.gc.flags >> GC_RUNNING_BIT & 1;
+    if (gc_is_between_runs(&record.gc) && watch->runs_sent != record.gc.runs + 1) {
+        watch->runs_sent = record.gc.runs + 1;
+        record.time = bpf_ktime_get_ns();
+        record.gc_ticks = watch->gc_ticks;
+        send(&record, sizeof(record), false);
+    }
+    if (!config.allocations)
+        return 0;
+
+    __u32 markings = gc_markings(&record.gc);
+    struct allocated_record counts = {{RECORD_ALLOCATED, 0, pid, process->serial},
+                                      .has_marked = markings != watch->markings,
+                                      .is_missing = watch->misses >= MAX_MISSED_TRAPS};
+    watch->markings = markings;
+    watch->misses = counts.is_missing ? 0 : watch->misses;
+    send_last_object(watch, &counts.header, markings);
+    send_allocated(&counts, counts.has_marked || counts.is_missing);
+    return 0;
+}

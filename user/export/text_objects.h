@@ -1,0 +1,13 @@
+/* The text report of allocated or retained objects. The tables by run serve page faults too. */
+#pragma once
+
+#include "export/report.h"
+
+/* The lines that allocate, each with its other metrics and its main class; and then the classes. */
+void text_object_lines(FILE *out, const struct view *view, size_t limit);
+
+/* By endpoint, job or test, with the amount for each run. */
+void text_object_work(FILE *out, const struct view *view, enum work_key key, size_t limit);
+
+/* Those tables for each key that the view has. */
+void text_object_overview(FILE *out, const struct view *view, size_t limit);

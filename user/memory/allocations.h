@@ -1,0 +1,43 @@
+/* Samples the allocations of every Ruby that is followed, and follows what survives. */
+#pragma once
+
+#include "naming/namer.h"
+
+struct allocations;
+
+/* `rate` is for each second of CPU time. Fails if this machine has no hardware breakpoints. */
+struct allocations *allocations_create(struct process_table *processes, struct namer *namer,
+                                       struct sample_sink *sink, uint32_t rate, bool has_filter,
+                                       struct error *err);
+void allocations_destroy(struct allocations *allocations);
+
+/* `parent` is the Ruby that forked it, or NULL. */
+void allocations_add_process(struct allocations *allocations, struct followed_process *process,
+                             const struct followed_process *parent);
+void allocations_end_process(struct allocations *allocations, struct followed_process *process);
+
+/* Fails if it has processes, and can sample none. The user has been told why. */
+bool allocations_check(const struct allocations *allocations, struct error *err);
+
+/* Takes RECORD_REFILL, RECORD_OBJECT and RECORD_ALLOCATED. */
+void allocations_take_record(struct allocations *allocations, const struct record_header *record);
+
+/*
+ * The three parts of a step. The first opens the windows that are due and shortens the wait, the
+ * second closes them, and the third follows the drain.
+ */
+uint64_t allocations_before_wait(struct allocations *allocations, uint64_t timeout_ns);
+void allocations_after_wait(struct allocations *allocations);
+void allocations_step(struct allocations *allocations);
+
+/* Straight after a drain: adds every sample that it holds, and lets go of the profile's ids. */
+void allocations_release_tables(struct allocations *allocations);
+
+/* Likewise, where a profile ends: completes its totals, and adds what is retained. */
+void allocations_end_profile(struct allocations *allocations);
+
+/* Before the last drain. */
+void allocations_stop(struct allocations *allocations);
+
+/* How many samples it has added or lost, in all profiles. */
+uint64_t allocations_taken(const struct allocations *allocations);

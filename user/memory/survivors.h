@@ -1,0 +1,57 @@
+/*
+ * Follows a process's sampled objects through its GC runs, and reports those that are retained.
+ *
+ * A slot that is in use may have been freed and taken again, even for the same class. But an object
+ * ages with each marking that it survives, so one that took its place is too young for a while.
+ */
+#pragma once
+
+#include "memory/classes.h"
+#include "process/table.h"
+#include "ruby/allocator.h"
+
+/* Begin it with the first two members, and zeroes. */
+struct survivors {
+    struct followed_process *process;
+    struct sample_sink *sink;
+    struct heap_format heap;
+    struct class_cache classes;
+    allocation_list young; /* in the order of their births */
+    allocation_list old;   /* which only a major GC can free */
+    uint32_t halvings;     /* of the old ones, since there were too many */
+    uint64_t random;
+
+    /* At the last look. */
+    bool has_looked;
+    bool has_seen_marking;
+    uint32_t markings;
+    uint64_t major_markings;
+    uint64_t compactions;
+    uint64_t looked_ns;
+    uint64_t marked_ns;      /* when `markings` was seen to change */
+    uint64_t gc_interval_ns; /* lately */
+
+    struct profile *aside; /* has the stacks of those that outlived the profile's tables; or NULL */
+};
+
+void survivors_deinit(struct survivors *survivors);
+
+/* It shares the allocation with whoever holds that. */
+void survivors_follow(struct survivors *survivors, struct allocation *allocation);
+
+void survivors_take_object(struct survivors *survivors, const struct object_record *record);
+
+/*
+ * Reads the classes that are still unknown, and after a marking drops the dead. It keeps at most
+ * `max_old` old ones.
+ */
+void survivors_look(struct survivors *survivors, size_t max_old);
+
+/* When to look again, for a process whose GC runs come faster than the ticks; or UINT64_MAX. */
+uint64_t survivors_due_ns(const struct survivors *survivors);
+
+/* Adds a reading of the retained metrics to the profile. Those that are still held are left out. */
+void survivors_report(struct survivors *survivors);
+
+/* Lets go of the profile's ids. None may be held. */
+void survivors_set_aside(struct survivors *survivors);
