@@ -54,10 +54,14 @@ WALK_FUNCTION __u64 begin_refill(walk_state cpu, __u32 pid, __u64 instruction)
     begin_sample(&scratch->sample, header, now, current_thread_id());
     begin_ruby_sample(scratch, target);
 
-    /* The collector stores to the same word, to give the page back. */
     struct gc_reading gc = {0};
-    if (!ruby_read_gc_runs(reader, &gc) ||
-        gc_activity(&reader->vm.gc, gc.flags) != ACTIVITY_RUNNING)
+    if (!ruby_read_gc_runs(reader, &gc))
+        return 0;
+    /* The collector stores to the same word, to take the page back just before it sweeps. */
+    enum activity activity = gc_activity(&reader->vm.gc, gc.flags);
+    if (activity == ACTIVITY_GC_SWEEP)
+        send_last_object(watch, &header, gc_markings(&gc) - 1);
+    if (activity != ACTIVITY_RUNNING)
         return 0;
     __u64 ec = ruby_find_ec(cpu, &reader->vm, task_thread_pointer(current_task()));
     refill->cache = cache_of(&reader->vm, &target->allocator, ec);

@@ -17,11 +17,12 @@ struct allocator {
     __u32 cache_offset; /* from that pointer; zero if there is none */
     __u16 pools;
     __u16 stride;
+    __u16 list_distance;   /* how far before its page a pool has its list */
     __u16 page_free_slots; /* offsets in a page's descriptor */
     __u16 page_free_list;
     __u16 counts_in_cache; /* from 4.0 on, the word after a page counts objects until a flush */
     __u16 wakes_at_refill; /* the loader is waiting to learn where the refill is */
-    __u32 is_wanted;       /* the loader is waiting for a chance to find all this */
+    __u16 is_wanted;       /* the loader is waiting for a chance to find all this */
 };
 
 /* The collector's state, as GC.stat and GC.latest_gc_info would tell it. */

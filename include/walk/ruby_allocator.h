@@ -42,7 +42,8 @@ WALK_INLINE bool ruby_read_gc_runs(struct ruby_reader *reader, struct gc_reading
 WALK_INLINE bool ruby_load_cache(struct ruby_reader *reader, const struct allocator *allocator,
                                  __u64 cache)
 {
-    return cache && ruby_load(reader, cache - sizeof(__u64), allocator->pools * allocator->stride);
+    return cache && ruby_load(reader, cache - allocator->list_distance,
+                              allocator->pools * allocator->stride);
 }
 
 /* These three are of the loaded cache. */
@@ -55,8 +56,9 @@ WALK_INLINE __u64 cache_free_list(const struct ruby_reader *reader,
 WALK_INLINE __u64 cache_page(const struct ruby_reader *reader, const struct allocator *allocator,
                              __u32 pool)
 {
-    return pool < allocator->pools ? ruby_word(reader, pool * allocator->stride + sizeof(__u64))
-                                   : 0;
+    return pool < allocator->pools
+               ? ruby_word(reader, pool * allocator->stride + allocator->list_distance)
+               : 0;
 }
 
 WALK_INLINE __u8 cache_pools_in_use(const struct ruby_reader *reader,

@@ -125,14 +125,17 @@ static void look_at_cache(const struct family *family, struct member_process *me
 
 void family_open_window(struct family *family)
 {
+    bool with_first = family->learns && !windows_draw(&family->windows, WINDOWS_PER_SEARCH);
     vec_for_each (member, &family->members) {
+        /* That one also traps before a sweep, which is the last chance to read an object's class.
+         */
+        with_first |= survivors_gc_is_fast(&(*member)->survivors);
         if ((*member)->has_run && !(family->is_continuous && (*member)->caches.count))
             look_at_cache(family, *member);
         (*member)->has_run = false;
     }
-    bool searches = family->learns && !windows_draw(&family->windows, WINDOWS_PER_SEARCH);
     family->windows.opened_ns = monotonic_ns();
-    breakpoints_switch(&family->breakpoints, true, searches);
+    breakpoints_switch(&family->breakpoints, true, with_first);
     family->is_continuous = true;
 }
 

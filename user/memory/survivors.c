@@ -291,12 +291,16 @@ void survivors_look(struct survivors *survivors, size_t max_old)
     bound_old(survivors, max_old);
 }
 
-/* A process that has stopped collecting is looked at less and less often. */
+bool survivors_gc_is_fast(const struct survivors *survivors)
+{
+    return survivors->gc_interval_ns && survivors->gc_interval_ns <= FAST_GC_NS &&
+           survivors->looked_ns - survivors->marked_ns <= FAST_GC_NS;
+}
+
 uint64_t survivors_due_ns(const struct survivors *survivors)
 {
-    uint64_t interval = survivors->gc_interval_ns,
-             quiet = survivors->looked_ns - survivors->marked_ns;
-    if (!survivors->young.count || !interval || interval > FAST_GC_NS || quiet > FAST_GC_NS)
+    uint64_t interval = survivors->gc_interval_ns;
+    if (!survivors->young.count || !survivors_gc_is_fast(survivors))
         return UINT64_MAX;
     bool is_early = ruby_promotes_early(ruby_names_vm(&survivors->process->names));
     uint64_t pause = is_early ? interval * 2 / 3 : interval * 3 / 2;

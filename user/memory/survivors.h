@@ -47,7 +47,10 @@ void survivors_take_object(struct survivors *survivors, const struct object_reco
  */
 void survivors_look(struct survivors *survivors, size_t max_old);
 
-/* When to look again, for a process whose GC runs come faster than the ticks; or UINT64_MAX. */
+/* Whether its GC runs have lately come about as fast as the ticks, or faster. */
+bool survivors_gc_is_fast(const struct survivors *survivors);
+
+/* When to look again, if they have; or UINT64_MAX. */
 uint64_t survivors_due_ns(const struct survivors *survivors);
 
 /* Adds a reading of the retained metrics to the profile. Those that are still held are left out. */

@@ -53,16 +53,18 @@ bool ruby_find_allocator(const struct ruby *live, const struct heap_format *heap
     memory_cache_init(&cache, live->memory);
     const struct ruby ruby = {live->vm, &cache.memory};
     struct ruby_version version = ruby.vm->layout.version;
+    bool has_ractors = ruby.vm->walker.thread.ractor;
     bool counts_in_cache = ruby_version_at_least(version, 4, 0);
     struct allocator found = {
         .cache_offset = ruby_version_at_least(version, 3, 4) ? CACHE_FIRST_PAGE : 0,
         .pools = ruby_version_at_least(version, 3, 2) ? GC_POOLS : 1,
-        .stride = (counts_in_cache ? 3 : 2) * WORD,
+        .stride = (counts_in_cache || !has_ractors ? 3 : 2) * WORD,
+        .list_distance = (has_ractors ? 1 : 2) * WORD,
         .page_free_slots = (heap->page.has_slot_size ? 2 : 1) * sizeof(uint16_t),
         .page_free_list = (uint16_t)(heap->start_offset + WORD),
         .counts_in_cache = counts_in_cache,
     };
-    if (ruby.vm->walker.thread.ractor) {
+    if (has_ractors) {
         if (!find_in_ractor(&ruby, heap, &found))
             return false;
     } else {
