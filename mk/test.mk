@@ -13,7 +13,7 @@ export RBPF_TEST_CACHE RBPF RUBIES
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env env "PATH=$$PATH:/usr/sbin")
 
 ALL_TESTS := $(patsubst tests/e2e/%_test.rb,%,$(wildcard tests/e2e/*_test.rb))
-SLOW_TESTS += rails kernels agent kernel_limits frameworks rails_context query_secrets
+SLOW_TESTS += rails kernels agent kernel_limits frameworks rails_context query_secrets rails_leak
 TESTS ?= $(ALL_TESTS)
 QUICK_RUBIES := system 3.4
 

@@ -130,6 +130,25 @@ class AgentTest < HostCase
     end
   end
 
+  def test_pushes_allocations_beside_cpu_time
+    store = start_store
+    source = "KEPT = []\ndef hoard = KEPT << Array.new(300) { Object.new }\nputs 'ready'\nloop { hoard && spin(0.001) }"
+    start_ready(running(Rubies.default, source))
+    agent = start_agent("--alloc", "--push", store.url)
+    wait_for_intervals(agent, 4)
+    agent.stop.check
+    cpu, memory = store.parts.group_by { |part| part.labels["__name__"] }.values_at("process_cpu", "memory")
+    sums = memory.map { |part| part.pprof.sample.map { |sample| sample.value.to_a }.transpose.map(&:sum) }
+    objects = report("out", "--metric", "objects").stacks
+
+    assert_empty store.rejections
+    assert_equal report("out").samples, cpu.sum(&:samples)
+    assert_equal %w[alloc_objects alloc_space inuse_objects inuse_space], (memory.last.pprof.sample_type.map { memory.last.text(_1.type) })
+    assert_equal [objects.sum(&:objects), objects.sum(&:retained_objects)], [sums.sum(&:first), sums.last[2]]
+    assert_operator sums.last[2], :>, 0
+    assert_includes memory.last.stacks.flatten, "Object#hoard"
+  end
+
   # Leaves in the folder, as an earlier agent might have, an interval with these stacks.
   def leave_interval(stacks)
     write("stacks.collapsed", stacks.map { |frames| "#{frames.join(';')} 1\n" }.join)

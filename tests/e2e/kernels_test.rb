@@ -18,7 +18,7 @@ class KernelsTest < E2ETest
   # So that a kernel which explores a few more states still accepts the programs.
   def assert_verifier_has_room(log)
     counts = log.scan(/prog '(\w+)': -- BEGIN PROG LOAD LOG --.*?^processed (\d+) insns \(limit (\d+)\)/m)
-    assert_empty %w[on_timer on_switch] - counts.map(&:first)
+    assert_empty %w[on_timer on_switch on_refill on_fault] - counts.map(&:first)
     counts.each { |program, used, limit| assert_operator Integer(used), :<=, Integer(limit) * 0.7, program }
   end
 
@@ -36,6 +36,17 @@ class KernelsTest < E2ETest
     system("sleep", "0.5")
   RUBY
 
+  HOARD = <<~RUBY
+    def hoard = Array.new(200_000) { Object.new }
+    def touch = "t" * 20_000_000
+    KEPT = [Thread.new { hoard }.value, touch]
+  RUBY
+
+  def assert_memory
+    assert_in_epsilon 200_000, report("alloc.rbpf").where("Object#hoard").sum(&:objects), 0.2
+    assert_in_epsilon 20_000_000, report("faults.rbpf").where("Object#touch").sum(&:bytes), 0.05
+  end
+
   def assert_waits(waits)
     assert_equal [4], (waits.select { |wait| wait.values_at("line", "state") == [3, "sleep"] }.map { |wait| wait["count"] })
     assert_equal [["@silent"], ["sleep"]], (%w[peer child].map { |key| waits.filter_map { |wait| wait[key] }.uniq })
@@ -50,12 +61,16 @@ class KernelsTest < E2ETest
       end
       commands << [Paths::RBPF, "record", "-m", "wall", "-o", "wall.rbpf", "--",
                    *lingering(chosen.last, write("waits.rb", WAITS))].shelljoin
+      %w[alloc faults].each do |mode|
+        commands << [Paths::RBPF, "record", "-m", mode, "-o", "#{mode}.rbpf", "--", *lingering(chosen.last, write("hoard.rb", HOARD))].shelljoin
+      end
       machine = execute_on_kernel(kernel, "export SPIN=0.03 RBPF_DEBUG=1; #{commands.join(' && ')}").check
       assert_verifier_has_room machine.stderr
       chosen.each { |ruby| assert_backtraces(ruby, report("#{ruby}.rbpf"), tmp(ruby.to_s)) }
       naps = report("wall.rbpf").where("Object#nap") { |stack| stack.state == "sleep" }
       assert_equal [{ "endpoint" => "PostsController#index", "query" => "SELECT ?" }], naps.map { |stack| stack["context"] }.uniq
       assert_waits JSON.parse(rbpf!("report", "wall.rbpf", "--waits", "--format", "json").stdout)["waits"]
+      assert_memory
     end
   end
 end

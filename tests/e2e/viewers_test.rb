@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "../support/e2e"
+require_relative "../support/leak_profile"
 require_relative "../support/shop_profile"
 
 # Each format in the program that is meant to read it.
@@ -44,6 +45,7 @@ class ViewersTest < E2ETest
           write("head", "a;A#tax 600\na;A#ship 400\n"), "-o", "diff.html")
     rbpf!("report", rows_profile, "-o", "rows.html")
     rbpf!("report", ShopProfile.with_idle.save(tmp("idle.rbpf")), "--by", "endpoint", "-o", "idle.html")
+    rbpf!("report", LeakProfile.build.save(tmp("alloc.rbpf")), "-o", "alloc.html")
 
     assert_node_tests_pass "page"
   end

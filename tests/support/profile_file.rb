@@ -5,12 +5,15 @@ require "zlib"
 # Writes profile files by docs/format.md alone, with none of rbpf's code.
 class ProfileFile
   MAGIC = "\x89RBPF\r\n\x1a".b
-  MODES = [nil, "cpu", "wall"].freeze
+  MODES = [nil, "cpu", "wall", "alloc", "faults"].freeze
   STATES = %w[running nogvl gc_mark gc_sweep gc_compact gvl_wait io sleep lock cpu_wait stopped].freeze
   KINDS = %w[ruby cfunc native kernel marker].freeze
   FLAGS = { jit: 1, dispatch: 2, about_native: 4 }.freeze
   SECTIONS = %i[none status facts notes processes restart strings frames labels contexts stacks samples
-                metrics metric_samples timing parts work runs sample_runs].freeze
+                metrics metric_samples timing parts work runs sample_runs memory gc_runs].freeze
+  MEMORY_METRICS = { "objects" => [2, 0], "bytes" => [1, 0], "retained-objects" => [2, 1], "retained-bytes" => [1, 1] }.freeze
+  GC_CAUSES = [nil, "newobj", "malloc", "method", "capi", "stress"].freeze
+  MAJOR_CAUSES = [nil, "nofree", "oldgen", "shady", "force", "oldmalloc", :minor].freeze
   START = 1_700_000_000
   PERIOD_NS = 10_000_000
 
@@ -73,6 +76,19 @@ class ProfileFile
     self
   end
 
+  # One sample that stands for so many objects in slots of 40 bytes. Do not mix it with waits.
+  def allocated(frames, objects, at: nil, run: nil, **context) = objects_of(1, frames, objects, at, run, context)
+
+  # The same for those that were alive at that time. With no objects, it says that none was.
+  def retained(frames, objects, at:, **context) = objects_of(3, frames, objects, at, nil, context)
+
+  def reading(at:, rss:, live:, gc_runs:, pid: 100) = record(:memory, process_id(pid), at * 1_000_000, rss, live, gc_runs)
+
+  def gc(at:, runs:, ms:, longest_ms:, by: "newobj", major_by: :minor, pid: 100)
+    record(:gc_runs, process_id(pid), at * 1_000_000, GC_CAUSES.index(by), MAJOR_CAUSES.index(major_by), 0, runs,
+           ms * 1_000_000, longest_ms * 1_000_000)
+  end
+
   def restart
     @tables.clear
     record(:restart, 1)
@@ -92,6 +108,22 @@ class ProfileFile
   private
 
   def record(kind, *fields) = tap { @pending << self.class.section(kind, self.class.pack(*fields)) }
+  def objects_of(metric, frames, objects, at, run, context)
+    @memory ||= MEMORY_METRICS.each { |name, fields| record(:metrics, name, *fields) }
+    [objects, 40 * objects].each_with_index do |amount, i|
+      record(:metric_samples, metric + i, 2 * (at ? at * 1_000_000 : @now_ns), 2 * amount, objects.positive? ? 1 : 0, 0,
+             context(**context), 2 * stack(frames))
+      end_sample(run, context[:work])
+    end
+    @end_ns = [@end_ns, (at || 0) * 1_000_000].max
+    self
+  end
+
+  def process_id(pid)
+    process(pid) unless @processes.key?(pid)
+    @processes[pid]
+  end
+
   def string(text) = text ? intern(:strings, text.b) : 0
 
   def intern(kind, *fields)
@@ -116,8 +148,7 @@ class ProfileFile
   end
 
   def context(pid: 100, tid: pid, thread: nil, labels: {}, work: {}, awaited: {})
-    process(pid) unless @processes.key?(pid)
-    fields = [@processes[pid], tid, tid, string(thread), label_set(labels)]
+    fields = [process_id(pid), tid, tid, string(thread), label_set(labels)]
     rest = [label_set(work), label_set(awaited)]
     table = @tables[:contexts] ||= {}
     table[fields + rest] ||= (table.size + 1).tap do |id|

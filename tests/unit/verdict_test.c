@@ -52,7 +52,11 @@ static enum verdict simulate_check(const struct scenario *scenario, uint64_t *se
     for (size_t pairs = 1; pairs <= PAIRS && !verdict; pairs++) {
         for (enum side side = BASE; side < SIDE_COUNT; side++)
             runs[side][pairs - 1] = simulate_run(scenario, side, times[side][pairs - 1], seed);
-        struct dataset dataset = {{runs[BASE], runs[HEAD]}, {pairs, pairs}, true, METHODS, 1};
+        struct dataset dataset = {{runs[BASE], runs[HEAD]},
+                                  {pairs, pairs},
+                                  .paired = true,
+                                  .method_count = METHODS,
+                                  .sample = 1};
         CLEANUP(assessment_deinit) struct assessment assessment;
         assessment_init(&assessment, &dataset);
         if (sequential_test_wants_look(&test, pairs))

@@ -345,3 +345,20 @@ pageTest(
   },
   { file: "diff.html" },
 );
+
+pageTest(
+  "the metric switches, and the address keeps it",
+  async (page) => {
+    assert.equal(await text(page, "#total"), "10,000 objects allocated in 40 samples");
+    assert.match(await frameAt(page, 2, 0.5), /Shop#render/);
+    await page.click("#metrics [value=retained-objects]");
+    assert.equal(await text(page, "#total"), "1,000 objects retained in 2 samples");
+    assert.match((await rows(page, "method-rows"))[0], /^90.0% 900 .*Shop#audit/);
+    await page.keyboard.press("n");
+    await page.selectOption("[name=class]", "Hash");
+    await page.reload();
+    await ready(page);
+    assert.equal(await text(page, "#total"), "3.91 KiB of slots retained in 1 samples, 10.0% of the profile");
+  },
+  { file: "alloc.html" },
+);
