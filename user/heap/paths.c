@@ -91,6 +91,9 @@ static struct path folded(const struct paths *paths, struct path step)
     const struct path *list = paths->list.items;
     const struct kind *kind = &paths->kinds->list.items[step.kind];
     bool may_nest = kind->type == CRUBY_T_ARRAY || kind->type == CRUBY_T_HASH;
+    const struct path *parent = &list[step.parent];
+    if (parent->is_folded && parent->kind == step.kind)
+        return *parent;
     struct path fold = step;
     size_t repeats = 0;
     uint32_t label = step.label;
@@ -102,7 +105,6 @@ static struct path folded(const struct paths *paths, struct path step)
     }
     if (repeats >= (may_nest ? MAX_NESTING : 1) && (may_nest || !kind->is_internal))
         return fold;
-    const struct path *parent = &list[step.parent];
     if (parent->depth < MAX_DEPTH)
         return step;
     return (struct path){

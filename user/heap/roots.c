@@ -236,6 +236,8 @@ static bool is_method(__attribute__((unused)) const struct ruby *ruby, uint64_t 
 static void hold_block_of_method(struct roots *roots, struct slot entry)
 {
     const struct ruby *ruby = roots->ruby;
+    if (!ruby_is_imemo(ruby, slot_address(entry), CRUBY_IMEMO_CME))
+        return;
     uint64_t def = ruby_member(ruby, slot_address(entry), MEMBER_CME_DEF);
     uint64_t proc = ruby_member(ruby, def, MEMBER_DEF_PROC);
     struct slot slot;
@@ -278,7 +280,8 @@ static bool is_code(const struct ruby *ruby, uint64_t type)
 /* What holds code is not followed: that it is code says enough. */
 static void hold_code(struct roots *roots, struct slot slot)
 {
-    hold(roots, "(code)", slot_address(slot));
+    if (is_code(roots->ruby, ruby_object_flags(roots->ruby, slot_address(slot)) & CRUBY_IMEMO_MASK))
+        hold(roots, "(code)", slot_address(slot));
 }
 
 void search_from_roots(struct search *search, uint64_t c_variable)

@@ -51,19 +51,11 @@ static void count_slots(struct scan *scan, const struct heap_page *page, const u
     }
 }
 
-/* From 3.4 on, a page that has been emptied stays in the list, with no slots and no size of slot.
- */
-static bool is_spare(const struct ruby *ruby, uint64_t descriptor)
-{
-    uint32_t sizes;
-    return memory_read(ruby->memory, descriptor, &sizes, sizeof(sizes)) && !sizes;
-}
-
 static bool count_page(struct scan *scan, uint64_t descriptor, uint64_t *body)
 {
     struct heap_page page;
     if (!heap_page_read(scan->live, &scan->slots.format, descriptor, &page))
-        return is_spare(scan->live, descriptor);
+        return ruby_is_spare_page(scan->live, descriptor);
     if ((page.start | page.slot_size) % sizeof(*body) ||
         !ruby_read_heap_body(scan->live, &page, descriptor, body))
         return false;

@@ -4,10 +4,25 @@
 #include "ruby/object_size.h"
 #include "ruby/references.h"
 
+#define VISITS_BETWEEN_LOOKS 256
+
+/* After a GC, what the cache holds may refer to slots that have been given to other objects. */
+static void look_at_gc(struct search *search)
+{
+    const struct ruby *live = search->scan->live;
+    uint64_t runs =
+        memory_word(live->memory, live->vm->walker.gc.counts + live->vm->walker.gc.total);
+    if (runs != search->gc_runs)
+        page_cache_forget(search->scan->cache);
+    search->gc_runs = runs;
+}
+
 void search_init(struct search *search, struct scan *scan)
 {
     *search = (struct search){.scan = scan};
     paths_init(&search->paths, &scan->kinds);
+    page_cache_forget(scan->cache);
+    look_at_gc(search);
 }
 
 void search_deinit(struct search *search)
@@ -32,6 +47,8 @@ static void reach(struct search *search, uint32_t from, const struct reference *
         return;
     *state = (*state & SLOT_OLD) | SLOT_REACHED | path;
     slot.page->pending[search->next][slot.index / 64] |= 1ULL << slot.index % 64;
+    if (!search->pending[search->next].count)
+        search->gc_runs_before[search->next] = search->gc_runs;
     if (!slot.page->is_pending[search->next])
         vec_push(&search->pending[search->next], slot.page);
     slot.page->is_pending[search->next] = true;
@@ -81,12 +98,17 @@ static void follow_references(struct search *search, struct slot slot, uint32_t 
     scan->census->gaps[GAP_REFERENCES] += scan->reader.has_failed;
 }
 
-/* An object that was not there to be counted is not charged, but it may lead to some that were. */
+/*
+ * An object that was not there to be counted is not charged, but it may lead to some that were. If
+ * a GC has run since the reference was read, though, that may have been to the slot's last object.
+ */
 static void visit(struct search *search, struct slot slot)
 {
     struct scan *scan = search->scan;
     uint64_t words[OBJECT_HEADER_WORDS];
     struct ruby_object object;
+    if (!(++search->visits % VISITS_BETWEEN_LOOKS))
+        look_at_gc(search);
     uint32_t state = *slot_state(slot), kind = read_object(scan, slot, words, &object);
     struct path *path = &search->paths.list.items[state & SLOT_NUMBER];
     bool was_old = state & SLOT_OLD;
@@ -96,7 +118,9 @@ static void visit(struct search *search, struct slot slot)
         amount_count(&path->amount, was_old, ruby_object_size(&scan->reader, &object));
     } else {
         scan->census->gaps[GAP_CHANGED] += was_old;
-        search->from = kind ? paths_with_kind(&search->paths, search->from, kind) : 0;
+        look_at_gc(search);
+        bool is_same = kind && search->gc_runs == search->gc_runs_before[!search->next];
+        search->from = is_same ? paths_with_kind(&search->paths, search->from, kind) : 0;
     }
     if (search->from)
         follow_references(search, slot, kind, words, &object);

@@ -13,6 +13,9 @@ struct search {
     slot_pages pending[2]; /* the pages that have objects to visit, at even and odd depths */
     unsigned next;         /* which of those is being filled */
     uint32_t from;         /* the path of the object that is being visited */
+    uint64_t visits;
+    uint64_t gc_runs;           /* when last asked */
+    uint64_t gc_runs_before[2]; /* before the references to each of those pages were read */
 };
 
 void search_init(struct search *search, struct scan *scan);

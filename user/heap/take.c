@@ -58,7 +58,6 @@ static void find_holders(struct scan *scan, const struct census_options *options
 {
     CLEANUP(search_deinit) struct search search;
     search_init(&search, scan);
-    page_cache_forget(scan->cache);
     scan->reader.budget =
         (options->memory_bytes + scan->census->slot_bytes) / sizeof(uint64_t) * READS_OF_EACH_WORD;
     uint32_t unknown = paths_root(&search.paths, "(unknown)");

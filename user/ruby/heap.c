@@ -13,6 +13,14 @@ struct heap {
     const struct heap_format *format;
 };
 
+/* Its descriptor begins with its size of slot and their count. */
+bool ruby_is_spare_page(const struct ruby *ruby, uint64_t descriptor)
+{
+    uint32_t sizes;
+    return ruby_version_at_least(ruby->vm->layout.version, 3, 4) &&
+           memory_read(ruby->memory, descriptor, &sizes, sizeof(sizes)) && !sizes;
+}
+
 /* The list is sorted, so a new page shifts the others: it must read the same twice. */
 static bool read_page_list(const struct heap *heap, uint64_t place, address_list *pages)
 {
@@ -22,10 +30,11 @@ static bool read_page_list(const struct heap *heap, uint64_t place, address_list
         counter = items;
         items += HEAP_LIST_HEADER;
     }
-    uint64_t count = memory_word(memory, counter);
-    struct heap_page first;
+    uint64_t count = memory_word(memory, counter), first = memory_word(memory, items);
+    struct heap_page page;
     if (!count || count > MAX_PAGES ||
-        !heap_page_read(heap->ruby, heap->format, memory_word(memory, items), &first))
+        !(heap_page_read(heap->ruby, heap->format, first, &page) ||
+          ruby_is_spare_page(heap->ruby, first)))
         return false;
     size_t size = count * sizeof(uint64_t);
     vec_reserve(pages, count);

@@ -11,6 +11,9 @@
 bool ruby_list_heap_pages(const struct ruby *ruby, const struct heap_format *format,
                           address_list *pages, struct error *err);
 
+/* From 3.4 on, a page that has been emptied stays in that list, with no slots. */
+bool ruby_is_spare_page(const struct ruby *ruby, uint64_t descriptor);
+
 /* Copies a page's body up to the end of its slots. False if it has been freed meanwhile. */
 bool ruby_read_heap_body(const struct ruby *ruby, const struct heap_page *page, uint64_t descriptor,
                          void *body);

@@ -24,6 +24,8 @@ static const struct data_type known_types[] = {
     {.name = "method", .form = DATA_VALUES, .words = 1},
     {.name = "queue", .form = DATA_VALUES, .first_word = 3, .words = 1},
     {.name = "sized_queue", .form = DATA_VALUES, .first_word = 3, .words = 1},
+    {.name = "Thread::Queue", .form = DATA_VALUES, .first_word = 3, .words = 1},
+    {.name = "Thread::SizedQueue", .form = DATA_VALUES, .first_word = 3, .words = 1},
     {.name = "enumerator", .form = DATA_VALUES, .words = 10},
     {.name = "generator", .form = DATA_VALUES, .words = 1},
 };
@@ -67,7 +69,7 @@ static struct data_type read_type(const struct ruby *ruby, uint64_t address)
             .form = DATA_DECLARED,
             .offsets = memory_word(memory, word_address(address, CRUBY_DATA_TYPE_MARK_WORD)),
         };
-    char name[sizeof("sized_queue") + 1] = "";
+    char name[sizeof("Thread::SizedQueue") + 1] = "";
     memory_read(memory, memory_word(memory, address), name, sizeof(name) - 1);
     for (const struct data_type *known = known_types; known < known_types + ARRAY_SIZE(known_types);
          known++)
@@ -126,6 +128,9 @@ static void refer_to_fiber(struct object_reader *reader, uint64_t fiber)
         reader->has_failed = true;
         return;
     }
+    /* The one that a thread is running is a root. */
+    if (ruby_member(ruby, ruby_member(ruby, ec, MEMBER_EC_THREAD), MEMBER_THREAD_EC) == ec)
+        return;
     ruby_refer_to_fiber_locals(reader, ec);
     ruby_refer_to_frames(reader, ec, &iseq);
     ruby_refer_to_stack(reader, ec);
