@@ -35,6 +35,12 @@ seed("profile", "file", profile)
 seed("profile", "chunk", Zlib::Inflate.new(-Zlib::MAX_WBITS).inflate(profile[32, profile.unpack1("V", offset: 16)]))
 
 seed("budget", "plain", "# Limits\ntotal < 2s\nmethod Job#run < 40%\ngem rake < 500ms\nstate gc < 15%\n")
+seed("census", "plain", <<~JSON)
+  {"version": 1, "pid": 7, "unix_ns": 9, "has_holders": true, "classes": [
+   {"name": "A", "objects": 3, "bytes": 120, "young_objects": 1, "young_bytes": 40, "other_holders": {"count": 1},
+    "holders": [{"path": "R", "objects": 2, "bytes": 80, "chains": [{"chain": "R -> A", "objects": 2, "bytes": 80}]}, {"path": "S", "objects": 0}],
+    "unknown_holder": {"objects": 1, "bytes": 40, "chains": []}}, {"name": "B\\u001b", "objects": 9223372036854775807}]}
+JSON
 output_of("objcopy", "-O", "binary", "--only-section=.eh_frame", LIBRARY, seed("eh_frame", "library", ""))
 8.times { |number| seed("ruby_memory", number, Random.new(number).bytes(96)) }
 

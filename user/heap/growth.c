@@ -67,10 +67,11 @@ static void add_holders(struct class_growth *class, const struct census_class *e
     class->live_objects = (int64_t)(all_objects(class->change) - unknown.young_objects);
     class->live_bytes = (int64_t)(all_bytes(class->change) - unknown.young_bytes);
     if ((int64_t)unknown.bytes > 0)
-        vec_push(&class->holders, (struct holder_growth){
-                                      .chain = chain_that_grew(&earlier->unknown, &now->unknown),
-                                      .change = {unknown.objects, unknown.bytes},
-                                  });
+        vec_push(&class->holders,
+                 (struct holder_growth){
+                     .chain = chain_that_grew(&earlier->unknown, &now->unknown),
+                     .change = {.objects = unknown.objects, .bytes = unknown.bytes},
+                 });
     vec_sort(&class->holders, compare_holders);
 }
 

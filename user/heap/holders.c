@@ -17,7 +17,7 @@ struct group {
 typedef VEC(struct group) group_list;
 
 struct source {
-    const struct paths *paths;
+    const struct path_tree *paths;
     const struct ruby *ruby;
 };
 
@@ -63,7 +63,8 @@ static void add_chains(const struct source *source, struct holder *holder,
 {
     for (size_t i = 0; i < group->count && i < MAX_PATHS_NAMED; i++) {
         uint32_t path = (uint32_t)(group->paths[i] - source->paths->list.items);
-        add_chain(holder, paths_text(source->paths, source->ruby, path), group->paths[i]->amount);
+        add_chain(holder, path_tree_text(source->paths, source->ruby, path),
+                  group->paths[i]->amount);
     }
     vec_sort(&holder->chains, compare_chains);
     while (holder->chains.count > MAX_CHAINS)
@@ -101,7 +102,8 @@ static void add_groups(const struct source *source, struct census_class *class, 
 static struct group next_group(const struct source *source, const struct path *const *first,
                                const struct path *const *end)
 {
-    struct group group = {.paths = first, .name = paths_root_name(source->paths, (*first)->root)};
+    struct group group = {.paths = first,
+                          .name = path_tree_root_name(source->paths, (*first)->root)};
     for (const struct path *const *path = first;
          path < end && (*path)->kind == (*first)->kind && (*path)->root == (*first)->root; path++) {
         amount_add(&group.amount, (*path)->amount);
@@ -110,7 +112,7 @@ static struct group next_group(const struct source *source, const struct path *c
     return group;
 }
 
-static void add_largest(struct census *census, const struct paths *paths, uint32_t unknown)
+static void add_largest(struct census *census, const struct path_tree *paths, uint32_t unknown)
 {
     group_list roots = {0};
     for (size_t name = 0; name < paths->roots.count; name++)
@@ -126,8 +128,8 @@ static void add_largest(struct census *census, const struct paths *paths, uint32
     vec_deinit(&roots);
 }
 
-void census_add_holders(struct census *census, const struct paths *paths, const struct ruby *ruby,
-                        uint32_t unknown)
+void census_add_holders(struct census *census, const struct path_tree *paths,
+                        const struct ruby *ruby, uint32_t unknown)
 {
     const struct source source = {paths, ruby};
     VEC(const struct path *) used = {0};

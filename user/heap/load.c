@@ -4,6 +4,7 @@
 #include <jansson.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "heap/json.h"
 #include "profile/intern.h"
 
@@ -90,6 +91,9 @@ static bool read_class(const json_t *object, struct census_class *class, struct 
                    read_chains(item, &holder, err)) ||
                   fail_within(err, "in its holder %zu", i + 1);
         vec_push(&class->holders, holder);
+        for (size_t other = 0; is_read && other < i; other++)
+            if (text_equal(class->holders.items[other].path, holder.path))
+                is_read = fail(err, "it lists the holder %.200s twice", holder.path);
     }
     return is_read;
 }

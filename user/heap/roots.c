@@ -28,7 +28,7 @@ static void hold(struct roots *roots, const char *name, uint64_t value)
 {
     struct slot slot;
     if (search_is_new(roots->search, value, &slot))
-        search_hold(roots->search, paths_root(&roots->search->paths, name), slot);
+        search_hold(roots->search, path_tree_root(&roots->search->paths, name), slot);
 }
 
 static uint64_t frame_body(const struct roots *roots)

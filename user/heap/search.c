@@ -20,14 +20,14 @@ static void look_at_gc(struct search *search)
 void search_init(struct search *search, struct scan *scan)
 {
     *search = (struct search){.scan = scan};
-    paths_init(&search->paths, &scan->kinds);
+    path_tree_init(&search->paths, &scan->kinds);
     page_cache_forget(scan->cache);
     look_at_gc(search);
 }
 
 void search_deinit(struct search *search)
 {
-    paths_deinit(&search->paths);
+    path_tree_deinit(&search->paths);
     vec_deinit(&search->pending[0]);
     vec_deinit(&search->pending[1]);
 }
@@ -42,7 +42,8 @@ static void reach(struct search *search, uint32_t from, const struct reference *
                   struct slot slot)
 {
     uint32_t *state = slot_state(slot);
-    uint32_t path = from ? paths_step(&search->paths, from, reference, *state & SLOT_NUMBER) : 0;
+    uint32_t path =
+        from ? path_tree_step(&search->paths, from, reference, *state & SLOT_NUMBER) : 0;
     if (!path)
         return;
     *state = (*state & SLOT_OLD) | SLOT_REACHED | path;
@@ -120,7 +121,7 @@ static void visit(struct search *search, struct slot slot)
         scan->census->gaps[GAP_CHANGED] += was_old;
         look_at_gc(search);
         bool is_same = kind && search->gc_runs == search->gc_runs_before[!search->next];
-        search->from = is_same ? paths_with_kind(&search->paths, search->from, kind) : 0;
+        search->from = is_same ? path_tree_with_kind(&search->paths, search->from, kind) : 0;
     }
     if (search->from)
         follow_references(search, slot, kind, words, &object);

@@ -4,12 +4,12 @@
  */
 #pragma once
 
-#include "heap/paths.h"
+#include "heap/path_tree.h"
 #include "heap/scan.h"
 
 struct search {
     struct scan *scan;
-    struct paths paths;
+    struct path_tree paths;
     slot_pages pending[2]; /* the pages that have objects to visit, at even and odd depths */
     unsigned next;         /* which of those is being filled */
     uint32_t from;         /* the path of the object that is being visited */

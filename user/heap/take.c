@@ -11,6 +11,8 @@
 /* No list is read more than a few times, and the lists of a sound heap do not overlap. */
 #define READS_OF_EACH_WORD 6
 
+#define MAX_GC_RUNS (1ULL << 40)
+
 struct gc_state {
     uint64_t minor_runs;
     uint64_t major_runs;
@@ -60,7 +62,7 @@ static void find_holders(struct scan *scan, const struct census_options *options
     search_init(&search, scan);
     scan->reader.budget =
         (options->memory_bytes + scan->census->slot_bytes) / sizeof(uint64_t) * READS_OF_EACH_WORD;
-    uint32_t unknown = paths_root(&search.paths, "(unknown)");
+    uint32_t unknown = path_tree_root(&search.paths, "(unknown)");
     search_from_roots(&search, options->c_variable);
     search_rest(&search, unknown);
     scan->census->gaps[GAP_CHAINS] = search.paths.shortened;
@@ -85,6 +87,9 @@ static bool take_once(struct census *census, const struct ruby *ruby,
     sort_classes(census);
 
     struct gc_state after = read_gc_state(ruby);
+    if (before.minor_runs > after.minor_runs || before.major_runs > after.major_runs ||
+        (after.minor_runs | after.major_runs) > MAX_GC_RUNS)
+        return fail(err, "its counts of GCs fail the self-check");
     census->gc_runs = before.minor_runs + before.major_runs;
     census->major_gc_runs = before.major_runs;
     census->major_gc_runs_during = after.major_runs - before.major_runs;

@@ -1,4 +1,4 @@
-#include "heap/paths.h"
+#include "heap/path_tree.h"
 
 #include "base/text.h"
 
@@ -11,16 +11,16 @@ _Static_assert(PATH_BITS + LABEL_BITS + KIND_BITS + 1 <= 64, "a step's key is on
 /* How many Arrays or Hashes in a path may be reached by the same name before it is folded. */
 #define MAX_NESTING 3
 
-void paths_init(struct paths *paths, const struct kinds *kinds)
+void path_tree_init(struct path_tree *paths, const struct kinds *kinds)
 {
-    *paths = (struct paths){.kinds = kinds};
+    *paths = (struct path_tree){.kinds = kinds};
     strings_init(&paths->root_names);
     vec_push(&paths->list, (struct path){0});
     vec_push(&paths->labels, (struct label){0});
     vec_push(&paths->roots, 0);
 }
 
-void paths_deinit(struct paths *paths)
+void path_tree_deinit(struct path_tree *paths)
 {
     vec_deinit(&paths->list);
     vec_deinit(&paths->labels);
@@ -30,12 +30,12 @@ void paths_deinit(struct paths *paths)
     map_deinit(&paths->by_label);
 }
 
-static bool is_full(const struct paths *paths)
+static bool is_full(const struct path_tree *paths)
 {
     return paths->list.count == 1U << PATH_BITS;
 }
 
-uint32_t paths_root(struct paths *paths, const char *name)
+uint32_t path_tree_root(struct path_tree *paths, const char *name)
 {
     if (is_full(paths))
         return 0;
@@ -49,7 +49,7 @@ uint32_t paths_root(struct paths *paths, const char *name)
     return paths->roots.items[number];
 }
 
-static uint32_t label_of(struct paths *paths, const struct reference *reference)
+static uint32_t label_of(struct path_tree *paths, const struct reference *reference)
 {
     if (reference->kind == REFERENCE_PLAIN)
         return 0;
@@ -70,7 +70,7 @@ static uint64_t key_of(const struct path *step)
 }
 
 /* Takes the step's parent, label, kind and flag. */
-static uint32_t intern(struct paths *paths, struct path step)
+static uint32_t intern(struct path_tree *paths, struct path step)
 {
     uint32_t path = (uint32_t)map_get_number(&paths->by_step, key_of(&step));
     if (path || is_full(paths))
@@ -86,7 +86,7 @@ static uint32_t intern(struct paths *paths, struct path step)
 }
 
 /* The step, or one that leads there from the first object of its kind on the way. */
-static struct path folded(const struct paths *paths, struct path step)
+static struct path folded(const struct path_tree *paths, struct path step)
 {
     const struct path *list = paths->list.items;
     const struct kind *kind = &paths->kinds->list.items[step.kind];
@@ -111,7 +111,7 @@ static struct path folded(const struct paths *paths, struct path step)
         .parent = parent->parent, .label = parent->label, .kind = step.kind, .is_folded = true};
 }
 
-static uint32_t take_step(struct paths *paths, struct path step)
+static uint32_t take_step(struct path_tree *paths, struct path step)
 {
     uint32_t path = (uint32_t)map_get_number(&paths->by_step, key_of(&step));
     if (path)
@@ -130,8 +130,8 @@ static uint32_t take_step(struct paths *paths, struct path step)
     return path;
 }
 
-uint32_t paths_step(struct paths *paths, uint32_t from, const struct reference *reference,
-                    uint32_t kind)
+uint32_t path_tree_step(struct path_tree *paths, uint32_t from, const struct reference *reference,
+                        uint32_t kind)
 {
     /* The environments around a block's own are all one step. */
     if (paths->list.items[from].kind == kind && reference->kind == REFERENCE_PLAIN &&
@@ -141,7 +141,7 @@ uint32_t paths_step(struct paths *paths, uint32_t from, const struct reference *
         paths, (struct path){.parent = from, .label = label_of(paths, reference), .kind = kind});
 }
 
-uint32_t paths_with_kind(struct paths *paths, uint32_t path, uint32_t kind)
+uint32_t path_tree_with_kind(struct path_tree *paths, uint32_t path, uint32_t kind)
 {
     struct path step = paths->list.items[path];
     step.kind = kind;
@@ -170,7 +170,7 @@ static void print_label(FILE *out, const struct ruby *ruby, struct label label)
         fputs(before, out);
 }
 
-char *paths_text(const struct paths *paths, const struct ruby *ruby, uint32_t path)
+char *path_tree_text(const struct path_tree *paths, const struct ruby *ruby, uint32_t path)
 {
     const struct path *steps[MAX_DEPTH + 1];
     size_t count = 0;
@@ -183,7 +183,7 @@ char *paths_text(const struct paths *paths, const struct ruby *ruby, uint32_t pa
     FILE *out = open_memstream(&text, &size);
     if (!out)
         out_of_memory();
-    fputs(paths_root_name(paths, paths->list.items[path].root), out);
+    fputs(path_tree_root_name(paths, paths->list.items[path].root), out);
     while (count--) {
         const struct path *step = steps[count];
         print_label(out, ruby, paths->labels.items[step->label]);

@@ -28,7 +28,7 @@ struct label {
 };
 
 /* Path 0 stands for none, and label 0 for a plain reference. */
-struct paths {
+struct path_tree {
     const struct kinds *kinds;
     VEC(struct path) list;
     VEC(struct label) labels;
@@ -39,21 +39,21 @@ struct paths {
     uint64_t shortened; /* how many steps met a limit */
 };
 
-void paths_init(struct paths *paths, const struct kinds *kinds);
-void paths_deinit(struct paths *paths);
+void path_tree_init(struct path_tree *paths, const struct kinds *kinds);
+void path_tree_deinit(struct path_tree *paths);
 
 /* Each gives zero past the limit. */
-uint32_t paths_root(struct paths *paths, const char *name);
-uint32_t paths_step(struct paths *paths, uint32_t from, const struct reference *reference,
-                    uint32_t kind);
+uint32_t path_tree_root(struct path_tree *paths, const char *name);
+uint32_t path_tree_step(struct path_tree *paths, uint32_t from, const struct reference *reference,
+                        uint32_t kind);
 
 /* The same path, but for the kind at its end. */
-uint32_t paths_with_kind(struct paths *paths, uint32_t path, uint32_t kind);
+uint32_t path_tree_with_kind(struct path_tree *paths, uint32_t path, uint32_t kind);
 
-static inline const char *paths_root_name(const struct paths *paths, uint32_t root)
+static inline const char *path_tree_root_name(const struct path_tree *paths, uint32_t root)
 {
     return paths->root_names.texts.items[paths->list.items[root].label];
 }
 
 /* "Store::SESSIONS -> Hash -> Session.@token -> String", to free(). */
-char *paths_text(const struct paths *paths, const struct ruby *ruby, uint32_t path);
+char *path_tree_text(const struct path_tree *paths, const struct ruby *ruby, uint32_t path);
