@@ -6,7 +6,7 @@ require_relative "../support/e2e"
 
 class HeapTest < E2ETest
   AMOUNTS = %w[objects bytes young_objects young_bytes].freeze
-  SIZED = %w[Session Box Wide Shapeless Link Text List Table Bag Couple Row].freeze
+  SIZED = %w[Session Box Wide Shapeless Link Text List Table Bag Couple Row Integer].freeze
 
   # The workload makes more of these as it reports.
   UNSTEADY = /\A(String|Array|Hash|Class|Enumerator|Proc|Thread::Mutex|JSON::.*)\z/

@@ -136,7 +136,7 @@ def plant_sizes
     text = Text.new(SECRET * size)
     list = List.new(size, 1)
     table = Table.new.merge!((0..size).to_h { |key| [key, key] })
-    [text, text.dup, Text.new(SECRET) << text, list, list.dup, List.new.concat(list).push(1), table, Bag.new(1..size)]
+    [text, text.dup, Text.new(SECRET) << text, list, list.dup, List.new.concat(list).push(1), table, Bag.new(1..size), 7**size]
   end
 end
 

@@ -115,6 +115,7 @@ static struct group next_group(const struct source *source, const struct path *c
 static void add_largest(struct census *census, const struct path_tree *paths, uint32_t unknown)
 {
     group_list roots = {0};
+    vec_reserve(&roots, paths->roots.count);
     for (size_t name = 0; name < paths->roots.count; name++)
         vec_push(&roots, (struct group){.name = paths->root_names.texts.items[name] ?: ""});
     vec_for_each (path, &paths->list)

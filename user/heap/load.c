@@ -117,8 +117,10 @@ static bool read_document(const json_t *document, struct census *census, struct 
 {
     const json_t *classes = json_object_get(document, "classes");
     const json_t *version = json_object_get(document, "version");
-    if (!json_is_array(classes) || !json_is_integer(version))
-        return fail(err, "it has no \"version\", or no list of \"classes\"");
+    if (!json_is_array(classes))
+        return fail(err, "it has no list of \"classes\"");
+    if (!json_is_integer(version))
+        return fail(err, "\"version\" is missing, or is not an integer");
     if (json_integer_value(version) != CENSUS_JSON_VERSION)
         return fail(err, "it is of version %lld, and this rbpf reads version %d",
                     json_integer_value(version), CENSUS_JSON_VERSION);

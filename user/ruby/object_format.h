@@ -59,6 +59,7 @@ static inline uint64_t struct_embedded_length(struct ruby_version version, uint6
 /* internal/bignum.h */
 #define BIGNUM_IS_EMBEDDED USER_FLAG(2)
 #define BIGNUM_LENGTH_WORD 2
+#define BIGNUM_DIGIT_SIZE 4
 
 /* symbol.h */
 #define SYMBOL_ID_WORD 4

@@ -9,9 +9,14 @@
 #define MAX_BYTES (1ULL << MAX_POWER)
 #define IMPLAUSIBLE (MAX_BYTES + 1)
 
+static uint64_t bytes_of(uint64_t count, size_t size)
+{
+    return count > MAX_BYTES ? IMPLAUSIBLE : count * size;
+}
+
 static uint64_t bytes_of_words(uint64_t count)
 {
-    return count > MAX_BYTES ? IMPLAUSIBLE : count * sizeof(uint64_t);
+    return bytes_of(count, sizeof(uint64_t));
 }
 
 /* Its entries and its bins, from its first word. */
@@ -107,8 +112,9 @@ static uint64_t bytes_outside_slot(struct object_reader *reader, const struct ru
                    ? 0
                    : bytes_of_words(object_word(object, STRUCT_LENGTH_WORD));
     case CRUBY_T_BIGNUM:
-        return flags & BIGNUM_IS_EMBEDDED ? 0
-                                          : bytes_of_words(object_word(object, BIGNUM_LENGTH_WORD));
+        return flags & BIGNUM_IS_EMBEDDED
+                   ? 0
+                   : bytes_of(object_word(object, BIGNUM_LENGTH_WORD), BIGNUM_DIGIT_SIZE);
     case CRUBY_T_DATA:
         return set_bytes(reader, object);
     case CRUBY_T_IMEMO:
