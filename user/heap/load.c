@@ -4,6 +4,7 @@
 #include <jansson.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "heap/json.h"
 #include "profile/intern.h"
 
@@ -90,6 +91,9 @@ static bool read_class(const json_t *object, struct census_class *class, struct 
                    read_chains(item, &holder, err)) ||
                   fail_within(err, "in its holder %zu", i + 1);
         vec_push(&class->holders, holder);
+        for (size_t other = 0; is_read && other < i; other++)
+            if (text_equal(class->holders.items[other].path, holder.path))
+                is_read = fail(err, "it lists the holder %.200s twice", holder.path);
     }
     return is_read;
 }
@@ -113,8 +117,10 @@ static bool read_document(const json_t *document, struct census *census, struct 
 {
     const json_t *classes = json_object_get(document, "classes");
     const json_t *version = json_object_get(document, "version");
-    if (!json_is_array(classes) || !json_is_integer(version))
-        return fail(err, "it has no \"version\", or no list of \"classes\"");
+    if (!json_is_array(classes))
+        return fail(err, "it has no list of \"classes\"");
+    if (!json_is_integer(version))
+        return fail(err, "\"version\" is missing, or is not an integer");
     if (json_integer_value(version) != CENSUS_JSON_VERSION)
         return fail(err, "it is of version %lld, and this rbpf reads version %d",
                     json_integer_value(version), CENSUS_JSON_VERSION);
