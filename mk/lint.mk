@@ -24,6 +24,8 @@ lint-ruby:
 
 lint-layers: $(OBJECTS) $(BUILD)/$(MAIN_SOURCE:.c=.o)
 	@$(RUBY) tests/layering.rb $^
+	@# The linker takes the first of two such definitions in an archive, and says nothing.
+	@! nm -g --defined-only $^ | awk 'NF == 3 { print $$3 " is defined twice" }' | sort | uniq -d | grep .
 
 # A stamp for each source, so that only what changed is checked again.
 # tools/headers/ compiles only against Ruby's private headers.

@@ -130,7 +130,8 @@ Test(view, exports_state_the_unit)
         {"speedscope", "\"unit\":\"bytes\""},
         {"firefox", "\"weightType\":\"bytes\""},
         {"firefox", "\"time\":[1000.000,1000.000,2000.000,2000.000]"},
-        {"html", "\"timed\":false,\"metric\":\"allocated\",\"unit\":\"bytes\""},
+        {"html", "\"timed\":false,\"metrics\":[{\"name\":\"allocated\""},
+        {"html", "\"words\":\"of allocated\",\"unit\":\"bytes\""},
     };
     CLEANUP(profile_deinit) struct profile profile;
     build(&profile);

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "hash.h"
 #include "profile/copy.h"
 
 /* Each array maps an id of the whole to one of the part. At first it only marks those in use. */
@@ -42,7 +43,7 @@ static void copy_samples(struct copier *copier, bool every_metric)
         bool is_wait = sample.metric && sample.metric == view->waits_metric;
         bool is_wanted = every_metric || (is_wait && !view->selection->for_people);
         bool is_kept = is_wanted && is_beside_rows
-                           ? levels_count(&view->levels, &sample) && view_passes(view, &sample)
+                           ? view_passes(view, &sample)
                            : view_find_row(view, &sample) || view_has_beside(view, &sample);
         if (!is_kept)
             continue;
@@ -173,6 +174,37 @@ static void copy_memory(const struct copier *copier)
     }
 }
 
+static uint64_t reading_key(uint32_t process, const struct sample *sample)
+{
+    return hash_mix(hash_mix(hash_mix(0, process), sample->metric), sample->start_ns);
+}
+
+/* A reading of a level that the filters leave nothing of must still replace the one before. */
+static void keep_empty_readings(const struct copier *copier)
+{
+    const struct profile *from = copier->from;
+    struct profile *to = copier->to;
+    CLEANUP(map_deinit) struct map kept = {0};
+    vec_for_each (sample, &to->samples)
+        if (to->metrics.items[sample->metric].is_level)
+            map_put_number(&kept, reading_key(to->contexts.items[sample->context].process, sample),
+                           true);
+    for (size_t i = 0; kept.count && i < from->samples.count; i++) {
+        struct sample sample = from->samples.items[i];
+        uint32_t process = copier->processes[from->contexts.items[sample.context].process];
+        if (!from->metrics.items[sample.metric].is_level || !process ||
+            !view_clip(copier->view, &sample) ||
+            map_get_number(&kept, reading_key(process, &sample)))
+            continue;
+        map_put_number(&kept, reading_key(process, &sample), true);
+        uint32_t context = profile_context(to, &(struct context){.process = process});
+        profile_add_sample(to, &(struct sample){.start_ns = sample.start_ns,
+                                                .metric = sample.metric,
+                                                .timing = sample.timing,
+                                                .context = context});
+    }
+}
+
 static bool leaves_out_processes(const struct copier *copier)
 {
     vec_for_each (condition, &copier->view->selection->where)
@@ -294,6 +326,8 @@ void subset_init(struct subset *subset, const struct view *whole, bool every_met
         sample->context = copier.contexts[sample->context];
         sample->run = copier.runs[sample->run];
     }
+    if (every_metric)
+        keep_empty_readings(&copier);
     view_init_part(&subset->view, &subset->profile, whole);
 }
 
