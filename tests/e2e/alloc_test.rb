@@ -73,6 +73,18 @@ class AllocTest < E2ETest
     truth["forks"].each { |fork| assert_sites(fork, profile.where { |stack| stack.process.pid == fork["pid"] }, limit: 0.04) }
   end
 
+  # They are not sampled, so nothing would limit their traps.
+  def test_forks_that_are_left_out_get_no_breakpoints
+    need_root
+    target = start_ready(Rubies.default.command("-e", "$stdout.sync = true; puts 'ready'; gets; p(fork { loop { Object.new } }); sleep"))
+    start_recording("-m", "alloc", "-p", target.pid, "--no-children")
+    target.stdin.puts
+    fork = target.wait_for(/^\d+$/)[0]
+    others = Array.new(2) { |i| start_recording("-m", "alloc", "-p", fork, "-o", "#{i}.rbpf", "-d", 0.5) }
+
+    others.each { |recorder| refute_match(/breakpoint/, recorder.check.stderr) }
+  end
+
   def test_a_command_is_counted_from_its_start
     profile, child = record("-m", "alloc", "--", *workload(Rubies.default, "allocations.rb", "fine", 1), env: { "AT_ONCE" => "1" })
 

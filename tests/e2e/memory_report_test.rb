@@ -31,6 +31,9 @@ class MemoryReportTest < E2ETest
     rbpf!("report", "--where", "class=String", "-o", "strings.rbpf")
 
     assert_equal "No sampled object is known to be retained", text("strings.rbpf", "--metric", "retained-objects").first
+    ProfileFile.new(mode: "alloc").allocated(%w[a], 5).save(tmp("brief.rbpf"))
+
+    assert_match(/rbpf saw no GC end/, text("brief.rbpf", "--metric", "retained-objects").first)
     LeakProfile.build.retained([], 0, at: 4000).save(tmp("freed.rbpf"))
 
     assert_equal [0], report("freed.rbpf").stacks.map(&:retained_objects).uniq

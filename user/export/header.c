@@ -34,12 +34,21 @@ static void print_problems(const struct profile *profile, uint64_t samples, cons
     }
 }
 
+static const char *describe_nothing(const struct view *view)
+{
+    if (!view->metric->is_level)
+        return "No samples";
+    vec_for_each (sample, &view_whole(view)->profile->samples)
+        if (sample->metric == view->selection->metric)
+            return "No sampled object is known to be retained";
+    return "Nothing is known to be retained: rbpf saw no GC end. Record for longer";
+}
+
 void header_print_total(const struct view *view, FILE *out)
 {
     AUTO_FREE char *total = describe_total(view);
-    const char *none =
-        view->metric->is_level ? "No sampled object is known to be retained" : "No samples";
-    fprintf(out, "%s\n", view_has_amount(view) || view->idle.value ? total : none);
+    fprintf(out, "%s\n",
+            view_has_amount(view) || view->idle.value ? total : describe_nothing(view));
 }
 
 void header_print(const struct view *view, bool verbose, FILE *out)

@@ -18,7 +18,7 @@ struct allocation {
     bool is_held;     /* it waits for `objects` */
     bool is_followed; /* its object may be alive */
     bool is_retained; /* and was, after a marking */
-    bool is_aside;    /* the ids of `named` are not the profile's: see survivors.h */
+    bool is_aside;    /* the ids of `named` are not the profile's: see retained.h */
 };
 
 typedef VEC(struct allocation *) allocation_list;

@@ -12,10 +12,6 @@
 #define MAX_OLD_OF_ONE 4096
 #define MIN_OLD_OF_ONE 256
 
-/* What is retained is written this often, and later each time that the profile grows by a tenth. */
-#define REPORT_EVERY_NS (5 * NS_PER_S)
-#define REPORT_GROWTH_DIVISOR 10
-
 /* A VM that has allocated this many objects has had a page in its cache. */
 #define MAX_OBJECTS_UNFOUND 50000000
 
@@ -55,6 +51,7 @@ static void destroy_member(struct member_process *member)
     member_weigh(member, 0);
     scaling_deinit(&member->scaling);
     survivors_deinit(&member->survivors);
+    retained_deinit(&member->retained);
     vec_deinit(&member->unweighed);
     map_deinit(&member->caches);
     free(member);
@@ -79,15 +76,20 @@ static void set_allocator(const struct member_process *member, const struct allo
     sampler->ops->allocations->set_allocator(sampler, member->process->serial, allocator);
 }
 
+static void leave_family(struct allocations *allocations, struct member_process *member)
+{
+    if (!member->family)
+        return;
+    member_weigh(member, monotonic_ns());
+    allocations->taken += scaling_step(&member->scaling, SCALE_SAMPLES);
+    family_leave(member);
+}
+
 /* Its objects are still counted, as unattributed. */
 static void give_up(struct allocations *allocations, struct member_process *member,
                     const struct error *why)
 {
-    if (member->family) {
-        member_weigh(member, monotonic_ns());
-        allocations->taken += scaling_step(&member->scaling, SCALE_SAMPLES);
-        family_leave(member);
-    }
+    leave_family(allocations, member);
     set_allocator(member, &(struct allocator){0});
     member->has_failed = true;
     process_table_warn(allocations->processes, "cannot sample the allocations of process %d: %s",
@@ -118,40 +120,45 @@ static void look_at_survivors(const struct allocations *allocations, struct memb
     survivors_look(&member->survivors, most);
 }
 
+/* It is not found from a GC until the next allocation, so only a lasting failure is one. */
+static void keep_seeking(struct allocations *allocations, struct member_process *member)
+{
+    read_counts(member);
+    uint64_t counted = allocated_total(&member->scaling.counted);
+    member->counted_at_first = member->counted_at_first ?: counted;
+    struct error err;
+    if (!ruby_names_vm(&member->process->names)->walker.gc.allocated)
+        fail(&err, "its garbage collector is not Ruby's default one, or cannot be read");
+    else if (counted - member->counted_at_first > MAX_OBJECTS_UNFOUND)
+        fail(&err, "its allocator fails the self-check");
+    else
+        return;
+    give_up(allocations, member, &err);
+}
+
 static void try_to_begin(struct allocations *allocations, struct member_process *member)
 {
     const struct ruby ruby = followed_ruby(member->process);
     struct heap_format *heap = &member->survivors.heap;
     struct allocator allocator;
     struct error err;
-    read_counts(member);
-    uint64_t counted = allocated_total(&member->scaling.counted);
-    member->counted_at_first = member->counted_at_first ?: counted;
     if (!ruby_find_heap_format(&ruby, heap, &err) ||
         !ruby_find_allocator(&ruby, heap, &allocator)) {
-        if (!ruby.vm->walker.gc.allocated)
-            fail(&err, "its garbage collector is not Ruby's default one, or cannot be read");
-        else if (counted - member->counted_at_first > MAX_OBJECTS_UNFOUND)
-            fail(&err, "its allocator fails the self-check");
-        else
-            return;
-        give_up(allocations, member, &err);
+        keep_seeking(allocations, member);
         return;
     }
     struct family *family =
         family_create(allocations->processes->sampler, ruby.vm, &allocator, allocations->rate);
     vec_push(&allocations->families, family);
     if (!family_join(family, member, NULL, &err)) {
+        read_counts(member);
         give_up(allocations, member, &err);
         return;
     }
+    look_at_survivors(allocations, member);
     family_open_window(family);
-    /* Objects that were not yet flushed from its cache are not new. */
-    member->scaling.has_begun &= counted != member->counted_at_first ||
-                                 member->process->began_with_exec || member->process->parent;
     read_counts(member);
     scaling_skip_to_now(&member->scaling);
-    look_at_survivors(allocations, member);
 }
 
 void allocations_add_process(struct allocations *allocations, struct followed_process *process,
@@ -160,7 +167,7 @@ void allocations_add_process(struct allocations *allocations, struct followed_pr
     struct member_process *member = xmalloc(sizeof(*member));
     *member = (struct member_process){
         .process = process,
-        .reported_ns = allocations->processes->now,
+        .retained = {.reported_ns = allocations->processes->now},
         .scaling = {process, allocations->sink, .omits_unattributed = allocations->has_filter},
         .survivors = {.process = process, .sink = allocations->sink},
     };
@@ -196,8 +203,7 @@ static void complete(struct allocations *allocations, struct member_process *mem
 {
     member_weigh(member, monotonic_ns());
     allocations->taken += scaling_step(&member->scaling, SCALE_ALL);
-    survivors_report(&member->survivors);
-    member->reported_ns = allocations->processes->now;
+    retained_report(&member->retained, &member->survivors);
 }
 
 /* A fork that only runs another program is no process of the profile. */
@@ -243,7 +249,6 @@ static void take_refill(struct allocations *allocations, struct member_process *
 static void take_counts(struct allocations *allocations, struct member_process *member,
                         const struct allocated_record *record)
 {
-    /* Before its allocator is known, a count may lack what its cache has not flushed. */
     if (member->scaling.has_begun || record->moment == COUNTED_AT_FORK)
         scaling_take_counts(&member->scaling, &record->allocated);
     if (record->moment != COUNTED_AT_TICK)
@@ -343,6 +348,11 @@ static void step_family(struct allocations *allocations, struct family *family)
 static void step_member(struct allocations *allocations, struct member_process *member)
 {
     uint64_t now = allocations->processes->now;
+    /* One that has been refused sends no samples, so nothing would limit its traps. */
+    if (member->process->state != PROCESS_RUBY) {
+        leave_family(allocations, member);
+        return;
+    }
     if (!member->family) {
         if (member->has_failed)
             scaling_step(&member->scaling, SCALE_IF_RIPE);
@@ -353,12 +363,8 @@ static void step_member(struct allocations *allocations, struct member_process *
     }
     if (member->has_marked || now >= survivors_due_ns(&member->survivors))
         look_at_survivors(allocations, member);
-    uint64_t since_ns = now - member->reported_ns;
-    if (since_ns >= REPORT_EVERY_NS &&
-        since_ns >= (now - allocations->sink->start_ns) / REPORT_GROWTH_DIVISOR) {
-        survivors_report(&member->survivors);
-        member->reported_ns = now;
-    }
+    if (retained_is_due(&member->retained, &member->survivors))
+        retained_report(&member->retained, &member->survivors);
 }
 
 void allocations_step(struct allocations *allocations)
@@ -366,8 +372,7 @@ void allocations_step(struct allocations *allocations)
     vec_for_each (family, &allocations->families)
         step_family(allocations, *family);
     map_for_each (slot, &allocations->by_serial)
-        if (((struct member_process *)slot->pointer)->process->state == PROCESS_RUBY)
-            step_member(allocations, slot->pointer);
+        step_member(allocations, slot->pointer);
 
     size_t kept = 0;
     vec_for_each (family, &allocations->families) {
@@ -405,7 +410,7 @@ void allocations_release_tables(struct allocations *allocations)
         member_weigh(member, 0);
         read_counts(member);
         allocations->taken += scaling_step(&member->scaling, SCALE_SAMPLES);
-        survivors_set_aside(&member->survivors);
+        retained_set_aside(&member->retained, &member->survivors);
     }
 }
 

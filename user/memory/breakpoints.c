@@ -54,8 +54,9 @@ static bool cover_thread(const struct breakpoints *breakpoints, struct breakpoin
         return fail(err, "its hardware breakpoints are taken. The CPU has four and rbpf needs two: "
                          "detach any debugger, and end any other recording of its allocations");
     fail_errno(err, "it cannot be given a hardware breakpoint");
-    return err->code == EMFILE &&
-           fail_advise(err, "rbpf needs two descriptors a thread: raise `ulimit -n`");
+    if (err->code == EMFILE)
+        return fail_advise(err, "rbpf needs two descriptors a thread: raise `ulimit -n`");
+    return err->code == EINVAL && fail_advise(err, "With --no-children, that takes Linux 5.13");
 }
 
 bool breakpoints_cover(struct breakpoints *breakpoints, size_t index, pid_t pid, struct error *err)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "memory/breakpoints.h"
+#include "memory/retained.h"
 #include "memory/scaling.h"
-#include "memory/survivors.h"
 #include "memory/windows.h"
 
 /* A process whose allocations are sampled. */
@@ -15,7 +15,6 @@ struct member_process {
     bool has_run;              /* since the last window */
     bool has_marked;           /* since its survivors were looked at */
     uint64_t counted_at_first; /* objects, when its allocator was first sought */
-    uint64_t reported_ns;
 
     /* Of the open window. */
     allocation_list unweighed;
@@ -24,6 +23,7 @@ struct member_process {
 
     struct scaling scaling;
     struct survivors survivors;
+    struct retained retained;
 };
 
 struct family {

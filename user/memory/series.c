@@ -128,7 +128,7 @@ static void read_collector(const struct memory_series *series, struct process_se
     const struct ruby ruby = followed_ruby(of->process);
     const struct sampler *sampler = of->process->table->sampler;
     struct gc_reading gc;
-    if (!ruby_read_gc(&ruby, &gc) && !ruby_read_gc(&ruby, &gc))
+    if (!ruby_read_gc(&ruby, &gc))
         return;
     reading->live_objects = ruby_count_live_objects(&ruby);
     reading->gc_runs = gc.runs;

@@ -1,10 +1,6 @@
 #include "memory/survivors.h"
 
-#include "base/clock.h"
-#include "base/keyed.h"
-#include "process/description.h"
 #include "process/memory.h"
-#include "profile/copy.h"
 #include "ruby/gc_counts.h"
 #include "walk/ruby_allocator.h"
 
@@ -31,19 +27,11 @@ static void drop_all(allocation_list *list)
     vec_deinit(list);
 }
 
-static void free_aside(struct survivors *survivors)
-{
-    if (survivors->aside)
-        profile_deinit(survivors->aside);
-    free(STEAL(survivors->aside));
-}
-
 void survivors_deinit(struct survivors *survivors)
 {
     drop_all(&survivors->young);
     drop_all(&survivors->old);
     map_deinit(&survivors->classes.names);
-    free_aside(survivors);
 }
 
 /* Whether it stays, with half the chance. It then stands for twice as many. */
@@ -305,94 +293,4 @@ uint64_t survivors_due_ns(const struct survivors *survivors)
     bool is_early = ruby_promotes_early(ruby_names_vm(&survivors->process->names));
     uint64_t pause = is_early ? interval * 2 / 3 : interval * 3 / 2;
     return survivors->looked_ns + (pause > MIN_LOOK_PAUSE_NS ? pause : MIN_LOOK_PAUSE_NS);
-}
-
-struct retained {
-    struct named_sample named;
-    uint64_t samples, objects, bytes;
-};
-
-struct reading_maker {
-    struct table_copier copier;
-    uint32_t process;
-    VEC(struct retained) rows;
-    struct map index;
-};
-
-static void add_to_reading(struct reading_maker *maker, const allocation_list *list)
-{
-    vec_for_each (each, list) {
-        const struct allocation *allocation = *each;
-        if (!allocation->is_retained || allocation->is_held)
-            continue;
-        struct named_sample named = {allocation->named.context, allocation->named.stack,
-                                     .state = allocation->named.state};
-        if (allocation->is_aside) {
-            named.context = copy_context(&maker->copier, named.context, maker->process);
-            named.stack = copy_stack(&maker->copier, named.stack);
-        }
-        struct retained *row =
-            vec_keyed(&maker->rows, &maker->index, (uint64_t)named.context << 32 | named.stack,
-                      (struct retained){.named = named});
-        uint64_t objects = allocation->objects * allocation->thinning;
-        row->samples++;
-        row->objects += objects;
-        row->bytes += objects * pool_slot_size(allocation->pool);
-    }
-}
-
-/* A reading of nothing still has a sample, or the one before would stand. */
-void survivors_report(struct survivors *survivors)
-{
-    struct profile *profile = survivors->sink->profile;
-    if (!survivors->has_seen_marking || !survivors->process->profile_id)
-        return;
-    struct reading_maker maker = {.copier = {.to = profile, .from = survivors->aside},
-                                  .process = followed_profile_id(survivors->process)};
-    add_to_reading(&maker, &survivors->young);
-    add_to_reading(&maker, &survivors->old);
-    if (!maker.rows.count) {
-        uint32_t context = profile_context(profile, &(struct context){.process = maker.process});
-        vec_push(&maker.rows, (struct retained){.named.context = context});
-    }
-    uint64_t now = monotonic_ns();
-    vec_for_each (row, &maker.rows) {
-        sample_sink_add_memory(survivors->sink, &row->named, now, row->samples,
-                               MEMORY_RETAINED_OBJECTS, row->objects);
-        sample_sink_add_memory(survivors->sink, &row->named, now, row->samples,
-                               MEMORY_RETAINED_BYTES, row->bytes);
-    }
-    table_copier_deinit(&maker.copier);
-    vec_deinit(&maker.rows);
-    map_deinit(&maker.index);
-}
-
-static void move_aside(const allocation_list *list, struct table_copier *from_profile,
-                       struct table_copier *from_aside)
-{
-    vec_for_each (each, list) {
-        struct allocation *allocation = *each;
-        struct table_copier *copier = allocation->is_aside ? from_aside : from_profile;
-        allocation->named.context = copy_context(copier, allocation->named.context, 0);
-        allocation->named.stack = copy_stack(copier, allocation->named.stack);
-        allocation->is_aside = true;
-    }
-}
-
-void survivors_set_aside(struct survivors *survivors)
-{
-    map_deinit(&survivors->classes.names);
-    struct profile *aside = NULL;
-    if (survivors->young.count || survivors->old.count) {
-        aside = xmalloc(sizeof(*aside));
-        profile_init(aside);
-    }
-    CLEANUP(table_copier_deinit)
-    struct table_copier from_profile = {.to = aside, .from = survivors->sink->profile};
-    CLEANUP(table_copier_deinit)
-    struct table_copier from_aside = {.to = aside, .from = survivors->aside};
-    move_aside(&survivors->young, &from_profile, &from_aside);
-    move_aside(&survivors->old, &from_profile, &from_aside);
-    free_aside(survivors);
-    survivors->aside = aside;
 }

@@ -1,5 +1,5 @@
 /*
- * Follows a process's sampled objects through its GC runs, and reports those that are retained.
+ * Follows a process's sampled objects through its GC runs.
  *
  * A slot that is in use may have been freed and taken again, even for the same class. But an object
  * ages with each marking that it survives, so one that took its place is too young for a while.
@@ -30,8 +30,6 @@ struct survivors {
     uint64_t looked_ns;
     uint64_t marked_ns;      /* when `markings` was seen to change */
     uint64_t gc_interval_ns; /* lately */
-
-    struct profile *aside; /* has the stacks of those that outlived the profile's tables; or NULL */
 };
 
 void survivors_deinit(struct survivors *survivors);
@@ -52,9 +50,3 @@ bool survivors_gc_is_fast(const struct survivors *survivors);
 
 /* When to look again, if they have; or UINT64_MAX. */
 uint64_t survivors_due_ns(const struct survivors *survivors);
-
-/* Adds a reading of the retained metrics to the profile. Those that are still held are left out. */
-void survivors_report(struct survivors *survivors);
-
-/* Lets go of the profile's ids. None may be held. */
-void survivors_set_aside(struct survivors *survivors);

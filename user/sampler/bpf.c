@@ -383,7 +383,8 @@ static void set_allocator(struct sampler *base, uint64_t serial, const struct al
 
 static int open_breakpoint(struct sampler *base, pid_t tid, struct breakpoint_place place)
 {
-    return breakpoint_open(tid, place, bpf_program__fd(self(base)->bpf->progs.on_refill));
+    return breakpoint_open(tid, place, bpf_program__fd(self(base)->bpf->progs.on_refill),
+                           self(base)->options.follow_children);
 }
 
 static void switch_breakpoint(__attribute__((unused)) struct sampler *base, int fd, bool on)

@@ -52,10 +52,11 @@ bool breakpoints_probe(uint64_t *trap_ns, struct error *err)
                 "this machine's hardware breakpoints do not trap, as in some virtual machines");
 }
 
-int breakpoint_open(pid_t tid, struct breakpoint_place place, int program)
+int breakpoint_open(pid_t tid, struct breakpoint_place place, int program, bool follows_forks)
 {
     struct perf_event_attr attributes = attributes_of(place);
     attributes.disabled = attributes.inherit = attributes.remove_on_exec = true;
+    attributes.inherit_thread = !follows_forks; /* nothing would limit a fork's traps */
     int fd = open_event(&attributes, tid);
     /* Before Linux 5.13 a breakpoint outlasts an exec. BPF then finds that its traps are no
      * refills. */

@@ -55,11 +55,15 @@ function start(profile) {
     selectRows(profile, JSON.parse(where), idle ? "all" : "busy"),
   );
   const hasIdle = profile.rows.idle.includes(1);
-  const idleTimeOf = cached((/** @type {Profile} */ weighed, /** @type {string} */ where, /** @type {number[]} */ ...span) =>
-    hasIdle ? weighPaths(weighed, selectRows(profile, JSON.parse(where), "idle"), span).total : 0,
+  const idleTimeOf = cached(
+    (/** @type {Profile} */ weighed, /** @type {string} */ where, /** @type {number[]} */ ...span) =>
+      hasIdle ? weighPaths(weighed, selectRows(profile, JSON.parse(where), "idle"), span).total : 0,
   );
-  const weightsOf = cached((/** @type {Profile} */ weighed, /** @type {Uint8Array} */ rows, /** @type {number[]} */ ...span) =>
-    ({ profile: weighed, ...weighPaths(weighed, rows, span) }),
+  const weightsOf = cached(
+    (/** @type {Profile} */ weighed, /** @type {Uint8Array} */ rows, /** @type {number[]} */ ...span) => ({
+      profile: weighed,
+      ...weighPaths(weighed, rows, span),
+    }),
   );
   const sliceOf = cached(
     (/** @type {ReturnType<typeof hideFrames>} */ paths, /** @type {ReturnType<typeof weightsOf>} */ weights) => ({
@@ -74,7 +78,9 @@ function start(profile) {
   const matchesOf = cached(matchMethods);
   const matchedTimeOf = cached(timeMatched);
 
-  const wholeOf = cached((/** @type {Profile} */ weighed, /** @type {boolean} */ idle) => weightsOf(weighed, rowsOf("{}", idle), -Infinity, Infinity));
+  const wholeOf = cached((/** @type {Profile} */ weighed, /** @type {boolean} */ idle) =>
+    weightsOf(weighed, rowsOf("{}", idle), -Infinity, Infinity),
+  );
   const controls = new Controls(profile, () => view, update);
   const timeline = new Timeline(profile, update, (thread) =>
     controls.filter("thread", view.where.thread === String(thread) ? undefined : String(thread)),
