@@ -144,8 +144,7 @@ WALK_FUNCTION int sample_ruby(walk_state cpu, __u64 ec)
     walk->segment.header.kind = RECORD_RUBY_SEGMENT;
     __u64 root = stack_root_id(&sample->header);
     if (!ruby_walk_stack(cpu, walk, &context.stack, root))
-        return is_current && !ruby_thread_is_killed(vm, thread) ? REASON_STACK_UNREADABLE
-                                                                : REASON_NONE;
+        return is_current ? REASON_STACK_UNREADABLE : REASON_NONE;
     sample->ruby_stack = walk->segment.parent;
     sample->gc_stamp = walk->stamps.young;
     if (config.has_rules)

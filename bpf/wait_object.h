@@ -74,6 +74,12 @@ WALK_INLINE bool is_incidental(const struct system_call *call)
     case __NR_vfork:
     case __NR_wait4:
     case __NR_futex:
+    case __NR_select:
+    case __NR_pselect6:
+    case __NR_poll:
+    case __NR_ppoll:
+    case __NR_epoll_wait:
+    case __NR_epoll_pwait:
     case __NR_recvfrom:
     case __NR_recvmsg:
     case __NR_sendto:

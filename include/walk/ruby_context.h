@@ -40,10 +40,15 @@ WALK_INLINE __u64 ruby_thread_status(const struct vm *vm, __u64 word)
     return word >> (vm->wait.status_shift & 63) & CRUBY_THREAD_STATUS_MASK;
 }
 
-/* The main thread is marked so before the VM frees its stack, to which its context still points. */
-WALK_INLINE bool ruby_thread_is_killed(const struct vm *vm, __u64 thread)
+/*
+ * An ending VM frees the main thread's stack, and its context still points there, at the first
+ * frame. Any part of it may be gone by the time that it is read, so it is not read at all.
+ */
+WALK_INLINE void ruby_drop_ended_stack(const struct vm *vm, __u64 thread, struct vm_stack *stack)
 {
-    return ruby_thread_status(vm, walk_read_word(thread + vm->wait.status)) == CRUBY_THREAD_KILLED;
+    if (stack->end - stack->cfp == vm->frame.size &&
+        ruby_thread_status(vm, walk_read_word(thread + vm->wait.status)) == CRUBY_THREAD_KILLED)
+        stack->cfp = stack->end;
 }
 
 enum context_status {
@@ -69,6 +74,7 @@ WALK_INLINE enum context_status ruby_load_context(struct ruby_reader *reader, __
     context->stack = ruby_vm_stack(reader);
     context->thread = ruby_word(reader, vm->ec.thread);
     context->tag = ruby_word(reader, vm->ec.tag);
+    ruby_drop_ended_stack(vm, context->thread, &context->stack);
     /* A thread that has ended, or a VM that has, leaves a pointer to a freed context. */
     if (ruby_load(reader, context->thread, vm->thread.size))
         return ruby_word(reader, vm->thread.ec) ? CONTEXT_LIVE : CONTEXT_NONE;

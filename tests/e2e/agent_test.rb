@@ -133,20 +133,21 @@ class AgentTest < HostCase
   def test_pushes_allocations_beside_cpu_time
     store = start_store
     source = "KEPT = []\ndef hoard = KEPT << Array.new(300) { Object.new }\nputs 'ready'\nloop { hoard && spin(0.001) }"
-    start_ready(running(Rubies.default, source))
+    ruby = start_ready(running(Rubies.default, source))
     agent = start_agent("--alloc", "--push", store.url)
     wait_for_intervals(agent, 4)
     agent.stop.check
     cpu, memory = store.parts.group_by { |part| part.labels["__name__"] }.values_at("process_cpu", "memory")
-    sums = memory.map { |part| part.pprof.sample.map { |sample| sample.value.to_a }.transpose.map(&:sum) }
-    objects = report("out", "--metric", "objects").stacks
+    hoarding = memory.select { |part| part.stacks.flatten.include?("Object#hoard") }.last
+    objects = report("out", "--metric", "objects")
+    retained = objects.where { |stack| stack.process.pid == ruby.pid }.sum(&:retained_objects)
 
     assert_empty store.rejections
     assert_equal report("out").samples, cpu.sum(&:samples)
-    assert_equal %w[alloc_objects alloc_space inuse_objects inuse_space], (memory.last.pprof.sample_type.map { memory.last.text(_1.type) })
-    assert_equal [objects.sum(&:objects), objects.sum(&:retained_objects)], [sums.sum(&:first), sums.last[2]]
-    assert_operator sums.last[2], :>, 0
-    assert_includes memory.last.stacks.flatten, "Object#hoard"
+    assert_equal %w[alloc_objects alloc_space inuse_objects inuse_space], (hoarding.pprof.sample_type.map { hoarding.text(_1.type) })
+    assert_equal objects.stacks.sum(&:objects), memory.sum(&:samples)
+    assert_operator retained, :>, 0
+    assert_equal retained, (hoarding.pprof.sample.sum { |sample| sample.value[2] })
   end
 
   # Leaves in the folder, as an earlier agent might have, an interval with these stacks.

@@ -55,7 +55,8 @@ class AllocTest < E2ETest
     profile, truth = record_scene(ruby, "threads", 2)
 
     assert_sites truth, profile.stacks
-    assert_equal [], profile.where("Object#site_rare").map(&:tid) & profile.where("Object#site_points").map(&:tid)
+    assert_equal [1, 1], (%w[Object#site_rare Object#site_points].map { |site| profile.where(site).map(&:thread).uniq.size })
+    assert_equal 2, profile.where(/site_(rare|points)/).map(&:thread).uniq.size
   end
 
   each_ruby("ractors", Rubies.named(%w[3.1 3.4 4.0.6])) do |ruby|

@@ -52,6 +52,6 @@ class MemorySeriesTest < E2ETest
     assert_gc truth, JSON.parse(json)["gc"]
     assert_match(%r{Resident +At first +Slope +Live objects.*\n.* \+[\d.]+ MiB/s +[\d,]+ +#{target.pid} }, text)
     assert_match(/GC pauses +Runs +Mean +Longest +Reason\n.*major for force, begun by method/m, text)
-    assert_match(%r{Memory \+[\d.]+ MiB/s, [\d,]+ live objects; GC up to [\d.]+ ms, \d minor \(method \d\), \d major \(force \d}, top)
+    assert_match(%r{; RSS \+[\d.]+ MiB/s, [\d,]+ live objects; GC up to [\d.]+ ms, \d minor \(method \d\), \d major \(force \d}, top)
   end
 end

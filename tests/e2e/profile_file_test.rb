@@ -75,9 +75,9 @@ class ProfileFileTest < E2ETest
   end
 
   def test_values_from_a_later_release_ask_for_one
-    { "mode 3" => [:status, 3, *[0] * 10], "state 11" => [:samples, 0, 0, 1, 11, 0, 0], "frame kind 5" => [:frames, 5, *[0] * 8],
+    { "mode 5" => [:status, 5, *[0] * 10], "state 11" => [:samples, 0, 0, 1, 11, 0, 0], "frame kind 5" => [:frames, 5, *[0] * 8],
       "unit 3" => [:metrics, "heat", 3, 0], "metric kind 2" => [:metrics, "heat", 0, 2], "metric 1" => [:metric_samples, 1, *[0] * 6],
-      "timing 3" => [:timing, 3] }.each do |what, (kind, *fields)|
+      "timing 3" => [:timing, 3], "reason for GC 6" => [:gc_runs, 0, 0, 6, *[0] * 5] }.each do |what, (kind, *fields)|
       write("profile.rbpf", HEADER + ProfileFile.chunk(ProfileFile.section(kind, ProfileFile.pack(*fields))))
 
       assert_refused(/needs a newer rbpf: this one does not know #{what}$/)

@@ -38,7 +38,7 @@ class TopTest < HostCase
 
   # Picks a row of a paused list, which keeps its order.
   def pick(shown, pattern, expecting:)
-    press("Home", *["Down"] * (shown.lines.index { |line| line.match?(pattern) } - 3), "Enter", expecting:)
+    press("Home", *["Down"] * (shown.lines.index { |line| line.match?(pattern) } - 4), "Enter", expecting:)
   end
 
   def test_each_name_of_a_thread_and_each_block_has_a_row

@@ -44,7 +44,7 @@ class VmEndTest < E2ETest
     RUBY
 
     refute_empty profile.where("Object#spin")
-    refute_includes profile.counters.reasons, "stack_unreadable"
+    assert_empty profile.counters.reasons.slice("stack_unreadable", "frame_unreadable")
   end
 
   private

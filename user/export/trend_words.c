@@ -81,7 +81,7 @@ char *describe_trends_briefly(const struct trends *trends)
     struct line line;
     line_begin(&line);
     if (isfinite(sum.slope))
-        fprintf(line.out, "Memory %s", format_slope(sum.slope).text);
+        fprintf(line.out, "RSS %s", format_slope(sum.slope).text);
     if (sum.last_objects)
         fprintf(line.out, "%s%s live objects", isfinite(sum.slope) ? ", " : "",
                 format_short_count(sum.last_objects).text);

@@ -91,6 +91,7 @@ static bool walk_stack(struct ruby_observer *observer, uint64_t ec, struct sampl
     if (!ruby_load(&walk->reader, ec, walk->reader.vm.ec.size))
         return false;
     struct vm_stack stack = ruby_vm_stack(&walk->reader);
+    ruby_drop_ended_stack(&walk->reader.vm, sample->thread, &stack);
     /* The threads of a process are seen one after another, within a tick. */
     if (walk->seed != sample->header.serial || observer->stamped_at != sample->time) {
         walk->seed = sample->header.serial;
@@ -121,9 +122,8 @@ const void *ruby_observe(struct ruby_observer *observer, const struct ruby *ruby
     sample->fiber = thread->ec;
     sample->is_excluded = !ruby_read_fiber_values(observer, thread->ec, sample->header.serial);
     if (!sample->is_excluded) {
-        bool has_failed = !walk_stack(observer, thread->ec, sample) &&
-                          !ruby_thread_is_killed(&ruby->vm->walker, thread->address);
-        sample->failure = has_failed ? REASON_STACK_UNREADABLE : REASON_NONE;
+        sample->failure =
+            walk_stack(observer, thread->ec, sample) ? REASON_NONE : REASON_STACK_UNREADABLE;
         copy_name(&(struct ruby){ruby->vm, &cache.memory}, thread, sample);
     }
     walk_bind(NULL); /* the cache ends here */

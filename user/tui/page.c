@@ -51,10 +51,8 @@ static void summarise(struct page *page, const struct window *window, const stru
     struct line line;
     fprintf(line_begin(&line), "Last %s (", format_duration(window->span_ns).text);
     load_print_words(line.out, &format, &load);
-    fprintf(line.out, "): %s", busy);
+    fprintf(line.out, "%s%s): %s", *page->memory ? "; " : "", page->memory, busy);
     print_idle_and_lost(line.out, window, view, " not shown (--idle)");
-    if (*page->memory)
-        fprintf(line.out, ". %s", page->memory);
     page->summary = line_end(&line);
 
     fprintf(line_begin(&line), "Last %s: ", format_duration(window->span_ns).text);

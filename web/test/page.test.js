@@ -353,7 +353,7 @@ pageTest(
     assert.match(await frameAt(page, 2, 0.5), /Shop#render/);
     await page.click("#metrics [value=retained-objects]");
     assert.equal(await text(page, "#total"), "1,000 objects retained in 2 samples");
-    assert.match((await rows(page, "method-rows"))[0], /^90.0% 900 .*Shop#audit/);
+    assert.match((await rows(page, "method-rows"))[0], /^90.0% 90.0% Shop#audit/);
     await page.keyboard.press("n");
     await page.selectOption("[name=class]", "Hash");
     await page.reload();
