@@ -6,6 +6,7 @@
 # tells how much work it got done for its CPU time.
 require "bundler/setup" if ARGV.first == "rails"
 require "json"
+require "socket"
 
 def burn(count)
   sum = 0
@@ -31,7 +32,7 @@ end
 # Each runs a block, and takes one of every `interval` allocations.
 PEERS = {
   "stackprof" => ->(interval, &block) { StackProf.run(mode: :object, interval:, raw: true, &block) },
-  "vernier" => ->(interval, &block) { Vernier.profile(interval: 1_000_000, allocation_interval: interval, &block) },
+  "vernier" => ->(interval, &block) { Vernier.profile(interval: 1_000_000, allocation_interval: interval) { block.call } },
   "memory_profiler" => ->(_, &block) { block.call(->(work) { MemoryProfiler.report(&work) }) }
 }.freeze
 
@@ -49,35 +50,37 @@ def work_for(seconds, around = nil)
 end
 
 def measure(seconds, peer, interval)
-  require "#{ENV.fetch('PEERS_BUNDLE')}/gems/bundler/setup"
-  PEERS.each_key { |name| require name }
-  work_for(0.3)
   before = [cpu, allocated]
   done = 0
   peer ? PEERS.fetch(peer).call(interval) { |around| done = work_for(seconds, around) } : done = work_for(seconds)
   { done:, cpu: cpu - before[0], objects: allocated - before[1] }
 end
 
-def twin(gate, seconds:, peer: nil, interval: nil)
-  reader, writer = IO.pipe
+# It says when it is warm, runs when it is told to, and lives until the next trial.
+def twin(seconds:, peer: nil, interval: nil)
+  own, other = UNIXSocket.pair
   pid = fork do
-    gate.read(1)
-    writer.puts JSON.generate(measure(seconds, peer, interval))
-    exit!(true)
+    require "#{ENV.fetch('PEERS_BUNDLE')}/gems/bundler/setup"
+    PEERS.each_key { |name| require name }
+    other.puts work_for(0.5)
+    other.gets
+    other.puts JSON.generate(measure(seconds, peer, interval))
+    sleep
   end
-  writer.close
-  [pid, reader]
+  other.close
+  [pid, own]
 end
 
+# The first twin is the one to profile. It is forked first or second.
 def trial(seconds:, first:, **peer)
-  gate, opener = IO.pipe
+  $twins&.each { |pid, _| Process.kill("KILL", pid) && Process.wait(pid) }
   ActiveRecord::Base.connection_pool.disconnect! if defined?(ActiveRecord)
-  twins = (first ? [peer, {}] : [{}, peer]).map { |options| twin(gate, seconds:, **options) }
-  twins.reverse! unless first
-  puts "ready #{twins[0][0]}"
+  $twins = (first ? [peer, {}] : [{}, peer]).map { |options| twin(seconds:, **options) }
+  $twins.reverse! unless first
+  $twins.each { |_, socket| socket.gets }
+  puts "ready #{$twins[0][0]}"
   $stdin.gets
-  opener.write("..")
-  twins.map { |pid, reader| JSON.parse(reader.gets).tap { Process.wait(pid) } }
+  $twins.each { |_, socket| socket.puts }.map { |_, socket| JSON.parse(socket.gets) }
 end
 
 # Ruby's own record of where each object of some work was made, by file.

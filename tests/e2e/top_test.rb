@@ -72,7 +72,7 @@ class TopTest < HostCase
 
     [[3, 2], [40, 8], [120, 30]].each { |columns, lines| tmux("resize-window", "-x", columns, "-y", lines) }
     press(expecting: /\APAUSED(.*\n){29}q quit/)
-    press("Space", "Left", "Left", expecting: /\ALast.*\nBy total time, in all processes/)
+    press("Space", "Left", "Left", expecting: /\ALast.*\n.*\nBy total time, in all processes/)
     press("q", expecting: /^status 0/)
   end
 
