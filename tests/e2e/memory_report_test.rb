@@ -25,6 +25,14 @@ class MemoryReportTest < E2ETest
     assert_equal "100 ms of CPU time in 10 samples", text("--metric", "time").first
   end
 
+  def test_groups_show_their_lines_and_nothing_empty_is_listed
+    assert_equal ["class=Entry", "Retained Allocated Bytes Mostly Method and line", "90.0% 900 2,000 35.2 KiB Entry Shop#audit shop.rb:6"],
+                 text("--metric", "retained-objects", "--by", "class").drop_while { |line| line != "class=Entry" }.first(3)
+    [%w[--by class], %w[--mine], %w[--mine --by class]].each do |layout|
+      assert_empty text("--metric", "retained-objects", "--limit", 0, *layout).grep(/String|render|more/), layout
+    end
+  end
+
   def test_only_the_last_reading_is_retained
     assert_equal ["1,000 objects retained in 2 samples"] * 2, (%w[retained-objects retained_objects].map { text("--metric", _1).first })
     assert_equal "800 objects retained in 1 sample", text("--metric", "retained-objects", "--until", "2023-11-14 22:13:22").first

@@ -29,6 +29,8 @@ static void add_to(struct charge *charge, const struct profile *profile, const s
 
 static void charge_row(struct charger *charger, const struct row *row)
 {
+    if (!row->amount.value && !row->waits) /* it has only the metrics beside the view's */
+        return;
     const struct profile *profile = charger->own_lines->view->profile;
     struct own_line own = own_line_of(charger->own_lines, row->stack);
     uint64_t key = (uintptr_t)own.line;

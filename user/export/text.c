@@ -173,11 +173,19 @@ static void print_legend(const struct report *report, struct columns columns, FI
                 self);
 }
 
+/* Most objects are made by a few C methods, so the lines that call those tell more. */
+static bool shows_object_lines(const struct report *report)
+{
+    return report->options->layout == TEXT_METHODS && report->options->order == BY_SELF &&
+           view_is_of_objects(report->view);
+}
+
 static void print_groups(const struct report *report, size_t limit, FILE *out)
 {
     const struct view *view = report->view;
     AUTO_FREE char *key = text_printable(view->selection->by.name);
-    group_list groups = text_ranked_groups(view, limit);
+    size_t left_out, each_limit = report->options->limit ?: METHODS_PER_GROUP;
+    group_list groups = text_ranked_groups(view, limit, &left_out);
     text_heading(out, "Total");
     fprintf(out, "%9s  %s\n", "Samples", key);
     vec_for_each (group, &groups) {
@@ -186,18 +194,22 @@ static void print_groups(const struct report *report, size_t limit, FILE *out)
         text_print(out, (*group)->value ?: "(none)");
         putc('\n', out);
     }
-    text_left_out(out, view->groups.count - groups.count);
+    text_left_out(out, left_out);
 
     CLEANUP(buckets_deinit) struct buckets buckets;
     buckets_init(&buckets, &view->sites, grouping_of(report->options->layout));
     CLEANUP(tallier_deinit) struct tallier tallier;
     tallier_init(&tallier, view, &buckets);
+    CLEANUP(own_lines_deinit) struct own_lines lines;
+    own_lines_init(&lines, view);
     struct columns columns = {0};
     vec_for_each (group, &groups) {
         putc('\n', out);
         text_group_title(out, view, *group);
-        print_table(report, tallier_run(&tallier, *group),
-                    report->options->limit ?: METHODS_PER_GROUP, &columns, out);
+        if (shows_object_lines(report))
+            text_object_group(out, &lines, *group, each_limit);
+        else
+            print_table(report, tallier_run(&tallier, *group), each_limit, &columns, out);
     }
     print_legend(report, columns, out);
     vec_deinit(&groups);
@@ -212,8 +224,7 @@ static void print_hottest(const struct report *report, size_t limit, FILE *out)
 {
     if (report->options->layout == TEXT_METHODS)
         print_overview(out, report->view, report->options->limit ?: OVERVIEW_ROWS);
-    if (report->options->layout == TEXT_METHODS && report->options->order == BY_SELF &&
-        view_is_of_objects(report->view)) {
+    if (shows_object_lines(report)) {
         text_object_lines(out, report->view, limit);
         return;
     }

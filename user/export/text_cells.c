@@ -175,13 +175,15 @@ static int compare_groups(const void *first, const void *second)
                ?: strcmp(a->value ?: "", b->value ?: "");
 }
 
-group_list text_ranked_groups(const struct view *view, size_t limit)
+group_list text_ranked_groups(const struct view *view, size_t limit, size_t *left_out)
 {
     group_list groups = {0};
     vec_for_each (group, &view->groups)
-        vec_push(&groups, group);
+        if (group->amount.value || group->waits)
+            vec_push(&groups, group);
     vec_sort(&groups, compare_groups);
-    groups.count = groups.count < limit ? groups.count : limit;
+    *left_out = groups.count > limit ? groups.count - limit : 0;
+    groups.count -= *left_out;
     return groups;
 }
 

@@ -49,8 +49,8 @@ const char *text_path(const struct view *view, const char *path);
 
 typedef VEC(const struct group *) group_list;
 
-/* The `limit` largest of --by. */
-group_list text_ranked_groups(const struct view *view, size_t limit);
+/* The `limit` largest of --by that have an amount or waits. */
+group_list text_ranked_groups(const struct view *view, size_t limit, size_t *left_out);
 
 /* A line of KEY=VALUE. */
 void text_group_title(FILE *out, const struct view *view, const struct group *group);

@@ -68,14 +68,15 @@ static void print_groups(FILE *out, struct own_lines *lines, size_t limit)
 {
     const struct view *view = lines->view;
     AUTO_FREE row_list *rows = rows_of_groups(view);
-    group_list groups = text_ranked_groups(view, limit);
+    size_t left_out;
+    group_list groups = text_ranked_groups(view, limit, &left_out);
     vec_for_each (group, &groups) {
         if (group != groups.items)
             putc('\n', out);
         text_group_title(out, view, *group);
         print_lines(out, view, charge_rows(lines, &rows[*group - view->groups.items]), limit);
     }
-    text_left_out(out, view->groups.count - groups.count);
+    text_left_out(out, left_out);
     vec_deinit(&groups);
     for (size_t i = 0; i < view->groups.count; i++)
         vec_deinit(&rows[i]);

@@ -145,14 +145,14 @@ static void print_line(FILE *out, const struct view *view, const struct entry *e
     putc('\n', out);
 }
 
-static void print_lines(FILE *out, const struct view *view, size_t limit)
+void text_object_group(FILE *out, struct own_lines *lines, const struct group *group, size_t limit)
 {
+    const struct view *view = lines->view;
     const struct profile *profile = view->profile;
-    CLEANUP(own_lines_deinit) struct own_lines lines;
-    own_lines_init(&lines, view);
     CLEANUP(table_deinit) struct table table = {.view = view};
-    vec_for_each (row, &view->rows) {
-        struct own_line own = own_line_of(&lines, row->stack);
+    for (size_t i = 0; i < (group ? group->rows.count : view->rows.count); i++) {
+        const struct row *row = &view->rows.items[group ? group->rows.items[i] : i];
+        struct own_line own = own_line_of(lines, row->stack);
         uint32_t leaf =
             row->stack ? profile->stacks.nodes.items[row->stack].frame : view->sites.no_ruby;
         const struct site *line = own.leaf ?: &view->sites.all.items[leaf];
@@ -196,7 +196,9 @@ static void print_classes(FILE *out, const struct view *view, size_t limit)
 void text_object_lines(FILE *out, const struct view *view, size_t limit)
 {
     view = view_whole(view);
-    print_lines(out, view, limit);
+    CLEANUP(own_lines_deinit) struct own_lines lines;
+    own_lines_init(&lines, view);
+    text_object_group(out, &lines, NULL, limit);
     if (work_is_present(view, WORK_CLASS))
         print_classes(out, view,
                       limit > TEXT_DEFAULT_LIMIT ? limit : limit / CLASS_ROWS_DIVISOR + 1);
@@ -253,8 +255,10 @@ void text_object_work(FILE *out, const struct view *view, enum work_key key, siz
         width =
             text_widen(width, groups.items[i].value ? text_path(view, groups.items[i].value) : "");
     text_padded(out, title, width);
-    text_heading(out, metric_title(view->profile, view->selection->metric));
-    fprintf(out, "%8s  %9s\n", "Runs", "A run");
+    fprintf(out, "%15s", metric_title(view->profile, view->selection->metric));
+    if (view_is_of_objects(view))
+        fprintf(out, "  %8s  %9s", "Runs", "A run");
+    putc('\n', out);
     bool has_estimate = false;
     vec_for_each (group, &groups) {
         bool is_shown = !group->value || (size_t)(group - groups.items) < limit;

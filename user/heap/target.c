@@ -30,11 +30,7 @@ static bool attach(struct target *target, pid_t pid, struct error *err)
         return fail(err, "process %d is not Ruby. `rbpf ps` lists those that are", pid);
     if (!mapped_file_open_memory(target->image.file, pid, &target->memory, err))
         return false;
-    enum attach_outcome outcome =
-        ruby_attach(&target->vm, &target->image, &target->memory.memory, err);
-    if (outcome == ATTACH_TOO_EARLY || outcome == ATTACH_TOO_LATE)
-        fail(err, "its VM is starting or ending. Try again");
-    return outcome == ATTACH_DONE ||
+    return ruby_attach_now(&target->vm, &target->image, &target->memory.memory, err) ||
            fail_within(err, "cannot read process %d, Ruby %s", pid, target->image.binary->version);
 }
 

@@ -160,6 +160,15 @@ enum attach_outcome ruby_attach(struct ruby_vm *vm, const struct ruby_image *ima
     return ATTACH_REFUSED;
 }
 
+bool ruby_attach_now(struct ruby_vm *vm, const struct ruby_image *image,
+                     const struct memory *memory, struct error *err)
+{
+    enum attach_outcome outcome = ruby_attach(vm, image, memory, err);
+    if (outcome == ATTACH_TOO_EARLY || outcome == ATTACH_TOO_LATE)
+        fail(err, "its VM is starting or ending. Try again");
+    return outcome == ATTACH_DONE;
+}
+
 bool ruby_recheck(const struct ruby_vm *vm, const struct memory *memory, struct error *err)
 {
     return vm->frames_checked || ruby_check_frames(vm, memory, err) ||

@@ -20,6 +20,10 @@ bool ruby_has_started(const struct ruby_image *image, const struct memory *memor
 enum attach_outcome ruby_attach(struct ruby_vm *vm, const struct ruby_image *image,
                                 const struct memory *memory, struct error *err);
 
+/* For one who cannot wait for the VM: any other outcome than ATTACH_DONE is a failure. */
+bool ruby_attach_now(struct ruby_vm *vm, const struct ruby_image *image,
+                     const struct memory *memory, struct error *err);
+
 /* For when a frame could not be named: fails if the layout is to blame, not a race. */
 bool ruby_recheck(const struct ruby_vm *vm, const struct memory *memory, struct error *err);
 

@@ -39,12 +39,11 @@ static bool attach(struct snapshot_reader *reader, struct error *err)
     process->vm_file = image.file;
     if (!followed_open_memory(process, err))
         return false;
-    enum attach_outcome outcome = ruby_attach(&vm, &image, &process->memory.memory, err);
-    if (outcome == ATTACH_TOO_EARLY || outcome == ATTACH_TOO_LATE)
-        fail(err, "its VM is starting or ending. Try again");
-    else if (outcome == ATTACH_DONE && !ruby_knows_states(&vm))
-        fail(err, "its threads fail the self-check. Install its debug symbols, or use --btf");
-    if (outcome != ATTACH_DONE || !ruby_knows_states(&vm))
+    bool is_attached = ruby_attach_now(&vm, &image, &process->memory.memory, err);
+    if (is_attached && !ruby_knows_states(&vm))
+        is_attached =
+            fail(err, "its threads fail the self-check. Install its debug symbols, or use --btf");
+    if (!is_attached)
         return fail_within(err, "cannot read process %d, Ruby %s", process->pid,
                            image.binary->version);
 
