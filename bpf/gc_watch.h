@@ -41,8 +41,14 @@ WALK_INLINE void count_allocated(const struct record_header *of, enum count_mome
         send_allocated(&record, false);
 }
 
-/* At a tick of the current task. After a marking, the loader must see what survived before the
- * next. */
+/* Whether the loader must see what has survived a marking, before the next. */
+WALK_INLINE bool has_samples_at_risk(const struct gc_watch *watch, const struct gc_reading *gc)
+{
+    return (__s32)(watch->markings - watch->last_markings) < GC_OLD_AGE ||
+           gc->major_runs != watch->major_runs;
+}
+
+/* At a tick of the current task. */
 WALK_FUNCTION int watch_gc(walk_state cpu, __u32 pid)
 {
     struct followed *process = bpf_map_lookup_elem(&followed, &pid);
@@ -66,9 +72,11 @@ WALK_FUNCTION int watch_gc(walk_state cpu, __u32 pid)
     struct allocated_record counts = {{RECORD_ALLOCATED, 0, pid, process->serial},
                                       .has_marked = markings != watch->markings,
                                       .is_missing = watch->misses >= MAX_MISSED_TRAPS};
+    bool urgent = counts.has_marked && has_samples_at_risk(watch, &record.gc);
+    watch->major_runs = counts.has_marked ? record.gc.major_runs : watch->major_runs;
     watch->markings = markings;
     watch->misses = counts.is_missing ? 0 : watch->misses;
     send_last_object(watch, &counts.header, markings);
-    send_allocated(&counts, counts.has_marked || counts.is_missing);
+    send_allocated(&counts, urgent || counts.is_missing);
     return 0;
 }

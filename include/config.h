@@ -36,11 +36,12 @@ struct sampler_config {
 
 /* What BPF remembers of a program's collector and allocator. */
 struct gc_watch {
-    __u64 runs_sent; /* one more than GC.count in the last RECORD_GC */
-    __u64 gc_ticks;  /* of the timers, while the collector ran */
-    __u32 markings;  /* at the last tick */
-    __u32 misses;    /* traps since the latest refill that were none */
-    __u64 last_slot; /* of the latest refill */
+    __u64 runs_sent;  /* one more than GC.count in the last RECORD_GC */
+    __u64 gc_ticks;   /* of the timers, while the collector ran */
+    __u32 markings;   /* at the last tick */
+    __u32 misses;     /* traps since the latest refill that were none */
+    __u64 major_runs; /* at the last tick that saw a new marking */
+    __u64 last_slot;  /* of the latest refill */
     __u32 last_markings;
     __u32 awaits_object; /* no RECORD_OBJECT has told what that slot got */
 };

@@ -7,6 +7,9 @@
 #define GC_POOLS 5
 #define GC_SMALLEST_SLOT 40
 
+/* An object that has survived so many markings is old, and only a major run can free it. */
+#define GC_OLD_AGE 3
+
 /*
  * For each pool a Ractor has a page in use, and before that word the list of its free slots. Taking
  * the next page is a *refill*.

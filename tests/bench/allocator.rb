@@ -2,7 +2,7 @@
 
 # The program of parts/alloc.rb: `allocator.rb SCENE`. Each line of input is a request, as JSON.
 #
-# A trial forks twins that share one CPU, and so meet the same noise. One of them is profiled. Each
+# It forks twins that share one CPU, and so meet the same noise. One of them is profiled. Each
 # tells how much work it got done for its CPU time.
 require "bundler/setup" if ARGV.first == "rails"
 require "json"
@@ -23,7 +23,9 @@ end
 def rails_scene
   require_relative "../rails_app/config/environment"
   requests = %w[/posts /posts/7 /fast /posts.json /posts/42 /slow].map { |path| Rack::MockRequest.env_for(path) }
-  work = -> { requests.each { |env| Rails.application.call(env.dup).last.tap { |body| body.each(&:itself) }.close } }
+  work = -> { requests.shuffle.each { |env| Rails.application.call(env.dup).last.tap { |body| body.each(&:itself) }.close } }
+  20.times { work.call }
+  $traced = trace(work) # YJIT has an Array#each of its own, whose file the tracer gives and backtraces do not
   RubyVM::YJIT.enable
   100.times { work.call }
   work
@@ -56,46 +58,47 @@ def measure(seconds, peer, interval)
   { done:, cpu: cpu - before[0], objects: allocated - before[1] }
 end
 
-# It says when it is warm, runs when it is told to, and lives until the next trial.
-def twin(seconds:, peer: nil, interval: nil)
+def twin(peer: nil, interval: nil)
   own, other = UNIXSocket.pair
   pid = fork do
     require "#{ENV.fetch('PEERS_BUNDLE')}/gems/bundler/setup"
     PEERS.each_key { |name| require name }
-    other.puts work_for(0.5)
-    other.gets
-    other.puts JSON.generate(measure(seconds, peer, interval))
-    sleep
+    work_for(0.5)
+    while (line = other.gets)
+      other.puts JSON.generate(measure(Float(line), peer, interval))
+    end
   end
   other.close
   [pid, own]
 end
 
-# The first twin is the one to profile. It is forked first or second.
-def trial(seconds:, first:, **peer)
+# Replaces the twins, and returns the pid of the one to profile. That is forked first or second.
+def fork_twins(first:, **peer)
   $twins&.each { |pid, _| Process.kill("KILL", pid) && Process.wait(pid) }
   ActiveRecord::Base.connection_pool.disconnect! if defined?(ActiveRecord)
-  $twins = (first ? [peer, {}] : [{}, peer]).map { |options| twin(seconds:, **options) }
+  $twins = (first ? [peer, {}] : [{}, peer]).map { |options| twin(**options) }
   $twins.reverse! unless first
-  $twins.each { |_, socket| socket.gets }
-  puts "ready #{$twins[0][0]}"
-  $stdin.gets
-  $twins.each { |_, socket| socket.puts }.map { |_, socket| JSON.parse(socket.gets) }
+  run_twins(seconds: 0)
+  $twins[0][0]
 end
 
-# Ruby's own record of where each object of some work was made, by file.
-def trace(rounds:)
-  require "objspace"
-  files = Hash.new(0)
-  GC.disable
-  before = allocated
-  ObjectSpace.trace_object_allocations { rounds.times { WORK.call } }
-  total = allocated - before
-  ObjectSpace.dump_all(output: :string, since: GC.count, shapes: false).each_line { |line| files[line[/"file":"([^"]*)"/, 1]] += 1 }
-  GC.enable
-  { files:, total: }
+def run_twins(seconds:) = $twins.each { |_, socket| socket.puts seconds }.map { |_, socket| JSON.parse(socket.gets) }
+
+# Ruby's own record of where each object of some work was made, by file. A fork keeps it, or the heap would stay large.
+def trace(work)
+  IO.popen("-") do |reader|
+    next JSON.parse(reader.read) if reader
+
+    require "objspace"
+    GC.disable
+    ObjectSpace.trace_object_allocations { 10.times { work.call } }
+    objects = ObjectSpace.dump_all(output: :string, since: GC.count, shapes: false)
+    puts JSON.generate(objects.scan(/"file":"([^"]*)"/).flatten.tally)
+    exit!(true)
+  end
 end
 
+def traced = $traced
 def run(seconds:) = work_for(seconds)
 
 $stdout.sync = true

@@ -48,7 +48,7 @@ class AllocTest < E2ETest
   def test_the_rate_holds_however_fast_objects_come
     profile, = record_scene(Rubies.default, "fine", 3, flags: %w[-m alloc])
 
-    assert_in_delta 200, profile.samples / report("--metric", "time").seconds, 80
+    assert_in_delta 100, profile.samples / report("--metric", "time").seconds, 40
   end
 
   each_ruby("threads", Rubies.named(%w[2.7 3.4])) do |ruby|

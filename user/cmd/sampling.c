@@ -101,7 +101,7 @@ const struct option_row time_mode_option[] = {
 };
 
 const struct option_row sampling_options[] = {
-    {'r', "rate", "HZ", "samples a second (99, or 999 for a COMMAND; 200 of memory)",
+    {'r', "rate", "HZ", "samples a second (99, or 999 for a COMMAND; 100 of memory)",
      CALLS_ON(take_rate, struct sampling, recorder)},
     {0, "label", "KEY",
      "tag samples with Thread.current[:KEY] or Fiber[:KEY]; or\n"

@@ -16,8 +16,12 @@
 /* Switching takes at most this part of a cycle's CPU time. */
 #define CYCLE_PER_SWITCH 1000
 
-/* The rate of refills is that of about this much CPU time. Less than a tick is never known. */
+/*
+ * The rate of refills is that of about this much CPU time, or of so many cycles if they are longer.
+ * Less than a tick is never known.
+ */
 #define REFILL_MEMORY_NS (400.0 * NS_PER_MS)
+#define REFILL_MEMORY_CYCLES 8.0
 #define MIN_KNOWN_CPU_NS (10.0 * NS_PER_MS)
 #define RECENT_DECAY 0.75
 
@@ -38,7 +42,8 @@ bool windows_are_outdated(const struct windows *windows)
 
 static void learn(struct windows *windows, uint64_t now, bool is_outdated)
 {
-    double cpu_ns = (double)windows->cpu_ns, kept = exp(-cpu_ns / REFILL_MEMORY_NS);
+    double memory_ns = fmax(REFILL_MEMORY_NS, REFILL_MEMORY_CYCLES * (double)windows->cycle_cpu_ns);
+    double cpu_ns = (double)windows->cpu_ns, kept = exp(-cpu_ns / memory_ns);
     windows->refills = windows->refills * kept + (double)(windows->traps * windows->slots);
     windows->refills_cpu_ns = windows->refills_cpu_ns * kept + cpu_ns;
     windows->recent_cpu_ns = windows->recent_cpu_ns * RECENT_DECAY + cpu_ns;

@@ -16,7 +16,7 @@ struct recorder;
 struct sampler;
 struct usage;
 
-#define DEFAULT_MEMORY_RATE 200
+#define DEFAULT_MEMORY_RATE 100
 
 struct recorder_options {
     enum profile_mode mode; /* MODE_UNKNOWN is MODE_CPU */

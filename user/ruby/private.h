@@ -114,7 +114,6 @@ static inline struct heap_page_format heap_page_format(struct ruby_version versi
 
 /* The first is of objects without write barriers. From 3.3 on, two bits of age follow the sixth. */
 #define HEAP_BITMAPS_BEFORE_AGES 6
-#define GC_OLD_AGE 3
 #define GC_AGE_SHIFT 5 /* in an object's flags, up to 3.2 */
 #define HEAP_BITMAP_WORDS(page_size) (((page_size) / GC_SMALLEST_SLOT + 64) / 64)
 

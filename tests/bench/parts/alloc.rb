@@ -12,7 +12,7 @@ SCENES = {
   "rails" => ["Rails", "rails"]
 }.freeze
 PEERS = %w[stackprof vernier memory_profiler].freeze
-RATE = 200
+RATE = 100
 LIMIT_PERCENT = 1.5
 
 # A running allocator.rb.
@@ -25,63 +25,57 @@ class Allocator
 
   def initialize(child)
     @child = child
-    @counts = Hash.new(0)
+    @calls = 0
   end
 
   def pid = @child.pid
 
-  # Yields the pid of the twin to profile, and a lambda that runs both and gives their results.
-  def trial(**options)
-    @child.stdin.puts JSON.generate([:trial, options])
-    yield Integer(answer("ready")), -> { @child.stdin.puts || (sleep(options[:seconds]) && result) }
-  end
-
-  def call(method, **options) = @child.stdin.puts(JSON.generate([method, options])) || result
-
-  private
-
-  def result = JSON.parse(answer("result"))
-
-  def answer(kind)
-    count = @counts[kind] += 1
-    @child.wait_until("it answered") { @child.stdout.scan(/^#{kind} (.*)\n/).dig(count - 1, 0) }
+  def call(method, **options)
+    @child.stdin.puts JSON.generate([method, options])
+    sleep options.fetch(:seconds, 0)
+    JSON.parse(@child.wait_until("it answered") { @child.stdout.scan(/^result (.*)\n/).dig(@calls, 0) }).tap { @calls += 1 }
   end
 end
 
 def slowdown(profiled, other, elsewhere = 0) = (((profiled["cpu"] + elsewhere) / profiled["done"]) / (other["cpu"] / other["done"])) - 1
 
 # Both twins pay for the timer's interrupts, so those are added.
-def under_rbpf(pid, run, floor)
+def window_under(recorder, allocator, seconds)
+  twins = nil
+  used = Bench.growth(loader: -> { recorder.cpu_seconds }, bpf: -> { recorder.bpf_seconds }) { twins = allocator.call(:run_twins, seconds:) }
+  used.transform_values { |time| time / twins[0]["cpu"] }.merge(all: slowdown(*twins, used[:loader]) + (99 * Bench::SampleCost.floor))
+end
+
+# The same twins run without rbpf first, and what they differ by then is taken off.
+def round_under_rbpf(allocator, first:, seconds:, warm_up:)
+  pid = allocator.call(:fork_twins, first:)
+  control = allocator.call(:run_twins, seconds:)
   Bench::Recorder.open("rbpf", "-m", "alloc", "-p", pid) do |recorder|
     recorder.wait_for_timers
-    sleep 0.2
-    twins = nil
-    used = Bench.growth(loader: -> { recorder.cpu_seconds }, bpf: -> { recorder.bpf_seconds }) { twins = run.call }
-    shares = used.transform_values { |seconds| seconds / twins[0]["cpu"] }
-    shares.merge(all: slowdown(*twins, used[:loader]) + (99 * floor), samples: recorder.stop.counters.samples / twins[0]["cpu"])
+    cold, warm = [warm_up, seconds].map { |length| window_under(recorder, allocator, length) }
+    warm.merge(all: warm[:all] - slowdown(*control), cold: cold[:all] - slowdown(*control), noise: slowdown(*control).abs,
+               objects: control[0]["objects"] / control[0]["cpu"])
   end
 end
 
-def measure_cost(allocator, floor)
-  seconds = Bench.setting("WINDOW", 4)
-  control = Bench.rounds(5) { |round| allocator.trial(seconds:, first: round.even?) { |_, run| run.call } }
-  objects = control.sum { |twins| twins[0]["objects"] } / control.sum { |twins| twins[0]["cpu"] }
-  Bench.figure("objects a second", objects / 1e6, "M")
-  Bench.figure("noise: the largest difference between twins", 100 * control.map { |twins| slowdown(*twins).abs }.max, "%")
-
-  rounds = Bench.with_bpf_stats do
-    Bench.rounds(9) { |round| allocator.trial(seconds:, first: round.even?) { |pid, run| under_rbpf(pid, run, floor) } }
-  end
+def measure_cost(allocator, warm_up)
+  seconds = Bench.setting("WINDOW", 6)
+  warm_up = Bench.setting("WARM_UP", warm_up)
+  rounds = Bench.with_bpf_stats { Bench.rounds(5) { |round| round_under_rbpf(allocator, first: round.even?, seconds:, warm_up:) } }
   own = rounds.first.keys.to_h { |key| [key, Bench.median(rounds.map { |round| round[key] })] }
-  Bench.figure("rbpf: samples for each second of CPU time", own[:samples], "")
+  Bench.figure("objects a second", own[:objects] / 1e6, "M")
+  Bench.figure("noise: the difference between twins without rbpf", 100 * own[:noise], "%")
   Bench.figure("rbpf: in its BPF programs", 100 * own[:bpf], "%")
   Bench.figure("rbpf: in its loader", 100 * own[:loader], "%")
   Bench.figure("rbpf: all CPU, with traps and interrupts", 100 * own[:all], "%", limit: LIMIT_PERCENT)
+  Bench.figure("rbpf: the same in its first #{warm_up.round} s", 100 * own[:cold], "%")
   Bench.chosen("VARIANTS", PEERS).each do |peer|
-    options = { seconds: seconds / 2, peer:, interval: (objects / RATE).ceil }
-    cost = Bench.median(Bench.rounds(3) { |round| allocator.trial(first: round.even?, **options) { |_, run| slowdown(*run.call) } })
-    Bench.figure("#{peer}: all CPU", 100 * cost, "%")
-    Bench.figure("rbpf: against that", 100 * own[:all] / cost, "%", below: 100)
+    costs = Bench.rounds(3) do |round|
+      allocator.call(:fork_twins, first: round.even?, peer:, interval: (own[:objects] / RATE).ceil)
+      slowdown(*allocator.call(:run_twins, seconds: seconds / 3))
+    end
+    Bench.figure("#{peer}: all CPU", 100 * Bench.median(costs), "%")
+    Bench.figure("rbpf: against that", 100 * own[:all] / Bench.median(costs), "%", below: 100)
   end
 end
 
@@ -93,7 +87,7 @@ def shares_by_library(amounts)
 end
 
 def measure_error(allocator)
-  truth = shares_by_library(allocator.call(:trace, rounds: 10)["files"].except(""))
+  truth = shares_by_library(allocator.call(:traced))
   profile = Bench::Recorder.open("rbpf", "-m", "alloc", "-p", allocator.pid) do |recorder|
     recorder.wait_for_timers
     allocator.call(:run, seconds: 5000 / RATE)
@@ -105,11 +99,12 @@ def measure_error(allocator)
                50 * (truth.keys | found.keys).sum { |name| (truth.fetch(name, 0) - found.fetch(name, 0)).abs }, "%", limit: 3)
 end
 
-floor = Bench::SampleCost.floor
+Bench.heading "Sampling allocations"
+Bench.figure("the floor", 1e6 * Bench::SampleCost.floor, "us")
 SCENES.slice(*Bench.chosen("SCENES", SCENES.keys)).each do |name, (title, *arguments)|
   Bench.heading "Sampling allocations: #{title}"
   Allocator.open(*arguments) do |allocator|
-    measure_cost(allocator, floor)
+    measure_cost(allocator, name == "rails" ? 20 : 2)
     measure_error(allocator) if name == "rails"
   end
 end
