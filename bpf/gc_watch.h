@@ -41,10 +41,13 @@ WALK_INLINE void count_allocated(const struct record_header *of, enum count_mome
         send_allocated(&record, false);
 }
 
-/* Whether the loader must see what has survived a marking, before the next. */
+/*
+ * Whether the loader must see what has survived a marking, before the next. If markings come faster
+ * than ticks, it looks by its own clock.
+ */
 WALK_INLINE bool has_samples_at_risk(const struct gc_watch *watch, const struct gc_reading *gc)
 {
-    return (__s32)(watch->markings - watch->last_markings) < GC_OLD_AGE ||
+    return gc_markings(gc) - watch->last_markings <= GC_OLD_AGE ||
            gc->major_runs != watch->major_runs;
 }
 

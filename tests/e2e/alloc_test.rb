@@ -46,9 +46,9 @@ class AllocTest < E2ETest
   end
 
   def test_the_rate_holds_however_fast_objects_come
-    profile, = record_scene(Rubies.default, "fine", 3, flags: %w[-m alloc])
+    profile, = record_scene(Rubies.default, "fine", 5, flags: %w[-m alloc])
 
-    assert_in_delta 100, profile.samples / report("--metric", "time").seconds, 40
+    assert_in_delta 50, profile.samples / report("--metric", "time").seconds, 20
   end
 
   each_ruby("threads", Rubies.named(%w[2.7 3.4])) do |ruby|

@@ -101,7 +101,9 @@ const struct option_row time_mode_option[] = {
 };
 
 const struct option_row sampling_options[] = {
-    {'r', "rate", "HZ", "samples a second (99, or 999 for a COMMAND; 100 of memory)",
+    {'r', "rate", "HZ",
+     "samples a second (99, or 999 for a COMMAND;\n"
+     "of memory 50, or 200 for a COMMAND)",
      CALLS_ON(take_rate, struct sampling, recorder)},
     {0, "label", "KEY",
      "tag samples with Thread.current[:KEY] or Fiber[:KEY]; or\n"

@@ -271,10 +271,9 @@ static void begin_profile(struct recorder *recorder)
 static bool start_allocations(struct recorder *recorder, struct error *err)
 {
     const struct recorder_options *options = &recorder->options;
-    bool is_own = options->mode == MODE_ALLOC;
     recorder->allocations =
         allocations_create(&recorder->processes, recorder->namer, &recorder->sink,
-                           is_own ? options->rate : DEFAULT_MEMORY_RATE, options->labels.when, err);
+                           options->allocation_rate, options->labels.when, err);
     return recorder->allocations;
 }
 

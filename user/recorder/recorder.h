@@ -16,12 +16,11 @@ struct recorder;
 struct sampler;
 struct usage;
 
-#define DEFAULT_MEMORY_RATE 100
-
 struct recorder_options {
-    enum profile_mode mode; /* MODE_UNKNOWN is MODE_CPU */
-    uint32_t rate;          /* of the mode's own samples */
-    bool with_allocations;  /* beside time, at DEFAULT_MEMORY_RATE */
+    enum profile_mode mode;   /* MODE_UNKNOWN is MODE_CPU */
+    uint32_t rate;            /* of the mode's own samples */
+    bool with_allocations;    /* beside time */
+    uint32_t allocation_rate; /* of those, or of alloc mode */
     bool follow_children;
     bool whole_host; /* recorder_watch_host() will be called */
     bool native;

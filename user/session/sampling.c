@@ -4,6 +4,8 @@
 
 #define DEFAULT_RATE 99
 #define DEFAULT_COMMAND_RATE 999
+#define DEFAULT_MEMORY_RATE 50
+#define DEFAULT_COMMAND_MEMORY_RATE 200
 
 bool sampling_complete(struct sampling *sampling, char **operands, struct error *err)
 {
@@ -25,10 +27,11 @@ bool sampling_complete(struct sampling *sampling, char **operands, struct error 
         return fail(err, "--gauge goes with --mode cpu or wall");
     /* Every allocation has the same innermost native frames. */
     recorder->native &= recorder->mode != MODE_ALLOC;
+    uint32_t time_rate = sampling->command ? DEFAULT_COMMAND_RATE : DEFAULT_RATE;
+    uint32_t memory_rate = sampling->command ? DEFAULT_COMMAND_MEMORY_RATE : DEFAULT_MEMORY_RATE;
     if (!recorder->rate)
-        recorder->rate = mode_is_of_memory(recorder->mode) ? DEFAULT_MEMORY_RATE
-                         : sampling->command               ? DEFAULT_COMMAND_RATE
-                                                           : DEFAULT_RATE;
+        recorder->rate = mode_is_of_memory(recorder->mode) ? memory_rate : time_rate;
+    recorder->allocation_rate = recorder->mode == MODE_ALLOC ? recorder->rate : memory_rate;
     return true;
 }
 

@@ -12,7 +12,7 @@ SCENES = {
   "rails" => ["Rails", "rails"]
 }.freeze
 PEERS = %w[stackprof vernier memory_profiler].freeze
-RATE = 100
+RATE = 50
 LIMIT_PERCENT = 1.5
 
 # A running allocator.rb.
