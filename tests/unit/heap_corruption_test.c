@@ -1,8 +1,5 @@
 /* The census of a real Ruby that has stopped itself, read through a memory that corrupts it. */
 #include <criterion/criterion.h>
-#include <signal.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 
 #include "base/text.h"
 #include "hash.h"
@@ -10,7 +7,7 @@
 #include "heap/load.h"
 #include "heap/take.h"
 #include "heap/text.h"
-#include "ruby/attach.h"
+#include "stopped_ruby.h"
 
 #define ROUNDS 60
 #define MEMORY_BYTES (16 << 20)
@@ -24,12 +21,9 @@ static const char program[] =
     "($fiber = Fiber.new { local = []; Fiber.yield }).resume; Thread.current[:a] = [];"
     "4.times { GC.start }; Process.kill(:STOP, $$)";
 
+static struct stopped_ruby ruby;
+
 static struct {
-    pid_t pid;
-    struct proc_memory live;
-    struct ruby_binaries binaries;
-    struct ruby_image image;
-    struct ruby_vm vm;
     uint64_t seed;
     uint64_t one_in; /* how many words there are to each corrupt one; zero if none is */
     uint64_t bytes_read;
@@ -57,7 +51,7 @@ static uint64_t corrupted(uint64_t word, uint64_t address, uint64_t chance)
     case 5:
         return word + 40 * ((chance >> 8) % 9 - 4);
     default:
-        return memory_word(&target.live.memory, near);
+        return memory_word(&ruby.live.memory, near);
     }
 }
 
@@ -65,7 +59,7 @@ static bool read_corrupt(__attribute__((unused)) void *context, uint64_t address
                          size_t size)
 {
     target.bytes_read += size;
-    if (!memory_read(&target.live.memory, address, into, size) ||
+    if (!memory_read(&ruby.live.memory, address, into, size) ||
         (target.one_in && !(chance_at(address / 4096) % target.one_in)))
         return false;
     for (size_t at = -address % 8; target.one_in && at + sizeof(uint64_t) <= size; at += 8) {
@@ -81,42 +75,24 @@ static bool read_corrupt(__attribute__((unused)) void *context, uint64_t address
 
 static void start_ruby(void)
 {
-    const char *ruby = getenv("FUZZ_RUBY") ?: "ruby";
-    target.pid = fork();
-    if (target.pid == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-        execlp(ruby, ruby, "--disable-gems", "-e", program, NULL);
-        _exit(1);
-    }
-    waitpid(target.pid, NULL, WUNTRACED);
-    struct error err = {0};
-    cr_assert(proc_memory_open(&target.live, target.pid, &err) &&
-                  ruby_find_image(&target.binaries, target.pid, &target.image, &err) &&
-                  target.image.binary &&
-                  ruby_attach(&target.vm, &target.image, &target.live.memory, &err) == ATTACH_DONE,
-              "%s", err.message);
+    stopped_ruby_start(&ruby, program);
 }
 
 static void end_ruby(void)
 {
-    if (target.pid > 0) {
-        kill(target.pid, SIGKILL);
-        waitpid(target.pid, NULL, 0);
-    }
-    proc_memory_close(&target.live);
-    ruby_binaries_deinit(&target.binaries);
+    stopped_ruby_end(&ruby);
 }
 
 static bool take(struct census *census)
 {
     const struct memory memory = {.read = read_corrupt};
     const struct census_options options = {
-        .c_variable = target.image.bias + target.image.binary->anchors[ANCHOR_rb_cComplex],
+        .c_variable = ruby.image.bias + ruby.image.binary->anchors[ANCHOR_rb_cComplex],
         .memory_bytes = MEMORY_BYTES,
     };
     struct error err = {0};
     target.bytes_read = 0;
-    bool is_taken = census_take(census, &(struct ruby){&target.vm, &memory}, &options, &err);
+    bool is_taken = census_take(census, &(struct ruby){&ruby.vm, &memory}, &options, &err);
     cr_assert(is_taken || strstr(err.message, "self-check"), "%s", err.message);
     cr_assert_lt(target.bytes_read, 1000ULL * MEMORY_BYTES);
     return is_taken;

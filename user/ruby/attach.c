@@ -146,16 +146,19 @@ enum attach_outcome ruby_attach(struct ruby_vm *vm, const struct ruby_image *ima
         {"Rational", address_of(&live, ANCHOR_rb_cRational)},
         {"Complex", address_of(&live, ANCHOR_rb_cComplex)},
     };
-    if (walker_offsets_from(&vm->layout, &vm->walker, err) && locate(vm, &cached, err) &&
-        ruby_check(vm, memory, classes, ARRAY_SIZE(classes), err)) {
+    bool passes = walker_offsets_from(&vm->layout, &vm->walker, err) && locate(vm, &cached, err) &&
+                  ruby_check(vm, memory, classes, ARRAY_SIZE(classes), err);
+    if (passes) {
         vm->walker.shapes = locate_shapes(vm, &cached);
         ruby_check_features(vm, memory);
-        return ATTACH_DONE;
     }
+    /* A process that ended meanwhile has failed whichever checks were left. */
     if (!ruby_has_started(image, memory))
         return ATTACH_TOO_EARLY;
     if (has_ended(vm, memory))
         return ATTACH_TOO_LATE;
+    if (passes)
+        return ATTACH_DONE;
     fail_self_check(err, vm);
     return ATTACH_REFUSED;
 }
