@@ -56,10 +56,11 @@ WALK_INLINE bool awaits_c_mutex(const struct system_call *call)
 }
 
 /*
- * Whether a sleep that no signal can end is the kernel's own affair. It is not in the calls that
- * use files, which wait for a disk or a server in that way.
+ * Whether a sleep is the kernel's own affair. One that no signal can end is, but not in the calls
+ * that use files, which wait for a disk or a server in that way. In a page fault or a change of
+ * mappings any sleep is: a waker may already have replaced the task's state as it leaves its CPU.
  */
-WALK_INLINE bool is_incidental(const struct system_call *call)
+WALK_INLINE bool is_incidental(const struct system_call *call, bool is_uninterruptible)
 {
     switch (call->number) {
     case __NR_brk:
@@ -68,6 +69,7 @@ WALK_INLINE bool is_incidental(const struct system_call *call)
     case __NR_munmap:
     case __NR_mprotect:
     case __NR_madvise:
+        return true;
     case __NR_clone:
     case __NR_clone3:
     case __NR_fork:
@@ -84,7 +86,7 @@ WALK_INLINE bool is_incidental(const struct system_call *call)
     case __NR_recvmsg:
     case __NR_sendto:
     case __NR_sendmsg:
-        return true;
+        return is_uninterruptible;
     default:
         return call->number < 0;
     }

@@ -111,7 +111,7 @@ WALK_FUNCTION int read_task_facts(walk_state cpu, __u32 state)
     struct wait_scratch *waiting = own_wait_scratch();
     if (!scratch || !waiting)
         return 0;
-    if (state & KERNEL_UNINTERRUPTIBLE && is_incidental(&waiting->call)) {
+    if (is_incidental(&waiting->call, state & KERNEL_UNINTERRUPTIBLE)) {
         scratch->sample.wait.flags |= WAIT_IS_INCIDENTAL;
         return 0;
     }
