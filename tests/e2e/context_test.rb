@@ -108,6 +108,24 @@ class ContextTest < E2ETest
     assert_equal({ "PostsController#index" => 10, "GET /posts" => 10 }, runs("endpoint"))
   end
 
+  def test_runs_stay_apart_when_their_methods_cannot_be_named
+    target = start_script(Rubies.default, MARKERS + <<~'RUBY')
+      class PostsController < ActionController::Metal; def index(_) = spin(0.004); end
+      puts "ready"
+      $stdin.gets
+      10.times { request(PostsController, :index); GC.start; spin(0.004) }
+    RUBY
+    recorder = start_recording("-r", 2000, "-p", target.pid)
+    recorder.signal("STOP")
+    target.stdin.puts
+    target.check
+    recorder.signal("CONT")
+    recorder.check
+
+    assert_equal 0, report.samples("PostsController#index")
+    assert_equal({ "PostsController#index" => 10 }, runs("endpoint"))
+  end
+
   def test_a_fork_is_part_of_the_run_that_made_it
     record_script(Rubies.default, MARKERS + <<~RUBY, "-r", 2000)
       class PostsController < ActionController::Metal

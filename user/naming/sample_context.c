@@ -125,11 +125,14 @@ static void take_marker(struct naming *naming, const struct finding *finding)
     naming->work[marker->key] = value;
 }
 
-/* A frame that could not be read may have been a marker. */
+/*
+ * A frame that could not be read may have been a marker. One that only has no name was compared
+ * with the markers when it was sampled.
+ */
 static bool has_whole_stack(const struct naming *naming)
 {
     const struct segment *last = ruby_stacks_find(naming->namer->stacks, naming->record);
-    return last && !last->reasons;
+    return last && !(last->reasons & ~REASON_BIT(REASON_METHOD_GONE));
 }
 
 struct sample_context context_namer_name(struct context_namer *namer,
