@@ -16,7 +16,7 @@ struct context_rules context_rules;
 struct scratch {
     struct sample_record sample; /* first, for send_sample() */
     __u8 room_for_values[VALUES_SIZE];
-    struct steal_account steal;
+    struct cpu_steal steal;
     bool ring_full;
     bool is_awaited; /* these two are of a refill */
     __u64 followed_since;
