@@ -4,6 +4,8 @@ require_relative "../support/e2e"
 
 # Kernels on which rbpf must not sample, each in a guest of its own, which has no securityfs.
 class KernelHazardsTest < E2ETest
+  parallelize_me!
+
   LEAST_PRIVILEGE = "setpriv --reuid 65534 --regid 65534 --clear-groups --inh-caps +bpf,+perfmon --ambient-caps +bpf,+perfmon"
 
   def setup

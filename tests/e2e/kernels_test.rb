@@ -9,6 +9,8 @@ require_relative "../support/backtraces"
 class KernelsTest < E2ETest
   include Backtraces
 
+  parallelize_me!
+
   # One of each way to find a thread's context, and a JIT.
   def rubies = [Rubies["2.7"], Rubies["source-static"], Rubies["3.4"].with_jit(:yjit)].map { |ruby| need_ruby(ruby) }
 

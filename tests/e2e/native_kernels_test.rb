@@ -6,6 +6,8 @@ require_relative "../support/native_test"
 
 # Linux 5.10 has the strictest verifier, and no helper that gives a task's user registers.
 class NativeKernelsTest < NativeTest
+  parallelize_me!
+
   %w[5.10 6.1 6.12].each do |kernel|
     define_method("test_native_frames_on_linux_#{kernel}") do
       scenes = workload(Rubies["3.4-stripped"].with_jit(:yjit), "native/scenes.rb", chain, "nest", "kernel")
