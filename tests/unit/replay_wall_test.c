@@ -118,6 +118,19 @@ Test(replay_wall, a_late_loader_estimates_and_says_so)
     cr_assert_eq(reason_count(profile, "estimated"), 5);
 }
 
+Test(replay_wall, a_cpu_that_is_taken_away_for_a_time_slice_loses_nothing)
+{
+    replay_set_task(replayed.replay, replayed.pid, TASK_ON_CPU);
+    take_samples(replayed.pid, 2);
+    stall(11);
+    take_samples(replayed.pid, 2);
+    finish_recording();
+
+    assert_samples(FIRST, 15);
+    cr_assert_eq(profile->counters.lost, 0);
+    cr_assert_eq(reason_count(profile, "estimated"), 11);
+}
+
 Test(replay_wall, short_waits_between_the_samples_of_a_stall_are_not_waits_for_a_cpu)
 {
     run_ticks(2);
@@ -131,8 +144,8 @@ Test(replay_wall, short_waits_between_the_samples_of_a_stall_are_not_waits_for_a
 
     cr_assert_eq(samples_in_state(profile, STATE_RUNNING), 40);
     cr_assert_eq(samples_in_state(profile, STATE_CPU_WAIT), reason_count(profile, "estimated"));
-    cr_assert_eq(reason_count(profile, "estimated"), 8); /* in the last tenth of a second */
-    cr_assert_eq(profile->counters.lost, 152);
+    cr_assert_eq(reason_count(profile, "estimated"), 12); /* in the last 150 ms */
+    cr_assert_eq(profile->counters.lost, 148);
 }
 
 Test(replay_wall, a_sleeping_loader_knows_when_the_wait_ended_even_if_the_record_is_lost)

@@ -2,8 +2,11 @@
 
 #include "base/clock.h"
 
-/* A sample stands for the ticks that a late loader missed, up to this. Beyond it, they are lost. */
-#define MAX_ESTIMATE_NS (100 * NS_PER_MS)
+/*
+ * A sample stands for the ticks that a late loader missed, up to this. Beyond it, they are lost.
+ * It is well above 100 ms, for which a host's time slice or a cgroup's quota can take a CPU away.
+ */
+#define MAX_ESTIMATE_NS (150 * NS_PER_MS)
 
 uint64_t tick_at(const struct ticks *ticks, uint64_t time)
 {
