@@ -7,8 +7,15 @@ require_relative "../support/scripts"
 class ThreadsTest < E2ETest
   include Scripts
 
+  def setup = @steal_before = steal_seconds
+  def steal_seconds = Integer(File.read("/proc/stat").split[8]) / 100.0
+
+  # A thread's clock can count time in which the host had its CPU, if another CPU updated the run
+  # queue meanwhile. No sample stands for that time, since the thread did not run.
   def assert_time(seconds, profile, name)
-    assert_in_delta seconds, profile.seconds(name), (0.15 * seconds) + 0.02, "#{name}\n#{profile}"
+    margin = (0.15 * seconds) + 0.02
+    stolen = steal_seconds - @steal_before
+    assert_includes (seconds - stolen - margin)..(seconds + margin), profile.seconds(name), "#{name}\n#{profile}"
   end
 
   each_ruby("threads have their own stacks and names, with or without the GVL", Rubies.packaged) do |ruby|
