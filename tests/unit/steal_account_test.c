@@ -1,4 +1,4 @@
-#include "steal_account.h"
+#include "../../bpf/steal_account.h"
 
 #include <criterion/criterion.h>
 
