@@ -28,8 +28,17 @@ class RetainedTest < E2ETest
 
     assert_operator profile.counters.reasons["compacted"], :>, 0
     assert_match(/process \d+ compacted its heap/, rbpf!("report", "--metric", "retained-objects").stdout)
-    assert_in_epsilon truth["sites"]["site_leak"], retained["site_leak"], 0.3
+    assert_in_epsilon truth["sites"]["site_leak"], retained["site_leak"], 0.2
     assert_operator retained["site_garbage"], :<, 0.03 * retained["site_leak"]
+  end
+
+  each_ruby("objects that compaction moves are put on no site", Rubies.named(%w[2.7 3.4])) do |ruby|
+    profile, truth = record_scene(ruby, "moves", 0.5, flags: %w[-m alloc -r 10000])
+    found = by_site(profile.stacks)
+
+    assert_operator truth["total"], :>, 1.25 * truth["sites"]["site_leak"]
+    assert_in_epsilon truth["sites"]["site_leak"], found["site_leak"], 0.1
+    assert_in_epsilon truth["total"], found.values.sum, 0.001
   end
 
   # Each interval stands alone, so the stacks of earlier survivors must be in it.

@@ -79,7 +79,8 @@ end
 
 FINE = { site_points: 60, site_idle: 300, site_strings: 24, site_arrays: 12, site_rare: 8 }.freeze
 COARSE = { site_points: 200_000, site_idle: 400_000, site_rare: 30_000 }.freeze
-LEAKY = { site_leak: 16, site_ring: 16, site_garbage: 160 }.freeze
+# A page gives one sample, so a second has a few thousand. The leak needs its share of them to be known well.
+LEAKY = { site_leak: 100, site_ring: 16, site_garbage: 160 }.freeze
 
 def add_up(parts)
   parts.reduce { |sum, part| sum.merge(part) { |_, one, other| one + other } }
@@ -114,6 +115,15 @@ SCENES = {
     leak(seconds / 2)
     GC.compact
     leak(seconds / 2)
+  end,
+  # Each round frees every other object that is left, which the rest then move into.
+  "moves" => lambda do |seconds|
+    sites = take_turns({ site_leak: 20, site_idle: 400 }, seconds)
+    3.times do
+      Registry::LEAKED.select!.with_index { |_, index| index.odd? }
+      GC.compact
+    end
+    { sites: sites }
   end,
   # One is there before the profiler. The others start later, and live briefly.
   "threads" => lambda do |seconds|

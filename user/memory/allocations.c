@@ -118,6 +118,16 @@ static void look_at_survivors(const struct allocations *allocations, struct memb
     most = most > MAX_OLD_OF_ONE ? MAX_OLD_OF_ONE : most < MIN_OLD_OF_ONE ? MIN_OLD_OF_ONE : most;
     member->has_marked = false;
     survivors_look(&member->survivors, most);
+    if (member->survivors.has_compacted)
+        scaling_expect_moves(&member->scaling);
+}
+
+/* In this order, so that a compaction whose moves are in the counts is known. */
+static void prepare_scaling(const struct allocations *allocations, struct member_process *member)
+{
+    read_counts(member);
+    if (member->family)
+        look_at_survivors(allocations, member);
 }
 
 /* It is not found from a GC until the next allocation, so only a lasting failure is one. */
@@ -321,7 +331,7 @@ static void end_window(struct allocations *allocations, struct family *family, u
         member_weigh(member, now);
         if (!scaling_is_ripe(&member->scaling))
             continue;
-        read_counts(member);
+        prepare_scaling(allocations, member);
         allocations->taken += scaling_step(&member->scaling, SCALE_IF_RIPE);
     }
     windows_plan(&family->windows, now, breakpoints_switch_ns(&family->breakpoints));
@@ -408,7 +418,7 @@ void allocations_release_tables(struct allocations *allocations)
     map_for_each (slot, &allocations->by_serial) {
         struct member_process *member = slot->pointer;
         member_weigh(member, 0);
-        read_counts(member);
+        prepare_scaling(allocations, member);
         allocations->taken += scaling_step(&member->scaling, SCALE_SAMPLES);
         retained_set_aside(&member->retained, &member->survivors);
     }
@@ -418,11 +428,8 @@ void allocations_end_profile(struct allocations *allocations)
 {
     end_open_windows(allocations);
     map_for_each (slot, &allocations->by_serial) {
-        struct member_process *member = slot->pointer;
-        if (member->family)
-            look_at_survivors(allocations, member);
-        read_counts(member);
-        complete(allocations, member);
+        prepare_scaling(allocations, slot->pointer);
+        complete(allocations, slot->pointer);
     }
 }
 

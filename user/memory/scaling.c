@@ -42,6 +42,12 @@ void scaling_take_counts(struct scaling *scaling, const struct allocated *counts
     scaling->has_begun = true;
 }
 
+void scaling_expect_moves(struct scaling *scaling)
+{
+    for (size_t pool = 0; pool < GC_POOLS; pool++)
+        scaling->strata[pool].may_count_moves = true;
+}
+
 void scaling_hold(struct scaling *scaling, struct allocation *allocation)
 {
     bool counts_pools = ruby_names_vm(&scaling->process->names)->walker.gc.allocated_count > 1;
@@ -72,12 +78,16 @@ static void add_without_stack(struct scaling *scaling, size_t pool, const char *
 }
 
 /* Rounding the running sum keeps the total whole. */
-static uint64_t add_held(struct scaling *scaling, const struct stratum *stratum, uint64_t objects)
+static uint64_t add_held(struct scaling *scaling, size_t pool)
 {
     struct sample_sink *sink = scaling->sink;
+    struct stratum *stratum = &scaling->strata[pool];
     double total = 0, so_far = 0;
     vec_for_each (held, &stratum->held)
         total += (*held)->estimate;
+    uint64_t objects = scaling->counted.by_pool[pool] - stratum->added;
+    if (stratum->may_count_moves && (double)objects > total)
+        objects = (uint64_t)total;
     uint64_t given = 0, samples = 0;
     vec_for_each (held, &stratum->held) {
         struct allocation *allocation = *held;
@@ -93,6 +103,7 @@ static uint64_t add_held(struct scaling *scaling, const struct stratum *stratum,
             sample_sink_count(sink, allocation->named.reasons, 1);
         samples++;
     }
+    stratum->added += given;
     return samples;
 }
 
@@ -100,6 +111,7 @@ static void begin_anew(struct scaling *scaling, size_t pool)
 {
     scaling->strata[pool].added = scaling->counted.by_pool[pool];
     scaling->strata[pool].since_ns = scaling->process->table->now;
+    scaling->strata[pool].may_count_moves = false;
     let_go(&scaling->strata[pool]);
 }
 
@@ -122,13 +134,10 @@ uint64_t scaling_step(struct scaling *scaling, enum scaling_urge urge)
 {
     uint64_t samples = 0;
     for (size_t pool = 0; pool < GC_POOLS; pool++) {
-        const struct stratum *stratum = &scaling->strata[pool];
-        if (!is_due(stratum, urge, scaling->process->table->now))
+        if (!is_due(&scaling->strata[pool], urge, scaling->process->table->now))
             continue;
-        if (stratum->held.count)
-            samples += add_held(scaling, stratum, scaling->counted.by_pool[pool] - stratum->added);
-        else
-            add_without_stack(scaling, pool, MARKER_UNATTRIBUTED);
+        samples += add_held(scaling, pool);
+        add_without_stack(scaling, pool, MARKER_UNATTRIBUTED);
         begin_anew(scaling, pool);
     }
     return samples;

@@ -11,6 +11,7 @@
 struct stratum {
     uint64_t added; /* the count up to which its objects are in the profile */
     uint64_t since_ns;
+    bool may_count_moves;
     allocation_list held;
 };
 
@@ -28,6 +29,13 @@ void scaling_deinit(struct scaling *scaling);
 
 /* The first counts are where the profile begins. Later ones may come out of order. */
 void scaling_take_counts(struct scaling *scaling, const struct allocated *counts);
+
+/*
+ * Ruby 2.7, and 3.4 on, count an object that compaction moves as allocated. So until they next
+ * begin anew, the strata give their samples no more than the estimates, and leave the rest
+ * unattributed.
+ */
+void scaling_expect_moves(struct scaling *scaling);
 
 /* It takes over an allocation that has its estimate. */
 void scaling_hold(struct scaling *scaling, struct allocation *allocation);

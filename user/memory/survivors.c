@@ -252,10 +252,14 @@ static void look(struct survivors *survivors, const struct ruby *ruby, const str
         survivors->compactions = gc->compactions;
         survivors->marked_ns = now;
     }
-    if (gc->compactions != survivors->compactions)
-        drop_moved(survivors);
+    bool was_compacting = survivors->is_compacting;
+    bool has_counted = gc->compactions != survivors->compactions;
     survivors->compactions = gc->compactions;
-    if (gc->flags & ruby->vm->walker.gc.compacting_flag)
+    survivors->is_compacting = gc->flags & ruby->vm->walker.gc.compacting_flag;
+    survivors->has_compacted = was_compacting || has_counted || survivors->is_compacting;
+    if (has_counted)
+        drop_moved(survivors);
+    if (survivors->is_compacting)
         return;
 
     read_classes(survivors, ruby, gc_markings(gc));

@@ -27,6 +27,8 @@ struct survivors {
     uint32_t markings;
     uint64_t major_markings;
     uint64_t compactions;
+    bool is_compacting;
+    bool has_compacted; /* at some time since the look before */
     uint64_t looked_ns;
     uint64_t marked_ns;      /* when `markings` was seen to change */
     uint64_t gc_interval_ns; /* lately */
