@@ -45,10 +45,12 @@ class AllocTest < E2ETest
     assert_sites truth, profile.stacks
   end
 
+  # Its first milliseconds have up to 100 more, as rbpf learns how fast they come.
   def test_the_rate_holds_however_fast_objects_come
     profile, = record_scene(Rubies.default, "fine", 5, flags: %w[-m alloc])
+    later = ["--since", "@#{(profile.json.values_at('start_unix_ns', 'duration_ns').sum / 1_000_000_000) - 3}"]
 
-    assert_in_delta 50, profile.samples / report("--metric", "time").seconds, 20
+    assert_in_delta 50, report(*later).samples / report(*later, "--metric", "time").seconds, 20
   end
 
   each_ruby("threads", Rubies.named(%w[2.7 3.4])) do |ruby|

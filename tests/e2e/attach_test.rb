@@ -172,7 +172,7 @@ class AttachTest < E2ETest
   # The loader must get to each one while it lives, which on a busy machine it sometimes cannot.
   each_ruby("processes that live 20 ms are named", Rubies.named(%w[2.7 system 3.4 4.0.6-stripped])) do |ruby|
     job = running(ruby, "class Brief; def job; measure(:job) { spin(0.012) }; end; end; Brief.new.job")
-    profile, child = record("--", "sh", "-c", 'for i in $(seq 25); do "$@"; done', "sh", job)
+    profile, child = record("--", "sh", "-c", 'for i in $(seq 60); do "$@"; done', "sh", job)
     assert_in_epsilon measured(child)["job"], profile.seconds("Brief#job"), 0.2, profile
   end
 

@@ -13,7 +13,8 @@ class FaultsTest < E2ETest
     assert_equal "faults", profile.json["mode"]
     assert_equal [profile.samples] * 2, [profile.counters.samples, profile.counters.taken - profile.counters.lost]
     %w[site_large site_small].each { |site| assert_in_epsilon truth["faults"][site], pages[site], 0.02, site }
-    assert_in_delta truth["faults"]["site_none"], pages.fetch("site_none", 0), 20
+    # The kernel's count also has the faults of the code that reads it.
+    assert_operator pages.fetch("site_none", 0), :<=, [truth["faults"]["site_none"], 20].min
     assert_operator profile.samples, :<, pages.values.sum / 10
   end
 
