@@ -62,7 +62,7 @@ class AllocTest < E2ETest
   end
 
   each_ruby("ractors", Rubies.named(%w[3.1 3.4 4.0.6])) do |ruby|
-    profile, truth = record_scene(ruby, "ractors", 2)
+    profile, truth = record_scene(ruby, "ractors", 3)
     found = by_site(profile.stacks)
 
     assert_operator misplaced(found, truth["sites"]), :<=, 0.04, "#{found} for #{truth['sites']}"
