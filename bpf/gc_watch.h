@@ -51,6 +51,15 @@ WALK_INLINE bool has_samples_at_risk(const struct gc_watch *watch, const struct 
            gc->major_runs != watch->major_runs;
 }
 
+/*
+ * Ruby 3.1 and 3.2 add to GC.total_time only just after they have left the collector. If that clock
+ * has been turned off instead, the next run ends the wait.
+ */
+WALK_INLINE bool awaits_time(const struct gc_watch *watch, const struct gc_reading *gc)
+{
+    return watch->was_timed && gc->runs == watch->runs_sent && gc->time_ns == watch->time_sent;
+}
+
 /* At a tick of the current task. */
 WALK_FUNCTION int watch_gc(walk_state cpu, __u32 pid)
 {
@@ -62,8 +71,11 @@ WALK_FUNCTION int watch_gc(walk_state cpu, __u32 pid)
     struct gc_watch *watch = &process->gc;
     record.header = (struct record_header){RECORD_GC, 0, pid, process->serial};
     watch->gc_ticks += record.gc.flags >> GC_RUNNING_BIT & 1;
-    if (gc_is_between_runs(&record.gc) && watch->runs_sent != record.gc.runs + 1) {
+    if (gc_is_between_runs(&record.gc) && watch->runs_sent != record.gc.runs + 1 &&
+        !awaits_time(watch, &record.gc)) {
         watch->runs_sent = record.gc.runs + 1;
+        watch->was_timed = record.gc.time_ns != watch->time_sent;
+        watch->time_sent = record.gc.time_ns;
         record.time = bpf_ktime_get_ns();
         record.gc_ticks = watch->gc_ticks;
         send(&record, sizeof(record), false);

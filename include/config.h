@@ -37,6 +37,8 @@ struct sampler_config {
 /* What BPF remembers of a program's collector and allocator. */
 struct gc_watch {
     __u64 runs_sent;  /* one more than GC.count in the last RECORD_GC */
+    __u64 time_sent;  /* GC.total_time in it */
+    __u64 was_timed;  /* that had grown since the record before */
     __u64 gc_ticks;   /* of the timers, while the collector ran */
     __u32 markings;   /* at the last tick */
     __u32 misses;     /* traps since the latest refill that were none */

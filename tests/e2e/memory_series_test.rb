@@ -37,6 +37,13 @@ class MemorySeriesTest < E2ETest
     assert_gc truth, profile.json["gc"]
   end
 
+  # Ruby 3.1 and 3.2 leave the collector a moment before they add to its clock, and some of these ticks fall between.
+  each_ruby("each of many short runs has its time once", Rubies.named(%w[3.1 3.2 3.4 4.0.6])) do |ruby|
+    profile, truth = record_scene(ruby, "minors", 0.5, flags: %w[--no-native -r 9999])
+
+    assert_equal truth["gc_ns"], (profile.json["gc"].sum { _1["pause_ns"] })
+  end
+
   def test_stat_and_top
     need_root
     target = start_workload(Rubies.default, "growth.rb")

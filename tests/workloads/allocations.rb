@@ -125,6 +125,14 @@ SCENES = {
     end
     { sites: sites }
   end,
+  "minors" => lambda do |seconds|
+    $ballast.clear
+    before = GC.total_time
+    finish = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID) + seconds
+    (GC.start(full_mark: false) || site_idle(10_000)) while Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID) < finish
+    GC.disable # which ends any run that is under way
+    { gc_ns: GC.total_time - before }
+  end,
   # One is there before the profiler. The others start later, and live briefly.
   "threads" => lambda do |seconds|
     $start << seconds / 2

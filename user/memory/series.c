@@ -132,7 +132,8 @@ static void read_collector(const struct memory_series *series, struct process_se
         return;
     reading->live_objects = ruby_count_live_objects(&ruby);
     reading->gc_runs = gc.runs;
-    if (!gc_is_between_runs(&gc) || (of->has_gc && gc.runs == of->gc.runs))
+    bool awaits_time = gc.time_ns && gc.time_ns == of->gc.time_ns;
+    if (!gc_is_between_runs(&gc) || (of->has_gc && (gc.runs == of->gc.runs || awaits_time)))
         return;
     struct followed followed = sampler->ops->followed(sampler, of->process->pid);
     if (followed.serial == of->process->serial)
