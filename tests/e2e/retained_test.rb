@@ -11,7 +11,7 @@ class RetainedTest < E2ETest
 
     assert_in_epsilon truth["live"]["site_leak"], retained["site_leak"], 0.2, profile.counters.inspect
     assert_operator retained["site_ring"], :<, 2.5 * truth["live"]["site_ring"]
-    assert_operator retained["site_garbage"], :<, 0.02 * retained["site_leak"]
+    assert_operator retained["site_garbage"], :<, 0.0032 * retained["site_leak"]
   end
 
   each_ruby("a leak is told from garbage of its class", Rubies.named(%w[2.7 3.1-stripped 3.2 3.3-stripped 3.4 4.0.2-stripped 4.0.6])) do |ruby|
@@ -29,7 +29,7 @@ class RetainedTest < E2ETest
     assert_operator profile.counters.reasons["compacted"], :>, 0
     assert_match(/process \d+ compacted its heap/, rbpf!("report", "--metric", "retained-objects").stdout)
     assert_in_epsilon truth["sites"]["site_leak"], retained["site_leak"], 0.2
-    assert_operator retained["site_garbage"], :<, 0.03 * retained["site_leak"]
+    assert_operator retained["site_garbage"], :<, 0.0048 * retained["site_leak"]
   end
 
   each_ruby("objects that compaction moves are put on no site", Rubies.named(%w[2.7 3.4])) do |ruby|
