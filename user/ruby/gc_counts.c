@@ -57,7 +57,8 @@ bool ruby_read_gc(const struct ruby *ruby, struct gc_reading *reading)
     struct ruby_reader reader;
     reader.vm.gc = ruby->vm->walker.gc;
     walk_bind(ruby->memory);
-    return ruby_read_gc_runs(&reader, reading);
+    /* The flags are read apart. With those from before it, a run that begins would seem over. */
+    return ruby_read_gc_runs(&reader, reading) && ruby_gc_flags(&reader.vm) == reading->flags;
 }
 
 uint64_t allocated_total(const struct allocated *allocated)
