@@ -45,7 +45,8 @@ class PlacesTest < E2ETest
     end
     assert_operator profile.counters.reasons["context_unreadable"], :>=,
                     profile.samples("Object#case_unreadable") { |stack| stack.include?("Object#work") }
-    assert_equal 0, profile.counters.unresolved, "#{profile.counters.reasons} #{profile.where('[unknown]')}"
+    # Ruby may have begun to boot before rbpf attached to it.
+    assert_equal profile.samples("[attaching]"), profile.counters.unresolved, "#{profile.counters.reasons} #{profile.where('[unknown]')}"
   end
 
   each_ruby "a class's own instance variables are read", Rubies.packaged do |ruby|
