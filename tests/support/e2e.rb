@@ -6,6 +6,7 @@ require "set"
 require "tmpdir"
 
 require_relative "child"
+require_relative "page_migration"
 require_relative "paths"
 require_relative "profile"
 require_relative "rails_server"
@@ -14,6 +15,8 @@ require_relative "rubies"
 # The base of every end-to-end test. Each test has a temporary folder, in which its commands run;
 # that folder and every process that the test started are gone when it ends.
 class E2ETest < Minitest::Test
+  include PageMigration
+
   LEFT_OUT = Set.new
   GAP = "[native frames missing]"
 
