@@ -230,6 +230,35 @@ Test(replay_wall, the_waits_of_a_ruby_before_it_is_examined_are_lost)
     cr_assert_eq(samples_in(profile, MADE_UP_PID, FIRST), 5);
 }
 
+static void wait_unreadably(unsigned ticks)
+{
+    run_ticks(10);
+    wait_in("second");
+    ruby_toggle_stack();
+    run_ticks(ticks);
+    ruby_toggle_stack();
+}
+
+Test(replay_wall, a_process_that_ends_while_it_is_read_has_no_unknown_stack)
+{
+    wait_unreadably(1);
+    ruby_exits(replayed.pid);
+    finish_recording();
+
+    assert_samples(FIRST, 10);
+    assert_samples("[unknown]", 0);
+    cr_assert_eq(profile->counters.reasons.count, 0);
+}
+
+Test(replay_wall, a_stack_that_stays_unreadable_is_counted)
+{
+    wait_unreadably(5);
+    finish_recording();
+
+    assert_samples("[unknown]", 5);
+    cr_assert_eq(reason_count(profile, "stack_unreadable"), 5);
+}
+
 Test(replay_wall, a_stopped_task_is_stopped_whatever_it_waited_for)
 {
     run_ticks(10);

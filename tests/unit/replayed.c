@@ -2,11 +2,13 @@
 
 #include <fcntl.h>
 #include <ftw.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 
 #include "base/text.h"
 #include "ruby/attach.h"
 #include "ruby/observer.h"
+#include "walk/target.h"
 
 #define METHOD_SLOTS 1024
 
@@ -70,6 +72,15 @@ void ruby_enters(const char *method)
 {
     cr_assert_gt(dprintf(real.input, "%s\n", method), 0);
     await_block();
+}
+
+void ruby_toggle_stack(void)
+{
+    const struct vm *vm = &real.vm.walker;
+    uint64_t place = memory_word(&real.memory.memory, vm->main_thread) + vm->thread.ec;
+    uint64_t ec = memory_word(&real.memory.memory, place) ^ WALK_NOWHERE;
+    struct iovec from = {&ec, sizeof(ec)}, to = {(void *)place, sizeof(ec)};
+    cr_assert_eq(process_vm_writev(replayed.pid, &from, 1, &to, 1, 0), sizeof(ec));
 }
 
 static void tell(__attribute__((unused)) void *context, const char *text)

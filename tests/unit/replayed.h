@@ -41,6 +41,9 @@ void replayed_destroy(void);
 /* Moves the Ruby's main thread to "first", "second" or "third". */
 void ruby_enters(const char *method);
 
+/* Makes that thread's stack unreadable, and the next call readable again. */
+void ruby_toggle_stack(void);
+
 /* Gives a pid the Ruby's folder of /proc, and takes it away. */
 void pid_appears(pid_t pid);
 void pid_vanishes(pid_t pid);

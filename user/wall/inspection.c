@@ -9,6 +9,9 @@
 
 #define RECENT_NS (100 * NS_PER_MS)
 
+#define UNREADABLE_REASONS \
+    (REASON_BIT(REASON_STACK_UNREADABLE) | REASON_BIT(REASON_FRAME_UNREADABLE))
+
 struct inspection {
     const struct inspector *inspector;
     struct thread_table *table;
@@ -106,6 +109,11 @@ static void enter_wait(const struct inspection *inspection, struct wall_thread *
                        const struct ruby_thread *view, enum task_state task, bool has_slept)
 {
     struct named_sample named = sample_thread(inspection, thread, view, task);
+    /* A thread or a process may end while it is being read, so only a second failure counts. */
+    bool was_unreadable = thread->is_unreadable;
+    thread->is_unreadable = named.reasons & UNREADABLE_REASONS;
+    if (thread->is_unreadable && !was_unreadable)
+        return;
     /* If it ran meanwhile, the stack may be torn, and its last wait is the better guess. */
     thread->is_unchanged = !has_changed(inspection, thread);
     if (thread->is_unchanged || !thread->has_wait)

@@ -23,7 +23,8 @@ struct wall_thread {
     bool is_unchanged; /* its last sample holds until its task changes */
     bool needs_naming; /* it was unchanged, but that sample's ids have been forgotten */
     bool has_wait;
-    bool is_overdue; /* its task has left the wait in `waits`, but no record has said so yet */
+    bool is_unreadable; /* its stack, when the loader last tried */
+    bool is_overdue;    /* its task has left the wait in `waits`, but no record has said so yet */
     struct named_sample wait; /* the last time that it was off the CPU, but for reported waits */
     struct thread_time time;
 
