@@ -84,3 +84,6 @@ named(:hot) { hot.call("hot") }
 sliced = ->(size) { [size].each_slice(size) { |(given)| work if given == 13 } }
 3000.times { sliced.call(1) }
 named(:hot_c_method) { sliced.call(13) }
+
+# A method cannot be named once its process has ended.
+sleep 0.05
