@@ -5,13 +5,13 @@
 module PageMigration
   def self.count = File.read("/proc/vmstat")[/^pgmigrate_success (\d+)/, 1].to_i
 
-  def run(is_second: false)
+  def run
     before = PageMigration.count
-    result = super()
+    result = super
     moved = PageMigration.count - before
-    return result if is_second || moved.zero? || result.passed? || result.skipped?
+    return result if moved.zero? || result.passed? || result.skipped?
 
-    puts "\nThe kernel moved #{moved} pages during this test, so it runs once more.\n#{result}"
-    self.class.new(name).run(is_second: true)
+    warn "\nThe kernel moved #{moved} pages during this test, so it runs once more.\n#{result}"
+    Minitest::Test.instance_method(:run).bind_call(self.class.new(name))
   end
 end
