@@ -5,11 +5,7 @@
 
 #include "ruby/private.h"
 
-enum {
-    OBJSPACE = 0x1000,
-    AT_REST = 0,
-    MARKING = 1
-};
+#define OBJSPACE 0x1000
 
 struct objspace {
     uint32_t flags;
