@@ -7,6 +7,17 @@ export BENCH_PROBE := $(abspath $(BUILD)/bench-probe)
 $(BUILD)/bench-probe: $(BUILD)/tests/bench/probe.o
 	$(LINK) -o $@ $^ -lbpf
 
+# BASELINE names a commit, whose build some parts measure beside this one.
+ifdef BASELINE
+export BASELINE_RBPF := $(abspath $(BUILD)/baseline/$(BASELINE)/build/rbpf)
+bench-needs: $(BASELINE_RBPF)
+
+$(BASELINE_RBPF):
+	mkdir -p $(BUILD)/baseline/$(BASELINE)
+	git archive $(BASELINE) | tar -x -C $(BUILD)/baseline/$(BASELINE)
+	$(MAKE) -C $(BUILD)/baseline/$(BASELINE) BUILD=build build/rbpf
+endif
+
 .PHONY: bench bench-needs $(BENCH_PARTS:%=bench-%)
 bench-needs: $(BUILD)/rbpf $(BUILD)/bench-probe
 	@packages/install build test

@@ -3,11 +3,14 @@
 require "fileutils"
 require "tmpdir"
 
+require_relative "../support/cpus"
 require_relative "../support/profile"
 require_relative "../support/rails_server"
+require_relative "rbspy"
 require_relative "recorder"
 require_relative "sample_cost"
 require_relative "scene"
+require_relative "summed_cost"
 
 # What the files in parts/ measure and print with. Each of them is a program of its own.
 module Bench
@@ -43,6 +46,9 @@ module Bench
       child&.kill
     end
 
+    # Keeps this process, and those that it starts from now on, to these CPUs.
+    def pin(*cpus) = Child.run("taskset", "--all-tasks", "--cpu-list", "--pid", cpus.join(","), Process.pid).check
+
     def probe(*arguments) = running(PROBE, *arguments) { |child| child.wait_for(/^ready/) && yield }
     def with_bpf_stats(&) = probe("stats", &)
 
@@ -50,10 +56,10 @@ module Bench
     def report(path) = Profile.new(Child.run(Paths::RBPF, "report", path, "--format", "json", "--frames", "all").check.stdout)
 
     # Yields a RailsServer that has warmed up and is under load.
-    def busy_rails(**options)
+    def busy_rails(clients: 4, **options)
       server = RailsServer.new(folder, yjit: true, **options)
       server.request(600)
-      server.under_load { yield server }
+      server.under_load(clients:) { yield server }
     ensure
       server&.kill
     end

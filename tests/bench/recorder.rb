@@ -7,9 +7,9 @@ module Bench
 
     def self.variants = Bench.chosen("VARIANTS", VARIANTS.keys)
 
-    def self.open(variant, *arguments, name: "bench")
+    def self.open(variant, *arguments, name: "bench", rbpf: Paths::RBPF)
       file = "#{Bench.folder}/#{name}.rbpf"
-      command = [Paths::RBPF, "record", *VARIANTS.fetch(variant), "-o", file, *arguments]
+      command = [rbpf, "record", *VARIANTS.fetch(variant), "-o", file, *arguments]
       Bench.running(command) { |child| yield new(child, file, native: variant == "rbpf-native") }
     end
 

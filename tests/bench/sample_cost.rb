@@ -70,18 +70,14 @@ module Bench
       end
     end
 
-    # At its own default rate, since it cannot keep up with ours, and without pausing the target,
-    # since a pause is not CPU time.
+    # At its own default rate, since it cannot keep up with ours.
     def under_rbspy(pid)
-      file = "#{Bench.folder}/rbspy.txt"
-      command = [Paths.tool("rbspy") || abort("rbspy is missing; run tests/provision/peers"), "record", "--silent",
-                 "--nonblocking", "--pid", pid, "--format", "collapsed", "--file", file, "--raw-file", "#{file}.gz"]
-      Bench.running(command) do |rbspy|
+      result = nil
+      stacks = Rbspy.record(pid) do |profiler_pid|
         sleep WARM_UP
-        result = gaps(profiler_pid: rbspy.pid)
-        rbspy.stop("INT").check
-        result.merge(samples: File.readlines(file).grep(/measured_window/).sum { |line| Integer(line.split.last) })
+        result = gaps(profiler_pid:)
       end
+      result.merge(samples: stacks.sum { |stack, count| stack.include?("measured_window") ? count : 0 })
     end
   end
 end

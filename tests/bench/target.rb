@@ -9,19 +9,7 @@ require "bundler/setup" if ARGV.first == "rails"
 require "json"
 
 require_relative "../support/child"
-
-# Each runs a block under an in-process profiler at 1,000 Hz, and returns the number of samples.
-# All use wall time, because timers on CPU time tick no faster than the scheduler.
-PEERS = {
-  "stackprof" => ->(&work) { StackProf.run(mode: :wall, interval: 1000, raw: true, &work)[:samples] },
-  "vernier" => ->(&work) { Vernier.profile(interval: 1000, &work).main_thread[:weights].sum },
-  "rperf" => ->(&work) { Rperf.start(frequency: 1000, mode: :wall, &work)[:sampling_count] },
-  "pf2" => lambda do |&work|
-    Pf2.start(interval_ms: 1, time_mode: :wall)
-    work.call
-    Pf2.stop[:collected_sample_count]
-  end
-}.freeze
+require_relative "peers"
 
 module Trial
   # One turn of the loop takes a tenth of this, and the cheapest interrupt several times as much.
@@ -47,11 +35,10 @@ module Trial
     def gaps(seconds:, peer: nil, profiler_pid: nil)
       return measured_window(seconds, profiler_pid) unless peer
 
-      require "#{ENV.fetch('PEERS_BUNDLE')}/gems/bundler/setup"
-      require peer
-      result = nil
-      samples = PEERS.fetch(peer).call { result = measured_window(seconds, nil) }
-      result.merge(samples:)
+      # Timers on CPU time tick no faster than the scheduler.
+      profiler = Peers.load(peer)
+      profiler.start(:wall, 1000)
+      measured_window(seconds, nil).merge(samples: profiler.stop)
     end
 
     # Spends each `step` seconds from `start` in a method of its own, so that a profile tells the time.

@@ -114,7 +114,7 @@ class WallTest < E2ETest
 
   def test_time_without_a_cpu_is_cpu_wait
     need_root
-    cpu = File.read("/proc/self/status")[/^Cpus_allowed_list:\s*(\d+)/, 1]
+    cpu = Cpus.allowed.first
     pinned = ->(source, name) { [need_tool("taskset"), "-c", cpu, running(Rubies.default, source, name:)] }
     start(pinned.call("loop { }", "competitor.rb"))
     profile, child = record("-m", "wall", "-r", 499, "--", pinned.call(<<~RUBY, "starved.rb"))

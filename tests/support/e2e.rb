@@ -6,6 +6,7 @@ require "set"
 require "tmpdir"
 
 require_relative "child"
+require_relative "cpus"
 require_relative "page_migration"
 require_relative "paths"
 require_relative "profile"

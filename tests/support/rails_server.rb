@@ -46,11 +46,13 @@ class RailsServer
   # The CPU time so far of the master and its workers.
   def cpu_seconds = [pid, *worker_pids].sum { |process| Child.cpu_seconds(process) }
 
-  # Sends `count` requests in all, and returns when they are answered.
+  def get(path) = connect { |http| fetch(http, path) }
+
+  # Sends `count` requests in all, and returns the seconds that each took to be answered.
   def request(count, paths: MIX, clients: 4)
     Array.new(clients) do
-      Thread.new { connect { |http| paths.cycle.take(count / clients).each { |path| fetch(http, path) } } }
-    end.each(&:join)
+      Thread.new { connect { |http| paths.cycle.take(count / clients).map { |path| latency(http, path) } } }
+    end.flat_map(&:value)
   end
 
   # Keeps `clients` connections busy while the block runs, and returns the block's value.
@@ -72,6 +74,12 @@ class RailsServer
 
   # The nil keeps a proxy in the environment out of it.
   def connect(&) = Net::HTTP.start("127.0.0.1", port, nil, &)
+
+  def latency(http, path)
+    start = Child.now
+    fetch(http, path)
+    Child.now - start
+  end
 
   def fetch(http, path)
     response = http.get(path)

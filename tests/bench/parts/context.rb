@@ -7,8 +7,7 @@ require_relative "../bench"
 
 LIMIT_PERCENT = 15
 
-# At one rate the timers would keep their distance, and the later would always find warmer caches.
-def rates_near(rate) = { with: rate, without: (rate * 0.98).round }
+def rates_near(rate) = { with: rate, without: Bench::SummedCost.rate_near(rate) }
 
 # The seconds of a sample, by recorder and part.
 def sample_costs(server, recorders, rates)

@@ -5,7 +5,6 @@
 require_relative "../bench"
 
 RATE = 99
-WALL = ["-m", "wall", "-r", RATE].freeze
 
 IDLE = <<~RUBY
   reader, _writer = IO.pipe
@@ -40,65 +39,49 @@ def with_script(source, *arguments, prefix: [])
   end
 end
 
-# The seconds of CPU that each part takes in a second, and those of the target.
-def usage(recorder, target)
-  used = Bench.with_bpf_stats do
-    Bench.growth(time: -> { Child.now }, target:, bpf: -> { recorder.bpf_seconds },
-                 loader: -> { recorder.cpu_seconds }) { sleep Bench.setting("WINDOW", 2) }
-  end
-  used.transform_values { |seconds| seconds / used[:time] }
+def print_cost(title, (own, baseline), limit)
+  floor = Bench::SampleCost.floor * RATE
+  Bench.figure(title, 100 * (floor + own.values.sum), "%", limit:)
+  Bench.figure("  BPF, with the scheduler's hooks", 100 * own[:bpf], "%")
+  Bench.figure("  loader", 100 * own[:loader], "%")
+  Bench.figure("  the baseline, in all", 100 * (floor + baseline.values.sum), "%") if baseline
 end
 
-def rails(floor)
+def rails
   Bench.heading "Wall mode: threaded Rails under load, at #{RATE} Hz"
   Bench.busy_rails do |server|
     Bench::Recorder.variants.each do |variant|
-      Bench::Recorder.open(variant, *WALL, "-p", server.pid) do |recorder|
-        recorder.wait_for_timers
-        sleep Bench.setting("WARM_UP", 20)
-        rounds = Bench.rounds(3) { usage(recorder, -> { server.cpu_seconds }) }
-        raise "rbpf recorded no waiting" if recorder.stop.samples { |stack| stack.state == "gvl_wait" }.zero?
+      Bench::SummedCost.open(variant, "-m", "wall", "-p", server.pid, rate: RATE) do |cost|
+        shares = cost.measure(warm_up: 20) { server.cpu_seconds }
+        raise "rbpf recorded no waiting" if cost.recorder.stop.samples { |stack| stack.state == "gvl_wait" }.zero?
 
-        bpf, loader = %i[bpf loader].map { |part| 100 * Bench.median(rounds.map { |used| used[part] / used[:target] }) }
-        Bench.figure("#{variant}: all CPU, against the server's", (100 * floor * RATE) + bpf + loader, "%", limit: 1)
-        Bench.figure("  BPF, with the scheduler's hooks", bpf, "%")
-        Bench.figure("  loader", loader, "%")
+        print_cost("#{variant}: all CPU, against the server's", shares, variant == "rbpf" ? 0.6 : 0.8)
       end
     end
   end
 end
 
-def idle(floor)
+# Yields the profile.
+def against_one_core(title, limit, script, *arguments)
+  with_script(script, *arguments) do |child|
+    Bench::SummedCost.open("rbpf", "-m", "wall", "-p", child.pid, rate: RATE) do |cost|
+      shares = cost.measure(warm_up: 1.5) { Child.now }
+      yield cost.recorder.stop
+      print_cost("#{title}: all CPU, against one core", shares, limit)
+    end
+  end
+end
+
+def idle
   Bench.heading "Wall mode: 200 idle threads, at #{RATE} Hz"
   { "alone" => [], "beside a busy one" => ["busy"] }.each do |name, arguments|
-    with_script(IDLE, *arguments) do |child|
-      Bench::Recorder.open("rbpf", *WALL, "-p", child.pid) do |recorder|
-        recorder.wait_for_timers
-        sleep 1
-        rounds = Bench.rounds(3) { usage(recorder, -> { 0 }) }
-        raise "rbpf missed some threads" if recorder.stop.stacks.map(&:tid).uniq.size < 201
-
-        cost = (floor * RATE) + Bench.median(rounds.map { |used| used[:bpf] + used[:loader] })
-        Bench.figure("#{name}: all CPU, against one core", 100 * cost, "%", limit: 1)
-      end
-    end
+    against_one_core(name, 0.5, IDLE, *arguments) { |profile| raise "rbpf missed some threads" if profile.stacks.map(&:tid).uniq.size < 201 }
   end
 end
 
 def wake_ups
   Bench.heading "Wall mode: 300 threads that each wake 25 times a second, at #{RATE} Hz"
-  with_script(WAKING) do |child|
-    Bench::Recorder.open("rbpf", *WALL, "-p", child.pid) do |recorder|
-      recorder.wait_for_timers
-      sleep 1.5
-      rounds = Bench.rounds(3) { usage(recorder, -> { 0 }) }
-      raise "rbpf counted no waits" if recorder.stop.where("IO.select").sum(&:waits).zero?
-
-      bpf, loader = %i[bpf loader].map { |part| 100 * Bench.median(rounds.map { |used| used[part] }) }
-      Bench.figure("loader, against one core", loader, "%", limit: 3)
-      Bench.figure("BPF, against one core", bpf, "%")
-    end
-  end
+  against_one_core("rbpf", 2, WAKING) { |profile| raise "rbpf counted no waits" if profile.where("IO.select").sum(&:waits).zero? }
 end
 
 def trips_a_second(child)
@@ -114,7 +97,7 @@ end
 # Each round with rbpf stands between two without, since the machine's speed drifts.
 def slowdown(child)
   before = trips_a_second(child)
-  profiled = Bench::Recorder.open("rbpf", *WALL, "-p", child.pid) do |recorder|
+  profiled = Bench::Recorder.open("rbpf", "-m", "wall", "-r", RATE, "-p", child.pid) do |recorder|
     recorder.wait_for_timers
     sleep 0.1
     trips_a_second(child).tap { recorder.stop }
@@ -124,11 +107,10 @@ end
 
 def ping_pong
   Bench.heading "Wall mode: two threads that pass messages, at #{RATE} Hz"
-  cpu = File.read("/proc/self/status")[/^Cpus_allowed_list:\s*(\d+)/, 1]
-  { "on any CPU" => [], "on one CPU" => ["taskset", "-c", cpu] }.each do |name, prefix|
+  { "on any CPU" => [], "on one CPU" => ["taskset", "-c", Cpus.allowed.first] }.each do |name, prefix|
     with_script(PING_PONG, prefix:) do |child|
       ratios, speeds = Bench.rounds(15) { slowdown(child) }.transpose
-      Bench.figure("#{name}: slower by", 100 * (Bench.median(ratios) - 1), "%", limit: 5)
+      Bench.figure("#{name}: slower by", 100 * (Bench.median(ratios) - 1), "%", limit: 3)
       Bench.figure("  a round trip without rbpf", 1e6 / Bench.median(speeds), "us")
     end
   end
@@ -148,9 +130,9 @@ def snapshot
 end
 
 scenes = Bench.chosen("SCENES", %w[rails idle wake-ups ping-pong snapshot])
-floor = Bench::SampleCost.floor if scenes.intersect?(%w[rails idle])
-rails(floor) if scenes.include?("rails")
-idle(floor) if scenes.include?("idle")
+Bench::SampleCost.floor if scenes.intersect?(%w[rails idle wake-ups])
+rails if scenes.include?("rails")
+idle if scenes.include?("idle")
 wake_ups if scenes.include?("wake-ups")
 ping_pong if scenes.include?("ping-pong")
 snapshot if scenes.include?("snapshot")

@@ -1,0 +1,21 @@
+# frozen_string_literal: true
+
+# The blog, with an in-process profiler to start and stop: /profiler/start/MODE and /profiler/stop.
+# PEER names it. Stopping answers with the number of samples.
+require_relative "config/environment"
+require_relative "../bench/peers"
+
+peer = Peers.load(ENV.fetch("PEER")) if ENV.key?("PEER")
+
+# A full marking falls in one twin's window and not in the other's, and takes longer than any profiler.
+GC.config(rgengc_allow_full_mark: false)
+
+map "/profiler/start" do
+  run ->(env) { [200, {}, []].tap { peer.start(env["PATH_INFO"].delete("/").to_sym, Integer(ENV.fetch("PEER_RATE"))) } }
+end
+
+map "/profiler/stop" do
+  run ->(_) { [200, {}, [peer.stop.to_s]] }
+end
+
+run Rails.application
