@@ -25,33 +25,42 @@ WALK_FUNCTION int fault_share(__u64 key)
     return share && all ? share * take_share(all, config.fault_interval_ns, FAULT_BURST) : 0;
 }
 
-SEC("perf_event")
-int on_fault(struct bpf_perf_event_data *context)
+WALK_INLINE void sample_fault(struct bpf_perf_event_data *context, const struct followed *process,
+                              __u32 pid, __u32 share, __u64 now)
 {
-    __u32 pid = current_process_id();
-    const struct followed *process = bpf_map_lookup_elem(&followed, &pid);
-    if (!process)
-        return 0;
     struct record_header header = {RECORD_FAULT, generation, pid, process->serial};
     const struct target *target = bpf_map_lookup_elem(&targets, &header.serial);
     walk_state cpu = bpf_get_smp_processor_id();
     struct scratch *scratch = scratch_of(cpu);
     if (!target || !target->is_ruby || !scratch)
-        return 0;
+        return;
 
     struct ruby_reader *reader = &scratch->ruby.reader;
     __u32 tid = current_thread_id();
     begin_ruby_sample(scratch, target);
     __u64 ec = ruby_find_ec(cpu, &reader->vm, task_thread_pointer(current_task()));
     struct sample_record *sample = &scratch->sample;
-    sample->faults =
-        fault_share(site_key(reader, &reader->vm, ec, tid, task_instruction(&context->regs)));
+    sample->faults = (__u64)share * fault_share(site_key(reader, &reader->vm, ec, tid,
+                                                         task_instruction(&context->regs)));
     if (!sample->faults)
-        return 0;
-    begin_sample(sample, header, bpf_ktime_get_ns(), tid);
+        return;
+    begin_sample(sample, header, now, tid);
     if (ec)
         sample->failure = sample_ruby(cpu, ec);
     if (!sample->is_excluded)
         finish_sample(context, cpu, scratch, target, process, true);
+}
+
+SEC("perf_event")
+int on_fault(struct bpf_perf_event_data *context)
+{
+    __u32 pid = current_process_id();
+    const struct followed *process = bpf_map_lookup_elem(&followed, &pid);
+    __u32 share = process ? lowered_share() : 0;
+    if (!process || !share)
+        return 0;
+    __u64 now = bpf_ktime_get_ns();
+    sample_fault(context, process, pid, share, now);
+    count_busy(now);
     return 0;
 }

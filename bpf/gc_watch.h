@@ -70,7 +70,7 @@ WALK_FUNCTION int watch_gc(walk_state cpu, __u32 pid)
         return 0;
     struct gc_watch *watch = &process->gc;
     record.header = (struct record_header){RECORD_GC, 0, pid, process->serial};
-    watch->gc_ticks += record.gc.flags >> GC_RUNNING_BIT & 1;
+    watch->gc_ticks += (record.gc.flags >> GC_RUNNING_BIT & 1) << (timer_state.halvings & 31);
     if (gc_is_between_runs(&record.gc) && watch->runs_sent != record.gc.runs + 1 &&
         !awaits_time(watch, &record.gc)) {
         watch->runs_sent = record.gc.runs + 1;

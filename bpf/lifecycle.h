@@ -24,30 +24,50 @@ WALK_INLINE void announce(struct process_record *record, bool urgent)
         COUNT(events_lost);
 }
 
-SEC("raw_tp/sched_process_fork")
-int on_fork(struct bpf_raw_tracepoint_args *context)
+/* Call it once the new thread, process or program can be found. It needs the CPUs' timers. */
+WALK_INLINE void count_task(void)
 {
-    struct task_struct *child = (struct task_struct *)context->args[1];
-    if (BPF_CORE_READ(child, pid) != BPF_CORE_READ(child, tgid))
-        return 0;
-    __u32 parent_pid = current_process_id(), pid = process_id_of(child);
-    const struct followed *parent = bpf_map_lookup_elem(&followed, &parent_pid);
+    if (!config.thread_timers)
+        return;
+    __sync_fetch_and_add(&timer_state.tasks, 1);
+    struct record_header record = {.kind = RECORD_WAKE};
+    if (timer_state.are_on_threads)
+        send(&record, sizeof(record), true);
+}
+
+WALK_INLINE void follow_fork(const struct followed *parent, __u32 pid)
+{
     if (!parent || !config.follow_children) {
         /* An earlier owner of the pid may have left an entry. */
         bpf_map_delete_elem(&followed, &pid);
-        return 0;
+        return;
     }
 
     struct process_record record = new_program(RECORD_FORK, pid, parent->serial);
     struct followed entry = {.serial = record.header.serial, .since_ns = record.time};
     if (bpf_map_update_elem(&followed, &pid, &entry, BPF_ANY)) {
         COUNT(not_followed);
-        return 0;
+        return;
     }
     const struct target *target = bpf_map_lookup_elem(&targets, &record.parent);
     record.inherited = target && !bpf_map_update_elem(&targets, &entry.serial, target, BPF_ANY);
     announce(&record, !record.inherited);
     count_allocated(&record.header, COUNTED_AT_FORK);
+}
+
+SEC("raw_tp/sched_process_fork")
+int on_fork(struct bpf_raw_tracepoint_args *context)
+{
+    struct task_struct *child = (struct task_struct *)context->args[1];
+    bool is_process = BPF_CORE_READ(child, pid) == BPF_CORE_READ(child, tgid);
+    if (!is_process && !config.thread_timers)
+        return 0;
+    __u32 parent_pid = current_process_id();
+    const struct followed *parent = bpf_map_lookup_elem(&followed, &parent_pid);
+    if (is_process)
+        follow_fork(parent, process_id_of(child));
+    if (parent)
+        count_task();
     return 0;
 }
 
@@ -65,6 +85,7 @@ int on_exec(__attribute__((unused)) struct bpf_raw_tracepoint_args *context)
     entry->since_ns = record.time;
     entry->gc = (struct gc_watch){0};
     announce(&record, true);
+    count_task();
     return 0;
 }
 

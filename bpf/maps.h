@@ -11,6 +11,8 @@ const volatile struct sampler_config config = {0};
 /* The loader raises this when it wants to forget the stacks that it knows. */
 __u32 generation;
 
+struct timer_state timer_state;
+
 /* When the loader last drained the ring buffer, and whether a new method has been sent since. */
 __u64 drained_ns;
 bool names_wait;
@@ -79,6 +81,25 @@ WALK_INLINE struct sampler_counters *own_counters(__u32 of_generation)
     } while (0)
 
 #define COUNT(counter) COUNT_IN(generation, counter)
+
+/* One longer than this has most likely been held up by the host of a virtual machine. */
+#define MAX_SAMPLE_NS 1000000
+
+/* Counts the time from `since` as rbpf's own. */
+WALK_INLINE void count_busy(__u64 since)
+{
+    __u64 busy = bpf_ktime_get_ns() - since;
+    struct sampler_counters *counted = own_counters(generation);
+    if (counted)
+        counted->busy_ns += busy < MAX_SAMPLE_NS ? busy : MAX_SAMPLE_NS;
+}
+
+/* For how many waits or page faults this one stands, while the rate is lowered: zero for most. */
+WALK_INLINE __u32 lowered_share(void)
+{
+    __u32 share = 1U << (timer_state.halvings & 31);
+    return share == 1 || !(bpf_get_prandom_u32() & (share - 1)) ? share : 0;
+}
 
 /* Waking the loader costs more than a sample, so records wait for its timer unless `urgent`. */
 WALK_INLINE bool send(void *record, __u64 size, bool urgent)

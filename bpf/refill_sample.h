@@ -100,6 +100,8 @@ int on_refill(struct bpf_perf_event_data *context)
     struct sample_record *sample = &scratch->sample;
     sample->failure = sample_ruby(cpu, ec);
     sample->refill.cost_ns = bpf_ktime_get_ns() - sample->time;
+    COUNT(interrupts);
+    count_busy(sample->time);
     bool urgent =
         names_are_due(&scratch->ruby, sample->time, scratch->followed_since) || scratch->is_awaited;
     if (!scratch->ring_full && send_sample(scratch, urgent))

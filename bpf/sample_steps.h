@@ -9,6 +9,7 @@ WALK_INLINE void begin_sample(struct sample_record *sample, struct record_header
     sample->header = header;
     sample->time = now;
     sample->tid = tid;
+    sample->halvings = timer_state.halvings;
     sample->ruby_stack = stack_root_id(&sample->header);
     sample->thread = 0;
     sample->thread_proc = 0;

@@ -19,6 +19,7 @@ struct steal_account {
     __u64 owed;   /* steal time for which no tick has been passed over */
     __u64 missed; /* time for which none came lately, and that no steal time has explained yet */
     __u64 missed_at;
+    __u64 foreign; /* ticks of other processes, since the last of a followed one */
 };
 
 /* Takes from both times as much as the shorter has. */
@@ -29,10 +30,19 @@ WALK_INLINE void cancel_out(__u64 *stolen, __u64 *missed)
     *missed -= common;
 }
 
+/* All that a tick of some other process takes. */
+WALK_INLINE void steal_account_pass(struct steal_account *account)
+{
+    account->foreign++;
+}
+
 /* Whether to pass over the tick that has come at `now`. `stolen` is the kernel's total. */
 WALK_INLINE bool steal_account_tick(struct steal_account *account, __u64 now, __u64 period,
                                     __u64 stolen)
 {
+    __u64 foreign = account->foreign;
+    account->foreign = 0;
+    account->due += account->due ? foreign * period : 0;
     if (now < account->due || !account->due)
         account->due = now;
     __u64 missed = (now - account->due) / period * period;
@@ -51,7 +61,7 @@ WALK_INLINE bool steal_account_tick(struct steal_account *account, __u64 now, __
         account->missed_at = now;
     }
 
-    account->owed += fresh;
+    account->owed += fresh / (foreign + 1);
     if (account->owed < period)
         return false;
     account->owed -= period;

@@ -149,7 +149,9 @@ WALK_FUNCTION int send_wait(walk_state cpu, __u32 failure, __u32 state)
     /* The rest of the ring is kept for the timers' samples, and for the ends of open waits. */
     bool has_room = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < 2ULL * config.wake_threshold;
     bool urgent = names_are_due(&scratch->ruby, sample->time, waiting->followed_since);
-    return has_room && send_sample(scratch, urgent) ? TASK_REPORTED : lose_wait(sample);
+    bool is_sent = has_room && send_sample(scratch, urgent);
+    count_busy(sample->time);
+    return is_sent ? TASK_REPORTED : lose_wait(sample);
 }
 
 /* Zero if the wait is to be sent, and its sample has been begun. Otherwise as sample_wait(). */
@@ -169,6 +171,9 @@ WALK_FUNCTION int begin_wait(walk_state cpu, __u32 pid, __u32 tid, __u32 history
     if (awaits_c_mutex(&waiting->call))
         return TASK_WAS_PREEMPTED;
 
+    __u32 share = lowered_share();
+    if (!share)
+        return TASK_SLEPT_UNSENT;
     struct ruby_reader *reader = &scratch->ruby.reader;
     __u64 ec = waiting->ec = find_sleepers_ec(cpu, reader, &target->vm, tid);
     /* The depth of the native stack tells a wait for I/O from the one for the GVL after it. */
@@ -184,7 +189,7 @@ WALK_FUNCTION int begin_wait(walk_state cpu, __u32 pid, __u32 tid, __u32 history
                  bpf_ktime_get_ns(), tid);
     begin_ruby_sample(scratch, target);
     scratch->sample.wait = (struct wait_facts){
-        .count = count,
+        .count = count * share,
         .flags = flag_if(history & TASK_WAS_PREEMPTED, WAIT_AFTER_PREEMPTION) |
                  flag_if(history & TASK_SLEPT_UNSENT, WAIT_AFTER_UNSENT_SLEEP),
     };

@@ -19,7 +19,8 @@ enum sampled {
 /* Fixed before the programs load. */
 struct sampler_config {
     __u32 pid_namespace; /* the loader's, by inode number; zero for the first */
-    __u32 period_ns;
+    __u32 period_ns;     /* at the rate that was asked for */
+    __u32 thread_timers; /* the loader may use them */
     __u32 follow_children;
     __u32 native;
     __u32 gauge;
@@ -34,12 +35,25 @@ struct sampler_config {
     __u32 fault_interval_ns; /* between the samples of a CPU, in the long run */
 };
 
+/* Set in the period of a thread's timer, and not in a CPU's. BPF has no other way to tell. */
+#define THREAD_TIMER_BIT 1ULL
+
+struct timer_state {
+    /* The loader sets these. */
+    __u32 halvings;       /* of the rate, for --max-overhead */
+    __u32 are_on_threads; /* the ticks of the other kind are passed over */
+
+    /* BPF counts these. */
+    __u64 tasks; /* threads, processes and programs that followed processes have started */
+    __u64 cpu_changes;
+};
+
 /* What BPF remembers of a program's collector and allocator. */
 struct gc_watch {
     __u64 runs_sent;  /* one more than GC.count in the last RECORD_GC */
     __u64 time_sent;  /* GC.total_time in it */
     __u64 was_timed;  /* that had grown since the record before */
-    __u64 gc_ticks;   /* of the timers, while the collector ran */
+    __u64 gc_ticks;   /* periods, while the collector ran */
     __u32 markings;   /* at the last tick */
     __u32 misses;     /* traps since the latest refill that were none */
     __u64 major_runs; /* at the last tick that saw a new marking */
@@ -84,6 +98,10 @@ struct sampler_counters {
     __u64 throttles;       /* counted by the loader, from the timers' events */
     __u64 gauge_readings;
     __u64 gauge_speeds; /* their sum, in loops a second */
+    __u64 sampled_ns;   /* these four are of all followed processes */
+    __u64 switches;     /* only with `thread_timers` */
+    __u64 interrupts;   /* of timers and breakpoints, and switches that stop a timer */
+    __u64 busy_ns;      /* in the programs that take samples */
 };
 
 /* One slot of the tables in which the Ruby walker remembers the ids of methods and segments. */

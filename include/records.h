@@ -16,9 +16,10 @@ enum record_kind {
     RECORD_FORK,
     RECORD_EXEC,
     RECORD_EXIT,
-    RECORD_ANY_EXEC, /* some process has run exec */
-    RECORD_MOVE,     /* some process has changed its cgroup */
-    RECORD_WAKE,     /* a watched task has changed its state */
+    RECORD_ANY_EXEC,   /* some process has run exec */
+    RECORD_MOVE,       /* some process has changed its cgroup */
+    RECORD_WAKE,       /* a watched task has changed its state, or a new one needs a timer */
+    RECORD_FIRST_TICK, /* a `struct task_record`, for the sampler itself */
 
     /* Wall mode's waits. */
     RECORD_BLOCKED, /* a `struct sample_record` of a thread that leaves its CPU to sleep */
@@ -160,7 +161,8 @@ struct sample_record {
     __u32 gc_stamp;    /* while this is the same, no object's address is used again */
     __u32 values_size;
     __u32 activity;    /* enum activity */
-    __u32 is_excluded; /* by --when; such a sample has no stack, and is sent only in wall mode */
+    __u16 is_excluded; /* by --when; such a sample has no stack, and is sent only in wall mode */
+    __u16 halvings;    /* of the rate, when it was taken */
     __u32 tid;
     __u16 failure; /* enum reason_id */
     __u16 thread_name_length;

@@ -18,3 +18,10 @@ static inline uint64_t monotonic_ns(void)
 {
     return clock_ns(CLOCK_MONOTONIC);
 }
+
+/* A time to wait that ends no later than `due_ns` on that clock. */
+static inline uint64_t shorten_timeout(uint64_t timeout_ns, uint64_t due_ns)
+{
+    uint64_t now = monotonic_ns(), left = due_ns > now ? due_ns - now : 0;
+    return left < timeout_ns ? left : timeout_ns;
+}

@@ -42,6 +42,13 @@ static bool take_rate(void *settings, char *value, struct error *err)
     return true;
 }
 
+static bool take_max_overhead(void *settings, char *value, struct error *err)
+{
+    struct recorder_options *options = settings;
+    return parse_percent(value, 100, &options->max_overhead, err) ||
+           fail_within(err, "--max-overhead");
+}
+
 static bool take_label(void *settings, char *key, struct error *err)
 {
     struct recorder_options *options = settings;
@@ -105,6 +112,8 @@ const struct option_row sampling_options[] = {
      "samples a second (99, or 999 for a COMMAND;\n"
      "of memory 50, or 200 for a COMMAND)",
      CALLS_ON(take_rate, struct sampling, recorder)},
+    {0, "max-overhead", "PERCENT", "sample less often while rbpf costs more than this (25)",
+     CALLS_ON(take_max_overhead, struct sampling, recorder)},
     {0, "label", "KEY",
      "tag samples with Thread.current[:KEY] or Fiber[:KEY]; or\n"
      "NAME=KEY[:field].@ivar, or 'NAME=Worker#perform:self.@id'",

@@ -22,6 +22,7 @@ struct allocations {
     uint32_t rate;
     bool has_filter;
     uint64_t trap_ns;
+    uint32_t halvings; /* of that rate, and of the timers' */
     struct map by_serial;
     VEC(struct family *) families;
     uint64_t closed_ns; /* when the windows that were due were closed, in this step */
@@ -68,6 +69,18 @@ void allocations_destroy(struct allocations *allocations)
         family_destroy(*family);
     vec_deinit(&allocations->families);
     free(allocations);
+}
+
+static uint32_t present_rate(const struct allocations *allocations)
+{
+    return allocations->rate >> allocations->halvings ?: 1;
+}
+
+void allocations_lower_rate(struct allocations *allocations, uint32_t halvings)
+{
+    allocations->halvings = halvings;
+    vec_for_each (family, &allocations->families)
+        (*family)->windows.rate = present_rate(allocations);
 }
 
 static void set_allocator(const struct member_process *member, const struct allocator *allocator)
@@ -157,8 +170,8 @@ static void try_to_begin(struct allocations *allocations, struct member_process 
         keep_seeking(allocations, member);
         return;
     }
-    struct family *family =
-        family_create(allocations->processes->sampler, ruby.vm, &allocator, allocations->rate);
+    struct family *family = family_create(allocations->processes->sampler, ruby.vm, &allocator,
+                                          present_rate(allocations));
     vec_push(&allocations->families, family);
     if (!family_join(family, member, NULL, &err)) {
         read_counts(member);
@@ -267,7 +280,7 @@ static void take_counts(struct allocations *allocations, struct member_process *
     member->has_marked |= record->has_marked;
     if (!member->family)
         return;
-    member->family->windows.cpu_ns += allocations->sink->period_ns;
+    member->family->windows.cpu_ns += allocations->sink->period_ns << allocations->halvings;
     struct error err;
     if (record->is_missing &&
         !fail(&err, "this build of Ruby refills its pages in a way that rbpf cannot read"))
@@ -287,11 +300,6 @@ void allocations_take_record(struct allocations *allocations, const struct recor
         take_refill(allocations, member, (const struct sample_record *)record);
 }
 
-static uint64_t shorten(uint64_t timeout_ns, uint64_t due_ns, uint64_t now)
-{
-    return due_ns <= now ? 0 : due_ns - now < timeout_ns ? due_ns - now : timeout_ns;
-}
-
 uint64_t allocations_before_wait(struct allocations *allocations, uint64_t timeout_ns)
 {
     uint64_t now = monotonic_ns(), due_ns = UINT64_MAX;
@@ -306,7 +314,7 @@ uint64_t allocations_before_wait(struct allocations *allocations, uint64_t timeo
             due_ns = look_ns < due_ns ? look_ns : due_ns;
         }
     }
-    return shorten(timeout_ns, due_ns, monotonic_ns());
+    return shorten_timeout(timeout_ns, due_ns);
 }
 
 static bool window_is_over(const struct family *family, uint64_t now)

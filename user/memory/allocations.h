@@ -11,6 +11,9 @@ struct allocations *allocations_create(struct process_table *processes, struct n
                                        struct error *err);
 void allocations_destroy(struct allocations *allocations);
 
+/* Halves the rate so many times, as that of the timers has been. */
+void allocations_lower_rate(struct allocations *allocations, uint32_t halvings);
+
 /* `parent` is the Ruby that forked it, or NULL. */
 void allocations_add_process(struct allocations *allocations, struct followed_process *process,
                              const struct followed_process *parent);

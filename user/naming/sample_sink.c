@@ -33,15 +33,15 @@ void sample_sink_count(struct sample_sink *sink, unsigned reasons, uint64_t samp
 }
 
 void sample_sink_add(struct sample_sink *sink, const struct named_sample *named, uint64_t time,
-                     uint64_t periods)
+                     uint64_t ticks, uint32_t halvings)
 {
     if (!named->context)
         return;
-    uint64_t end = sample_sink_offset(sink, time), weight = periods * sink->period_ns;
+    uint64_t end = sample_sink_offset(sink, time), weight = ticks * sink->period_ns << halvings;
     add(sink, named,
-        (struct sample){end > weight ? end - weight : 0, weight, periods, .metric = METRIC_TIME});
+        (struct sample){end > weight ? end - weight : 0, weight, ticks, .metric = METRIC_TIME});
     if (!mode_is_of_memory(sink->profile->mode))
-        sample_sink_count(sink, named->reasons, periods);
+        sample_sink_count(sink, named->reasons, ticks);
 }
 
 void sample_sink_add_memory(const struct sample_sink *sink, const struct named_sample *named,
@@ -57,7 +57,7 @@ void sample_sink_add_record(struct sample_sink *sink, const struct named_sample 
                             const struct sample_record *record)
 {
     if (record->header.kind != RECORD_FAULT) {
-        sample_sink_add(sink, named, record->time, 1);
+        sample_sink_add(sink, named, record->time, 1, record->halvings);
         return;
     }
     sample_sink_add_memory(sink, named, record->time, 1, MEMORY_BYTES,

@@ -23,16 +23,16 @@ static inline const char *stack_leaf_name(const struct profile *profile, uint32_
 /* Begin it with the first three members, and zeroes; and again for each new profile. */
 struct sample_sink {
     struct profile *profile;
-    uint64_t period_ns;
-    uint64_t start_ns; /* of the profile, on the monotonic clock */
+    uint64_t period_ns; /* at the rate that was asked for */
+    uint64_t start_ns;  /* of the profile, on the monotonic clock */
     uint64_t reasons[REASON_COUNT];
     uint64_t waits_lost;   /* by the loader; those that the sampler loses come on top */
     uint32_t waits_metric; /* zero until it is needed */
 };
 
-/* For the `periods` that ended at `time`. */
+/* For the `ticks` that ended at `time`, of a rate that had been halved so many times. */
 void sample_sink_add(struct sample_sink *sink, const struct named_sample *named, uint64_t time,
-                     uint64_t periods);
+                     uint64_t ticks, uint32_t halvings);
 
 /* One of the sampler's own: a tick, or page faults. */
 void sample_sink_add_record(struct sample_sink *sink, const struct named_sample *named,

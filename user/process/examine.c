@@ -129,7 +129,7 @@ static void settle_samples(struct followed_process *process)
 void examiner_take_sample(struct followed_process *process, const struct sample_record *sample)
 {
     struct examination *examination = &process->examination;
-    struct early_sample early = {sample->time, sample->tid};
+    struct early_sample early = {sample->time, sample->tid, sample->halvings};
     if (process->state == PROCESS_RUBY && !process->was_running)
         hand_over(process, &early);
     if (process->state != PROCESS_EXAMINING)
@@ -202,7 +202,7 @@ static uint64_t end_of_early_samples(const struct examiner *examiner,
 {
     uint64_t since = unseen_since(examination), count = examination->dropped_samples;
     vec_for_each (sample, &examination->samples)
-        count += sample->time > since;
+        count += (uint64_t)(sample->time > since) << sample->halvings;
     return since + count * examiner->period_ns;
 }
 

@@ -25,6 +25,7 @@ enum process_state {
 struct early_sample {
     uint64_t time;
     uint32_t tid;
+    uint32_t halvings;
 };
 
 /* What examine.c keeps until it knows what a process is. */

@@ -13,6 +13,7 @@
 #include "process/discovery.h"
 #include "process/usage.h"
 #include "recorder/counts.h"
+#include "recorder/overhead.h"
 #include "sampler/bpf.h"
 #include "wall/wall.h"
 
@@ -47,6 +48,10 @@ struct recorder {
     struct address_spaces *spaces;
     struct wall *wall;
     struct allocations *allocations;
+
+    struct overhead overhead; /* all zeroes without a ceiling */
+    uint64_t interrupt_ns;
+    uint32_t most_halvings; /* in the present profile */
 
     uint64_t maintained_ns;
     uint64_t events_lost;   /* as far as they have been made up for */
@@ -107,7 +112,7 @@ static void on_early_sample(void *context, struct followed_process *process,
     if (recorder->options.labels.when || recorder->options.mode == MODE_FAULTS)
         return;
     struct named_sample named = namer_name_early(recorder->namer, process, sample, frameless);
-    sample_sink_add(&recorder->sink, &named, sample->time, 1);
+    sample_sink_add(&recorder->sink, &named, sample->time, 1, sample->halvings);
     recorder->early_samples += recorder->options.mode != MODE_ALLOC;
 }
 
@@ -207,6 +212,7 @@ static void take_record(void *context, const struct record_header *record, size_
             allocations_take_record(recorder->allocations, record);
         break;
     case RECORD_WAKE: /* it has ended the wait, which is all that it is for */
+    case RECORD_FIRST_TICK:
         break;
     }
 }
@@ -248,6 +254,21 @@ static void add_memory_metrics(struct profile *profile, const struct recorder_op
             profile_metric(profile, memory_metric(metric), &id, &no_clash);
 }
 
+static void note_lowered_rate(struct recorder *recorder)
+{
+    uint32_t halvings = recorder->overhead.halvings;
+    if (halvings <= recorder->most_halvings)
+        return;
+    if (!recorder->most_halvings)
+        process_table_warn(&recorder->processes,
+                           "rbpf's own cost passed %g%% (--max-overhead), so it samples less often "
+                           "while that lasts. Each sample then weighs more, and totals stay right",
+                           recorder->options.max_overhead);
+    recorder->most_halvings = halvings;
+    AUTO_FREE char *rate = xasprintf("%.4g Hz", (double)recorder->options.rate / (1U << halvings));
+    profile_set_fact(recorder->profile, "lowest_rate", rate);
+}
+
 /* It begins at `processes.now`. */
 static void begin_profile(struct recorder *recorder)
 {
@@ -266,6 +287,8 @@ static void begin_profile(struct recorder *recorder)
         profile_set_fact(profile, "host", system.nodename);
         profile_set_fact(profile, "kernel", system.release);
     }
+    recorder->most_halvings = 0;
+    note_lowered_rate(recorder);
 }
 
 static bool start_allocations(struct recorder *recorder, struct error *err)
@@ -275,6 +298,34 @@ static bool start_allocations(struct recorder *recorder, struct error *err)
         allocations_create(&recorder->processes, recorder->namer, &recorder->sink,
                            options->allocation_rate, options->labels.when, err);
     return recorder->allocations;
+}
+
+static struct overhead_reading read_overhead(const struct recorder *recorder)
+{
+    struct sampler_counters counters = sampler_counters(recorder->sampler);
+    return (struct overhead_reading){
+        .time_ns = monotonic_ns(),
+        .sampled_ns = counters.sampled_ns,
+        .kernel_ns = counters.busy_ns + counters.interrupts * recorder->interrupt_ns,
+        .loader_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID),
+    };
+}
+
+static void watch_overhead(struct recorder *recorder)
+{
+    struct overhead *overhead = &recorder->overhead;
+    if (!overhead->ceiling || recorder->processes.now < overhead_due_ns(overhead))
+        return;
+    uint32_t before = overhead->halvings;
+    overhead_review(overhead, read_overhead(recorder));
+    if (overhead->halvings == before)
+        return;
+    recorder->sampler->ops->timers->lower_rate(recorder->sampler, overhead->halvings);
+    if (recorder->wall)
+        wall_lower_rate(recorder->wall, overhead->halvings);
+    if (recorder->allocations)
+        allocations_lower_rate(recorder->allocations, overhead->halvings);
+    note_lowered_rate(recorder);
 }
 
 static bool start(struct recorder *recorder, struct error *err)
@@ -295,6 +346,8 @@ static bool start(struct recorder *recorder, struct error *err)
         .rules = &recorder->rules->rules,
         .timed = options->usage,
         .gauge = options->gauge,
+        .thread_timers =
+            options->attaches && options->mode != MODE_WALL && options->mode != MODE_FAULTS,
         .native = options->native,
         .wall = options->mode == MODE_WALL,
         .whole_host = options->whole_host,
@@ -309,6 +362,12 @@ static bool start(struct recorder *recorder, struct error *err)
     recorder->pending.code = recorder->spaces ? address_spaces_code(recorder->spaces) : NULL;
     malloc_trim(0); /* libbpf is done with the kernel's BTF */
     raise_own_priority();
+
+    if (options->max_overhead && sampler->ops->timers) {
+        recorder->interrupt_ns = sampler->ops->timers->interrupt_ns();
+        recorder->overhead = (struct overhead){options->max_overhead / 100, sampling.rate,
+                                               .last = read_overhead(recorder)};
+    }
 
     recorder->processes.now = recorder->maintained_ns = monotonic_ns();
     begin_profile(recorder);
@@ -423,11 +482,11 @@ void recorder_release_tables(struct recorder *recorder)
         allocations_release_tables(recorder->allocations);
 }
 
-static void cover_cpus(struct recorder *recorder)
+static void review_timers(struct recorder *recorder, const struct sampler_counters *counters)
 {
     bool added;
     struct error err;
-    if (!recorder->sampler->ops->timers->cover_cpus(recorder->sampler, &added, &err))
+    if (!recorder->sampler->ops->timers->review(recorder->sampler, counters, &added, &err))
         profile_note(recorder->profile, "%s", err.message);
     if (added)
         profile_note(recorder->profile,
@@ -437,26 +496,29 @@ static void cover_cpus(struct recorder *recorder)
 static void maintain(struct recorder *recorder)
 {
     recorder->maintained_ns = recorder->processes.now;
-    uint64_t events_lost = sampler_counters(recorder->sampler).events_lost;
-    if (events_lost != recorder->events_lost) {
+    struct sampler_counters counters = sampler_counters(recorder->sampler);
+    if (counters.events_lost != recorder->events_lost) {
         process_table_reconcile(&recorder->processes);
         if (recorder->discovery)
             discovery_take_mapping(recorder->discovery, 0, NULL);
     }
-    recorder->events_lost = events_lost;
+    recorder->events_lost = counters.events_lost;
     process_table_sweep(&recorder->processes);
     memory_series_read(&recorder->series);
     if (recorder->spaces)
         address_spaces_free_unused(recorder->spaces);
     if (recorder->sampler->ops->timers)
-        cover_cpus(recorder);
+        review_timers(recorder, &counters);
     if (namer_wants_resend(recorder->namer) || recorder->processes.wants_resend)
         try_to_release(recorder, false);
 }
 
 void recorder_step(struct recorder *recorder, uint64_t timeout_ns, const sigset_t *mask)
 {
+    if (recorder->overhead.ceiling)
+        timeout_ns = shorten_timeout(timeout_ns, overhead_due_ns(&recorder->overhead));
     take_turn(recorder, timeout_ns, mask);
+    watch_overhead(recorder);
     if (recorder->processes.now - recorder->maintained_ns >= MAINTAIN_EVERY_NS)
         maintain(recorder);
     size_t bytes = namer_bytes(recorder->namer);

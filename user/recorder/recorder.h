@@ -21,7 +21,9 @@ struct recorder_options {
     uint32_t rate;            /* of the mode's own samples */
     bool with_allocations;    /* beside time */
     uint32_t allocation_rate; /* of those, or of alloc mode */
+    double max_overhead;      /* in percent; zero for no ceiling */
     bool follow_children;
+    bool attaches;   /* recorder_attach() will be called */
     bool whole_host; /* recorder_watch_host() will be called */
     bool native;
     bool gauge;           /* measure the CPU's speed at each sample, for FACT_GAUGE */

@@ -10,6 +10,7 @@
 #include "base/map.h"
 #include "proc/proc.h"
 #include "sampler/breakpoints.h"
+#include "sampler/perf_event.h"
 #include "sampler/requirements.h"
 #include "sampler/ring.h"
 #include "sampler/timers.h"
@@ -40,8 +41,8 @@ struct bpf_sampler {
     struct ring ring;
     struct timers timers;
     struct sampler_task_tables tables;
+    uint32_t halvings;
     bool resting;
-    bool missed_events; /* of a CPU that had no timer */
     int epoll;
     int timing; /* while this is open, the kernel times BPF programs */
 };
@@ -75,6 +76,7 @@ static void configure(struct bpf_sampler *sampler, uint32_t pid_namespace)
     bpf->rodata->config = (struct sampler_config){
         .pid_namespace = pid_namespace == FIRST_PID_NAMESPACE ? 0 : pid_namespace,
         .period_ns = (uint32_t)(NS_PER_S / sampler->options.rate),
+        .thread_timers = sampler->options.thread_timers,
         .follow_children = sampler->options.follow_children,
         .native = sampler->options.native,
         .gauge = sampler->options.gauge,
@@ -198,19 +200,13 @@ static bool start(struct sampler *base, struct error *err)
     struct bpf_sampler *sampler = self(base);
     struct timer_programs programs = {bpf_program__fd(sampler->bpf->progs.on_timer),
                                       bpf_program__fd(sampler->bpf->progs.on_fault)};
-    return timers_start(&sampler->timers, &sampler->options, programs, sampler->epoll, err);
+    return timers_start(&sampler->timers, &sampler->options, &sampler->bpf->bss->timer_state,
+                        programs, sampler->epoll, err);
 }
 
 static void stop(struct sampler *base)
 {
     timers_stop(&self(base)->timers);
-}
-
-static bool cover_cpus(struct sampler *base, bool *added, struct error *err)
-{
-    bool covered = timers_cover_cpus(&self(base)->timers, added, err);
-    self(base)->missed_events |= *added;
-    return covered;
 }
 
 static int followed_map(const struct sampler *base)
@@ -232,6 +228,7 @@ static bool fail_to_add(struct error *err)
 static bool follow(struct sampler *base, pid_t pid, uint64_t serial, struct error *err)
 {
     struct followed entry = {.serial = serial, .since_ns = monotonic_ns()};
+    timers_move_to_cpus(&self(base)->timers);
     return bpf_map_update_elem(followed_map(base), &pid, &entry, BPF_NOEXIST) == 0 ||
            fail_to_add(err);
 }
@@ -258,6 +255,25 @@ static void list(const struct sampler *base, sampler_programs *programs)
     map_for_each (slot, &without_pid)
         vec_push(programs, (struct sampler_program){.serial = slot->key, .has_ended = true});
     map_deinit(&without_pid);
+}
+
+static bool review(struct sampler *base, const struct sampler_counters *counters, bool *added_cpu,
+                   struct error *err)
+{
+    struct timers *timers = &self(base)->timers;
+    bool covered = timers_cover_cpus(timers, added_cpu, err);
+    if (!timers_review(timers, counters))
+        return covered;
+    sampler_programs programs = {0};
+    pid_list pids = {0};
+    list(base, &programs);
+    vec_for_each (program, &programs)
+        if (!program->has_ended)
+            vec_push(&pids, program->pid);
+    timers_move_to_threads(timers, &pids);
+    vec_deinit(&pids);
+    vec_deinit(&programs);
+    return covered;
 }
 
 static bool set_target(struct sampler *base, uint64_t serial, const struct target *target,
@@ -295,13 +311,14 @@ static void drain(struct sampler *base, const struct sampler_listener *listener)
     sampler->bpf->bss->names_wait = false;
     sampler->bpf->bss->drained_ns = monotonic_ns();
     ring_begin(&sampler->ring);
-    if (sampler->missed_events)
-        listener->mapped(listener->context, 0, NULL);
-    sampler->missed_events = false;
     timers_read_events(&sampler->timers, listener);
     size_t size;
     for (const struct record_header *record; (record = ring_peek(&sampler->ring, &size));) {
-        listener->record(listener->context, record, size);
+        if (record->kind == RECORD_FIRST_TICK)
+            timers_take_first_tick(&sampler->timers,
+                                   (pid_t)((const struct task_record *)record)->tid);
+        else
+            listener->record(listener->context, record, size);
         ring_advance(&sampler->ring, size);
     }
 }
@@ -316,7 +333,7 @@ static struct sampler_counters counters(const struct sampler *base, uint32_t set
 {
     size_t cpus = (size_t)libbpf_num_possible_cpus();
     AUTO_FREE struct sampler_counters *each = xcalloc(cpus, sizeof(*each));
-    struct sampler_counters sum = {.throttles = set ? 0 : self(base)->timers.throttles};
+    struct sampler_counters sum = {.throttles = set ? 0 : self(base)->timers.of_cpus.throttles};
     bpf_map_lookup_elem(bpf_map__fd(self(base)->bpf->maps.counters), &set, each);
     for (size_t cpu = 0; cpu < cpus; cpu++)
         sampler_counters_add(&sum, &each[cpu]);
@@ -389,7 +406,7 @@ static int open_breakpoint(struct sampler *base, pid_t tid, struct breakpoint_pl
 
 static void switch_breakpoint(__attribute__((unused)) struct sampler *base, int fd, bool on)
 {
-    breakpoint_switch(fd, on);
+    perf_event_switch(fd, on);
 }
 
 static struct sampler_task_tables task_tables(struct sampler *base)
@@ -397,13 +414,30 @@ static struct sampler_task_tables task_tables(struct sampler *base)
     return self(base)->tables;
 }
 
+static void update_period(struct bpf_sampler *sampler)
+{
+    uint64_t period_ns = NS_PER_S / sampler->options.rate << sampler->halvings;
+    timers_set_period(&sampler->timers, sampler->resting ? RESTING_PERIOD_NS : period_ns);
+}
+
+/* A tick that comes during the change gets the smaller weight. */
+static void lower_rate(struct sampler *base, uint32_t halvings)
+{
+    struct timer_state *state = &self(base)->bpf->bss->timer_state;
+    if (halvings < state->halvings)
+        state->halvings = halvings;
+    self(base)->halvings = halvings;
+    update_period(self(base));
+    state->halvings = halvings;
+}
+
 static void rest(struct sampler *base, bool resting)
 {
     struct bpf_sampler *sampler = self(base);
-    if (resting != sampler->resting)
-        timers_set_period(&sampler->timers,
-                          resting ? RESTING_PERIOD_NS : NS_PER_S / sampler->options.rate);
+    if (resting == sampler->resting)
+        return;
     sampler->resting = resting;
+    update_period(sampler);
 }
 
 static void wake_on_exec(struct sampler *base, bool wanted)
@@ -425,7 +459,8 @@ static const struct sampler_ops ops = {
     .drain = drain,
     .set_generation = set_generation,
     .counters = counters,
-    .timers = &(const struct sampler_timer_ops){start, stop, cover_cpus, run_time_ns},
+    .timers = &(const struct sampler_timer_ops){start, stop, review, lower_rate,
+                                                timers_measure_interrupt_ns, run_time_ns},
     .native = &(const struct sampler_native_ops){unwind_pool, set_space},
     .task_tables = task_tables,
     .host = &(const struct sampler_host_ops){rest, wake_on_exec},

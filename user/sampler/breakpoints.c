@@ -2,11 +2,9 @@
 
 #include <errno.h>
 #include <linux/hw_breakpoint.h>
-#include <linux/perf_event.h>
-#include <sys/ioctl.h>
-#include <sys/syscall.h>
 
 #include "base/clock.h"
+#include "sampler/perf_event.h"
 
 #define PROBE_TRAPS 16
 
@@ -24,18 +22,13 @@ static struct perf_event_attr attributes_of(struct breakpoint_place place)
     };
 }
 
-static int open_event(struct perf_event_attr *attributes, pid_t tid)
-{
-    return (int)syscall(SYS_perf_event_open, attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
-}
-
 /* Some hypervisors accept a breakpoint, and never trap. */
 bool breakpoints_probe(uint64_t *trap_ns, struct error *err)
 {
     static volatile uint64_t word;
     struct perf_event_attr attributes =
         attributes_of((struct breakpoint_place){(uintptr_t)&word, false});
-    AUTO_CLOSE int fd = open_event(&attributes, 0);
+    AUTO_CLOSE int fd = perf_event_open(&attributes, 0, -1);
     if (fd < 0)
         return errno == ENOSPC ? fail(err, "the CPU's hardware breakpoints are all taken")
                                : fail_errno(err, "this machine gives no hardware breakpoint");
@@ -46,8 +39,7 @@ bool breakpoints_probe(uint64_t *trap_ns, struct error *err)
         uint64_t taken = monotonic_ns() - before;
         *trap_ns = taken < *trap_ns ? taken : *trap_ns;
     }
-    uint64_t traps;
-    return (read(fd, &traps, sizeof(traps)) == sizeof(traps) && traps == PROBE_TRAPS) ||
+    return perf_event_count(fd) == PROBE_TRAPS ||
            fail(err,
                 "this machine's hardware breakpoints do not trap, as in some virtual machines");
 }
@@ -57,21 +49,16 @@ int breakpoint_open(pid_t tid, struct breakpoint_place place, int program, bool 
     struct perf_event_attr attributes = attributes_of(place);
     attributes.disabled = attributes.inherit = attributes.remove_on_exec = true;
     attributes.inherit_thread = !follows_forks; /* nothing would limit a fork's traps */
-    int fd = open_event(&attributes, tid);
+    int fd = perf_event_open(&attributes, tid, -1);
     /* Before Linux 5.13 a breakpoint outlasts an exec. BPF then finds that its traps are no
      * refills. */
     attributes.remove_on_exec = false;
     if (fd < 0 && errno == EINVAL)
-        fd = open_event(&attributes, tid);
-    if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_BPF, program) == 0)
+        fd = perf_event_open(&attributes, tid, -1);
+    if (fd < 0 || perf_event_attach(fd, program))
         return fd;
     int code = errno;
     close(fd);
     errno = code;
     return -1;
-}
-
-void breakpoint_switch(int fd, bool on)
-{
-    ioctl(fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }

@@ -103,4 +103,8 @@ void sampler_counters_add(struct sampler_counters *sum, const struct sampler_cou
     sum->throttles += part->throttles;
     sum->gauge_readings += part->gauge_readings;
     sum->gauge_speeds += part->gauge_speeds;
+    sum->sampled_ns += part->sampled_ns;
+    sum->switches += part->switches;
+    sum->interrupts += part->interrupts;
+    sum->busy_ns += part->busy_ns;
 }

@@ -28,6 +28,7 @@ struct sampler_options {
     const struct context_rules *rules; /* or NULL */
     bool timed;                        /* for `run_time_ns` */
     bool gauge;
+    bool thread_timers; /* may be used in place of the CPUs' */
 
     /* Each of these needs a table of `struct sampler_ops`. */
     bool native;
@@ -61,9 +62,18 @@ struct sampler_timer_ops {
     bool (*start)(struct sampler *, struct error *);
     void (*stop)(struct sampler *);
 
-    /* Call it now and then, as no event tells that a CPU has come online. `added` says if one had.
+    /*
+     * Call it about once a second, with the sampler's counters. It chooses the cheapest timers, and
+     * says in `added_cpu` whether a CPU has come online and had none.
      */
-    bool (*cover_cpus)(struct sampler *, bool *added, struct error *);
+    bool (*review)(struct sampler *, const struct sampler_counters *, bool *added_cpu,
+                   struct error *);
+
+    /* Halves the rate so many times, also that of waits and page faults. Samples say so. */
+    void (*lower_rate)(struct sampler *, uint32_t halvings);
+
+    /* Measures what one of `interrupts` costs beside the programs. */
+    uint64_t (*interrupt_ns)(void);
 
     /* The CPU time of all its code in the kernel. Zero unless the kernel counts it. */
     uint64_t (*run_time_ns)(const struct sampler *);

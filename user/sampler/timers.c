@@ -1,149 +1,26 @@
 #include "sampler/timers.h"
 
-#include <bpf/libbpf.h>
-#include <errno.h>
-#include <limits.h>
-#include <linux/perf_event.h>
-#include <sys/epoll.h>
-#include <sys/ioctl.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
-#include <sys/sysmacros.h>
+#include <sys/timerfd.h>
 
 #include "base/clock.h"
+#include "base/compare.h"
 
-#define PAGE 4096UL
-#define EVENT_BUFFER_SIZE (16 * PAGE)
-
-struct mmap_event {
-    struct perf_event_header header;
-    uint32_t pid, tid;
-    uint64_t start, length, offset;
-    uint32_t major, minor;
-    uint64_t inode, inode_generation;
-    uint32_t protection, flags;
-    char path[PATH_MAX + 16]; /* then padding, and the time as the record's last word */
-};
-
-struct fork_event {
-    struct perf_event_header header;
-    uint32_t pid, parent_pid, tid, parent_tid;
-};
-
-/*
- * Timers in step would have the loader, woken by one CPU's tick, on another CPU at that one's tick
- * far more often than by chance, in place of the thread that it interrupts. So each period is up to
- * 0.2% longer, by multiples of the golden ratio, which sets any two CPUs apart.
- */
-static uint64_t period_on(const struct timers *timers, int cpu)
-{
-    uint64_t thousandths = timers->in_step ? 0 : (uint64_t)cpu * 619 % 1000;
-    return timers->period_ns + timers->period_ns * thousandths / 1000 / 500;
-}
-
-static int open_timer(uint64_t period_ns, int cpu)
-{
-    struct perf_event_attr attributes = {
-        .type = PERF_TYPE_SOFTWARE,
-        .size = sizeof(attributes),
-        .config = PERF_COUNT_SW_CPU_CLOCK,
-        .sample_period = period_ns,
-        .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
-        .disabled = true,
-        .exclude_idle = true,
-        .mmap = true,
-        .mmap2 = true,
-        .task = true,
-        .sample_type = PERF_SAMPLE_TIME,
-        .sample_id_all = true,
-        .use_clockid = true,
-        .clockid = CLOCK_MONOTONIC,
-        .watermark = true,
-        .wakeup_watermark = EVENT_BUFFER_SIZE / 2,
-    };
-    return (int)syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-}
-
-static bool arm(struct timer *timer, int program, int epoll)
-{
-    void *buffer =
-        mmap(NULL, PAGE + EVENT_BUFFER_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, timer->fd, 0);
-    if (buffer == MAP_FAILED)
-        return false;
-    timer->buffer = buffer;
-    struct epoll_event event = {.events = EPOLLIN | EPOLLET};
-    return epoll_ctl(epoll, EPOLL_CTL_ADD, timer->fd, &event) == 0 &&
-           ioctl(timer->fd, PERF_EVENT_IOC_SET_BPF, program) == 0 &&
-           ioctl(timer->fd, PERF_EVENT_IOC_ENABLE, 0) == 0;
-}
-
-static bool watch_faults(struct timer *timer, int program)
-{
-    struct perf_event_attr attributes = {
-        .type = PERF_TYPE_SOFTWARE,
-        .size = sizeof(attributes),
-        .config = PERF_COUNT_SW_PAGE_FAULTS,
-        .sample_period = 1,
-    };
-    if (program < 0)
-        return true;
-    timer->faults =
-        (int)syscall(SYS_perf_event_open, &attributes, -1, timer->cpu, -1, PERF_FLAG_FD_CLOEXEC);
-    return timer->faults >= 0 && ioctl(timer->faults, PERF_EVENT_IOC_SET_BPF, program) == 0;
-}
-
-static void disarm(struct timer *timer)
-{
-    cleanup_close(&timer->faults);
-    /* This returns only when the CPU has left the program. */
-    ioctl(timer->fd, PERF_EVENT_IOC_DISABLE, 0);
-    if (timer->buffer)
-        munmap(timer->buffer, PAGE + EVENT_BUFFER_SIZE);
-    close(timer->fd);
-}
-
-static bool has_timer(const struct timers *timers, int cpu)
-{
-    vec_for_each (timer, &timers->list)
-        if (timer->cpu == cpu)
-            return true;
-    return false;
-}
-
-static bool start_missing(struct timers *timers, struct error *err)
-{
-    for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
-        if (has_timer(timers, cpu))
-            continue;
-        struct timer timer = {
-            .cpu = cpu, .fd = open_timer(period_on(timers, cpu), cpu), .faults = -1};
-        if (timer.fd < 0 && errno == ENODEV) /* it is offline */
-            continue;
-        if (timer.fd < 0 || !arm(&timer, timers->programs.on_timer, timers->epoll) ||
-            !watch_faults(&timer, timers->programs.on_fault)) {
-            fail_errno(err, "cannot start a timer on CPU %d", cpu);
-            if (err->code == EACCES || err->code == EPERM)
-                fail_advise(err, "That takes CAP_PERFMON, or CAP_SYS_ADMIN where "
-                                 "kernel.perf_event_paranoid is above 2");
-            if (timer.fd >= 0)
-                disarm(&timer);
-            return false;
-        }
-        vec_push(&timers->list, timer);
-    }
-    return true;
-}
+#define PROBE_INTERRUPTS 9
+#define PROBE_DELAY_NS (50 * NS_PER_US)
 
 bool timers_start(struct timers *timers, const struct sampler_options *options,
-                  struct timer_programs programs, int epoll, struct error *err)
+                  struct timer_state *shared, struct timer_programs programs, int epoll,
+                  struct error *err)
 {
     *timers = (struct timers){
-        .period_ns = NS_PER_S / options->rate,
-        .in_step = options->wall,
-        .programs = programs,
-        .epoll = epoll,
+        .shared = shared,
+        .of_cpus = {programs, epoll, NS_PER_S / options->rate, .in_step = options->wall},
+        .of_threads = {programs.on_timer, epoll},
+        .choice = {.last.time_ns = monotonic_ns()},
+        .may_use_threads = options->thread_timers,
     };
-    if (start_missing(timers, err))
+    bool added;
+    if (cpu_timers_cover(&timers->of_cpus, &added, err))
         return true;
     timers_stop(timers);
     return false;
@@ -151,110 +28,134 @@ bool timers_start(struct timers *timers, const struct sampler_options *options,
 
 void timers_stop(struct timers *timers)
 {
-    vec_for_each (timer, &timers->list)
-        disarm(timer);
-    vec_deinit(&timers->list);
-    timers->period_ns = 0;
+    cpu_timers_close(&timers->of_cpus);
+    thread_timers_close(&timers->of_threads);
+    timers->shared = NULL;
 }
 
-/* How long it has been enabled. The kernel asks the timer's CPU, which answers between samples. */
-static bool read_clock(const struct timer *timer, uint64_t *enabled_ns)
+static bool are_on_threads(const struct timers *timers)
 {
-    struct {
-        uint64_t count, enabled_ns;
-    } reading;
-    if (read(timer->fd, &reading, sizeof(reading)) != sizeof(reading))
-        return false;
-    *enabled_ns = reading.enabled_ns;
-    return true;
+    return timers->shared && timers->shared->are_on_threads;
 }
 
-void timers_await_samples(const struct timers *timers)
+static bool has_new_task(const struct timers *timers)
 {
-    uint64_t ignored;
-    vec_for_each (timer, &timers->list)
-        read_clock(timer, &ignored);
+    return __atomic_load_n(&timers->shared->tasks, __ATOMIC_SEQ_CST) != timers->choice.last.tasks;
 }
 
-/* A CPU that goes offline turns its events off for good, and all that shows it is their clock. */
-static bool still_runs(struct timer *timer)
+void timers_move_to_cpus(struct timers *timers)
 {
-    uint64_t before = timer->enabled_ns;
-    return read_clock(timer, &timer->enabled_ns) && timer->enabled_ns != before;
+    if (!are_on_threads(timers))
+        return;
+    cpu_timers_switch(&timers->of_cpus, true);
+    __atomic_store_n(&timers->shared->are_on_threads, false, __ATOMIC_SEQ_CST);
+    timers->threads_are_over = true;
+    timers->missed_events |= has_new_task(timers);
+    timer_choice_note_return(&timers->choice);
 }
 
-bool timers_cover_cpus(struct timers *timers, bool *added, struct error *err)
+void timers_move_to_threads(struct timers *timers, const pid_list *pids)
 {
-    size_t kept = 0;
-    vec_for_each (timer, &timers->list) {
-        if (still_runs(timer))
-            timers->list.items[kept++] = *timer;
-        else
-            disarm(timer);
+    uint64_t period_ns = timers->of_cpus.period_ns;
+    bool are_open = thread_timers_are_allowed(period_ns) &&
+                    thread_timers_open(&timers->of_threads, pids, period_ns);
+    /* From here on, a new task wakes the loader. */
+    __atomic_store_n(&timers->shared->are_on_threads, are_open, __ATOMIC_SEQ_CST);
+    if (!are_open) {
+        thread_timers_close(&timers->of_threads);
+        timer_choice_note_return(&timers->choice);
+    } else if (has_new_task(timers)) {
+        timers_move_to_cpus(timers);
+    } else {
+        cpu_timers_switch(&timers->of_cpus, false);
     }
-    timers->list.count = kept;
-    bool covered = !timers->period_ns || start_missing(timers, err);
-    *added = timers->list.count > kept;
-    return covered;
+}
+
+bool timers_review(struct timers *timers, const struct sampler_counters *counters)
+{
+    if (!timers->may_use_threads || !timers->shared || timers->threads_are_over)
+        return false;
+    struct timer_usage now = {monotonic_ns(), counters->sampled_ns, counters->switches,
+                              __atomic_load_n(&timers->shared->tasks, __ATOMIC_SEQ_CST)};
+    timers->missed_events |= are_on_threads(timers) && now.tasks != timers->choice.last.tasks;
+    bool wants_threads = timer_choice_review(&timers->choice, now, are_on_threads(timers),
+                                             timers->of_cpus.list.count, timers->of_cpus.period_ns);
+    if (!wants_threads)
+        timers_move_to_cpus(timers);
+    return wants_threads && !are_on_threads(timers);
 }
 
 void timers_set_period(struct timers *timers, uint64_t period_ns)
 {
-    timers->period_ns = period_ns;
-    vec_for_each (timer, &timers->list)
-        ioctl(timer->fd, PERF_EVENT_IOC_PERIOD, &(uint64_t){period_on(timers, timer->cpu)});
+    cpu_timers_set_period(&timers->of_cpus, period_ns);
+    if (are_on_threads(timers) && !(thread_timers_are_allowed(period_ns) &&
+                                    thread_timers_set_period(&timers->of_threads, period_ns)))
+        timers_move_to_cpus(timers);
 }
 
-static void copy_wrapped(void *into, const uint8_t *data, uint64_t position, size_t size)
+void timers_take_first_tick(struct timers *timers, pid_t tid)
 {
-    size_t offset = position % EVENT_BUFFER_SIZE;
-    size_t first = size < EVENT_BUFFER_SIZE - offset ? size : EVENT_BUFFER_SIZE - offset;
-    memcpy(into, data + offset, first);
-    memcpy((uint8_t *)into + first, data, size - first);
+    if (are_on_threads(timers) && !thread_timers_take_first_tick(&timers->of_threads, tid))
+        timers_move_to_cpus(timers);
 }
 
-static void deliver(const struct mmap_event *event, const struct sampler_listener *listener)
+bool timers_cover_cpus(struct timers *timers, bool *added, struct error *err)
 {
-    struct mapping mapping = {
-        .start = event->start,
-        .end = event->start + event->length,
-        .offset = event->offset,
-        .device = makedev(event->major, event->minor),
-        .inode = event->inode,
-        .path = strcmp(event->path, "//anon") == 0 ? "" : event->path,
-    };
-    memcpy(&mapping.time, (const char *)event + event->header.size - sizeof(mapping.time),
-           sizeof(mapping.time));
-    listener->mapped(listener->context, (pid_t)event->pid, &mapping);
+    *added = false;
+    uint64_t changes = timers->shared ? timers->shared->cpu_changes : timers->cpu_changes;
+    if (changes == timers->cpu_changes)
+        return true;
+    timers_move_to_cpus(timers);
+    bool covered = cpu_timers_cover(&timers->of_cpus, added, err);
+    timers->missed_events |= *added;
+    if (covered)
+        timers->cpu_changes = changes;
+    return covered;
 }
 
 void timers_read_events(struct timers *timers, const struct sampler_listener *listener)
 {
-    vec_for_each (timer, &timers->list) {
-        struct perf_event_mmap_page *control = timer->buffer;
-        const uint8_t *data = (const uint8_t *)timer->buffer + PAGE;
-        uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
-        struct mmap_event event;
-        /* The kernel reports a loss only with the next event that fits. */
-        if (head - control->data_tail > EVENT_BUFFER_SIZE - sizeof(event))
-            listener->mapped(listener->context, 0, NULL);
-        for (uint64_t tail = control->data_tail; tail != head; tail += event.header.size) {
-            copy_wrapped(&event.header, data, tail, sizeof(event.header));
-            if (event.header.type == PERF_RECORD_LOST) {
-                listener->mapped(listener->context, 0, NULL);
-            } else if (event.header.type == PERF_RECORD_MMAP2 &&
-                       event.header.size <= sizeof(event)) {
-                copy_wrapped(&event, data, tail, event.header.size);
-                deliver(&event, listener);
-            } else if (event.header.type == PERF_RECORD_THROTTLE) {
-                timers->throttles++;
-            } else if (event.header.type == PERF_RECORD_FORK) {
-                struct fork_event task;
-                copy_wrapped(&task, data, tail, sizeof(task));
-                if (task.pid == task.tid)
-                    listener->forked(listener->context, (pid_t)task.parent_pid, (pid_t)task.pid);
-            }
-        }
-        __atomic_store_n(&control->data_tail, head, __ATOMIC_RELEASE);
+    if (are_on_threads(timers) && has_new_task(timers))
+        timers_move_to_cpus(timers);
+    if (timers->missed_events)
+        listener->mapped(listener->context, 0, NULL);
+    cpu_timers_read_events(&timers->of_cpus, listener);
+    thread_timers_read_events(&timers->of_threads, listener);
+    if (timers->threads_are_over)
+        thread_timers_close(&timers->of_threads);
+    timers->missed_events = timers->threads_are_over = false;
+}
+
+void timers_await_samples(const struct timers *timers)
+{
+    cpu_timers_await_samples(&timers->of_cpus);
+    thread_timers_await_samples(&timers->of_threads);
+}
+
+/* The longest time between two readings of the clock, around the moment at which `timer` fires. */
+static uint64_t gap_at_interrupt(int timer)
+{
+    timerfd_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = PROBE_DELAY_NS}, NULL);
+    uint64_t longest = 0;
+    for (uint64_t last = monotonic_ns(), end = last + 2 * PROBE_DELAY_NS; last < end;) {
+        uint64_t now = monotonic_ns();
+        longest = now - last > longest ? now - last : longest;
+        last = now;
     }
+    return longest;
+}
+
+static int compare_gaps(const void *a, const void *b)
+{
+    return compare_numbers(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+uint64_t timers_measure_interrupt_ns(void)
+{
+    AUTO_CLOSE int timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+    uint64_t gaps[PROBE_INTERRUPTS];
+    for (size_t i = 0; i < PROBE_INTERRUPTS; i++)
+        gaps[i] = gap_at_interrupt(timer);
+    qsort(gaps, PROBE_INTERRUPTS, sizeof(*gaps), compare_gaps);
+    return gaps[PROBE_INTERRUPTS / 2];
 }

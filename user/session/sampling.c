@@ -21,6 +21,7 @@ bool sampling_complete(struct sampling *sampling, char **operands, struct error 
     if (sampling->recorder.whole_host && !sampling->recorder.follow_children)
         return fail(err, "--no-children goes with --pid or a command");
     struct recorder_options *recorder = &sampling->recorder;
+    recorder->attaches = sampling->pids.count;
     if (recorder->with_allocations && recorder->mode == MODE_FAULTS)
         return fail(err, "--alloc goes with --mode cpu or wall");
     if (recorder->gauge && mode_is_of_memory(recorder->mode))

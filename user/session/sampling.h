@@ -15,9 +15,9 @@ struct sampling {
     struct recorder_options recorder;
 };
 
-#define SAMPLING_DEFAULTS                                      \
-    {                                                          \
-        .recorder = {.follow_children = true, .native = true } \
+#define SAMPLING_DEFAULTS                                                          \
+    {                                                                              \
+        .recorder = {.follow_children = true, .native = true, .max_overhead = 25 } \
     }
 
 /* Takes what follows the options as the COMMAND, and checks that the whole makes sense. */

@@ -188,7 +188,7 @@ static void inspect_thread(const struct inspection *inspection, struct wall_thre
         enter_wait(inspection, thread, &view, state, has_slept);
         if (thread->is_unchanged && !view.is_coroutine && is_unsent_sleep(task) &&
             !(was_counted && has_slept))
-            thread->unsent_since = inspection->tick;
+            thread->unsent_ns = tick_end_ns(inspection->ticks, inspection->tick - 1);
     }
 }
 

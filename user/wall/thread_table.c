@@ -104,13 +104,10 @@ void thread_table_note_kind(struct thread_table *table, bool is_coroutine, bool 
 
 static void end_unsent_wait(struct thread_table *table, struct wall_thread *thread)
 {
-    const struct ticks *ticks = table->ticks;
-    uint64_t since = thread->unsent_since, period = ticks->sink->period_ns;
-    if (since && ticks->inspected >= since)
-        wait_output_add_unsent(&table->waits, &thread->wait,
-                               ticks->origin_ns + (since - 1) * period,
-                               (ticks->inspected - since + 1) * period);
-    thread->unsent_since = 0;
+    uint64_t since = thread->unsent_ns, until = tick_end_ns(table->ticks, table->ticks->inspected);
+    if (since && until > since)
+        wait_output_add_unsent(&table->waits, &thread->wait, since, until - since);
+    thread->unsent_ns = 0;
 }
 
 static void close_waits(struct thread_table *table, struct wall_thread *thread, uint64_t time)

@@ -28,8 +28,8 @@ struct wall_thread {
     struct named_sample wait; /* the last time that it was off the CPU, but for reported waits */
     struct thread_time time;
 
-    uint64_t unsent_since;    /* the tick at which it was found in `wait`, which was not reported */
-    uint32_t waiter;          /* the tid of the task that last reported a wait of it */
+    uint64_t unsent_ns; /* when the tick began at which it was found in `wait`, if not reported */
+    uint32_t waiter;    /* the tid of the task that last reported a wait of it */
     uint32_t holder_sighting; /* the one that tells of the holder that it waits for, or zero */
     struct wait_log waits;
     struct sightings sightings;

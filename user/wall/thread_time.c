@@ -10,7 +10,8 @@
 
 uint64_t tick_at(const struct ticks *ticks, uint64_t time)
 {
-    return time > ticks->origin_ns ? (time - ticks->origin_ns) / ticks->sink->period_ns : 0;
+    return ticks->origin_tick +
+           (time > ticks->origin_ns ? (time - ticks->origin_ns) / tick_period_ns(ticks) : 0);
 }
 
 static bool are_alike(const struct named_sample *a, const struct named_sample *b)
@@ -23,8 +24,8 @@ void thread_time_flush(struct ticks *ticks, struct thread_time *time)
 {
     uint64_t excluded = time->last.context ? 0 : time->pending;
     if (time->pending)
-        sample_sink_add(ticks->sink, &time->last,
-                        ticks->origin_ns + time->done * ticks->sink->period_ns, time->pending);
+        sample_sink_add(ticks->sink, &time->last, tick_end_ns(ticks, time->done), time->pending,
+                        ticks->halvings);
     ticks->taken += time->done - time->counted - excluded;
     time->counted = time->done;
     time->pending = 0;
@@ -106,7 +107,7 @@ void thread_time_lose_gap(struct ticks *ticks, struct thread_time *time, uint64_
         return;
     read_ring_full(ticks);
     uint64_t age = (tick > ticks->current ? tick : ticks->current) - time->done;
-    if (age * ticks->sink->period_ns > MAX_ESTIMATE_NS || tick <= ticks->ring_full_until)
+    if (age * tick_period_ns(ticks) > MAX_ESTIMATE_NS || tick <= ticks->ring_full_until)
         lose(ticks, time, tick - 1);
     else if (time->done < ticks->ring_full_until)
         lose(ticks, time, ticks->ring_full_until);

@@ -17,7 +17,10 @@
 struct ticks {
     struct sample_sink *sink;
     const struct sampler *sampler;
-    uint64_t origin_ns; /* tick N ends N periods after this */
+    uint64_t origin_ns; /* when `origin_tick` ended */
+
+    uint64_t origin_tick; /* the last before the rate changed */
+    uint32_t halvings;    /* of the rate, since then */
 
     uint64_t current;   /* the last that had ended when this step began */
     uint64_t inspected; /* the last at which threads were inspected */
@@ -29,6 +32,16 @@ struct ticks {
     uint64_t ring_full_until;   /* the tick at which that was seen to grow */
     uint64_t ring_full_unclaimed;
 };
+
+static inline uint64_t tick_period_ns(const struct ticks *ticks)
+{
+    return ticks->sink->period_ns << ticks->halvings;
+}
+
+static inline uint64_t tick_end_ns(const struct ticks *ticks, uint64_t tick)
+{
+    return ticks->origin_ns + (tick - ticks->origin_tick) * tick_period_ns(ticks);
+}
 
 /* The last tick that had ended at that time. */
 uint64_t tick_at(const struct ticks *ticks, uint64_t time);

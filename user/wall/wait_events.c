@@ -178,7 +178,7 @@ void wait_events_queued(struct thread_table *table, struct wall_thread *thread, 
         !has_flag(&over->facts, WAIT_IS_UNTIMED) || !queues_silently(table))
         return;
     /* It was not there at the last inspection, about a period ago. */
-    uint64_t now = table->process->table->now, since = now - table->ticks->sink->period_ns;
+    uint64_t now = table->process->table->now, since = now - tick_period_ns(table->ticks);
     if (since < log->asleep_ns)
         since = log->asleep_ns < now ? log->asleep_ns : now;
     struct wait wait = {

@@ -101,12 +101,9 @@ uint64_t wall_timeout(const struct wall *wall, uint64_t timeout_ns)
      * tasks that share a CPU would take their turns in step with them, and one would not be seen.
      */
     const struct ticks *ticks = &wall->ticks;
-    uint64_t period = ticks->sink->period_ns;
+    uint64_t period = tick_period_ns(ticks);
     uint64_t jitter = hash_mix(ticks->origin_ns, ticks->inspected) % (period * 7 / 8);
-    uint64_t due = ticks->origin_ns + (ticks->inspected + 1) * period + jitter;
-    uint64_t now = monotonic_ns();
-    uint64_t left = due > now ? due - now : 0;
-    return left < timeout_ns ? left : timeout_ns;
+    return shorten_timeout(timeout_ns, tick_end_ns(ticks, ticks->inspected + 1) + jitter);
 }
 
 /* A thread has no execution context while it starts and ends. */
@@ -253,6 +250,16 @@ void wall_forget(struct wall *wall)
     map_for_each (slot, &wall->tables)
         thread_table_forget(slot->pointer);
     map_deinit(&wall->peers);
+}
+
+void wall_lower_rate(struct wall *wall, uint32_t halvings)
+{
+    struct ticks *ticks = &wall->ticks;
+    idle_sleep_end(&wall->idle_sleep, wall->processes->now);
+    wall_flush(wall);
+    ticks->origin_ns = tick_end_ns(ticks, ticks->inspected);
+    ticks->origin_tick = ticks->inspected;
+    ticks->halvings = halvings;
 }
 
 void wall_finish(struct wall *wall)

@@ -43,6 +43,9 @@ void wall_flush(struct wall *wall);
 /* Does that, and lets go of the profile's ids. */
 void wall_forget(struct wall *wall);
 
+/* Call it after a step. The ticks from then on are those of a rate halved so many times. */
+void wall_lower_rate(struct wall *wall, uint32_t halvings);
+
 /* Ends all accounts. */
 void wall_finish(struct wall *wall);
 

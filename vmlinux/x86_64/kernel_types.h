@@ -44,6 +44,7 @@ struct cfs_rq {
 };
 
 struct sched_entity {
+    __u64 sum_exec_runtime;
     struct cfs_rq *cfs_rq;
 };
 
@@ -115,6 +116,7 @@ struct task_io_accounting {
 
 struct task_struct {
     struct sched_entity se;
+    unsigned long nvcsw, nivcsw;
     unsigned int __state;
     void *stack;
     unsigned int flags;
