@@ -25,42 +25,39 @@ WALK_FUNCTION int fault_share(__u64 key)
     return share && all ? share * take_share(all, config.fault_interval_ns, FAULT_BURST) : 0;
 }
 
-WALK_INLINE void sample_fault(struct bpf_perf_event_data *context, const struct followed *process,
-                              __u32 pid, __u32 share, __u64 now)
+WALK_INLINE void sample_fault(struct bpf_perf_event_data *context, walk_state cpu,
+                              struct scratch *scratch, const struct known_process *process,
+                              __u64 share, __u64 now)
 {
-    struct record_header header = {RECORD_FAULT, generation, pid, process->serial};
-    const struct target *target = bpf_map_lookup_elem(&targets, &header.serial);
-    walk_state cpu = bpf_get_smp_processor_id();
-    struct scratch *scratch = scratch_of(cpu);
-    if (!target || !target->is_ruby || !scratch)
-        return;
-
     struct ruby_reader *reader = &scratch->ruby.reader;
     __u32 tid = current_thread_id();
-    begin_ruby_sample(scratch, target);
+    begin_ruby_sample(scratch, &process->target);
     __u64 ec = ruby_find_ec(cpu, &reader->vm, task_thread_pointer(current_task()));
     struct sample_record *sample = &scratch->sample;
-    sample->faults = (__u64)share * fault_share(site_key(reader, &reader->vm, ec, tid,
-                                                         task_instruction(&context->regs)));
+    sample->faults = share * fault_share(site_key(reader, &reader->vm, ec, tid,
+                                                  task_instruction(&context->regs)));
     if (!sample->faults)
         return;
-    begin_sample(sample, header, now, tid);
+    begin_sample(sample, header_of(RECORD_FAULT, process), now, tid);
     if (ec)
         sample->failure = sample_ruby(cpu, ec);
     if (!sample->is_excluded)
-        finish_sample(context, cpu, scratch, target, process, true);
+        finish_sample(context, cpu, scratch, process, true);
 }
 
 SEC("perf_event")
 int on_fault(struct bpf_perf_event_data *context)
 {
-    __u32 pid = current_process_id();
-    const struct followed *process = bpf_map_lookup_elem(&followed, &pid);
-    __u32 share = process ? lowered_share() : 0;
+    walk_state cpu = bpf_get_smp_processor_id();
+    struct scratch *scratch = scratch_of(cpu);
+    if (!scratch)
+        return 0;
+    const struct known_process *process = find_process(scratch->processes, current_process_id());
+    __u32 share = process && process->target.is_ruby ? lowered_share() : 0;
     if (!process || !share)
         return 0;
     __u64 now = bpf_ktime_get_ns();
-    sample_fault(context, process, pid, share, now);
+    sample_fault(context, cpu, scratch, process, share, now);
     count_busy(now);
     return 0;
 }

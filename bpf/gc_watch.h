@@ -60,17 +60,21 @@ WALK_INLINE bool awaits_time(const struct gc_watch *watch, const struct gc_readi
     return watch->was_timed && gc->runs == watch->runs_sent && gc->time_ns == watch->time_sent;
 }
 
-/* At a tick of the current task. */
-WALK_FUNCTION int watch_gc(walk_state cpu, __u32 pid)
+/* At a tick of the current task. It returns its `runs_sent`, to be passed at the next. */
+WALK_FUNCTION __u64 watch_gc(walk_state cpu, __u32 pid, __u64 runs_sent)
 {
-    struct followed *process = bpf_map_lookup_elem(&followed, &pid);
     struct ruby_reader *reader = ruby_reader_of(cpu);
     struct gc_record record = {0};
-    if (!process || !reader || !ruby_read_gc_runs(reader, &record.gc))
-        return 0;
+    if (!reader || !ruby_read_gc_runs(reader, &record.gc))
+        return runs_sent;
+    bool is_running = record.gc.flags >> GC_RUNNING_BIT & 1;
+    bool has_news = config.allocations || is_running || runs_sent != record.gc.runs + 1;
+    struct followed *process = has_news ? bpf_map_lookup_elem(&followed, &pid) : NULL;
+    if (!process)
+        return runs_sent;
     struct gc_watch *watch = &process->gc;
     record.header = (struct record_header){RECORD_GC, 0, pid, process->serial};
-    watch->gc_ticks += (record.gc.flags >> GC_RUNNING_BIT & 1) << (timer_state.halvings & 31);
+    watch->gc_ticks += (__u64)is_running << (timer_state.halvings & 31);
     if (gc_is_between_runs(&record.gc) && watch->runs_sent != record.gc.runs + 1 &&
         !awaits_time(watch, &record.gc)) {
         watch->runs_sent = record.gc.runs + 1;
@@ -81,7 +85,7 @@ WALK_FUNCTION int watch_gc(walk_state cpu, __u32 pid)
         send(&record, sizeof(record), false);
     }
     if (!config.allocations)
-        return 0;
+        return watch->runs_sent;
 
     __u32 markings = gc_markings(&record.gc);
     struct allocated_record counts = {{RECORD_ALLOCATED, 0, pid, process->serial},
@@ -93,5 +97,5 @@ WALK_FUNCTION int watch_gc(walk_state cpu, __u32 pid)
     watch->misses = counts.is_missing ? 0 : watch->misses;
     send_last_object(watch, &counts.header, markings);
     send_allocated(&counts, urgent || counts.is_missing);
-    return 0;
+    return watch->runs_sent;
 }

@@ -39,7 +39,8 @@ WALK_INLINE void follow_fork(const struct followed *parent, __u32 pid)
 {
     if (!parent || !config.follow_children) {
         /* An earlier owner of the pid may have left an entry. */
-        bpf_map_delete_elem(&followed, &pid);
+        if (!bpf_map_delete_elem(&followed, &pid))
+            outdate_known_processes();
         return;
     }
 
@@ -51,6 +52,7 @@ WALK_INLINE void follow_fork(const struct followed *parent, __u32 pid)
     }
     const struct target *target = bpf_map_lookup_elem(&targets, &record.parent);
     record.inherited = target && !bpf_map_update_elem(&targets, &entry.serial, target, BPF_ANY);
+    outdate_known_processes();
     announce(&record, !record.inherited);
     count_allocated(&record.header, COUNTED_AT_FORK);
 }
@@ -84,6 +86,7 @@ int on_exec(__attribute__((unused)) struct bpf_raw_tracepoint_args *context)
     entry->serial = record.header.serial;
     entry->since_ns = record.time;
     entry->gc = (struct gc_watch){0};
+    outdate_known_processes();
     announce(&record, true);
     count_task();
     return 0;

@@ -13,6 +13,9 @@ __u32 generation;
 
 struct timer_state timer_state;
 
+/* Whoever has changed `followed` or `targets` raises this, which outdates the copies of them. */
+__u64 processes_epoch;
+
 /* When the loader last drained the ring buffer, and whether a new method has been sent since. */
 __u64 drained_ns;
 bool names_wait;
@@ -39,8 +42,8 @@ struct {
 } targets SEC(".maps");
 
 struct {
-    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-    __uint(max_entries, COUNTER_SETS);
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
     __type(key, __u32);
     __type(value, struct sampler_counters);
 } counters SEC(".maps");
@@ -69,8 +72,8 @@ struct {
 
 WALK_INLINE struct sampler_counters *own_counters(__u32 of_generation)
 {
-    __u32 set = of_generation % COUNTER_SETS;
-    return bpf_map_lookup_elem(&counters, &set);
+    __u32 index = bpf_get_smp_processor_id() * COUNTER_SETS + of_generation % COUNTER_SETS;
+    return bpf_map_lookup_elem(&counters, &index);
 }
 
 #define COUNT_IN(of_generation, counter)                                \

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch_task.h"
+#include "known_process.h"
 #include "native_sample.h"
 #include "steal.h"
 #include "walk/ruby_stack.h"
@@ -16,6 +17,7 @@ struct context_rules context_rules;
 struct scratch {
     struct sample_record sample; /* first, for send_sample() */
     __u8 room_for_values[VALUES_SIZE];
+    struct known_process processes[KNOWN_PROCESSES];
     struct cpu_steal steal;
     bool ring_full;
     bool is_awaited; /* these two are of a refill */
@@ -36,6 +38,19 @@ struct {
 WALK_INLINE struct scratch *scratch_of(walk_state cpu)
 {
     return bpf_map_lookup_elem(&scratches, &cpu);
+}
+
+/* The pages that a stack as deep as Rails's needs. */
+WALK_INLINE void prefetch_scratch(const struct scratch *scratch)
+{
+    walk_prefetch(&scratch->sample);
+    walk_prefetch_pages(&scratch->steal,
+                        __builtin_offsetof(struct ruby_walk, control) + 3 * WALK_PAGE);
+    walk_prefetch_pages(scratch->ruby.values, 3 * WALK_PAGE);
+    if (!config.has_rules)
+        return;
+    walk_prefetch_pages(&scratch->search, sizeof(scratch->search) + WALK_PAGE);
+    walk_prefetch_pages(&context_rules, sizeof(context_rules));
 }
 
 WALK_INLINE struct ruby_walk *ruby_walk_of(walk_state cpu)

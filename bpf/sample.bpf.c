@@ -17,26 +17,22 @@
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 WALK_INLINE void sample_tick(struct bpf_perf_event_data *context, walk_state cpu,
-                             struct scratch *scratch, const struct followed *process, __u32 pid,
-                             __u64 now)
+                             struct scratch *scratch, struct known_process *process, __u64 now)
 {
-    __u64 serial = process->serial;
-    const struct target *target = bpf_map_lookup_elem(&targets, &serial);
-    if (target && !target->is_ruby)
+    if (process->has_target && !process->target.is_ruby)
         return;
 
     struct sample_record *sample = &scratch->sample;
-    begin_sample(sample, (struct record_header){RECORD_SAMPLE, generation, pid, serial}, now,
-                 current_thread_id());
-    if (!target) {
+    begin_sample(sample, header_of(RECORD_SAMPLE, process), now, current_thread_id());
+    if (!process->has_target) {
         sample->failure = REASON_ATTACHING;
         if (!send_sample(scratch, true))
             COUNT_IN(sample->header.generation, unexamined_lost);
         return;
     }
 
-    begin_ruby_sample(scratch, target);
-    watch_gc(cpu, pid);
+    begin_ruby_sample(scratch, &process->target);
+    process->runs_sent = watch_gc(cpu, process->pid, process->runs_sent);
     if (config.sampled == SAMPLED_FAULTS)
         return;
     __u64 ec = ruby_find_ec(cpu, &scratch->ruby.reader.vm, task_thread_pointer(current_task()));
@@ -49,7 +45,7 @@ WALK_INLINE void sample_tick(struct bpf_perf_event_data *context, walk_state cpu
     }
     if (config.gauge)
         gauge_cpu(sample->header.generation);
-    finish_sample(context, cpu, scratch, target, process, config.sampled == SAMPLED_TIME);
+    finish_sample(context, cpu, scratch, process, config.sampled == SAMPLED_TIME);
 }
 
 SEC("perf_event")
@@ -59,11 +55,11 @@ int on_timer(struct bpf_perf_event_data *context)
     struct scratch *scratch = scratch_of(cpu);
     if (!scratch)
         return 0;
+    walk_prefetch(scratch->processes);
     __u64 timer = context->sample_period;
     __u64 period = (__u64)config.period_ns << (timer_state.halvings & 31);
     report_first_timer(timer, period);
-    __u32 pid = current_process_id();
-    const struct followed *process = bpf_map_lookup_elem(&followed, &pid);
+    struct known_process *process = find_process(scratch->processes, current_process_id());
     struct sampler_counters *counted = process ? own_counters(generation) : NULL;
     if (!process || !counted) {
         steal_account_pass(&scratch->steal.account);
@@ -71,11 +67,13 @@ int on_timer(struct bpf_perf_event_data *context)
     }
 
     __u64 now = bpf_ktime_get_ns();
+    prefetch_thread_clock();
+    prefetch_scratch(scratch);
     counted->interrupts++;
     if (!tick_is_sample(&scratch->steal, counted, timer, period, now))
         return 0;
     counted->sampled_ns += period;
-    sample_tick(context, cpu, scratch, process, pid, now);
+    sample_tick(context, cpu, scratch, process, now);
     count_busy(now);
     return 0;
 }

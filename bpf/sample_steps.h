@@ -31,13 +31,14 @@ WALK_INLINE void begin_ruby_sample(struct scratch *scratch, const struct target 
 
 /* Adds the native frames to a sample that has its Ruby half, and sends it. */
 WALK_INLINE void finish_sample(struct bpf_perf_event_data *context, walk_state cpu,
-                               struct scratch *scratch, const struct target *target,
-                               const struct followed *process, bool is_counted)
+                               struct scratch *scratch, const struct known_process *process,
+                               bool is_counted)
 {
     struct sample_record *sample = &scratch->sample;
     if (is_counted)
         COUNT_IN(sample->header.generation, taken);
-    enum native_outcome native = sample_native(context, cpu, target, scratch->tag, sample);
+    enum native_outcome native =
+        sample_native(context, cpu, &process->target, scratch->tag, sample);
     bool urgent =
         names_are_due(&scratch->ruby, sample->time, process->since_ns) || native == NATIVE_URGENT;
     if ((scratch->ring_full || native == NATIVE_RING_FULL || !send_sample(scratch, urgent)) &&

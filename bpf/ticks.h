@@ -10,12 +10,23 @@
 /* By tid. A thread that takes another's slot begins anew. */
 static struct thread_clock thread_clocks[THREAD_CLOCKS];
 
+WALK_INLINE struct thread_clock *thread_clock_slot(__u32 tid)
+{
+    return &thread_clocks[walk_bounded(tid, THREAD_CLOCKS - 1)];
+}
+
+WALK_INLINE void prefetch_thread_clock(void)
+{
+    if (config.thread_timers)
+        walk_prefetch(thread_clock_slot(bpf_get_current_pid_tgid()));
+}
+
 WALK_INLINE struct thread_clock *own_thread_clock(struct sampler_counters *counted)
 {
     struct task_struct *task = current_task();
     __u32 tid = bpf_get_current_pid_tgid();
     __u32 switches = BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw);
-    struct thread_clock *clock = &thread_clocks[walk_bounded(tid, THREAD_CLOCKS - 1)];
+    struct thread_clock *clock = thread_clock_slot(tid);
     if (clock->tid != tid)
         *clock = (struct thread_clock){.tid = tid, .switches = switches};
     counted->switches += switches - clock->switches;

@@ -157,14 +157,13 @@ WALK_FUNCTION int send_wait(walk_state cpu, __u32 failure, __u32 state)
 /* Zero if the wait is to be sent, and its sample has been begun. Otherwise as sample_wait(). */
 WALK_FUNCTION int begin_wait(walk_state cpu, __u32 pid, __u32 tid, __u32 history)
 {
-    const struct followed *process = bpf_map_lookup_elem(&followed, &pid);
-    if (!process)
-        return TASK_SLEPT_UNSENT;
-    __u64 serial = process->serial;
-    const struct target *target = bpf_map_lookup_elem(&targets, &serial);
     struct scratch *scratch = scratch_of(cpu);
+    const struct known_process *process = scratch ? find_process(scratch->processes, pid) : NULL;
+    if (!scratch || !process)
+        return TASK_SLEPT_UNSENT;
+    const struct target *target = &process->target;
     struct wait_scratch *waiting = own_wait_scratch();
-    if (!target || !target->is_ruby || !target->vm.gvl_owner || !scratch || !waiting ||
+    if (!target->is_ruby || !target->vm.gvl_owner || !waiting ||
         !task_user_registers(&waiting->registers))
         return TASK_SLEPT_UNSENT;
     waiting->call = task_system_call(&waiting->registers);
@@ -184,9 +183,9 @@ WALK_FUNCTION int begin_wait(walk_state cpu, __u32 pid, __u32 tid, __u32 history
     if (!count || is_leaving_program(current_task()))
         return TASK_SLEPT_UNSENT;
 
+    prefetch_scratch(scratch);
     waiting->followed_since = process->since_ns;
-    begin_sample(&scratch->sample, (struct record_header){RECORD_BLOCKED, generation, pid, serial},
-                 bpf_ktime_get_ns(), tid);
+    begin_sample(&scratch->sample, header_of(RECORD_BLOCKED, process), bpf_ktime_get_ns(), tid);
     begin_ruby_sample(scratch, target);
     scratch->sample.wait = (struct wait_facts){
         .count = count * share,

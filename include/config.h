@@ -102,6 +102,7 @@ struct sampler_counters {
     __u64 switches;     /* only with `thread_timers` */
     __u64 interrupts;   /* of timers and breakpoints, and switches that stop a timer */
     __u64 busy_ns;      /* in the programs that take samples */
+    __u64 unused[2];    /* so that no two CPUs share a cache line */
 };
 
 /* One slot of the tables in which the Ruby walker remembers the ids of methods and segments. */

@@ -6,7 +6,6 @@
 #include "records.h"
 #include "walk/target.h"
 
-#define NATIVE_PAGE 4096
 #define NATIVE_WINDOW 32768
 
 /* The words below a CFA in which a rule can find something. */
@@ -14,6 +13,7 @@
 #define NATIVE_SAVE_BYTES (NATIVE_SAVE_WORDS * 8)
 
 #define NATIVE_CACHE_SIZE 16384
+#define NATIVE_RECENT_RULES 512
 
 /* Each tag comes with several native frames. They are passed in batches to spare the verifier. */
 #define NATIVE_TAG_BATCH 32
@@ -37,6 +37,9 @@ struct native_walk {
     __u32 lookup_failure; /* why the last lookup gave no rule */
     __u64 address;        /* in the frame that is being left */
     __u64 tag_batches;    /* that were passed whole */
+
+    /* Entries of the cache that callers have needed lately. These are all on one or two pages. */
+    __u64 recent[NATIVE_RECENT_RULES];
 
     /* A copy of the stack, from one frame's save area on. */
     __u64 window_start;
@@ -74,6 +77,15 @@ WALK_INLINE __u32 native_cached_rule(__u64 key)
     if (unlikely((entry ^ key) >> 32))
         entry = pair[1];
     return (entry ^ key) >> 32 ? 0 : (__u32)entry;
+}
+
+WALK_INLINE __u32 native_callers_rule(struct native_walk *walk)
+{
+    __u64 key = native_cache_key(walk);
+    __u64 *recent = &walk->recent[walk_bounded(key, NATIVE_RECENT_RULES - 1)];
+    if (unlikely((*recent ^ key) >> 32 || !(__u32)*recent))
+        *recent = key >> 32 << 32 | native_cached_rule(key);
+    return (__u32)*recent;
 }
 
 WALK_INLINE void native_cache_rule(__u64 key, __u32 rule)

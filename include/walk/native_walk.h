@@ -109,14 +109,14 @@ WALK_INLINE bool native_fill_window(struct native_walk *walk, __u64 cfa)
             return true;
         walk->stack_end = 0;
     }
-    if (likely(native_copy_stack(walk, cfa, -cfa % NATIVE_PAGE)))
+    if (likely(native_copy_stack(walk, cfa, -cfa % WALK_PAGE)))
         return true;
 
     /* The page below may never have been touched, and then nothing was saved in it. */
     __u64 start = walk->window_start;
-    __u64 below = walk_bounded(-start, NATIVE_PAGE - 1);
+    __u64 below = walk_bounded(-start, WALK_PAGE - 1);
     if (below < NATIVE_SAVE_BYTES &&
-        !walk_read((char *)walk->window + below, NATIVE_PAGE, start + below))
+        !walk_read((char *)walk->window + below, WALK_PAGE, start + below))
         return true;
     walk->window_reach = 0;
     return false;
@@ -211,7 +211,7 @@ WALK_FUNCTION int native_round(walk_state state)
         return false;
     WALK_LOOP
     for (int i = 0; i < NATIVE_QUICK_STEPS; i++) {
-        __u32 rule = native_cached_rule(native_cache_key(walk));
+        __u32 rule = native_callers_rule(walk);
         __u64 cfa = native_base(walk, rule) + 8 * unwind_rule_offset(rule);
         if (unwind_rule_kind(rule) != UNWIND_REGISTER || cfa <= walk->registers[UNWIND_SP] ||
             !native_in_window(walk, cfa) || !native_has_room(walk) || !native_pop(walk, rule, cfa))
@@ -230,6 +230,9 @@ WALK_FUNCTION int native_walk(walk_state state, __u64 seed)
     if (!walk)
         return 0;
     const __u64 *header = native_pool_word(walk->space);
+    walk_prefetch_pages(walk->window, 3 * WALK_PAGE);
+    walk_prefetch(&walk->stack);
+    walk_prefetch_every(walk->recent, sizeof(walk->recent), 64);
     walk->space_id = header ? *header >> 32 : 0;
     walk->region_count = header ? (__u32)*header : 0;
     walk->failure = UNWIND_WHOLE;

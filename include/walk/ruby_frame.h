@@ -182,7 +182,14 @@ WALK_FUNCTION int ruby_identify_slowly(walk_state state, __u32 position)
 WALK_INLINE void identify_frame(walk_state state, struct ruby_walk *walk, __u32 position)
 {
     struct raw_frame *frame = &walk->segment.frames[walk_bounded(position, SEGMENT_FRAMES - 1)];
-    struct recalled known = known_method(walk, frame->iseq, frame->cme);
+    __u64 key = method_key(walk, frame->iseq, frame->cme);
+    struct id_slot *recent = recent_slot(walk, key);
+    struct recalled known = recall(walk, recent, key);
+    if (!known.id) {
+        known = recall(walk, method_slot_of(key), key);
+        if (known.id && known.markers)
+            keep(recent, key, known);
+    }
     frame->method = known.id;
     if (likely(known.id))
         limit_stamp(walk, known.stamp);
@@ -212,6 +219,21 @@ WALK_FUNCTION int ruby_identify_markers(walk_state state, __u32 marked)
     return 0;
 }
 
+WALK_FUNCTION int ruby_prefetch_methods(walk_state state)
+{
+    struct ruby_walk *walk = ruby_walk_of(state);
+    if (!walk)
+        return 0;
+    WALK_LOOP
+    for (__u32 i = 0; i < SEGMENT_FRAMES && i < walk->count; i++) {
+        const struct raw_frame *frame = &walk->segment.frames[walk_bounded(i, SEGMENT_FRAMES - 1)];
+        const struct id_slot *slot = method_slot_of(method_key(walk, frame->iseq, frame->cme));
+        if (slot)
+            walk_prefetch(slot);
+    }
+    return 0;
+}
+
 /* Gives the gathered frames their methods, and the segment its id and its stamp. */
 WALK_FUNCTION int ruby_identify_segment(walk_state state)
 {
@@ -221,6 +243,7 @@ WALK_FUNCTION int ruby_identify_segment(walk_state state)
     walk->stamp = walk->stamps.old;
     walk->segment.id = walk->segment.parent;
     walk->marked = 0;
+    ruby_prefetch_methods(state);
     WALK_LOOP
     for (__u32 i = 0; i < SEGMENT_FRAMES && i < walk->count; i++) {
         const struct raw_frame *frame = &walk->segment.frames[walk_bounded(i, SEGMENT_FRAMES - 1)];

@@ -26,8 +26,14 @@ WALK_INLINE void begin_segment(struct ruby_walk *walk, __u64 parent)
 /* Identifies the gathered frames and hands them over, unless the table says that this was done. */
 WALK_INLINE void finish_segment(walk_state state, struct ruby_walk *walk)
 {
-    struct id_slot *slot = segment_slot_of(walk->key);
-    struct recalled known = recall(walk, slot, walk->key);
+    struct id_slot *recent = recent_slot(walk, walk->key), *slot = NULL;
+    struct recalled known = recall(walk, recent, walk->key);
+    if (!known.id) {
+        slot = segment_slot_of(walk->key);
+        known = recall(walk, slot, walk->key);
+        if (known.id)
+            keep(recent, walk->key, known);
+    }
     __u64 id = walk->count ? known.id : walk->segment.parent;
     if (!id) {
         ruby_identify_segment(state);

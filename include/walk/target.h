@@ -60,6 +60,22 @@ WALK_INLINE long walk_read(void *into, __u32 size, __u64 address)
 
 #endif
 
+/*
+ * Between two samples the target pushes our own memory out of the caches and the TLB. Loads that
+ * nothing waits for have their misses at the same time, and BPF has no other way to ask for that.
+ */
+WALK_INLINE void walk_prefetch(const void *address)
+{
+    (void)*(volatile const __u8 *)address;
+}
+
+#define walk_prefetch_every(start, size, stride)                             \
+    _Pragma("GCC unroll 64") for (__u64 at = 0; at < (size); at += (stride)) \
+        walk_prefetch((const char *)(start) + at)
+
+#define WALK_PAGE 4096
+#define walk_prefetch_pages(start, size) walk_prefetch_every(start, size, WALK_PAGE)
+
 /* The word at an address, or zero. */
 WALK_INLINE __u64 walk_read_word(__u64 address)
 {

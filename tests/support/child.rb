@@ -89,9 +89,9 @@ class Child
   end
 
   # Waits until an rbpf process has opened a timer, which it does just before it starts to sample.
-  def wait_for_timers
-    wait_until("it opened its timers") { descriptors("fd") { |path| File.readlink(path) }.any?(/perf_event/) }
-  end
+  def wait_for_timers = wait_until("it opened its timers") { perf_events.positive? }
+
+  def perf_events = descriptors("fd") { |path| File.readlink(path) }.grep(/perf_event/).size
 
   # Maps the paths in /proc/PID/fd or /proc/PID/fdinfo.
   def descriptors(folder)

@@ -13,6 +13,7 @@ struct cpu {
     uint64_t now, due, scheduler_due;
     uint64_t stolen, stolen_at_scheduler_tick;
     uint64_t worked, weighed;
+    bool is_foreign; /* it runs a process that is not followed */
     struct steal_account account;
 };
 
@@ -32,8 +33,11 @@ static bool fires(uint64_t *due, uint64_t period, uint64_t now)
 
 static void interrupt(struct cpu *cpu)
 {
-    if (fires(&cpu->due, cpu->period, cpu->now) &&
-        !steal_account_tick(&cpu->account, cpu->now, cpu->period, cpu->stolen_at_scheduler_tick))
+    bool ticks = fires(&cpu->due, cpu->period, cpu->now);
+    if (ticks && cpu->is_foreign)
+        steal_account_pass(&cpu->account);
+    else if (ticks && !steal_account_tick(&cpu->account, cpu->now, cpu->period,
+                                          cpu->stolen_at_scheduler_tick))
         cpu->weighed += cpu->period;
     if (fires(&cpu->scheduler_due, KERNEL_TICK_NS, cpu->now))
         cpu->stolen_at_scheduler_tick = cpu->stolen;
@@ -43,7 +47,7 @@ static void work(struct cpu *cpu, uint64_t time)
 {
     for (uint64_t end = cpu->now + time; cpu->now < end; cpu->now += 10 * NS_PER_US) {
         interrupt(cpu);
-        cpu->worked += 10 * NS_PER_US;
+        cpu->worked += cpu->is_foreign ? 0 : 10 * NS_PER_US;
     }
 }
 
@@ -83,6 +87,18 @@ Test(steal_account, idle_time_excuses_no_later_steal_time)
         work(&cpu, 300 * NS_PER_US);
     }
     assert_weighed_as_worked(&cpu, 2 * cpu.period);
+}
+
+Test(steal_account, the_steal_time_of_other_processes_is_their_own)
+{
+    struct cpu cpu = cpu_with(NS_PER_MS);
+    for (int i = 0; i < 20000; i++) {
+        cpu.is_foreign = i / 37 % 3;
+        stall(&cpu, 100 * NS_PER_US);
+        work(&cpu, 300 * NS_PER_US);
+    }
+    cpu.is_foreign = false;
+    assert_weighed_as_worked(&cpu, cpu.worked / 50);
 }
 
 /* From 10 us to 100 ms, as many of each order of magnitude. */

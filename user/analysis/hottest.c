@@ -7,6 +7,7 @@ void hottest_deinit(struct hottest *hottest)
     if (hottest->digest.frames.count)
         profile_deinit(&hottest->digest);
     map_deinit(&hottest->samples);
+    vec_deinit(&hottest->by_frame);
 }
 
 /* Zero for a stack with native frames alone. */
@@ -61,14 +62,18 @@ void hottest_add(struct hottest *hottest, const struct profile *profile)
     struct error no_clash; /* it is the same every time */
     profile_metric(&hottest->digest, &profile->metrics.items[metric], &id, &no_clash);
 
-    uint32_t last_stack = 0;
-    uint64_t entry = 0;
+    if (hottest->generation != profile->generation)
+        hottest->by_frame.count = 0;
+    hottest->generation = profile->generation;
+    while (hottest->by_frame.count < profile->frames.count)
+        vec_push(&hottest->by_frame, 0);
     vec_for_each (sample, &profile->samples) {
         if (sample->metric != metric)
             continue;
-        if (!entry || sample->stack != last_stack)
-            entry = entry_for(hottest, profile, innermost_method(profile, sample->stack));
-        last_stack = sample->stack;
+        uint32_t frame = innermost_method(profile, sample->stack);
+        uint32_t entry =
+            hottest->by_frame.items[frame] ?: (uint32_t)entry_for(hottest, profile, frame);
+        hottest->by_frame.items[frame] = entry;
         hottest->digest.samples.items[entry - 1].weight += sample->weight;
         hottest->digest.samples.items[entry - 1].count += sample->count;
     }

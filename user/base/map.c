@@ -49,6 +49,12 @@ void *map_get(const struct map *map, uint64_t key)
     return map->count ? find(map, key)->pointer : NULL;
 }
 
+void map_prefetch(const struct map *map, uint64_t key)
+{
+    if (map->count)
+        __builtin_prefetch(&map->slots[home_of(map, key)]);
+}
+
 void map_put_number(struct map *map, uint64_t key, uint64_t number)
 {
     claim(map, key)->number = number;

@@ -24,6 +24,9 @@ struct map {
 uint64_t map_get_number(const struct map *map, uint64_t key);
 void *map_get(const struct map *map, uint64_t key);
 
+/* Has the CPU begin to fetch the key's slot. Call it for several keys, and then look them up. */
+void map_prefetch(const struct map *map, uint64_t key);
+
 /* Each replaces the key's earlier value. */
 void map_put_number(struct map *map, uint64_t key, uint64_t number);
 void map_put(struct map *map, uint64_t key, void *pointer);

@@ -7,6 +7,15 @@
 
 _Static_assert(ACTIVITY_GC_COMPACT == (int)STATE_GC_COMPACT, "an activity is a state");
 
+/* A loop has a few hundred samples that differ. In a large application hardly any two are alike. */
+#define WOVEN_SLOTS 2048
+
+struct woven_stack {
+    uint64_t key; /* of all that a sample says of its frames */
+    uint32_t stack;
+    uint32_t reasons;
+};
+
 struct namer {
     struct profile *profile;
     struct address_spaces *spaces;
@@ -14,7 +23,6 @@ struct namer {
     struct native_stacks native_stacks;
     struct context_namer contexts;
     struct thread_names thread_names;
-    struct map woven; /* by all that a sample says of its frames: its reasons above its stack */
 
     /* The stack in hand. */
     ruby_frames ruby;
@@ -22,6 +30,8 @@ struct namer {
 
     /* The stack that was built last, whose first frames the next one is likely to share. */
     VEC(struct stack_node) last; /* `parent` holds the id of the stack that ends at the frame */
+
+    struct woven_stack woven[WOVEN_SLOTS];
 };
 
 struct namer *namer_create(struct profile *profile, const struct rule_set *rules,
@@ -44,7 +54,7 @@ void namer_forget(struct namer *namer)
     native_stacks_forget(&namer->native_stacks);
     context_namer_forget(&namer->contexts);
     thread_names_forget(&namer->thread_names);
-    map_deinit(&namer->woven);
+    memset(namer->woven, 0, sizeof(namer->woven));
     vec_deinit(&namer->ruby);
     vec_deinit(&namer->frames);
     vec_deinit(&namer->last);
@@ -124,8 +134,8 @@ static bool name_woven_stack(struct namer *namer, const struct code_map *map,
     /* Whether the sampler unwound it by what its process really had mapped. */
     bool is_current = map && map->id == native->space_id;
     bool may_keep = !record->failure && is_current;
-    uint64_t woven = may_keep ? map_get_number(&namer->woven, key) : 0;
-    if (!woven) {
+    struct woven_stack *slot = &namer->woven[key % WOVEN_SLOTS], woven = *slot;
+    if (!may_keep || woven.key != key) {
         unsigned reasons = ruby_stacks_unfold(&namer->ruby_stacks, record, &namer->ruby);
         enum reason_id gap;
         namer->frames.count = 0;
@@ -135,12 +145,13 @@ static bool name_woven_stack(struct namer *namer, const struct code_map *map,
         /* A table may have been built since for another process, or be wanted now. */
         if (gap == REASON_NATIVE_NO_TABLE || !is_current)
             address_spaces_outdate(namer->spaces, record->header.serial);
-        woven = (uint64_t)(reasons | (gap ? REASON_BIT(gap) : 0)) << 32 | intern_stack(namer);
+        woven =
+            (struct woven_stack){key, intern_stack(namer), reasons | (gap ? REASON_BIT(gap) : 0)};
         if (may_keep)
-            map_put_number(&namer->woven, key, woven);
+            *slot = woven;
     }
-    named->reasons |= woven >> 32;
-    named->stack = (uint32_t)woven;
+    named->reasons |= woven.reasons;
+    named->stack = woven.stack;
     return true;
 }
 
@@ -229,8 +240,7 @@ bool namer_poll(struct namer *namer, bool wait)
 
 size_t namer_bytes(const struct namer *namer)
 {
-    return namer->ruby_stacks.bytes + namer->native_stacks.bytes +
-           2 * namer->woven.count * sizeof(struct map_slot);
+    return namer->ruby_stacks.bytes + namer->native_stacks.bytes;
 }
 
 bool namer_wants_resend(const struct namer *namer)

@@ -16,12 +16,18 @@ struct callers {
     uint64_t addresses[];
 };
 
+static void forget_locations(struct native_stacks *stacks)
+{
+    map_deinit_and_free(&stacks->locations);
+    memset(stacks->recent, 0, sizeof(stacks->recent));
+}
+
 void native_stacks_forget(struct native_stacks *stacks)
 {
     map_deinit_and_free(&stacks->callers);
     stacks->bytes = 0;
     if (stacks->locations.count > MAX_LOCATIONS)
-        map_deinit_and_free(&stacks->locations);
+        forget_locations(stacks);
 }
 
 void native_stacks_deinit(struct native_stacks *stacks)
@@ -51,7 +57,7 @@ static void follow_profile_generation(struct native_stacks *stacks)
 {
     if (stacks->generation == stacks->profile->generation)
         return;
-    map_deinit_and_free(&stacks->locations);
+    forget_locations(stacks);
     map_deinit(&stacks->kernel_frames);
     stacks->generation = stacks->profile->generation;
 }
@@ -74,7 +80,8 @@ struct gathering {
     struct native_stacks *stacks;
     const struct code_map *map;
     const struct code_map *walked; /* the one that the sampler went by, if it is still known */
-    const struct region *region;   /* of the last frame */
+    const struct region *region;   /* of the last frame that was looked up */
+    bool is_in_file;               /* the last frame */
     size_t first;
     bool must_wait;
     enum unwind_failure failure;
@@ -103,6 +110,7 @@ static void prepend_address(struct gathering *gathering, uint64_t address)
     const struct region *region = gathering->region;
     if (!region || address < region->start || address >= region->end)
         region = gathering->region = code_map_find(gathering->map, address);
+    gathering->is_in_file = region;
     if (!region) {
         prepend(gathering, NULL, address, 0);
         return;
@@ -114,6 +122,25 @@ static void prepend_address(struct gathering *gathering, uint64_t address)
     gathering->must_wait |= !location;
     prepend(gathering, location, location ? location->function + region->bias : 0,
             location ? location->traits : 0);
+}
+
+/* Most callers are the same few functions of the VM. */
+static void prepend_caller(struct gathering *gathering, uint64_t address)
+{
+    struct native_stacks *stacks = gathering->stacks;
+    uint32_t map_id =
+        gathering->map && gathering->walked == gathering->map ? gathering->map->id : 0;
+    struct recent_address *recent = &stacks->recent[hash_mix(map_id, address) % RECENT_ADDRESSES];
+    if (map_id && recent->map_id == map_id && recent->address == address) {
+        prepend(gathering, recent->location, recent->function, recent->traits);
+        gathering->is_in_file = recent->location;
+        return;
+    }
+    prepend_address(gathering, address);
+    const struct weave_native *frame = &stacks->frames.items[gathering->first];
+    if (map_id && !gathering->must_wait)
+        *recent = (struct recent_address){address, map_id, frame->traits, frame->function,
+                                          stacks->frame_locations.items[gathering->first]};
 }
 
 /* Whether the sampler stepped from the last frame by the rules of the code that was really there.
@@ -138,12 +165,13 @@ static void gather(struct gathering *gathering, const struct native_sample *samp
         uint64_t address = callers->addresses[i];
         if (address == UNWIND_GAP) {
             /* A caller in no file that led nowhere was no return address at all. */
-            if (i > 0 && is_sound && !gathering->region && callers->addresses[i - 1] != UNWIND_GAP)
+            if (i > 0 && is_sound && !gathering->is_in_file &&
+                callers->addresses[i - 1] != UNWIND_GAP)
                 gathering->first++;
             prepend_gap(gathering, is_sound ? sample->failure : UNWIND_NO_TABLE);
             is_sound = true;
         } else if (is_sound) {
-            prepend_address(gathering, address);
+            prepend_caller(gathering, address);
             is_sound = was_known(gathering, address);
         }
     }

@@ -7,6 +7,17 @@
 #include "naming/weave.h"
 #include "unwind.h"
 
+#define RECENT_ADDRESSES 1024
+
+/* What was found for a return address in a published code map. */
+struct recent_address {
+    uint64_t address;
+    uint32_t map_id;
+    uint16_t traits;
+    uint64_t function;
+    const struct native_location *location;
+};
+
 /* All zeroes but for the first two members is a new one. */
 struct native_stacks {
     struct profile *profile;
@@ -19,6 +30,8 @@ struct native_stacks {
     struct map locations;     /* by library and address */
     struct map kernel_frames; /* by address */
     uint32_t generation;      /* of the profile that those are in */
+
+    struct recent_address recent[RECENT_ADDRESSES];
 
     /* The stack in hand. A frame outside every library has no location. */
     VEC(struct weave_native) frames;

@@ -107,12 +107,14 @@ static struct ruby_frame name_frame(struct segment_naming *naming, const struct 
 void ruby_stacks_take_segment(struct ruby_stacks *stacks, struct followed_process *process,
                               const struct segment_record *record, size_t size)
 {
+    map_prefetch(&stacks->segments, record->id);
     const struct segment *parent = map_get(&stacks->segments, record->parent);
     if (process->state != PROCESS_RUBY || map_get(&stacks->segments, record->id) ||
         (!parent && record->parent != stack_root_id(&record->header)))
         return;
 
     size_t count = (size - offsetof(struct segment_record, frames)) / sizeof(struct raw_frame);
+    ruby_names_prefetch(&process->names, record->frames, count);
     size_t bytes = sizeof(struct segment) + count * sizeof(struct ruby_frame);
     struct segment *segment = xmalloc(bytes);
     *segment = (struct segment){.parent = parent, .count = (uint8_t)count};

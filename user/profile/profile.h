@@ -322,6 +322,9 @@ const char *profile_fact(const struct profile *profile, const char *name);
 /* The fact that says how fast the CPUs were while they were sampled: a number, then its unit. */
 #define FACT_GAUGE "gauge"
 
+/* To which --max-overhead brought it. */
+#define FACT_LOWEST_RATE "lowest rate"
+
 /* A sentence for whoever reads the profile. Repeats are dropped. */
 __attribute__((format(printf, 2, 3))) void profile_note(struct profile *profile, const char *format,
                                                         ...);

@@ -266,7 +266,7 @@ static void note_lowered_rate(struct recorder *recorder)
                            recorder->options.max_overhead);
     recorder->most_halvings = halvings;
     AUTO_FREE char *rate = xasprintf("%.4g Hz", (double)recorder->options.rate / (1U << halvings));
-    profile_set_fact(recorder->profile, "lowest_rate", rate);
+    profile_set_fact(recorder->profile, FACT_LOWEST_RATE, rate);
 }
 
 /* It begins at `processes.now`. */

@@ -125,6 +125,20 @@ static struct ruby_method *read_method(struct ruby_family *family, const struct 
     return method;
 }
 
+void ruby_names_prefetch(const struct ruby_names *names, const struct raw_frame *frames,
+                         size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        map_prefetch(&names->own, frames[i].method);
+    for (size_t i = 0; i < count; i++) {
+        const struct ruby_method *method = map_get(&names->own, frames[i].method);
+        if (method) {
+            __builtin_prefetch(&method->memo);
+            __builtin_prefetch(&method->c_function);
+        }
+    }
+}
+
 struct ruby_method *ruby_names_find(struct ruby_names *names, const struct memory *memory,
                                     const struct raw_frame *frame, uint64_t now_ns)
 {

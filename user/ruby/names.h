@@ -32,6 +32,10 @@ void ruby_names_age(struct ruby_names *names, uint64_t now_ns);
 
 const struct ruby_vm *ruby_names_vm(const struct ruby_names *names);
 
+/* Has the CPU fetch what is known of these frames' methods, all at once. */
+void ruby_names_prefetch(const struct ruby_names *names, const struct raw_frame *frames,
+                         size_t count);
+
 /*
  * The method of a frame, read from `memory` if it is new; or NULL. It is valid until the next call
  * for any process of the family. A class's name is taken not to change within one `now_ns`.

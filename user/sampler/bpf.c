@@ -40,6 +40,7 @@ struct bpf_sampler {
     struct sample_bpf *bpf;
     struct ring ring;
     struct timers timers;
+    struct sampler_counters *counters;
     struct sampler_task_tables tables;
     uint32_t halvings;
     bool resting;
@@ -110,6 +111,10 @@ static void configure(struct bpf_sampler *sampler, uint32_t pid_namespace)
     bpf_map__set_max_entries(bpf->maps.methods, method_slots);
     bpf_map__set_max_entries(bpf->maps.seen, SEEN_SLOTS);
     bpf_map__set_max_entries(bpf->maps.scratches, (uint32_t)libbpf_num_possible_cpus());
+    bpf_map__set_max_entries(bpf->maps.counters,
+                             COUNTER_SETS * (uint32_t)libbpf_num_possible_cpus());
+    if (sampler_hash_maps_may_grow())
+        bpf_map__set_map_flags(bpf->maps.targets, BPF_F_NO_PREALLOC);
     bool native = sampler->options.native;
     bpf_map__set_max_entries(bpf->maps.native_scratches,
                              native ? (uint32_t)libbpf_num_possible_cpus() : 1);
@@ -159,8 +164,9 @@ static void *share(const struct bpf_map *map)
 
 static bool share_tables(struct bpf_sampler *sampler, struct error *err)
 {
-    if (!sampler->options.wall)
-        return true;
+    sampler->counters = share(sampler->bpf->maps.counters);
+    if (!sampler->counters || !sampler->options.wall)
+        return sampler->counters || fail_errno(err, "cannot map BPF's counters");
     sampler->tables = (struct sampler_task_tables){
         .tasks = share(sampler->bpf->maps.task_states),
         .watch = (uint64_t *)&sampler->bpf->bss->watch,
@@ -187,6 +193,8 @@ static void destroy(struct sampler *base)
     ring_close(&sampler->ring);
     cleanup_close(&sampler->epoll);
     cleanup_close(&sampler->timing);
+    if (sampler->counters)
+        munmap(sampler->counters, size_of(sampler->bpf->maps.counters));
     if (sampler->tables.tasks)
         munmap(sampler->tables.tasks, size_of(sampler->bpf->maps.task_states));
     if (sampler->tables.methods)
@@ -219,6 +227,13 @@ static int targets_map(const struct sampler *base)
     return bpf_map__fd(self(base)->bpf->maps.targets);
 }
 
+/* Passes on whether a change to one of those two maps has succeeded. */
+static bool changed(struct sampler *base, int result)
+{
+    __atomic_add_fetch(&self(base)->bpf->bss->processes_epoch, 1, __ATOMIC_SEQ_CST);
+    return result == 0;
+}
+
 static bool fail_to_add(struct error *err)
 {
     return errno == E2BIG ? fail(err, "rbpf follows at most %d processes at once", MAX_PROCESSES)
@@ -229,7 +244,7 @@ static bool follow(struct sampler *base, pid_t pid, uint64_t serial, struct erro
 {
     struct followed entry = {.serial = serial, .since_ns = monotonic_ns()};
     timers_move_to_cpus(&self(base)->timers);
-    return bpf_map_update_elem(followed_map(base), &pid, &entry, BPF_NOEXIST) == 0 ||
+    return changed(base, bpf_map_update_elem(followed_map(base), &pid, &entry, BPF_NOEXIST)) ||
            fail_to_add(err);
 }
 
@@ -279,19 +294,19 @@ static bool review(struct sampler *base, const struct sampler_counters *counters
 static bool set_target(struct sampler *base, uint64_t serial, const struct target *target,
                        struct error *err)
 {
-    return bpf_map_update_elem(targets_map(base), &serial, target, BPF_ANY) == 0 ||
+    return changed(base, bpf_map_update_elem(targets_map(base), &serial, target, BPF_ANY)) ||
            fail_to_add(err);
 }
 
 static void unset_target(struct sampler *base, uint64_t serial)
 {
-    bpf_map_delete_elem(targets_map(base), &serial);
+    changed(base, bpf_map_delete_elem(targets_map(base), &serial));
 }
 
 static void forget(struct sampler *base, pid_t pid, uint64_t serial)
 {
     if (followed(base, pid).serial == serial)
-        bpf_map_delete_elem(followed_map(base), &pid);
+        changed(base, bpf_map_delete_elem(followed_map(base), &pid));
     unset_target(base, serial);
 }
 
@@ -331,12 +346,10 @@ static void set_generation(struct sampler *base, uint16_t generation)
 
 static struct sampler_counters counters(const struct sampler *base, uint32_t set)
 {
-    size_t cpus = (size_t)libbpf_num_possible_cpus();
-    AUTO_FREE struct sampler_counters *each = xcalloc(cpus, sizeof(*each));
-    struct sampler_counters sum = {.throttles = set ? 0 : self(base)->timers.of_cpus.throttles};
-    bpf_map_lookup_elem(bpf_map__fd(self(base)->bpf->maps.counters), &set, each);
-    for (size_t cpu = 0; cpu < cpus; cpu++)
-        sampler_counters_add(&sum, &each[cpu]);
+    const struct bpf_sampler *sampler = self(base);
+    struct sampler_counters sum = {.throttles = set ? 0 : sampler->timers.of_cpus.throttles};
+    for (uint32_t i = set; i < bpf_map__max_entries(sampler->bpf->maps.counters); i += COUNTER_SETS)
+        sampler_counters_add(&sum, &sampler->counters[i]);
     return sum;
 }
 
@@ -380,7 +393,7 @@ static void set_space(struct sampler *base, uint64_t serial, uint32_t space)
     if (bpf_map_lookup_elem(targets_map(base), &serial, &target) || target.native_space == space)
         return;
     target.native_space = space;
-    bpf_map_update_elem(targets_map(base), &serial, &target, BPF_EXIST);
+    changed(base, bpf_map_update_elem(targets_map(base), &serial, &target, BPF_EXIST));
 }
 
 static bool probe_breakpoints(__attribute__((unused)) struct sampler *base, uint64_t *trap_ns,
@@ -395,7 +408,7 @@ static void set_allocator(struct sampler *base, uint64_t serial, const struct al
     if (bpf_map_lookup_elem(targets_map(base), &serial, &target))
         return;
     target.allocator = *allocator;
-    bpf_map_update_elem(targets_map(base), &serial, &target, BPF_EXIST);
+    changed(base, bpf_map_update_elem(targets_map(base), &serial, &target, BPF_EXIST));
 }
 
 static int open_breakpoint(struct sampler *base, pid_t tid, struct breakpoint_place place)
