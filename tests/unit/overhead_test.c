@@ -15,7 +15,7 @@ static double run(struct overhead *overhead, struct load load, uint64_t length_n
 {
     struct overhead_reading start = overhead->last, now = start;
     while (now.time_ns < start.time_ns + length_ns) {
-        uint64_t step_ns = overhead_due_ns(overhead) - now.time_ns;
+        uint64_t step_ns = overhead_window_ns(overhead);
         double sampled_ns = load.cpus * (double)step_ns;
         double samples = sampled_ns / NS_PER_S * overhead->rate / (1 << overhead->halvings);
         now.time_ns += step_ns;

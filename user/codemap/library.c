@@ -32,9 +32,8 @@ void library_destroy(struct library *library)
 }
 
 /*
- * The JIT compilers are the VM's only Rust, and in packaged Rubies its only DWARF. Lines inside
- * them mean nothing to a Ruby programmer, and would cost more memory than all the rest of the
- * loader.
+ * The JIT compilers are the VM's only Rust. Lines inside them mean nothing to a Ruby programmer,
+ * and would cost more memory than all the rest of the loader.
  */
 bool library_wants_source(struct library *library, uint64_t address)
 {
@@ -50,6 +49,10 @@ void library_load(struct library *library, uint64_t address)
         functions_find(&library->functions, address);
         if (library->is_vm)
             library->interpreter = interpreter_find(&library->functions);
+        /* In packaged Rubies, theirs is the only DWARF. */
+        if (library->source && library->interpreter.entry &&
+            !source_covers(library->source, library->interpreter.entry))
+            source_destroy(STEAL(library->source));
     }
     library->is_loaded = true;
     if (library_wants_source(library, address))

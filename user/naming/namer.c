@@ -109,8 +109,8 @@ void namer_name_ruby_stack(struct namer *namer, const struct sample_record *reco
                            struct named_sample *named)
 {
     struct segment *last = ruby_stacks_find(&namer->ruby_stacks, record);
-    if (last && last->stack) {
-        named->stack = last->stack;
+    if (last && (last->stack || last->depth <= MAX_RUBY_DEPTH)) {
+        named->stack = ruby_stacks_intern(&namer->ruby_stacks, last);
         named->reasons |= last->reasons;
         return;
     }

@@ -108,7 +108,7 @@ void ruby_stacks_take_segment(struct ruby_stacks *stacks, struct followed_proces
                               const struct segment_record *record, size_t size)
 {
     map_prefetch(&stacks->segments, record->id);
-    const struct segment *parent = map_get(&stacks->segments, record->parent);
+    struct segment *parent = map_get(&stacks->segments, record->parent);
     if (process->state != PROCESS_RUBY || map_get(&stacks->segments, record->id) ||
         (!parent && record->parent != stack_root_id(&record->header)))
         return;
@@ -120,6 +120,7 @@ void ruby_stacks_take_segment(struct ruby_stacks *stacks, struct followed_proces
     *segment = (struct segment){.parent = parent, .count = (uint8_t)count};
     segment->reasons = parent ? parent->reasons : 0;
     segment->loading = parent ? parent->loading : 0;
+    segment->depth = (uint16_t)(count + (parent ? parent->depth : 0));
 
     struct segment_naming naming; /* its cache is too large to clear */
     naming.stacks = stacks;
@@ -158,6 +159,32 @@ uint32_t ruby_stacks_file_of_caller(const struct ruby_stacks *stacks,
     return 0;
 }
 
+static bool takes_place_of(const struct ruby_frame *frame, const struct ruby_frame *caller)
+{
+    return frame->is_handler && !caller->reason;
+}
+
+uint32_t ruby_stacks_intern(struct ruby_stacks *stacks, struct segment *last)
+{
+    struct stacks *tree = &stacks->profile->stacks;
+    stacks->chain.count = 0;
+    for (struct segment *segment = last; segment && !segment->stack; segment = segment->parent)
+        vec_push(&stacks->chain, segment);
+    while (stacks->chain.count) {
+        struct segment *segment = stacks->chain.items[--stacks->chain.count];
+        const struct segment *parent = segment->parent;
+        const struct ruby_frame *caller = parent ? &parent->frames[parent->count - 1] : NULL;
+        uint32_t stack = parent ? parent->stack : 0;
+        for (size_t i = 0; i < segment->count; caller = &segment->frames[i++]) {
+            if (caller && takes_place_of(&segment->frames[i], caller))
+                stack = tree->nodes.items[stack].parent;
+            stack = stacks_push(tree, stack, segment->frames[i].frame);
+        }
+        segment->stack = stack;
+    }
+    return last->stack;
+}
+
 static void cut_middle(struct profile *profile, ruby_frames *frames)
 {
     size_t end = MAX_RUBY_DEPTH / 2;
@@ -184,12 +211,12 @@ static unsigned unfold_marker(struct ruby_stacks *stacks, const struct sample_re
 unsigned ruby_stacks_unfold(struct ruby_stacks *stacks, const struct sample_record *record,
                             ruby_frames *frames)
 {
-    const struct segment *last = ruby_stacks_find(stacks, record);
+    struct segment *last = ruby_stacks_find(stacks, record);
     if (!last)
         return unfold_marker(stacks, record, frames);
     unsigned reasons = last->reasons;
     stacks->chain.count = 0;
-    for (const struct segment *segment = last; segment; segment = segment->parent)
+    for (struct segment *segment = last; segment; segment = segment->parent)
         vec_push(&stacks->chain, segment);
     vec_reserve(frames, stacks->chain.count * SEGMENT_FRAMES);
 
@@ -198,7 +225,7 @@ unsigned ruby_stacks_unfold(struct ruby_stacks *stacks, const struct sample_reco
         const struct segment *segment = stacks->chain.items[--stacks->chain.count];
         for (size_t i = 0; i < segment->count; i++) {
             struct ruby_frame frame = segment->frames[i];
-            if (frame.is_handler && count && !frames->items[count - 1].reason)
+            if (count && takes_place_of(&frame, &frames->items[count - 1]))
                 frame.finish |= frames->items[--count].finish;
             frames->items[count++] = frame;
         }

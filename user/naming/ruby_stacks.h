@@ -18,10 +18,11 @@ struct ruby_frame {
 };
 
 struct segment {
-    const struct segment *parent;
-    uint32_t stack; /* free for the caller, to keep the profile's id of the stack that ends here */
+    struct segment *parent;
+    uint32_t stack;   /* the profile's id of the stack that ends here, once that has been needed */
     uint32_t reasons; /* of REASON_BIT(), from the root to here */
     uint32_t loading; /* string: the path of the innermost file whose top level runs */
+    uint16_t depth;   /* the frames from the root to here */
     uint8_t count;
     struct ruby_frame frames[];
 };
@@ -34,7 +35,7 @@ struct ruby_stacks {
     struct map segments; /* by id */
     size_t bytes;
     bool wants_resend; /* something was missed that may be had if the stacks are sent anew */
-    VEC(const struct segment *) chain;
+    VEC(struct segment *) chain;
 };
 
 /* Frees all that it holds, and leaves it usable. */
@@ -53,6 +54,9 @@ static inline struct segment *ruby_stacks_find(const struct ruby_stacks *stacks,
 /* The string of the file that made the innermost call of a method, or zero. */
 uint32_t ruby_stacks_file_of_caller(const struct ruby_stacks *stacks,
                                     const struct sample_record *record, const char *method);
+
+/* The id of the stack that ends with a segment no deeper than MAX_RUBY_DEPTH. */
+uint32_t ruby_stacks_intern(struct ruby_stacks *stacks, struct segment *last);
 
 /*
  * Replaces the contents of `frames` with a sample's, from the root on, as a backtrace would list

@@ -14,10 +14,10 @@
 #define CALM_NS NS_PER_S
 #define HEADROOM 0.8
 
-uint64_t overhead_due_ns(const struct overhead *overhead)
+uint64_t overhead_window_ns(const struct overhead *overhead)
 {
     uint64_t window_ns = (PERIODS_PER_REVIEW * NS_PER_S / overhead->rate) << overhead->halvings;
-    return overhead->last.time_ns + (window_ns < NS_PER_S ? window_ns : NS_PER_S);
+    return window_ns < NS_PER_S ? window_ns : NS_PER_S;
 }
 
 static double read_share(struct overhead *overhead, const struct overhead_reading *now)

@@ -26,8 +26,8 @@ struct overhead {
     uint64_t calm_ns;
 };
 
-/* When the next reading is due. */
-uint64_t overhead_due_ns(const struct overhead *overhead);
+/* The time from one reading to the next: at most a second. */
+uint64_t overhead_window_ns(const struct overhead *overhead);
 
 /* Sets `halvings`. */
 void overhead_review(struct overhead *overhead, struct overhead_reading now);

@@ -17,6 +17,11 @@
 #include "sampler/bpf.h"
 #include "wall/wall.h"
 
+/* The buffers are drained at least this often: a hundredth of the recording so far, within these.
+ */
+#define MIN_STEP_NS (250 * NS_PER_MS)
+#define MAX_STEP_NS NS_PER_S
+
 /* The step while a Ruby is starting, or while the tables wait for symbols. */
 #define SHORT_STEP_NS NS_PER_MS
 #define MAINTAIN_EVERY_NS NS_PER_S
@@ -53,6 +58,7 @@ struct recorder {
     uint64_t interrupt_ns;
     uint32_t most_halvings; /* in the present profile */
 
+    uint64_t started_ns;
     uint64_t maintained_ns;
     uint64_t events_lost;   /* as far as they have been made up for */
     uint64_t timer_samples; /* received, and not given to wall mode */
@@ -314,7 +320,8 @@ static struct overhead_reading read_overhead(const struct recorder *recorder)
 static void watch_overhead(struct recorder *recorder)
 {
     struct overhead *overhead = &recorder->overhead;
-    if (!overhead->ceiling || recorder->processes.now < overhead_due_ns(overhead))
+    if (!overhead->ceiling ||
+        recorder->processes.now < overhead->last.time_ns + overhead_window_ns(overhead))
         return;
     uint32_t before = overhead->halvings;
     overhead_review(overhead, read_overhead(recorder));
@@ -369,7 +376,7 @@ static bool start(struct recorder *recorder, struct error *err)
                                                .last = read_overhead(recorder)};
     }
 
-    recorder->processes.now = recorder->maintained_ns = monotonic_ns();
+    recorder->processes.now = recorder->started_ns = recorder->maintained_ns = monotonic_ns();
     begin_profile(recorder);
     if (sampling.allocations && !start_allocations(recorder, err))
         return false;
@@ -513,11 +520,20 @@ static void maintain(struct recorder *recorder)
         try_to_release(recorder, false);
 }
 
+/* The windows of allocations follow how busy the target is, which only a drain tells. */
+static uint64_t longest_step_ns(const struct recorder *recorder)
+{
+    uint64_t step_ns = (recorder->processes.now - recorder->started_ns) / 100;
+    step_ns = step_ns < MIN_STEP_NS || recorder->allocations ? MIN_STEP_NS : step_ns;
+    uint64_t most_ns =
+        recorder->overhead.ceiling ? overhead_window_ns(&recorder->overhead) : MAX_STEP_NS;
+    return step_ns < most_ns ? step_ns : most_ns;
+}
+
 void recorder_step(struct recorder *recorder, uint64_t timeout_ns, const sigset_t *mask)
 {
-    if (recorder->overhead.ceiling)
-        timeout_ns = shorten_timeout(timeout_ns, overhead_due_ns(&recorder->overhead));
-    take_turn(recorder, timeout_ns, mask);
+    uint64_t step_ns = longest_step_ns(recorder);
+    take_turn(recorder, timeout_ns < step_ns ? timeout_ns : step_ns, mask);
     watch_overhead(recorder);
     if (recorder->processes.now - recorder->maintained_ns >= MAINTAIN_EVERY_NS)
         maintain(recorder);

@@ -9,9 +9,6 @@
 #include "session/status_line.h"
 #include "session/target.h"
 
-/* The recorder drains its buffers at least this often. */
-#define STEP_NS (250 * NS_PER_MS)
-
 #define NEVER UINT64_MAX
 
 /* Past this, what has been told is forgotten, and may be told again. */
@@ -191,7 +188,7 @@ static bool step(struct session *session, uint64_t until_ns)
     uint64_t now = monotonic_ns();
     uint64_t wake_at = earlier_of(earlier_of(until_ns, session->end_at),
                                   earlier_of(session->flush_at, session->rotate_at));
-    recorder_step(session->recorder, wake_at > now ? earlier_of(wake_at - now, STEP_NS) : 0,
+    recorder_step(session->recorder, wake_at > now ? wake_at - now : 0,
                   &session->target.sleeping_mask);
     session->status = recorder_status(session->recorder);
     return !target_take_signals(&session->target) &&

@@ -282,11 +282,16 @@ static struct unit *read_unit(struct source *source, Dwarf_Off offset)
     return unit;
 }
 
-static struct unit *unit_at(struct source *source, uint64_t address)
+static const struct span *range_at(struct source *source, uint64_t address)
 {
     if (!source->is_indexed)
         index_units(source);
-    const struct span *range = spans_find(&source->unit_ranges, address);
+    return spans_find(&source->unit_ranges, address);
+}
+
+static struct unit *unit_at(struct source *source, uint64_t address)
+{
+    const struct span *range = range_at(source, address);
     if (!range)
         return NULL;
     struct unit *unit = map_get(&source->units, range->value);
@@ -300,6 +305,11 @@ static struct unit *unit_at(struct source *source, uint64_t address)
 void source_load(struct source *source, uint64_t address)
 {
     unit_at(source, address);
+}
+
+bool source_covers(struct source *source, uint64_t address)
+{
+    return range_at(source, address);
 }
 
 bool source_is_loaded(const struct source *source, uint64_t address)

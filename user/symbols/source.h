@@ -33,3 +33,6 @@ bool source_is_loaded(const struct source *source, uint64_t address);
  */
 size_t source_find(struct source *source, uint64_t address,
                    struct source_place places[SOURCE_MAX_DEPTH]);
+
+/* Whether any unit has that address. As a rule this reads none of them. */
+bool source_covers(struct source *source, uint64_t address);
