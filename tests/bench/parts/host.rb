@@ -32,9 +32,9 @@ def measure_fleet(floor)
     parts = shares(agent).merge(interrupts: 100 * floor * 99)
     maps = agent.map_bytes
     profile = agent.stop
-    Bench.figure("all CPU, of the host's", parts.values.sum, "%", limit: 0.5)
+    Bench.figure("all CPU, of the host's", parts.values.sum, "%", limit: 0.4)
     parts.each { |name, share| Bench.figure("  #{name}", share, "%") }
-    Bench.figure("peak resident memory and the BPF maps", (agent.peak_resident + maps) / 1e6, "MB", limit: 100)
+    Bench.figure("peak resident memory and the BPF maps", (agent.peak_resident + maps) / 1e6, "MB", limit: 64)
     Bench.figure("processes with samples", profile.where("Service#serve").uniq { |stack| stack.process.pid }.size, "")
   end
 end

@@ -5,7 +5,7 @@
 
 require_relative "../host"
 
-SECONDS = Bench.setting("SOAK", 1200)
+SECONDS = Bench.setting("SOAK", 2400)
 
 def readings(agent)
   Array.new(300) do
