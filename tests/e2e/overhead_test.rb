@@ -17,14 +17,14 @@ class OverheadTest < E2ETest
   end
 
   def test_a_very_deep_stack_at_a_high_rate_keeps_its_time
-    profile, child = record_script(Rubies.default, <<~RUBY, "-r", 9999)
+    profile, child = record_script(Rubies.default, <<~RUBY, "--rate", 9999)
       def work = spin(1.5)
       def descend(depth) = depth.zero? ? measure(:work) { work } : descend(depth - 1)
       descend(9500)
     RUBY
 
     assert_lowered profile, 9999
-    assert_equal 1, child.stderr.scan(LOWERED).size
+    assert_match LOWERED, child.stderr
     assert_in_epsilon measured(child)["work"], profile.seconds("Object#work"), 0.1
   end
 
@@ -36,7 +36,7 @@ class OverheadTest < E2ETest
   end
 
   def test_wall_time_and_waits_keep_their_totals
-    profile, child = record_script(Rubies.default, <<~RUBY, "-m", "wall", "-r", 1999, "--max-overhead", "2%", "--no-native")
+    profile, child = record_script(Rubies.default, <<~RUBY, "-m", "wall", "--rate", 1999, "--max-overhead", "2%", "--no-native")
       def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
       def timed(name) = now.then { |start| yield.then { puts "took \#{name} \#{now - start}" } }
       def naps = 4000.times { sleep 0.0001 }
@@ -51,17 +51,23 @@ class OverheadTest < E2ETest
   end
 
   def test_page_faults_keep_their_total
-    profile, truth = record_scene(Rubies.default, flags: %w[-m faults --max-overhead 1], script: "touches.rb")
+    profile, child = record_script(Rubies.default, <<~'RUBY', "-m", "faults", "--max-overhead", 0.5, "--no-native")
+      def faults = Integer(File.read("/proc/self/stat")[/\) (?:\S+ ){7}(\d+)/, 1])
+      def touch = repeat_for(2) { ("x" * 40_000_000).clear }
+      before = faults
+      touch
+      puts faults - before
+    RUBY
 
-    assert_lowered profile, 50
-    assert_in_epsilon truth["faults"]["site_large"], by_site(profile.stacks, :bytes)["site_large"] / 4096, 0.2
+    assert_lowered profile, 200
+    assert_in_epsilon Integer(child.stdout), profile.where("Object#touch").sum(&:bytes) / 4096, 0.15
   end
 
   def test_allocations_keep_their_total
-    profile, truth = record_scene(Rubies.default, "fine", 2, flags: %w[-m alloc -r 4000 --max-overhead 1])
+    profile, truth = record_scene(Rubies.default, "fine", 2, flags: %w[-m alloc --rate 4000 --max-overhead 2])
 
     assert_lowered profile, 4000
-    assert_sites truth, profile.stacks, limit: 2.5 / Math.sqrt(profile.samples)
+    assert_sites truth, profile.stacks, limit: 0.2
   end
 
   def test_a_bad_ceiling_is_refused

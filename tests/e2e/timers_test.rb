@@ -14,7 +14,7 @@ class TimersTest < E2ETest
 
   def record_on_threads(target, *flags)
     other_cpu
-    recorder = start_recording("-p", target.pid, "--max-overhead", 100, *flags)
+    recorder = start_recording("-p", target.pid, *flags)
     wanted = recorder.perf_events + (2 * Dir.children("/proc/#{target.pid}/task").size)
     recorder.wait_until("it moved its timers") { recorder.perf_events >= wanted }
     recorder

@@ -62,10 +62,17 @@ class E2ETest < Minitest::Test
 
   # These return a Child: `start*` at once, the others when it has ended.
   def start(*command, **options) = adopt(Child.new(*command, chdir: tmp, **options))
-  def start_rbpf(*arguments, **options) = start(Paths::RBPF, *arguments, **options)
+  def start_rbpf(*arguments, **options) = start(Paths::RBPF, keeping_rate(arguments), **options)
   def execute(*command, **options) = Child.run(*command, chdir: tmp, **options)
-  def rbpf(*arguments, **options) = execute(Paths::RBPF, *arguments, **options)
+  def rbpf(*arguments, **options) = execute(Paths::RBPF, keeping_rate(arguments), **options)
   def rbpf!(...) = rbpf(...).check
+
+  # A test that gives -r counts on that many samples, whatever they cost on this machine. One that gives --rate does not.
+  def keeping_rate(arguments)
+    words = arguments.flatten
+    at = words.take_while { |word| word != "--" }.index("-r")
+    at ? words.insert(at, "--max-overhead", 100) : words
+  end
 
   # The command that runs a file of tests/workloads, or one given by its full path.
   def workload(ruby, script, *arguments) = need_ruby(ruby).command(Paths.workload(script), *arguments)

@@ -106,6 +106,7 @@ static void configure(struct bpf_sampler *sampler, uint32_t pid_namespace)
     bpf_map__set_autocreate(bpf->maps.all_sites, faults);
     bpf_map__set_autocreate(bpf->maps.wait_scratches, wall);
     bpf_map__set_autocreate(bpf->maps.known_threads, wall);
+    bpf_map__set_autocreate(bpf->maps.known_tids, wall && bpf->rodata->config.pid_namespace);
     bpf_map__set_max_entries(bpf->maps.task_states, wall ? TASK_SLOTS / TASK_SLOTS_PER_PAGE : 1);
     bpf_map__set_max_entries(bpf->maps.ring, ring_size);
     bpf_map__set_max_entries(bpf->maps.methods, method_slots);
@@ -135,8 +136,10 @@ static bool load(struct bpf_sampler *sampler, struct error *err)
     if (!sampler->bpf)
         return fail_errno(err, "cannot open the BPF object");
     configure(sampler, pid_namespace);
-    if (sample_bpf__load(sampler->bpf) == 0 && sample_bpf__attach(sampler->bpf) == 0)
+    if (sample_bpf__load(sampler->bpf) == 0 && sample_bpf__attach(sampler->bpf) == 0) {
+        bpf_program__unload(sampler->bpf->progs.on_cpu_change); /* its link keeps it running */
         return true;
+    }
     fail_errno(err, "the kernel refused the BPF programs");
     return sampler_explain_refusal(err);
 }

@@ -65,7 +65,7 @@ static uint32_t awaited_labels(const struct wait_output *output, const struct wa
  */
 static bool is_long(const struct wait_output *output, uint64_t length_ns)
 {
-    return length_ns >= LONG_WAIT_NS && length_ns >= LONG_WAIT_TICKS * output->sink->period_ns;
+    return length_ns >= LONG_WAIT_NS && length_ns >= LONG_WAIT_TICKS * output->period_ns;
 }
 
 void wait_output_add_unsent(struct wait_output *output, const struct named_sample *named,

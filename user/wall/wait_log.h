@@ -55,9 +55,10 @@ struct wait_log {
     struct wait latest[KIND_COUNT];
 };
 
-/* Where the waits of a process go. Begin it with the sink, and zeroes. */
+/* Where the waits of a process go. Begin it with the first two members, and zeroes. */
 struct wait_output {
     struct sample_sink *sink;
+    uint64_t period_ns; /* of the inspections */
     child_list children;
 };
 
