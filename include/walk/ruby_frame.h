@@ -183,7 +183,7 @@ WALK_INLINE void identify_frame(walk_state state, struct ruby_walk *walk, __u32 
 {
     struct raw_frame *frame = &walk->segment.frames[walk_bounded(position, SEGMENT_FRAMES - 1)];
     __u64 key = method_key(walk, frame->iseq, frame->cme);
-    struct id_slot *recent = recent_slot(walk, key);
+    struct id_slot *recent = recent_slot(walk->recent_markers, key);
     struct recalled known = recall(walk, recent, key);
     if (!known.id) {
         known = recall(walk, method_slot_of(key), key);

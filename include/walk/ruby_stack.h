@@ -26,7 +26,7 @@ WALK_INLINE void begin_segment(struct ruby_walk *walk, __u64 parent)
 /* Identifies the gathered frames and hands them over, unless the table says that this was done. */
 WALK_INLINE void finish_segment(walk_state state, struct ruby_walk *walk)
 {
-    struct id_slot *recent = recent_slot(walk, walk->key), *slot = NULL;
+    struct id_slot *recent = recent_slot(walk->recent_segments, walk->key), *slot = NULL;
     struct recalled known = recall(walk, recent, walk->key);
     if (!known.id) {
         slot = segment_slot_of(walk->key);

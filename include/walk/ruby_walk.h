@@ -11,7 +11,7 @@
 #define VALUE_WINDOW 32768
 #define KNOWN_ENVS 256
 #define MAX_RUN_FRAMES 8
-#define RECENT_SLOTS 128
+#define RECENT_SLOTS 64
 
 /* ep[-2], ep[-1] and ep[0]. */
 struct env {
@@ -82,7 +82,8 @@ struct ruby_walk {
     struct env_search search;
     struct method_identity identity;
     struct marker_frames markers;
-    struct id_slot recent[RECENT_SLOTS]; /* see recent_slot() */
+    struct id_slot recent_segments[RECENT_SLOTS]; /* see recent_slot() */
+    struct id_slot recent_markers[RECENT_SLOTS];  /* apart, as the two kinds of key can be equal */
     struct known_env envs[KNOWN_ENVS];
     __u8 control[(BATCH_FRAMES + 1) * VM_MAX_FRAME] __attribute__((aligned(8)));
     __u8 values[VALUE_WINDOW + sizeof(struct env)] __attribute__((aligned(8)));
@@ -133,9 +134,9 @@ WALK_INLINE void keep(struct id_slot *slot, __u64 key, struct recalled kept)
  * The tables are large, and on a cold CPU each slot of them is a miss of the cache and of the TLB.
  * Those that most walks need, such as the segments near the root, have a copy in the walk itself.
  */
-WALK_INLINE struct id_slot *recent_slot(struct ruby_walk *walk, __u64 key)
+WALK_INLINE struct id_slot *recent_slot(struct id_slot *recent, __u64 key)
 {
-    return &walk->recent[walk_bounded(key >> 32, RECENT_SLOTS - 1)];
+    return &recent[walk_bounded(key >> 32, RECENT_SLOTS - 1)];
 }
 
 WALK_INLINE __u64 method_key(const struct ruby_walk *walk, __u64 iseq, __u64 cme)

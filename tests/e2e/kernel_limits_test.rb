@@ -10,7 +10,7 @@ class KernelLimitsTest < E2ETest
   include Scripts
 
   def recording(name, rate, command)
-    [Paths::RBPF, "record", "--no-native", "-r", rate, "-o", "#{name}.rbpf", "--", *command].map(&:to_s).shelljoin
+    [Paths::RBPF, "record", "--no-native", "-r", rate, "--max-overhead", 100, "-o", "#{name}.rbpf", "--", *command].map(&:to_s).shelljoin
   end
 
   # Booting is the slow part, so one machine serves for all.

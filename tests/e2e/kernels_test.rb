@@ -38,6 +38,9 @@ class KernelsTest < E2ETest
     system("sleep", "0.5")
   RUBY
 
+  # Under emulation, every rate is past the default ceiling.
+  RECORD = [Paths::RBPF, "record", "--max-overhead", "100"].freeze
+
   HOARD = <<~RUBY
     def hoard = Array.new(200_000) { Object.new }
     def touch = "t" * 20_000_000
@@ -58,13 +61,13 @@ class KernelsTest < E2ETest
     define_method("test_stacks_equal_caller_locations_on_linux_#{kernel}") do
       chosen = kernel == "5.10" ? rubies : rubies.last(1)
       commands = chosen.map do |ruby|
-        [Paths::RBPF, "record", "-r", "299", "-o", "#{ruby}.rbpf", "--",
+        [*RECORD, "-r", "299", "-o", "#{ruby}.rbpf", "--",
          *lingering(ruby, FRAMES_SCRIPT, tmp(ruby.to_s))].shelljoin
       end
-      commands << [Paths::RBPF, "record", "-m", "wall", "-o", "wall.rbpf", "--",
+      commands << [*RECORD, "-m", "wall", "-o", "wall.rbpf", "--",
                    *lingering(chosen.last, write("waits.rb", WAITS))].shelljoin
       %w[alloc faults].each do |mode|
-        commands << [Paths::RBPF, "record", "-m", mode, "-o", "#{mode}.rbpf", "--", *lingering(chosen.last, write("hoard.rb", HOARD))].shelljoin
+        commands << [*RECORD, "-m", mode, "-o", "#{mode}.rbpf", "--", *lingering(chosen.last, write("hoard.rb", HOARD))].shelljoin
       end
       machine = execute_on_kernel(kernel, "export SPIN=0.03 RBPF_DEBUG=1; #{commands.join(' && ')}").check
       assert_verifier_has_room machine.stderr

@@ -14,7 +14,7 @@ class NativeKernelsTest < NativeTest
       execute_on_kernel(kernel, <<~SHELL).check
         #{scenes.insert(1, '--disable-gems').shelljoin} > /tmp/output &
         until grep -q ready /tmp/output; do sleep 0.1; done
-        #{Paths::RBPF.shellescape} record -p $! -r 199 -d 4
+        #{Paths::RBPF.shellescape} record -p $! -r 199 -d 4 --max-overhead 100
       SHELL
       profile = report(frames: "mixed")
 

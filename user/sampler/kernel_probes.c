@@ -126,3 +126,18 @@ enum lockdown probe_lockdown(void)
     return refusal == EINVAL && !try_read_helper(BPF_FUNC_probe_read_user) ? LOCKDOWN_FORBIDS_BPF
                                                                            : LOCKDOWN_UNKNOWN;
 }
+
+bool probe_growing_maps(void)
+{
+    LIBBPF_OPTS(bpf_map_create_opts, growing, .map_flags = BPF_F_NO_PREALLOC);
+    AUTO_CLOSE int map = bpf_map_create(BPF_MAP_TYPE_HASH, NULL, 4, 4, 1, &growing);
+    const struct bpf_insn program[] = {
+        {.code = BPF_LD | BPF_DW, .dst_reg = BPF_REG_1, .src_reg = BPF_PSEUDO_MAP_FD, .imm = map},
+        {0},
+        {.code = BPF_ALU64 | BPF_MOV, .dst_reg = BPF_REG_0},
+        {.code = BPF_JMP | BPF_EXIT},
+    };
+    AUTO_CLOSE int fd = bpf_prog_load(BPF_PROG_TYPE_PERF_EVENT, NULL, "Dual MIT/GPL", program,
+                                      ARRAY_SIZE(program), NULL);
+    return fd >= 0;
+}

@@ -159,12 +159,6 @@ static bool memory_limit_applies(struct rlimit *limit)
     return applies;
 }
 
-bool sampler_hash_maps_may_grow(void)
-{
-    struct utsname system;
-    return uname(&system) == 0 && strverscmp(system.release, "6.1") >= 0;
-}
-
 bool sampler_explain_refusal(struct error *err)
 {
     struct rlimit limit;

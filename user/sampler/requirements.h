@@ -25,8 +25,5 @@ bool sampler_requirements_met(struct error *err);
 /* As far as anyone may. libbpf lifts the limit where it matters, but only with CAP_SYS_RESOURCE. */
 void sampler_raise_memory_limit(void);
 
-/* Whether the programs may use a hash map that takes memory only as it fills. */
-bool sampler_hash_maps_may_grow(void);
-
 /* Adds the likely remedy to an error from loading the programs. Returns false. */
 bool sampler_explain_refusal(struct error *err);
