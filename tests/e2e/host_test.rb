@@ -236,7 +236,7 @@ class HostTest < HostCase
     busy = running(Rubies["system"], BUSY).join(" ")
     execute_on_kernel("5.10", <<~SH).check
       mkdir /tmp/groups && mount -t cgroup2 none /tmp/groups && mkdir /tmp/groups/app || exit
-      #{Paths::RBPF} record --cgroup /tmp/groups/app --no-native & recorder=$!
+      #{Paths::RBPF} record --cgroup /tmp/groups/app --no-native --max-overhead 100 & recorder=$!
       until [ -e profile.rbpf ]; do sleep 0.2; kill -0 $recorder || exit; done
       #{busy} & echo $! >/tmp/groups/app/cgroup.procs
       until #{Paths::RBPF} report | grep -q Object#spin; do sleep 1; done
