@@ -25,10 +25,10 @@ module Bench
 
     def initialize(servers)
       @servers = servers
-      @cycles = 40
-      3.times { window }
+      @cycles = 8
+      2.times { window }
       seconds = Bench.growth(time: -> { Child.now }) { window }[:time]
-      @cycles = (@cycles * Bench.setting("WINDOW", 2) / seconds).ceil
+      @cycles = (@cycles * Bench.setting("WINDOW", 4) / seconds).ceil
     end
 
     def requests = CLIENTS * @cycles * RailsServer::MIX.size
