@@ -5,6 +5,9 @@ module Bench
   class Twins
     CLIENTS = 3
 
+    # Memory that a collection frees is kept, or it would be faulted in again in one window and not in another.
+    STEADY_HEAP = { "RUBY_GC_HEAP_FREE_SLOTS_MAX_RATIO" => "1", "MALLOC_TRIM_THRESHOLD_" => (1 << 30).to_s }.freeze
+
     # Of one server in one window: its CPU seconds, and those of each request from start to end.
     Window = Struct.new(:cpu, :latencies)
 
@@ -13,7 +16,8 @@ module Bench
       shared, *others = Cpus.allowed
       Bench.pin(shared)
       servers = []
-      2.times { servers << RailsServer.new(Bench.folder, yjit: true, workers: 1, threads: CLIENTS, rackup: "profiled.ru", env:) }
+      2.times { servers << RailsServer.new(Bench.folder, yjit: true, workers: 1, threads: CLIENTS, rackup: "profiled.ru",
+                                           env: env.merge(STEADY_HEAP)) }
       Bench.pin(*others)
       yield new(servers)
     ensure
@@ -25,16 +29,17 @@ module Bench
 
     def initialize(servers)
       @servers = servers
-      @cycles = 8
-      2.times { window }
+      @cycles = 4
+      4.times { window }
       seconds = Bench.growth(time: -> { Child.now }) { window }[:time]
-      @cycles = (@cycles * Bench.setting("WINDOW", 4) / seconds).ceil
+      @cycles = (@cycles * Bench.setting("WINDOW", 2) / seconds).ceil
     end
 
     def requests = CLIENTS * @cycles * RailsServer::MIX.size
 
     # A Window for each server.
     def window
+      servers.each { |server| server.get("/collect") }
       servers.map do |server|
         Thread.new do
           latencies = nil

@@ -7,8 +7,11 @@ require_relative "../bench/peers"
 
 peer = Peers.load(ENV.fetch("PEER")) if ENV.key?("PEER")
 
-# A full marking falls in one twin's window and not in the other's, and takes longer than any profiler.
-GC.config(rgengc_allow_full_mark: false)
+# A GC takes longer than any profiler's work, and may fall in one twin's window and not in the other's.
+# So from the first request for this on, there is one only then.
+map "/collect" do
+  run ->(_) { [200, {}, []].tap { GC.enable.then { GC.start(full_mark: false) }.then { GC.disable } } }
+end
 
 map "/profiler/start" do
   run ->(env) { [200, {}, []].tap { peer.start(env["PATH_INFO"].delete("/").to_sym, Integer(ENV.fetch("PEER_RATE"))) } }

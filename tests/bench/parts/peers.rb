@@ -89,7 +89,7 @@ def take_turns(twins, variant, mode)
     samples = under(variant, twins.servers[side], mode) do |readings|
       warm = Child.now + warm_up
       twins.window while Child.now < warm
-      rounds = Bench.rounds(8) { compare(twins, side, readings) }
+      rounds = Bench.rounds(20) { compare(twins, side, readings) }
     end
     raise "#{variant} took no samples" if samples&.zero?
 
