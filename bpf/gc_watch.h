@@ -74,7 +74,7 @@ WALK_FUNCTION __u64 watch_gc(walk_state cpu, __u32 pid, __u64 runs_sent)
         return runs_sent;
     struct gc_watch *watch = &process->gc;
     record.header = (struct record_header){RECORD_GC, 0, pid, process->serial};
-    watch->gc_ticks += (__u64)is_running << (timer_state.halvings & 31);
+    watch->gc_ticks += (__u64)is_running << timer_state.halvings;
     if (gc_is_between_runs(&record.gc) && watch->runs_sent != record.gc.runs + 1 &&
         !awaits_time(watch, &record.gc)) {
         watch->runs_sent = record.gc.runs + 1;

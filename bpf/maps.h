@@ -100,7 +100,7 @@ WALK_INLINE void count_busy(__u64 since)
 /* For how many waits or page faults this one stands, while the rate is lowered: zero for most. */
 WALK_INLINE __u32 lowered_share(void)
 {
-    __u32 share = 1U << (timer_state.halvings & 31);
+    __u32 share = 1U << timer_state.halvings;
     return share == 1 || !(bpf_get_prandom_u32() & (share - 1)) ? share : 0;
 }
 

@@ -57,7 +57,7 @@ int on_timer(struct bpf_perf_event_data *context)
         return 0;
     walk_prefetch(scratch->processes);
     __u64 timer = context->sample_period;
-    __u64 period = (__u64)config.period_ns << (timer_state.halvings & 31);
+    __u64 period = (__u64)config.period_ns << timer_state.halvings;
     report_first_timer(timer, period);
     struct known_process *process = find_process(scratch->processes, current_process_id());
     struct sampler_counters *counted = process ? own_counters(generation) : NULL;

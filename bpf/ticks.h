@@ -21,17 +21,24 @@ WALK_INLINE void prefetch_thread_clock(void)
         walk_prefetch(thread_clock_slot(bpf_get_current_pid_tgid()));
 }
 
-WALK_INLINE struct thread_clock *own_thread_clock(struct sampler_counters *counted)
+/*
+ * Counts the thread's context switches since its last tick. Among many threads few have had one,
+ * and such a thread is taken to switch as often as it has in all its life.
+ */
+WALK_INLINE struct thread_clock *own_thread_clock(struct sampler_counters *counted, __u64 period)
 {
     struct task_struct *task = current_task();
     __u32 tid = bpf_get_current_pid_tgid();
-    __u32 switches = BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw);
+    __u32 total = BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw);
     struct thread_clock *clock = thread_clock_slot(tid);
-    if (clock->tid != tid)
-        *clock = (struct thread_clock){.tid = tid, .switches = switches};
-    counted->switches += switches - clock->switches;
-    counted->interrupts += timer_state.are_on_threads ? switches - clock->switches : 0;
-    clock->switches = switches;
+    __u64 switches = total - clock->switches;
+    if (clock->tid != tid || total < clock->switches) {
+        switches = total / (BPF_CORE_READ(task, se.sum_exec_runtime) / period + 1);
+        *clock = (struct thread_clock){.tid = tid};
+    }
+    clock->switches = total;
+    counted->switches += switches;
+    counted->interrupts += timer_state.are_on_threads ? switches : 0;
     return clock;
 }
 
@@ -39,7 +46,7 @@ WALK_INLINE struct thread_clock *own_thread_clock(struct sampler_counters *count
 WALK_INLINE bool tick_is_sample(struct cpu_steal *steal, struct sampler_counters *counted,
                                 __u64 timer, __u64 period, __u64 now)
 {
-    struct thread_clock *clock = config.thread_timers ? own_thread_clock(counted) : NULL;
+    struct thread_clock *clock = config.thread_timers ? own_thread_clock(counted, period) : NULL;
     if (!clock || !(timer & THREAD_TIMER_BIT))
         return !timer_state.are_on_threads && (config.wall || !tick_was_stolen(steal, now, period));
     return timer_state.are_on_threads &&

@@ -78,6 +78,18 @@ class TimersTest < E2ETest
     assert_in_epsilon truth["job"], report.seconds("Object#job"), 0.2
   end
 
+  def test_threads_that_switch_all_the_time_get_no_timers
+    target = start_pinned(<<~RUBY)
+      300.times { Thread.new { loop { sleep 0.0001 } } }
+      puts "ready"
+      sleep
+    RUBY
+    recorder = start_recording("-p", target.pid, "--no-native")
+    of_cpus = recorder.perf_events
+
+    assert_equal [of_cpus], Array.new(25) { sleep(0.1).then { recorder.perf_events } }.uniq
+  end
+
   def test_a_library_that_a_thread_loads_is_unwound
     target = start_pinned(<<~RUBY)
       puts "ready"

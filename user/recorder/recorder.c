@@ -12,13 +12,12 @@
 #include "process/description.h"
 #include "process/discovery.h"
 #include "process/usage.h"
+#include "recorder/ceiling.h"
 #include "recorder/counts.h"
-#include "recorder/overhead.h"
 #include "sampler/bpf.h"
 #include "wall/wall.h"
 
-/* The buffers are drained at least this often: a hundredth of the recording so far, within these.
- */
+/* The longest time between drains is a hundredth of the recording so far, within these. */
 #define MIN_STEP_NS (250 * NS_PER_MS)
 #define MAX_STEP_NS NS_PER_S
 
@@ -47,16 +46,13 @@ struct recorder {
     struct sample_sink sink;
     struct usage_meters meters;
     struct memory_series series;
+    struct ceiling ceiling;
 
     /* Each is NULL unless the options ask for it. */
     struct discovery *discovery;
     struct address_spaces *spaces;
     struct wall *wall;
     struct allocations *allocations;
-
-    struct overhead overhead; /* all zeroes without a ceiling */
-    uint64_t interrupt_ns;
-    uint32_t most_halvings; /* in the present profile */
 
     uint64_t started_ns;
     uint64_t maintained_ns;
@@ -260,21 +256,6 @@ static void add_memory_metrics(struct profile *profile, const struct recorder_op
             profile_metric(profile, memory_metric(metric), &id, &no_clash);
 }
 
-static void note_lowered_rate(struct recorder *recorder)
-{
-    uint32_t halvings = recorder->overhead.halvings;
-    if (halvings <= recorder->most_halvings)
-        return;
-    if (!recorder->most_halvings)
-        process_table_warn(&recorder->processes,
-                           "rbpf's own cost passed %g%% (--max-overhead), so it samples less often "
-                           "while that lasts. Each sample then weighs more, and totals stay right",
-                           recorder->options.max_overhead);
-    recorder->most_halvings = halvings;
-    AUTO_FREE char *rate = xasprintf("%.4g Hz", (double)recorder->options.rate / (1U << halvings));
-    profile_set_fact(recorder->profile, FACT_LOWEST_RATE, rate);
-}
-
 /* It begins at `processes.now`. */
 static void begin_profile(struct recorder *recorder)
 {
@@ -293,8 +274,7 @@ static void begin_profile(struct recorder *recorder)
         profile_set_fact(profile, "host", system.nodename);
         profile_set_fact(profile, "kernel", system.release);
     }
-    recorder->most_halvings = 0;
-    note_lowered_rate(recorder);
+    ceiling_begin_profile(&recorder->ceiling);
 }
 
 static bool start_allocations(struct recorder *recorder, struct error *err)
@@ -304,35 +284,6 @@ static bool start_allocations(struct recorder *recorder, struct error *err)
         allocations_create(&recorder->processes, recorder->namer, &recorder->sink,
                            options->allocation_rate, options->labels.when, err);
     return recorder->allocations;
-}
-
-static struct overhead_reading read_overhead(const struct recorder *recorder)
-{
-    struct sampler_counters counters = sampler_counters(recorder->sampler);
-    return (struct overhead_reading){
-        .time_ns = monotonic_ns(),
-        .sampled_ns = counters.sampled_ns,
-        .kernel_ns = counters.busy_ns + counters.interrupts * recorder->interrupt_ns,
-        .loader_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID),
-    };
-}
-
-static void watch_overhead(struct recorder *recorder)
-{
-    struct overhead *overhead = &recorder->overhead;
-    if (!overhead->ceiling ||
-        recorder->processes.now < overhead->last.time_ns + overhead_window_ns(overhead))
-        return;
-    uint32_t before = overhead->halvings;
-    overhead_review(overhead, read_overhead(recorder));
-    if (overhead->halvings == before)
-        return;
-    recorder->sampler->ops->timers->lower_rate(recorder->sampler, overhead->halvings);
-    if (recorder->wall)
-        wall_lower_rate(recorder->wall, overhead->halvings);
-    if (recorder->allocations)
-        allocations_lower_rate(recorder->allocations, overhead->halvings);
-    note_lowered_rate(recorder);
 }
 
 static bool start(struct recorder *recorder, struct error *err)
@@ -370,12 +321,7 @@ static bool start(struct recorder *recorder, struct error *err)
     malloc_trim(0); /* libbpf is done with the kernel's BTF */
     raise_own_priority();
 
-    if (options->max_overhead && sampler->ops->timers) {
-        recorder->interrupt_ns = sampler->ops->timers->interrupt_ns();
-        recorder->overhead = (struct overhead){options->max_overhead / 100, sampling.rate,
-                                               .last = read_overhead(recorder)};
-    }
-
+    ceiling_init(&recorder->ceiling, &recorder->processes, options->max_overhead, sampling.rate);
     recorder->processes.now = recorder->started_ns = recorder->maintained_ns = monotonic_ns();
     begin_profile(recorder);
     if (sampling.allocations && !start_allocations(recorder, err))
@@ -525,16 +471,24 @@ static uint64_t longest_step_ns(const struct recorder *recorder)
 {
     uint64_t step_ns = (recorder->processes.now - recorder->started_ns) / 100;
     step_ns = step_ns < MIN_STEP_NS || recorder->allocations ? MIN_STEP_NS : step_ns;
-    uint64_t most_ns =
-        recorder->overhead.ceiling ? overhead_window_ns(&recorder->overhead) : MAX_STEP_NS;
-    return step_ns < most_ns ? step_ns : most_ns;
+    return ceiling_timeout(&recorder->ceiling, step_ns < MAX_STEP_NS ? step_ns : MAX_STEP_NS);
+}
+
+static void follow_rate(const struct recorder *recorder)
+{
+    uint32_t halvings = recorder->ceiling.overhead.halvings;
+    if (recorder->wall)
+        wall_lower_rate(recorder->wall, halvings);
+    if (recorder->allocations)
+        allocations_lower_rate(recorder->allocations, halvings);
 }
 
 void recorder_step(struct recorder *recorder, uint64_t timeout_ns, const sigset_t *mask)
 {
     uint64_t step_ns = longest_step_ns(recorder);
     take_turn(recorder, timeout_ns < step_ns ? timeout_ns : step_ns, mask);
-    watch_overhead(recorder);
+    if (ceiling_step(&recorder->ceiling))
+        follow_rate(recorder);
     if (recorder->processes.now - recorder->maintained_ns >= MAINTAIN_EVERY_NS)
         maintain(recorder);
     size_t bytes = namer_bytes(recorder->namer);
