@@ -232,7 +232,7 @@ __asm__(".pushsection .text\n"
 static enum unwind_failure walk_returning_to(uint64_t word)
 {
     /* Above it lies a frame that generated code could have made, and then the stack's end. */
-    static _Alignas(NATIVE_PAGE) uint64_t stack[NATIVE_PAGE];
+    static _Alignas(WALK_PAGE) uint64_t stack[WALK_PAGE];
     stack[65] = word;
     stack[69] = (uint64_t)relay_return;
     walk.registers[UNWIND_PC] = (uint64_t)relay;

@@ -167,14 +167,14 @@ static bool takes_place_of(const struct ruby_frame *frame, const struct ruby_fra
 uint32_t ruby_stacks_intern(struct ruby_stacks *stacks, struct segment *last)
 {
     struct stacks *tree = &stacks->profile->stacks;
+    struct segment *known = last;
     stacks->chain.count = 0;
-    for (struct segment *segment = last; segment && !segment->stack; segment = segment->parent)
-        vec_push(&stacks->chain, segment);
+    for (; known && !known->stack; known = known->parent)
+        vec_push(&stacks->chain, known);
+    uint32_t stack = known ? known->stack : 0;
+    const struct ruby_frame *caller = known ? &known->frames[known->count - 1] : NULL;
     while (stacks->chain.count) {
         struct segment *segment = stacks->chain.items[--stacks->chain.count];
-        const struct segment *parent = segment->parent;
-        const struct ruby_frame *caller = parent ? &parent->frames[parent->count - 1] : NULL;
-        uint32_t stack = parent ? parent->stack : 0;
         for (size_t i = 0; i < segment->count; caller = &segment->frames[i++]) {
             if (caller && takes_place_of(&segment->frames[i], caller))
                 stack = tree->nodes.items[stack].parent;
@@ -182,7 +182,7 @@ uint32_t ruby_stacks_intern(struct ruby_stacks *stacks, struct segment *last)
         }
         segment->stack = stack;
     }
-    return last->stack;
+    return stack;
 }
 
 static void cut_middle(struct profile *profile, ruby_frames *frames)
