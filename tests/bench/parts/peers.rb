@@ -10,6 +10,7 @@ require_relative "../twins"
 
 RATE = 100
 IN_PROCESS = { "cpu" => %w[stackprof rperf pf2], "wall" => %w[stackprof vernier rperf pf2 datadog] }.freeze
+FAILURES = { "pf2" => "crashed its server", "rbspy" => "ended early, as it does when half of its reads fail" }.freeze
 
 # The two-sided 95% point of Student's t, to within 3% from five degrees of freedom on.
 def t95(freedom) = 1.96 + (2.4 / (freedom - 0.9))
@@ -97,6 +98,7 @@ def take_turns(twins, variant, mode)
   end
 end
 
+# Nil for a peer that fails each time.
 def measure(variant, mode, tries: 3)
   sides = nil
   uploads = with_sink do |port|
@@ -107,11 +109,11 @@ def measure(variant, mode, tries: 3)
   raise "Datadog exported no profile" if variant == "datadog" && uploads.zero?
 
   sides.first.first.keys.to_h { |key| [key, estimate(sides.map { |rounds| rounds.map { |round| round[key] } })] }
-rescue EOFError, Errno::ECONNRESET => e
-  raise unless variant == "pf2" && (tries -= 1).positive?
+rescue EOFError, Errno::ECONNRESET, Errno::EINVAL => e
+  raise unless FAILURES.key?(variant)
 
-  warn "  (pf2 crashed its server, and is tried again: #{e.message})"
-  retry
+  puts "  #{variant} #{FAILURES[variant]} (#{e.message})"
+  retry if (tries -= 1).positive?
 end
 
 def print_change(name, (mean, margin)) = Bench.figure(name, 100 * (Math.exp(mean) - 1), format("%% ± %.2g", 100 * margin))
@@ -131,5 +133,5 @@ Bench::SampleCost.floor
 Bench.chosen("MODES", IN_PROCESS.keys).each do |mode|
   Bench.heading "Beside a twin, in #{mode} mode at #{RATE} Hz"
   names = ["none", *Bench::Recorder::VARIANTS.keys, *IN_PROCESS[mode], "rbspy"]
-  Bench.chosen("VARIANTS", names).each { |variant| print_costs(variant, measure(variant, mode)) }
+  Bench.chosen("VARIANTS", names).each { |variant| measure(variant, mode)&.then { |costs| print_costs(variant, costs) } }
 end
