@@ -9,9 +9,9 @@
 
 /* All zeroes is an empty one. */
 struct hottest {
-    struct profile digest;  /* a sample for each method, with that one frame for its stack */
-    struct map samples;     /* by the method's name and place, to one more than an index */
-    VEC(uint32_t) by_frame; /* likewise, or zero; of the profile's `generation` */
+    struct profile digest; /* a sample for each method, with that one frame for its stack */
+    struct map samples;    /* by the method's name and place, to one more than an index */
+    id_list by_frame;      /* likewise, or zero; of the profile's `generation` */
     uint32_t generation;
 };
 

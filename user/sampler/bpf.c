@@ -43,7 +43,6 @@ struct bpf_sampler {
     struct timers timers;
     struct sampler_counters *counters;
     struct sampler_task_tables tables;
-    uint32_t halvings;
     bool resting;
     int epoll;
     int timing; /* while this is open, the kernel times BPF programs */
@@ -431,9 +430,9 @@ static struct sampler_task_tables task_tables(struct sampler *base)
     return self(base)->tables;
 }
 
-static void update_period(struct bpf_sampler *sampler)
+static void update_period(struct bpf_sampler *sampler, uint32_t halvings)
 {
-    uint64_t period_ns = NS_PER_S / sampler->options.rate << sampler->halvings;
+    uint64_t period_ns = NS_PER_S / sampler->options.rate << halvings;
     timers_set_period(&sampler->timers, sampler->resting ? RESTING_PERIOD_NS : period_ns);
 }
 
@@ -443,8 +442,7 @@ static void lower_rate(struct sampler *base, uint32_t halvings)
     struct timer_state *state = &self(base)->bpf->bss->timer_state;
     if (halvings < state->halvings)
         state->halvings = halvings;
-    self(base)->halvings = halvings;
-    update_period(self(base));
+    update_period(self(base), halvings);
     state->halvings = halvings;
 }
 
@@ -454,7 +452,7 @@ static void rest(struct sampler *base, bool resting)
     if (resting == sampler->resting)
         return;
     sampler->resting = resting;
-    update_period(sampler);
+    update_period(sampler, sampler->bpf->bss->timer_state.halvings);
 }
 
 static void wake_on_exec(struct sampler *base, bool wanted)

@@ -91,7 +91,15 @@ static enum lock_use probe_ring_lock(void)
 
 const struct kernel_probes running_kernel = {probe_user_read, may_harden_usercopy, probe_ring_lock};
 
-/* Loads, and never runs, a program that reads a word with `helper`. Returns errno or zero. */
+/* Loads, and never runs, a program for a timer. Returns errno or zero. */
+static int try_to_load(const struct bpf_insn *program, size_t count)
+{
+    AUTO_CLOSE int fd =
+        bpf_prog_load(BPF_PROG_TYPE_PERF_EVENT, NULL, "Dual MIT/GPL", program, count, NULL);
+    return fd < 0 ? errno : 0;
+}
+
+/* The same, of one that reads a word with `helper`. */
 static int try_read_helper(enum bpf_func_id helper)
 {
     enum {
@@ -106,9 +114,7 @@ static int try_read_helper(enum bpf_func_id helper)
         {.code = BPF_JMP | BPF_CALL, .imm = (int32_t)helper},
         {.code = BPF_JMP | BPF_EXIT},
     };
-    AUTO_CLOSE int fd = bpf_prog_load(BPF_PROG_TYPE_PERF_EVENT, NULL, "Dual MIT/GPL", program,
-                                      ARRAY_SIZE(program), NULL);
-    return fd < 0 ? errno : 0;
+    return try_to_load(program, ARRAY_SIZE(program));
 }
 
 /*
@@ -137,7 +143,5 @@ bool probe_growing_maps(void)
         {.code = BPF_ALU64 | BPF_MOV, .dst_reg = BPF_REG_0},
         {.code = BPF_JMP | BPF_EXIT},
     };
-    AUTO_CLOSE int fd = bpf_prog_load(BPF_PROG_TYPE_PERF_EVENT, NULL, "Dual MIT/GPL", program,
-                                      ARRAY_SIZE(program), NULL);
-    return fd >= 0;
+    return !try_to_load(program, ARRAY_SIZE(program));
 }
