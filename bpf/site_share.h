@@ -33,12 +33,15 @@ struct {
     __type(value, struct site);
 } sites SEC(".maps");
 
-/* `native` tells places apart that have the same Ruby frames. */
+/*
+ * `native` tells places apart that have the same Ruby frames. Each lowered rate has sites of its
+ * own: a batch that outlasted a halving would stand for twice the part that it may.
+ */
 WALK_INLINE __u64 site_key(struct ruby_reader *reader, const struct vm *vm, __u64 ec, __u32 tid,
                            __u64 native)
 {
     __u64 cfp = walk_read_word(ec + vm->ec.cfp);
-    __u64 key = hash_mix(hash_mix(tid, native), cfp);
+    __u64 key = hash_mix(hash_mix((__u64)timer_state.halvings << 32 | tid, native), cfp);
     if (!ruby_load(reader, cfp, SITE_FRAMES * vm->frame.size))
         return key;
 #pragma unroll
