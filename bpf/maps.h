@@ -34,6 +34,7 @@ struct {
     __type(value, struct followed);
 } followed SEC(".maps");
 
+/* With BPF_F_NO_PREALLOC, updates would fail once page cache has filled the loader's cgroup. */
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
     __uint(max_entries, MAX_PROCESSES);

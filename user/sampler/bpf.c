@@ -114,8 +114,6 @@ static void configure(struct bpf_sampler *sampler, uint32_t pid_namespace)
     bpf_map__set_max_entries(bpf->maps.scratches, (uint32_t)libbpf_num_possible_cpus());
     bpf_map__set_max_entries(bpf->maps.counters,
                              COUNTER_SETS * (uint32_t)libbpf_num_possible_cpus());
-    if (probe_growing_maps())
-        bpf_map__set_map_flags(bpf->maps.targets, BPF_F_NO_PREALLOC);
     bool native = sampler->options.native;
     bpf_map__set_max_entries(bpf->maps.native_scratches,
                              native ? (uint32_t)libbpf_num_possible_cpus() : 1);

@@ -91,15 +91,7 @@ static enum lock_use probe_ring_lock(void)
 
 const struct kernel_probes running_kernel = {probe_user_read, may_harden_usercopy, probe_ring_lock};
 
-/* Loads, and never runs, a program for a timer. Returns errno or zero. */
-static int try_to_load(const struct bpf_insn *program, size_t count)
-{
-    AUTO_CLOSE int fd =
-        bpf_prog_load(BPF_PROG_TYPE_PERF_EVENT, NULL, "Dual MIT/GPL", program, count, NULL);
-    return fd < 0 ? errno : 0;
-}
-
-/* The same, of one that reads a word with `helper`. */
+/* Loads, and never runs, a program that reads a word with `helper`. Returns errno or zero. */
 static int try_read_helper(enum bpf_func_id helper)
 {
     enum {
@@ -114,7 +106,9 @@ static int try_read_helper(enum bpf_func_id helper)
         {.code = BPF_JMP | BPF_CALL, .imm = (int32_t)helper},
         {.code = BPF_JMP | BPF_EXIT},
     };
-    return try_to_load(program, ARRAY_SIZE(program));
+    AUTO_CLOSE int fd = bpf_prog_load(BPF_PROG_TYPE_PERF_EVENT, NULL, "Dual MIT/GPL", program,
+                                      ARRAY_SIZE(program), NULL);
+    return fd < 0 ? errno : 0;
 }
 
 /*
@@ -131,17 +125,4 @@ enum lockdown probe_lockdown(void)
         return LOCKDOWN_ALLOWS_BPF;
     return refusal == EINVAL && !try_read_helper(BPF_FUNC_probe_read_user) ? LOCKDOWN_FORBIDS_BPF
                                                                            : LOCKDOWN_UNKNOWN;
-}
-
-bool probe_growing_maps(void)
-{
-    LIBBPF_OPTS(bpf_map_create_opts, growing, .map_flags = BPF_F_NO_PREALLOC);
-    AUTO_CLOSE int map = bpf_map_create(BPF_MAP_TYPE_HASH, NULL, 4, 4, 1, &growing);
-    const struct bpf_insn program[] = {
-        {.code = BPF_LD | BPF_DW, .dst_reg = BPF_REG_1, .src_reg = BPF_PSEUDO_MAP_FD, .imm = map},
-        {0},
-        {.code = BPF_ALU64 | BPF_MOV, .dst_reg = BPF_REG_0},
-        {.code = BPF_JMP | BPF_EXIT},
-    };
-    return !try_to_load(program, ARRAY_SIZE(program));
 }

@@ -15,7 +15,3 @@ enum lockdown {
 };
 
 enum lockdown probe_lockdown(void);
-
-/* Whether a timer's program may use a hash map that takes memory only as it fills: from Linux 6.1.
- */
-bool probe_growing_maps(void);
