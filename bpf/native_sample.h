@@ -29,6 +29,20 @@ struct {
     __type(value, __u64);
 } native_pool SEC(".maps");
 
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __array(
+        values, struct {
+            __uint(type, BPF_MAP_TYPE_ARRAY);
+            __uint(map_flags, BPF_F_MMAPABLE | BPF_F_INNER_MAP);
+            __uint(max_entries, 1);
+            __uint(key_size, sizeof(__u32));
+            __uint(value_size, sizeof(__u64));
+        });
+} pool_extensions SEC(".maps");
+
 WALK_INLINE struct native_scratch *native_scratch_of(walk_state cpu)
 {
     return bpf_map_lookup_elem(&native_scratches, &cpu);
@@ -42,7 +56,12 @@ WALK_INLINE struct native_walk *native_walk_of(walk_state cpu)
 
 WALK_INLINE const __u64 *native_pool_word(__u32 position)
 {
-    return bpf_map_lookup_elem(&native_pool, &position);
+    const __u64 *word = bpf_map_lookup_elem(&native_pool, &position);
+    if (word || !config.extends_pool)
+        return word;
+    void *extension = bpf_map_lookup_elem(&pool_extensions, &(__u32){0});
+    position -= UNWIND_POOL_WORDS;
+    return extension ? bpf_map_lookup_elem(extension, &position) : NULL;
 }
 
 /* False for a task that has no user-space side: io_uring's workers, and one that is exiting. */

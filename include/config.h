@@ -23,6 +23,7 @@ struct sampler_config {
     __u32 thread_timers; /* the loader may use them */
     __u32 follow_children;
     __u32 native;
+    __u32 extends_pool; /* the loader may, past UNWIND_POOL_WORDS */
     __u32 gauge;
     __u32 method_slot_mask;
     __u32 seen_slot_mask;

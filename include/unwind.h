@@ -13,6 +13,9 @@
 
 #define UNWIND_INLINE static inline __attribute__((always_inline))
 
+/* The kernel allocates these at once. A Rails process fills about half. A host may add more. */
+#define UNWIND_POOL_WORDS (1U << 20)
+
 /* A file with more rows, or with code at a higher address, gets no table. */
 #define UNWIND_SEARCH_STEPS 22
 #define UNWIND_MAX_ROWS (1U << UNWIND_SEARCH_STEPS)

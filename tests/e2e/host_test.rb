@@ -129,6 +129,18 @@ class HostTest < HostCase
     assert_busy(part_of(finish(recorder)) { |process| process.pid == app.pid })
   end
 
+  # Each copy of libruby gets a table of its own, and these take twice the room of one recording.
+  def test_a_host_has_room_for_more_unwind_tables
+    recorder = start_watching("record", "-a", "-r", 999)
+    targets = Array.new(16) { |index| start_script(Rubies["system"], ON_DEMAND, env: copy_library("own-#{index}").last) }
+    %w[warm late].each { |name| targets.each { |target| ask(target, name) } }
+    finish(recorder)
+
+    refute_match(/the unwind tables are full/, recorder.stderr)
+    whole = report(frames: "all").where("Object#late") { |stack| stack.include?("ruby_run_node") && !stack.include?(GAP) }
+    assert_equal targets.map(&:pid).sort, whole.map { |stack| stack.process.pid }.uniq.sort
+  end
+
   def test_a_reused_pid_inherits_nothing
     first, second = Rubies.named("system", "3.4").each { |ruby| need_ruby(ruby) }
     # No thread may be started meanwhile and take the pid: `cat` waits for ours.

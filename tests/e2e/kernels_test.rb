@@ -69,6 +69,7 @@ class KernelsTest < E2ETest
       %w[alloc faults].each do |mode|
         commands << [*RECORD, "-m", mode, "-o", "#{mode}.rbpf", "--", *lingering(chosen.last, write("hoard.rb", HOARD))].shelljoin
       end
+      commands << [*RECORD, "-a", "-d", "1", "-o", "host.rbpf"].shelljoin
       machine = execute_on_kernel(kernel, "export SPIN=0.03 RBPF_DEBUG=1; #{commands.join(' && ')}").check
       assert_verifier_has_room machine.stderr
       chosen.each { |ruby| assert_backtraces(ruby, report("#{ruby}.rbpf"), tmp(ruby.to_s)) }

@@ -15,6 +15,7 @@
 #include "sampler/requirements.h"
 #include "sampler/ring.h"
 #include "sampler/timers.h"
+#include "sampler/unwind_maps.h"
 #include "task_states.h"
 
 #include "sample.skel.h"
@@ -31,16 +32,13 @@
 #define MIN_RING_SIZE (1UL << 20)
 #define MAX_RING_SIZE (4UL << 20)
 
-/* The kernel allocates all of the pool at once. A Rails process fills about half of the smaller. */
-#define UNWIND_POOL_WORDS (1U << 20)
-#define HOST_UNWIND_POOL_WORDS (3U << 20)
-
 struct bpf_sampler {
     struct sampler base;
     struct sampler_options options;
     struct sample_bpf *bpf;
     struct ring ring;
     struct timers timers;
+    struct unwind_maps unwind;
     struct sampler_counters *counters;
     struct sampler_task_tables tables;
     bool resting;
@@ -80,6 +78,7 @@ static void configure(struct bpf_sampler *sampler, uint32_t pid_namespace)
         .thread_timers = sampler->options.thread_timers,
         .follow_children = sampler->options.follow_children,
         .native = sampler->options.native,
+        .extends_pool = sampler->options.native && sampler->options.whole_host,
         .gauge = sampler->options.gauge,
         .method_slot_mask = method_slots - 1,
         .seen_slot_mask = SEEN_SLOTS - 1,
@@ -117,8 +116,8 @@ static void configure(struct bpf_sampler *sampler, uint32_t pid_namespace)
     bool native = sampler->options.native;
     bpf_map__set_max_entries(bpf->maps.native_scratches,
                              native ? (uint32_t)libbpf_num_possible_cpus() : 1);
-    uint32_t pool = sampler->options.whole_host ? HOST_UNWIND_POOL_WORDS : UNWIND_POOL_WORDS;
-    bpf_map__set_max_entries(bpf->maps.native_pool, native ? pool : 1);
+    bpf_map__set_max_entries(bpf->maps.native_pool, native ? UNWIND_POOL_WORDS : 1);
+    bpf_map__set_autocreate(bpf->maps.pool_extensions, bpf->rodata->config.extends_pool);
 }
 
 static bool load(struct bpf_sampler *sampler, struct error *err)
@@ -194,6 +193,7 @@ static void destroy(struct sampler *base)
     ring_close(&sampler->ring);
     cleanup_close(&sampler->epoll);
     cleanup_close(&sampler->timing);
+    cleanup_close(&sampler->unwind.extension);
     if (sampler->counters)
         munmap(sampler->counters, size_of(sampler->bpf->maps.counters));
     if (sampler->tables.tasks)
@@ -368,24 +368,14 @@ static uint64_t run_time_ns(const struct sampler *base)
     return sum;
 }
 
-/* Mapping the pool for good would make all of it count towards our resident size. */
-static bool write_unwind_pool(void *base, uint32_t first, const uint64_t *words, uint32_t count)
-{
-    size_t offset = first * sizeof(*words), size = count * sizeof(*words);
-    size_t skipped = offset % (size_t)getpagesize();
-    char *pages = mmap(NULL, skipped + size, PROT_READ | PROT_WRITE, MAP_SHARED,
-                       bpf_map__fd(self(base)->bpf->maps.native_pool), (off_t)(offset - skipped));
-    if (pages == MAP_FAILED)
-        return false;
-    memcpy(pages + skipped, words, size);
-    munmap(pages, skipped + size);
-    return true;
-}
-
 static struct pool_storage unwind_pool(struct sampler *base)
 {
-    return (struct pool_storage){bpf_map__max_entries(self(base)->bpf->maps.native_pool),
-                                 write_unwind_pool, base};
+    struct bpf_sampler *sampler = self(base);
+    const struct sample_bpf *bpf = sampler->bpf;
+    sampler->unwind.first = bpf_map__fd(bpf->maps.native_pool);
+    sampler->unwind.holder =
+        bpf->rodata->config.extends_pool ? bpf_map__fd(bpf->maps.pool_extensions) : -1;
+    return unwind_maps_storage(&sampler->unwind);
 }
 
 static void set_space(struct sampler *base, uint64_t serial, uint32_t space)
@@ -485,6 +475,7 @@ static const struct sampler_ops ops = {
 struct sampler *bpf_sampler_create(void)
 {
     struct bpf_sampler *sampler = xmalloc(sizeof(*sampler));
-    *sampler = (struct bpf_sampler){.base.ops = &ops, .epoll = -1, .timing = -1};
+    *sampler =
+        (struct bpf_sampler){.base.ops = &ops, .epoll = -1, .timing = -1, .unwind.extension = -1};
     return &sampler->base;
 }

@@ -9,7 +9,6 @@
 #define START_NS (1000 * NS_PER_S)
 #define UNIX_OFFSET_NS (1700000000 * NS_PER_S)
 #define METHOD_SLOTS 4096
-#define POOL_WORDS (1U << 20)
 
 struct replayed_mapping {
     pid_t pid;
@@ -38,7 +37,7 @@ struct replay {
     uint64_t watch;
     uint8_t tasks[TASK_SLOTS];
     struct id_slot methods[METHOD_SLOTS];
-    uint64_t pool[POOL_WORDS];
+    uint64_t pool[UNWIND_POOL_WORDS];
 };
 
 /* The clocks are asked without saying by whom. */
@@ -183,7 +182,7 @@ static bool write_pool(void *context, uint32_t first, const uint64_t *words, uin
 
 static struct pool_storage unwind_pool(struct sampler *base)
 {
-    return (struct pool_storage){POOL_WORDS, write_pool, base};
+    return (struct pool_storage){UNWIND_POOL_WORDS, write_pool, base};
 }
 
 static void set_space(struct sampler *base, uint64_t serial, uint32_t space)
