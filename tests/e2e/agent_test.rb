@@ -47,6 +47,22 @@ class AgentTest < HostCase
     assert_in_delta parts[1..2].sum(&:seconds), report("out", "--since", since, "--until", till).seconds, 0.3
   end
 
+  def test_each_interval_tells_of_a_lowered_rate
+    agent = start_agent("--rate", 9999, "--max-overhead", 10)
+    work = execute(running(Rubies.default, <<~RUBY)).check
+      def work = spin(3.5)
+      def descend(depth) = depth.zero? ? measure("work") { work } : descend(depth - 1)
+      sleep 0.3
+      descend(5000)
+    RUBY
+    agent.stop.check
+    busy = intervals.select { |file| report(file).seconds("Object#work") > 0.5 }
+
+    assert_in_epsilon measured(work)["work"], report("out").seconds("Object#work"), 0.1
+    assert_operator busy.size, :>=, 2
+    busy.each { |file| assert_match(/ at 9999 Hz \(at times [\d.]+ Hz\).*--max-overhead/m, rbpf!("report", file).stdout) }
+  end
+
   def test_a_wait_is_shared_between_the_intervals_that_it_spans
     sleeper = start_script(Rubies.default, "def nap = sleep\nputs 'ready'\nnap")
     agent = start_agent("-m", "wall")

@@ -10,7 +10,7 @@ struct thread_table *thread_table_create(struct followed_process *process, struc
         .process = process,
         .ticks = ticks,
         .first_tick = tick_at(ticks, time),
-        .waits = {ticks->sink, .period_ns = tick_period_ns(ticks)},
+        .waits = {.ticks = ticks},
     };
     proc_tasks_init(&table->tasks, process->pid);
     return table;

@@ -49,7 +49,7 @@ static uint32_t with_label(struct profile *profile, uint32_t labels, const char 
 
 static uint32_t awaited_labels(const struct wait_output *output, const struct wait *wait)
 {
-    struct profile *profile = output->sink->profile;
+    struct profile *profile = output->ticks->sink->profile;
     const struct known_child *known = child_of(&output->children, wait);
     uint32_t child = known ? profile_string(profile, known->child.name) : 0;
     uint32_t labels = with_label(profile, 0, AWAITED_PEER, wait->peer);
@@ -65,7 +65,8 @@ static uint32_t awaited_labels(const struct wait_output *output, const struct wa
  */
 static bool is_long(const struct wait_output *output, uint64_t length_ns)
 {
-    return length_ns >= LONG_WAIT_NS && length_ns >= LONG_WAIT_TICKS * output->period_ns;
+    return length_ns >= LONG_WAIT_NS &&
+           length_ns >= LONG_WAIT_TICKS * tick_period_ns(output->ticks);
 }
 
 void wait_output_add_unsent(struct wait_output *output, const struct named_sample *named,
@@ -74,12 +75,12 @@ void wait_output_add_unsent(struct wait_output *output, const struct named_sampl
     bool is_blocked = named->state == STATE_GVL_WAIT || named->state == STATE_IO ||
                       named->state == STATE_SLEEP || named->state == STATE_LOCK;
     if (is_blocked && named->context && is_long(output, length_ns))
-        sample_sink_add_wait(output->sink, named, start_ns, length_ns, 1);
+        sample_sink_add_wait(output->ticks->sink, named, start_ns, length_ns, 1);
 }
 
 static void emit(struct wait_output *output, struct wait *wait)
 {
-    struct profile *profile = output->sink->profile;
+    struct profile *profile = output->ticks->sink->profile;
     struct named_sample named = wait->named;
     bool is_long_wait = is_long(output, wait->length_ns);
     if (wait->facts.count && named.context &&
@@ -89,7 +90,7 @@ static void emit(struct wait_output *output, struct wait *wait)
         if (context.awaited)
             named.context = profile_context(profile, &context);
         uint32_t count = is_long_wait ? 1 : wait->facts.count;
-        sample_sink_add_wait(output->sink, &named, wait->start_ns, wait->length_ns, count);
+        sample_sink_add_wait(output->ticks->sink, &named, wait->start_ns, wait->length_ns, count);
     }
     wait->facts.count = 0;
 }
@@ -142,7 +143,7 @@ void wait_log_abandon(struct wait_log *log, struct wait_output *output)
 {
     struct wait *wait = wait_log_latest(log);
     if (log->phase == PHASE_ASLEEP) {
-        output->sink->waits_lost += wait->named.context ? wait->facts.count : 0;
+        output->ticks->sink->waits_lost += wait->named.context ? wait->facts.count : 0;
         wait->facts.count = 0;
     }
     log->phase = PHASE_NONE;

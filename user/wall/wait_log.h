@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "naming/sample_sink.h"
 #include "wall/children.h"
+#include "wall/thread_time.h"
 
 /* What the innermost method of a wait has to do with child processes. */
 enum child_use {
@@ -55,10 +55,9 @@ struct wait_log {
     struct wait latest[KIND_COUNT];
 };
 
-/* Where the waits of a process go. Begin it with the first two members, and zeroes. */
+/* Where the waits of a process go. Begin it with the first member, and zeroes. */
 struct wait_output {
-    struct sample_sink *sink;
-    uint64_t period_ns; /* of the inspections */
+    const struct ticks *ticks; /* which has the sink */
     child_list children;
 };
 

@@ -260,8 +260,6 @@ void wall_lower_rate(struct wall *wall, uint32_t halvings)
     ticks->origin_ns = tick_end_ns(ticks, ticks->inspected);
     ticks->origin_tick = ticks->inspected;
     ticks->halvings = halvings;
-    map_for_each (slot, &wall->tables)
-        ((struct thread_table *)slot->pointer)->waits.period_ns = tick_period_ns(ticks);
 }
 
 void wall_finish(struct wall *wall)
