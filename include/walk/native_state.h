@@ -12,6 +12,9 @@
 #define NATIVE_SAVE_WORDS (UNWIND_MAX_SLOT + 1)
 #define NATIVE_SAVE_BYTES (NATIVE_SAVE_WORDS * 8)
 
+/* YJIT pushes three registers on entry, and up to ten more around a call. */
+#define NATIVE_JIT_WORDS 16
+
 #define NATIVE_CACHE_SIZE 16384
 #define NATIVE_RECENT_RULES 512
 
@@ -37,6 +40,9 @@ struct native_walk {
     __u32 lookup_failure; /* why the last lookup gave no rule */
     __u64 address;        /* in the frame that is being left */
     __u64 tag_batches;    /* that were passed whole */
+
+    /* Where a return address is sought. A chain of BPF calls has only 512 bytes of stack in all. */
+    __u64 jit_frame[NATIVE_JIT_WORDS];
 
     /* Entries of the cache that callers have needed lately. These are all on one or two pages. */
     __u64 recent[NATIVE_RECENT_RULES];

@@ -3,8 +3,6 @@
 
 #include "walk/native_state.h"
 
-/* YJIT pushes three registers on entry, and up to ten more around a call. */
-#define NATIVE_JIT_SLOTS 8
 #define NATIVE_JIT_MAX_FRAME (1 << 16)
 #define NATIVE_JIT_MAX_DISTANCE (1ULL << 30)
 
@@ -92,15 +90,14 @@ WALK_FUNCTION int native_guess_rule(walk_state state)
         return (int)unwind_rule(UNWIND_REGISTER, UNWIND_RBP, 2, 2, 0);
 
     /* The ABI aligns the stack at a call, so a return address lies at an odd word. */
-    __u64 words[2 * NATIVE_JIT_SLOTS];
     __u64 sp = walk->registers[UNWIND_SP];
     __u64 first = sp | 8;
-    if (walk_read(words, sizeof(words), first))
+    if (walk_read(walk->jit_frame, sizeof(walk->jit_frame), first))
         return 0;
     __s32 skipped = (__s32)(first - sp) / 8U;
     WALK_LOOP
-    for (int i = 0; i < 2 * NATIVE_JIT_SLOTS; i += 2)
-        if (native_caller_at(state, words[i]) == NATIVE_CALLER_VM)
+    for (int i = 0; i < NATIVE_JIT_WORDS; i += 2)
+        if (native_caller_at(state, walk->jit_frame[i]) == NATIVE_CALLER_VM)
             return (int)unwind_rule(UNWIND_REGISTER, UNWIND_RSP, skipped + i + 1, 0, 0);
     return 0;
 }
