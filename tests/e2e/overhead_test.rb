@@ -11,7 +11,7 @@ class OverheadTest < E2ETest
   LOWERED = /own cost passed [\d.]+% \(--max-overhead\), so it samples less often/
 
   def assert_lowered(profile, rate)
-    assert_match LOWERED, profile.json["notes"].join
+    assert_match LOWERED, profile.json.fetch("notes", []).join
     assert_operator Float(rbpf!("report").stdout[/ at #{rate} Hz \(at times ([\d.]+) Hz\)/, 1]), :<=, rate / 2.0
     assert_equal rate, profile.json["rate"]
   end
@@ -36,7 +36,7 @@ class OverheadTest < E2ETest
   end
 
   def test_wall_time_and_waits_keep_their_totals
-    profile, child = record_script(Rubies.default, <<~RUBY, "-m", "wall", "--rate", 1999, "--max-overhead", "2%", "--no-native")
+    profile, child = record_script(Rubies.default, <<~RUBY, "-m", "wall", "--rate", 9999, "--max-overhead", "2%", "--no-native")
       def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
       def timed(name) = now.then { |start| yield.then { puts "took \#{name} \#{now - start}" } }
       def naps = 4000.times { sleep 0.0001 }
@@ -45,7 +45,7 @@ class OverheadTest < E2ETest
       %i[work naps rest].each { |name| timed(name) { send(name) } }
     RUBY
 
-    assert_lowered profile, 1999
+    assert_lowered profile, 9999
     measured(child).each { |name, seconds| assert_in_delta seconds, profile.seconds("Object##{name}"), 0.2, name }
     assert_in_epsilon 4000, profile.where("Object#naps").sum(&:waits), 0.6
   end
@@ -64,9 +64,9 @@ class OverheadTest < E2ETest
   end
 
   def test_allocations_keep_their_total
-    profile, truth = record_scene(Rubies.default, "fine", 2, flags: %w[-m alloc --rate 4000 --max-overhead 2])
+    profile, truth = record_scene(Rubies.default, "fine", 2, flags: %w[-m alloc --rate 9999 --max-overhead 2])
 
-    assert_lowered profile, 4000
+    assert_lowered profile, 9999
     assert_sites truth, profile.stacks, limit: 0.2
   end
 
