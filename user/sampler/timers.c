@@ -15,7 +15,7 @@ bool timers_start(struct timers *timers, const struct sampler_options *options,
     *timers = (struct timers){
         .shared = shared,
         .of_cpus = {programs, epoll, NS_PER_S / options->rate, .in_step = options->wall},
-        .of_threads = {programs.on_timer, epoll},
+        .of_threads = {.program = programs.on_timer, .epoll = epoll},
         .choice = {.last.time_ns = monotonic_ns()},
         .may_use_threads = options->thread_timers,
     };
