@@ -51,6 +51,7 @@ class StacksTest < E2ETest
     assert_equal [whole], profile.where("Object#spin").map { |stack| stack.names.first(whole.size) }.uniq
   end
 
+  # Rounds of one length could keep step with the ticks, which would then meet the same few lines.
   each_ruby("the hot line of a method gets its time", Rubies.packaged) do |ruby|
     profile, = record_script(ruby, <<~RUBY)
       def five
@@ -60,7 +61,7 @@ class StacksTest < E2ETest
         i = 0; i += 1 while i < 500
         i = 0; i += 1 while i < 500
       end
-      repeat_for(0.3) { five }
+      repeat_for(0.5) { five; spin(rand * 0.0003) }
     RUBY
     own = profile.where { |stack| stack.names.last == "Object#five" }
     hot = own.select { |stack| stack.frames.last.line == 3 }
