@@ -63,8 +63,10 @@ struct {
     __type(value, struct id_slot);
 } segments SEC(".maps");
 
-/* The native ids that the loader has been sent. One that is pushed out of its slot is just sent
- * again. */
+/*
+ * The ids of native stacks, and of deep stacks' segments, that the loader has been sent. One that
+ * is pushed out of its slot is just sent again.
+ */
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
     __type(key, __u32);

@@ -10,6 +10,9 @@
 #include "walk/ruby_thread.h"
 #include "walk/ruby_values.h"
 
+/* Past this, two segments of one stack are likely to share a slot, and to push each other out. */
+#define DEEP_STACK_FRAMES 1024
+
 /* The loader fills this in before the programs load. */
 struct context_rules context_rules;
 
@@ -20,6 +23,7 @@ struct scratch {
     struct known_process processes[KNOWN_PROCESSES];
     struct cpu_steal steal;
     bool ring_full;
+    bool is_deep;
     bool is_awaited; /* these two are of a refill */
     __u64 followed_since;
     __u64 tag;
@@ -100,17 +104,26 @@ WALK_INLINE struct id_slot *segment_slot_of(__u64 key)
     return bpf_map_lookup_elem(&segments, &index);
 }
 
-WALK_INLINE bool ruby_segment_done(struct ruby_walk *walk)
+/* A function of its own, so that its variables are not on the BPF stack in the deepest calls. */
+WALK_FUNCTION int send_segment(walk_state cpu)
 {
-    struct scratch *scratch =
-        (struct scratch *)((char *)walk - __builtin_offsetof(struct scratch, ruby));
-    __u64 frames = walk_bounded(walk->count - 1, SEGMENT_FRAMES - 1) + 1;
+    struct scratch *scratch = scratch_of(cpu);
+    if (!scratch)
+        return false;
+    struct segment_record *segment = &scratch->ruby.segment;
+    __u64 frames = walk_bounded(scratch->ruby.count - 1, SEGMENT_FRAMES - 1) + 1;
     __u64 size =
         __builtin_offsetof(struct segment_record, frames) + frames * sizeof(struct raw_frame);
-    if (!bpf_ringbuf_output(&ring, &walk->segment, size, BPF_RB_NO_WAKEUP))
+    if (scratch->is_deep ? send_once(segment->id, segment, size)
+                         : !bpf_ringbuf_output(&ring, segment, size, BPF_RB_NO_WAKEUP))
         return true;
     scratch->ring_full = true;
     return false;
+}
+
+WALK_INLINE bool ruby_segment_done(__attribute__((unused)) struct ruby_walk *walk)
+{
+    return send_segment(bpf_get_smp_processor_id());
 }
 
 /* Its memory may then be gone, and with it the Ruby frames. */
@@ -157,6 +170,7 @@ WALK_FUNCTION int sample_ruby(walk_state cpu, __u64 ec)
     ruby_gc_stamps(reader, gc_flags, walk->seed, sample->time, &walk->stamps);
     walk->segment.header = sample->header;
     walk->segment.header.kind = RECORD_RUBY_SEGMENT;
+    scratch->is_deep = context.stack.end - context.stack.cfp > DEEP_STACK_FRAMES * vm->frame.size;
     __u64 root = stack_root_id(&sample->header);
     if (!ruby_walk_stack(cpu, walk, &context.stack, root))
         return is_current ? REASON_STACK_UNREADABLE : REASON_NONE;

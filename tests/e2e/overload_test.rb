@@ -57,6 +57,27 @@ class OverloadTest < E2ETest
     assert_includes wall.json["notes"].join, "is missing from their totals"
   end
 
+  # Some of its 544 segments share a slot in the sampler's table.
+  def test_a_deep_stack_that_stays_the_same_does_not_fill_the_ring
+    target = start_script(Rubies.default, <<~RUBY)
+      def work = (puts "ready"; 2.times { $stdin.gets; measure(:work) { spin(1) } }; sleep)
+      def descend(depth) = depth.zero? ? work : descend(depth - 1)
+      descend(9500)
+    RUBY
+    recorder = start_recording("-r", 1999, "--max-overhead", 100, "-p", target.pid)
+    target.stdin.puts
+    target.wait_for(/took/)
+    wait_for_frame(recorder, "Object#spin")
+    recorder.signal("STOP")
+    target.stdin.puts
+    target.wait_for(/took.*took/m)
+    recorder.signal("CONT")
+    recorder.stop.check
+
+    assert_equal 0, report.counters.lost
+    assert_in_epsilon measured(target)["work"], report.seconds("Object#work"), 0.1
+  end
+
   # Each copy of libruby gets an unwind table of its own.
   def start_with_own_library(name, source)
     _, env = copy_library(name)
