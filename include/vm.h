@@ -3,6 +3,8 @@
 
 #include <linux/types.h>
 
+#include "vm_tags.h"
+
 /* The walkers copy at most this much of a struct, and of a control frame. */
 #define VM_MAX_STRUCT 1024
 #define VM_MAX_FRAME 64
@@ -126,7 +128,7 @@ struct vm {
     __u8 jit_keeps_locals; /* in registers */
     __u16 array_embedded;
     __u16 svar_cme;
-    __u16 tag_jump, tag_previous;
+    struct vm_tags tags;
     __u16 class_ext; /* up to 3.1 */
     __u16 ext_serial;
 };

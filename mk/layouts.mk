@@ -1,15 +1,15 @@
-# The built-in layouts: layouts/RELEASE.c is compiled to BTF and embedded. `make layouts` rewrites
+# The built-in layouts: layouts/ARCH/RELEASE.c is compiled to BTF and embedded. `make layouts` rewrites
 # those files from Ruby's headers.
 
 OBJCOPY ?= objcopy
-LAYOUT_BTF := $(patsubst %.c,$(BUILD)/%.btf,$(wildcard layouts/*.c))
-LAYOUTS_OUT ?= layouts
+LAYOUT_BTF := $(patsubst %.c,$(BUILD)/%.btf,$(wildcard layouts/$(ARCH)/*.c))
+LAYOUTS_OUT ?= layouts/$(ARCH)
 
 GENERATED += $(BUILD)/generated/layouts.inc
 
 $(BUILD)/layouts/%.btf: layouts/%.c layouts/prelude.h
 	@mkdir -p $(@D)
-	$(CLANG) -target bpf -g -c -o $@.o $<
+	$(CLANG) -target bpf -g -Ilayouts -c -o $@.o $<
 	$(OBJCOPY) -I elf64-little --dump-section .BTF=$@ $@.o
 
 $(BUILD)/generated/layouts.inc: $(LAYOUT_BTF) tools/embed-layouts

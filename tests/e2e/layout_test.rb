@@ -24,7 +24,7 @@ class LayoutTest < E2ETest
   RUBY
 
   def builtin_source(ruby)
-    releases = Dir["#{Paths::ROOT}/layouts/*.c"].to_h { |path| [Gem::Version.new(File.basename(path, ".c")), path] }
+    releases = Dir["#{Paths::ROOT}/layouts/x86_64/*.c"].to_h { |path| [Gem::Version.new(File.basename(path, ".c")), path] }
     File.read(releases[releases.keys.select { |release| release <= Gem::Version.new(ruby.version) }.max])
   end
 
@@ -197,6 +197,6 @@ class LayoutTest < E2ETest
     FileUtils.mkdir(tmp("out"))
     execute("make", "-C", Paths::ROOT, "layouts", "LAYOUTS_OUT=#{tmp('out')}").check
     read = ->(folder) { Dir["#{folder}/*.c"].to_h { |path| [File.basename(path), File.read(path)] } }
-    assert_equal read["#{Paths::ROOT}/layouts"], read[tmp("out")]
+    assert_equal read["#{Paths::ROOT}/layouts/x86_64"], read[tmp("out")]
   end
 end

@@ -8,7 +8,7 @@ class ElfSeeds
 
   # The name vm.c marks the unit that describes the VM.
   SOURCE = <<~C
-    #include "3.4.0.c"
+    #include "x86_64/3.4.0.c"
     #define KEPT __attribute__((noinline))
     const char ruby_version[] = "3.4.0";
     volatile long rb_cComplex, rb_cRational;
@@ -61,7 +61,7 @@ class ElfSeeds
   end
 
   def compile_btf
-    run("clang", "-target", "bpf", "-g", "-c", "#{LAYOUTS}/3.4.0.c", "-o", "layout.o")
+    run("clang", "-target", "bpf", "-g", "-I#{LAYOUTS}", "-c", "#{LAYOUTS}/x86_64/3.4.0.c", "-o", "layout.o")
     run("objcopy", "-I", "elf64-little", "--dump-section", ".BTF=raw", "layout.o")
     run("objcopy", "--strip-debug", "--add-section", ".BTF=raw", "gcc-5", "btf-section")
     read("raw", "btf-section")

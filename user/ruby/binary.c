@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 
+#include "arch_machine.h"
 #include "elf/symtab.h"
 #include "proc/proc.h"
 
@@ -75,8 +76,8 @@ static bool read_identity(struct ruby_binary *binary, struct elf_file *file,
         strcpy(binary->version, "?");
         return fail(err, "its binary gives no version");
     }
-    if (elf_file_header(file)->e_machine != EM_X86_64)
-        return fail(err, "it is not built for x86-64");
+    if (elf_file_header(file)->e_machine != ARCH_ELF_MACHINE)
+        return fail(err, "it is not built for " ARCH_NAME);
 
     static const char glibc[] = "libc.so.6";
     binary->uses_glibc =

@@ -152,8 +152,8 @@ bool walker_offsets_from(const struct layout *layout, struct vm *vm, struct erro
     describe_waits(layout, vm);
     vm->array_embedded = offset_of(&filler, MEMBER_ARRAY_EMBEDDED, NULL);
     vm->svar_cme = offset_of(&filler, MEMBER_SVAR_CME, NULL);
-    vm->tag_jump = offset_of(&filler, MEMBER_TAG_JUMP, NULL);
-    vm->tag_previous = offset_of(&filler, MEMBER_TAG_PREVIOUS, NULL);
+    vm->tags.jump = offset_of(&filler, MEMBER_TAG_JUMP, NULL);
+    vm->tags.previous = offset_of(&filler, MEMBER_TAG_PREVIOUS, NULL);
     vm->old_flags = (uint32_t)layout->constants[CONSTANT_OLD_FLAGS];
     vm->string_length_mask = (uint32_t)layout->constants[CONSTANT_STRING_LENGTH_MASK];
     vm->array_length_mask = (uint32_t)layout->constants[CONSTANT_ARRAY_LENGTH_MASK];
