@@ -27,7 +27,7 @@ class GCStatesTest < E2ETest
     churn
   RUBY
 
-  each_ruby "GC time agrees with Ruby's own", Rubies.packaged + Rubies.named("source-musl") do |ruby|
+  each_ruby "GC time agrees with Ruby's own", Rubies.packaged + Rubies.named("source-musl", "debian-13") do |ruby|
     profile, child = record_script(ruby, CHURN, "-r", 1999, "--no-native")
 
     assert_in_epsilon Float(child.stdout.split.first), profile.seconds("Object#churn") { |stack| gc?(stack) }, 0.1

@@ -11,7 +11,7 @@ class HeapTest < E2ETest
   # The workload makes more of these as it reports.
   UNSTEADY = /\A(String|Array|Hash|Class|Enumerator|Proc|Thread::Mutex|JSON::.*)\z/
 
-  RUBIES = Rubies.packaged + Rubies.named("2.7-stripped", "3.4-stripped", "4.0.6-stripped", "source-static", "source-musl") +
+  RUBIES = Rubies.packaged + Rubies.named("2.7-stripped", "3.4-stripped", "4.0.6-stripped", "source-static", "source-musl", "debian-13") +
            Rubies.jitted(Rubies.named("3.4", "4.0.6"))
 
   each_ruby "the census agrees with Ruby and names each holder", RUBIES do |ruby|

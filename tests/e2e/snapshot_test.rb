@@ -23,7 +23,7 @@ class SnapshotTest < E2ETest
     loop { nil }
   RUBY
 
-  each_ruby "a deadlock shows both threads", Rubies.packaged + Rubies.from_source + Rubies.named("3.4-stripped") do |ruby|
+  each_ruby "a deadlock shows both threads", Rubies.packaged + Rubies.from_source + Rubies.named("3.4-stripped", "debian-13") do |ruby|
     child = start_script(ruby, DEADLOCK)
     threads = settled(child) { |all| all.map { |thread| thread["state"] } == %w[io lock lock lock] }
 

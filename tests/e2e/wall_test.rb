@@ -7,7 +7,7 @@ require_relative "../support/scripts"
 class WallTest < E2ETest
   include Scripts
 
-  RUBIES = Rubies.packaged + Rubies.from_source + Rubies.named("3.4-stripped") + [Rubies["4.0.6"].with_jit(:yjit)]
+  RUBIES = Rubies.packaged + Rubies.from_source + Rubies.named("3.4-stripped", "debian-13") + [Rubies["4.0.6"].with_jit(:yjit)]
   WITH_RACTORS = Rubies.named("3.1", "3.2", "3.3", "3.4", "4.0.2", "4.0.6")
   WITH_M_N = Rubies.named("3.3", "3.4", "4.0.2", "4.0.6")
 

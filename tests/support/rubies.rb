@@ -24,7 +24,7 @@ class TestRuby
   def version = @version ||= IO.popen([path, "--disable-gems", "-e", "print RUBY_VERSION"], &:read)
 
   def at_least?(other) = Gem::Version.new(version) >= Gem::Version.new(other)
-  def stripped? = name == "system" || name.end_with?("-stripped")
+  def stripped? = %w[system debian-13].include?(name) || name.end_with?("-stripped")
   def jits = Rubies::JITS.fetch(name.delete_suffix("-stripped"), [])
   def with_jit(jit) = TestRuby.new(name, jit:)
   def to_s = [name, jit].compact.join("+")
@@ -35,7 +35,7 @@ module Rubies
   PACKAGED = %w[2.6 2.7 3.1 3.2 3.3 3.4 4.0.2 4.0.6].freeze
   FROM_SOURCE = %w[source-shared source-static source-static-nopie source-musl].freeze
   STRIPPED = PACKAGED.map { |name| "#{name}-stripped" }.freeze
-  NAMES = ["system", *PACKAGED, *FROM_SOURCE, *STRIPPED].freeze
+  NAMES = ["system", "debian-13", *PACKAGED, *FROM_SOURCE, *STRIPPED].freeze
 
   # Stated rather than probed, so that a build that lost its JIT fails instead of dropping tests.
   JITS = {
