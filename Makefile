@@ -17,7 +17,7 @@ LIBS += -lbpf
 LIBS += -ldw -lelf -liberty
 LIBS += -lncursesw -ltinfo
 LIBS += -ljansson
-LIBS += -lz -lm
+LIBS += -llzma -lzstd -lz -lm
 
 COMPILE = $(CC) $(PROJECT_CFLAGS) $(HARDEN_CFLAGS) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(PIE) $(HARDEN_LDFLAGS) $(CFLAGS) $(LDFLAGS)
