@@ -1,8 +1,9 @@
 # `make` writes build/rbpf. Each file in mk/ adds the targets of one job.
 
+include mk/architecture.mk
+
 BUILD ?= build
 VERSION := 0.1.0
-ARCH := x86_64
 
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
@@ -10,7 +11,9 @@ PKG_CONFIG ?= pkg-config
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
-PROJECT_CFLAGS := -std=gnu11 -D_GNU_SOURCE -DRBPF_VERSION='"$(VERSION)"' -DBUILD_DIR='"$(BUILD)"' \
+# On arm64 a char would be unsigned, unlike in BPF, with which the loader shares code.
+PROJECT_CFLAGS := -std=gnu11 -fsigned-char $(SYSROOT_FLAGS) -D_GNU_SOURCE \
+	-DRBPF_VERSION='"$(VERSION)"' -DBUILD_DIR='"$(BUILD)"' \
 	-Iuser -Iinclude -Iinclude/arch/$(ARCH) -isystem $(BUILD)/generated $(WARNINGS)
 
 LIBS += -lbpf
@@ -20,17 +23,17 @@ LIBS += -ljansson
 LIBS += -llzma -lzstd -lz -lm
 
 COMPILE = $(CC) $(PROJECT_CFLAGS) $(HARDEN_CFLAGS) $(CPPFLAGS) $(CFLAGS)
-LINK = $(CC) $(PIE) $(HARDEN_LDFLAGS) $(CFLAGS) $(LDFLAGS)
+LINK = $(CC) $(SYSROOT_FLAGS) $(PIE) $(HARDEN_LDFLAGS) $(CFLAGS) $(LDFLAGS)
 
 MAIN_SOURCE := user/cmd/main.c
-SOURCES := $(filter-out $(MAIN_SOURCE),$(wildcard user/*/*.c))
+SOURCES := $(filter-out $(MAIN_SOURCE),$(call for_this_architecture,$(wildcard user/*/*.c)))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
 .DELETE_ON_ERROR:
 .PHONY: all clean
 all: $(BUILD)/rbpf
 
-include $(sort $(wildcard mk/*.mk))
+include $(filter-out mk/architecture.mk,$(sort $(wildcard mk/*.mk)))
 
 $(BUILD)/rbpf: $(BUILD)/$(MAIN_SOURCE:.c=.o) $(BUILD)/librbpf.a
 	$(LINK) -o $@ $^ $(LIBS)

@@ -25,7 +25,7 @@ struct wait_scratch {
     __u32 seen; /* descriptors */
     bool is_ambiguous;
     __u64 file; /* the only socket or pipe among them */
-    struct pt_regs registers;
+    bpf_user_pt_regs_t registers;
     struct peer_record peer;
     struct poll_entry polled[MAX_AWAITED_DESCRIPTORS];
     __u64 readable[SELECT_WORDS], writable[SELECT_WORDS];

@@ -36,7 +36,7 @@ WALK_INLINE __u64 find_sleepers_ec(walk_state cpu, struct ruby_reader *reader, c
     if (!known)
         return 0;
     __u64 thread = *known, ec = walk_read_word(thread + vm->thread.ec);
-    if (walk_read_word(thread + vm->thread.pthread) == tls_pthread(pointer) &&
+    if (tls_is_of_pthread(pointer, walk_read_word(thread + vm->thread.pthread)) &&
         walk_read_word(ec + vm->ec.thread) == thread && walk_read_word(ec + vm->ec.cfp))
         return ec;
     reader->vm = *vm;

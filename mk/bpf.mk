@@ -2,8 +2,8 @@
 
 MULTIARCH := $(shell $(CC) -print-multiarch 2>/dev/null)
 BPF_CFLAGS := -target bpf -mcpu=v3 -O2 -g -std=gnu11 -Iinclude -Iinclude/arch/$(ARCH) \
-	-Ibpf -Ibpf/arch/$(ARCH) -Ivmlinux/$(ARCH) \
-	-idirafter /usr/include/$(MULTIARCH) -Wall -Wextra -Werror -Wshadow
+	-Ibpf -Ibpf/arch/$(ARCH) -Ivmlinux -Ivmlinux/$(ARCH) $(SYSROOT_FLAGS) \
+	-idirafter $(SYSROOT)/usr/include/$(MULTIARCH) -Wall -Wextra -Werror -Wshadow
 BPF_SOURCES := $(wildcard bpf/*.bpf.c)
 
 SKELETONS := $(BPF_SOURCES:bpf/%.bpf.c=$(BUILD)/generated/%.skel.h)

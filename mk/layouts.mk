@@ -1,9 +1,8 @@
 # The built-in layouts: layouts/ARCH/RELEASE.c is compiled to BTF and embedded. `make layouts` rewrites
-# those files from Ruby's headers.
+# those files from Ruby's headers, for every architecture, and `make layouts-ARCH` for one. LAYOUTS_OUT
+# names another folder, for those of one architecture.
 
-OBJCOPY ?= objcopy
 LAYOUT_BTF := $(patsubst %.c,$(BUILD)/%.btf,$(wildcard layouts/$(ARCH)/*.c))
-LAYOUTS_OUT ?= layouts/$(ARCH)
 
 GENERATED += $(BUILD)/generated/layouts.inc
 
@@ -19,7 +18,12 @@ $(BUILD)/generated/layouts.inc: $(LAYOUT_BTF) tools/embed-layouts
 $(BUILD)/trim_layout: $(BUILD)/tools/trim_layout.o $(BUILD)/librbpf.a
 	$(LINK) -o $@ $^ $(LIBS)
 
-.PHONY: layouts
-layouts: $(BUILD)/trim_layout
+.PHONY: layouts $(ARCHITECTURES:%=layouts-%)
+layouts: $(addprefix layouts-,$(if $(LAYOUTS_OUT),$(ARCH),$(ARCHITECTURES)))
+
+$(ARCHITECTURES:%=layouts-%): layouts-%: $(BUILD)/trim_layout
+	@command -v $(TRIPLET_$*)-gcc >/dev/null || \
+		{ echo "The layouts for $* take $(TRIPLET_$*)-gcc. See packages/arm64.txt." >&2; exit 1; }
 	tests/provision/rubies 2.6 2.7 3.1 3.2 3.3 3.4 4.0.2 4.0.6
-	tools/make-layouts $< "$$(tests/provision/headers)" $(RBPF_TEST_CACHE)/rubies $(LAYOUTS_OUT)
+	tools/make-layouts $< "$$(tests/provision/headers)" $(RBPF_TEST_CACHE)/rubies $(TRIPLET_$*) \
+		$(or $(LAYOUTS_OUT),layouts/$*)

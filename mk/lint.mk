@@ -29,13 +29,19 @@ lint-layers: $(OBJECTS) $(BUILD)/$(MAIN_SOURCE:.c=.o)
 
 # A stamp for each source, so that only what changed is checked again.
 # tools/headers/ compiles only against Ruby's private headers.
-TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out tools/headers/%,$(filter %.c,$(C_FILES))))
-TIDY_CFLAGS = $(PROJECT_CFLAGS) $(CPPFLAGS)
+TIDIED := $(call for_this_architecture,$(filter-out tools/headers/%,$(filter %.c,$(C_FILES))))
+TIDY_STAMPS := $(TIDIED:%=$(BUILD)/tidy/%.ok)
+TIDY_CFLAGS = --target=$(TRIPLET_$(ARCH)) $(PROJECT_CFLAGS) $(CPPFLAGS)
 $(BUILD)/tidy/%.bpf.c.ok: TIDY_CFLAGS = $(BPF_CFLAGS)
 $(BUILD)/tidy/tests/workloads/%: TIDY_CFLAGS = -D_GNU_SOURCE \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags ruby))
 
 lint-tidy: $(TIDY_STAMPS)
+
+# The sources that differ from one architecture to another.
+.PHONY: lint-tidy-architecture
+lint-tidy-architecture: $(patsubst %,$(BUILD)/tidy/%.ok,$(BPF_SOURCES) \
+	$(shell grep -lE '#include "(arch_|walk/(native_|ruby_thread))' $(SOURCES)) $(filter %_$(ARCH).c,$(SOURCES)))
 
 .SECONDEXPANSION:
 $(BUILD)/tidy/%.ok: % .clang-tidy | $$(GENERATED)

@@ -5,7 +5,6 @@
 #   make test-e2e TESTS=rails NAME=/yjit/ RUBIES=3.4,system
 
 RUBY ?= /usr/bin/ruby
-RBPF_TEST_CACHE ?= $(HOME)/.cache/rbpf-tests
 RBPF ?= $(abspath $(BUILD)/rbpf)
 export RBPF_TEST_CACHE RBPF RUBIES
 

@@ -10,7 +10,7 @@
 #define THREAD_SEARCH_ROUNDS 64
 
 struct thread_search {
-    __u64 pthread;
+    __u64 thread_pointer;
     __u64 first;
     __u64 next;
     __u64 ec;
@@ -33,7 +33,7 @@ WALK_FUNCTION int ruby_search_threads(walk_state state)
             search->ec = search->next ? WALK_NOWHERE : 0;
             return 1;
         }
-        if (ruby_word(reader, vm->thread.pthread) == search->pthread) {
+        if (tls_is_of_pthread(search->thread_pointer, ruby_word(reader, vm->thread.pthread))) {
             search->ec = ruby_word(reader, vm->thread.ec);
             return 1;
         }
@@ -44,17 +44,20 @@ WALK_FUNCTION int ruby_search_threads(walk_state state)
     return 0;
 }
 
-WALK_INLINE __u64 ruby_find_ec_without_tls(walk_state state, const struct vm *vm, __u64 pthread)
+WALK_INLINE __u64 ruby_find_ec_without_tls(walk_state state, const struct vm *vm,
+                                           __u64 thread_pointer)
 {
     __u64 ec = walk_read_word(vm->ec_place);
-    if (walk_read_word(walk_read_word(ec + vm->ec.thread) + vm->thread.pthread) == pthread)
+    __u64 pthread = walk_read_word(walk_read_word(ec + vm->ec.thread) + vm->thread.pthread);
+    if (tls_is_of_pthread(thread_pointer, pthread))
         return ec;
 
     struct thread_search *search = thread_search_of(state);
     if (!search)
         return 0;
     __u64 main_thread = walk_read_pointer(vm->main_thread);
-    *search = (struct thread_search){.pthread = pthread, .first = main_thread, .next = main_thread};
+    *search = (struct thread_search){
+        .thread_pointer = thread_pointer, .first = main_thread, .next = main_thread};
     WALK_LOOP
     for (int i = 0; i < THREAD_SEARCH_ROUNDS; i++)
         if (ruby_search_threads(state))
@@ -69,7 +72,7 @@ WALK_INLINE __u64 ruby_find_ec_without_tls(walk_state state, const struct vm *vm
 WALK_INLINE __u64 ruby_find_ec(walk_state state, const struct vm *vm, __u64 thread_pointer)
 {
     if (vm->ec_source == EC_IN_GLOBAL)
-        return ruby_find_ec_without_tls(state, vm, tls_pthread(thread_pointer));
+        return ruby_find_ec_without_tls(state, vm, thread_pointer);
     __u64 base = vm->ec_source == EC_IN_STATIC_TLS
                      ? thread_pointer
                      : tls_module_block(thread_pointer, vm->dtv_offset);

@@ -132,10 +132,10 @@ class InstallTest < E2ETest
   end
 
   def test_make_stops_on_another_architecture
-    File.chmod(0o755, write("cc", "#!/bin/sh\necho aarch64-linux-gnu\n"))
+    File.chmod(0o755, write("cc", "#!/bin/sh\necho riscv64-linux-gnu\n"))
     child = make("CC=#{tmp('cc')}", "BUILD=#{tmp('build')}")
     refute_predicate child, :success?
-    assert_match(/only x86-64, and this is aarch64/, child.stderr)
+    assert_match(/only x86-64 .* and arm64 .*; this is riscv64/, child.stderr)
     refute_path_exists tmp("build")
   end
 end

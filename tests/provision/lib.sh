@@ -50,10 +50,10 @@ conda_create() {
     micromamba create --yes --quiet --prefix "$prefix" --override-channels -c conda-forge "$@"
 }
 
-# use_debian SUITE deb|deb-src: points apt-get and apt-cache, in this shell only, at one Debian release on
-# the mirror that the machine already uses. The machine's own apt state is left alone.
+# use_debian SUITE deb|deb-src [ARCHITECTURE]: points apt-get and apt-cache, in this shell only, at one Debian
+# release on the mirror that the machine already uses. The machine's own apt state is left alone.
 use_debian() {
-    local state=$PWD/.apt mirror
+    local state=$PWD/.apt architecture=${3:-$(dpkg --print-architecture)} mirror
     # shellcheck disable=SC2016 # apt expands these fields.
     mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
     if [[ -z $mirror ]]; then
@@ -65,6 +65,9 @@ use_debian() {
     printf '%s [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] %s %s main\n' \
         "$2" "$mirror" "$1" >"$state/sources.list"
     cat >"$state/apt.conf" <<CONF
+APT::Architecture "$architecture";
+#clear APT::Architectures;
+APT::Architectures { "$architecture"; };
 Dir::Etc::SourceList "$state/sources.list";
 Dir::Etc::SourceParts "$state/empty";
 Dir::State::Lists "$state/lists";
@@ -76,4 +79,16 @@ Acquire::IndexTargets::deb::DEP-11::DefaultEnabled "false";
 CONF
     export APT_CONFIG=$state/apt.conf
     apt-get update --error-on=any
+}
+
+# unpack_packages PACKAGE...: after use_debian, unpacks them and what they depend on into the current folder,
+# with a merged /usr, and runs none of their scripts. The packages stay in .apt/cache/archives.
+unpack_packages() {
+    local package
+    mkdir -p .apt/cache/archives/partial usr/{bin,sbin,lib,lib64}
+    ln -s usr/{bin,sbin,lib,lib64} .
+    apt-get install --yes --download-only --no-install-recommends "$@"
+    for package in .apt/cache/archives/*.deb; do
+        dpkg-deb --fsys-tarfile "$package" | tar --extract --keep-directory-symlink
+    done
 }

@@ -1,14 +1,6 @@
-/*
- * Follows a function through the few instructions that compilers use for it, optimising or not.
- * Registers hold trails instead of numbers. Any other instruction ends the attempt.
- */
-#include "ruby/code.h"
-
-#include "base/alloc.h"
+/* The x86-64 instructions that code_machine.h follows. */
 #include "base/reader.h"
-
-#define MAX_STEPS 200
-#define MAX_MODULE 4096
+#include "ruby/code_machine.h"
 
 enum {
     RAX = 0,
@@ -22,25 +14,6 @@ enum {
     REX_X = 2,
     REX_R = 4,
     REX_W = 8
-};
-
-struct stack_store {
-    uint64_t offset; /* from the stack pointer at the function's entry */
-    size_t size;
-    struct trail value;
-};
-
-struct machine {
-    const struct memory *memory;
-    uint64_t ip;
-    bool take_branches;
-    bool returned;
-    bool rdi_is_fresh; /* the last instruction loaded an address into it */
-    struct trail registers[16];
-    struct stack_store stores[MAX_STEPS]; /* oldest first; a step makes at most one */
-    unsigned store_count;
-    unsigned depth;
-    uint64_t returns[8];
 };
 
 struct instruction {
@@ -58,86 +31,17 @@ struct instruction {
     uint64_t immediate;
 };
 
-static struct trail absolute(uint64_t value)
-{
-    return (struct trail){.root = TRAIL_ABSOLUTE, .offsets = {value}};
-}
-
-static struct trail plus(struct trail trail, uint64_t offset)
-{
-    trail.offsets[trail.loads] += offset;
-    return trail;
-}
-
-static uint64_t follow(const struct memory *memory, const struct trail *trail, unsigned loads)
-{
-    uint64_t value = trail->root == TRAIL_ABSOLUTE ? trail->offsets[0] : 0;
-    for (unsigned i = 1; value && i <= loads; i++) {
-        value = memory_word(memory, value);
-        value += value ? trail->offsets[i] : 0;
-    }
-    return value;
-}
-
-static bool is_zero(const struct trail *trail)
-{
-    return trail->root == TRAIL_ABSOLUTE && !trail->loads && !trail->offsets[0];
-}
-
-static uint64_t number(const struct machine *machine, struct trail trail)
-{
-    return follow(machine->memory, &trail, trail.loads);
-}
-
-static bool is_on_stack(const struct trail *place)
-{
-    return place->root == TRAIL_STACK && !place->loads;
-}
-
-/* The last store to touch these bytes tells their value only if it began there and wrote them all.
- */
-static struct trail load_from_stack(const struct machine *machine, uint64_t offset, size_t size)
-{
-    for (unsigned i = machine->store_count; i-- > 0;) {
-        const struct stack_store *stored = &machine->stores[i];
-        if (offset - stored->offset < stored->size || stored->offset - offset < size)
-            return stored->offset == offset && stored->size >= size ? stored->value
-                                                                    : (struct trail){0};
-    }
-    return (struct trail){0};
-}
-
-static struct trail load(const struct machine *machine, struct trail place, size_t size)
-{
-    if (is_on_stack(&place))
-        return load_from_stack(machine, place.offsets[0], size);
-    /* The thread pointer points at itself. */
-    if (place.root == TRAIL_STATIC_TLS && !place.loads && !place.offsets[0])
-        return place;
-    if (place.loads == TRAIL_MAX_LOADS)
-        return (struct trail){0};
-    place.offsets[++place.loads] = 0;
-    return place;
-}
-
-static void store(struct machine *machine, struct trail place, size_t size, struct trail value)
-{
-    if (is_on_stack(&place))
-        machine->stores[machine->store_count++] =
-            (struct stack_store){place.offsets[0], size, value};
-}
-
 static struct trail pop(struct machine *machine)
 {
-    struct trail value = load(machine, machine->registers[RSP], 8);
-    machine->registers[RSP] = plus(machine->registers[RSP], 8);
+    struct trail value = machine_load(machine, machine->registers[RSP], 8);
+    machine->registers[RSP] = trail_plus(machine->registers[RSP], 8);
     return value;
 }
 
 static void push(struct machine *machine, struct trail value)
 {
-    machine->registers[RSP] = plus(machine->registers[RSP], -8ULL);
-    store(machine, machine->registers[RSP], 8, value);
+    machine->registers[RSP] = trail_plus(machine->registers[RSP], -8ULL);
+    machine_store(machine, machine->registers[RSP], 8, value);
 }
 
 static uint64_t read_signed(struct reader *code, size_t size)
@@ -158,7 +62,7 @@ static void decode_operands(const struct machine *machine, struct instruction *i
         unsigned sib = (unsigned)reader_uint(&in->code, 1);
         base = sib & 7;
         unsigned index = (sib >> 3 & 7) | (in->rex & REX_X ? 8 : 0);
-        indexed = index != RSP && !is_zero(&machine->registers[index]);
+        indexed = index != RSP && !trail_is_zero(&machine->registers[index]);
     }
     in->rm = base | (in->rex & REX_B ? 8 : 0);
     bool baseless = mod == 0 && base == RBP;
@@ -166,12 +70,12 @@ static void decode_operands(const struct machine *machine, struct instruction *i
     in->immediate = read_signed(&in->code, immediate);
 
     struct trail from = !baseless ? machine->registers[in->rm]
-                                  : absolute(has_sib ? 0 : in->address + in->code.position);
-    in->indexes_stack = indexed && is_on_stack(&from);
-    in->place = indexed ? (struct trail){0} : plus(from, displacement);
+                                  : trail_absolute(has_sib ? 0 : in->address + in->code.position);
+    in->indexes_stack = indexed && trail_is_on_stack(&from);
+    in->place = indexed ? (struct trail){0} : trail_plus(from, displacement);
     if (in->fs)
-        in->place =
-            (struct trail){.root = TRAIL_STATIC_TLS, .offsets = {number(machine, in->place)}};
+        in->place = (struct trail){.root = TRAIL_STATIC_TLS,
+                                   .offsets = {machine_number(machine, in->place)}};
 }
 
 /* What the prefixes make of an operand that is not a byte. */
@@ -207,7 +111,11 @@ static size_t operand_size(const struct instruction *in)
 
 static struct trail operand(const struct machine *machine, const struct instruction *in)
 {
-    return in->in_memory ? load(machine, in->place, operand_size(in)) : machine->registers[in->rm];
+    if (!in->in_memory)
+        return machine->registers[in->rm];
+    /* The thread pointer points at itself. */
+    return trail_is_thread_pointer(&in->place) ? in->place
+                                               : machine_load(machine, in->place, operand_size(in));
 }
 
 static void set_operand(struct machine *machine, const struct instruction *in, struct trail value)
@@ -215,58 +123,30 @@ static void set_operand(struct machine *machine, const struct instruction *in, s
     if (!in->in_memory)
         machine->registers[in->rm] = value;
     else if (in->indexes_stack)
-        machine->store_count = 0;
+        machine_forget_stack(machine);
     else
-        store(machine, in->place, operand_size(in), value);
+        machine_store(machine, in->place, operand_size(in), value);
 }
 
-static struct trail sum(const struct machine *machine, struct trail a, struct trail b)
-{
-    return a.root == TRAIL_ABSOLUTE ? plus(b, number(machine, a)) : plus(a, number(machine, b));
-}
-
-/* __tls_get_addr() takes the address of a module's number and an offset, which ld.so filled in. */
-static bool call_for_tls(struct machine *machine)
-{
-    uint64_t pair[2];
-    if (!machine->rdi_is_fresh ||
-        !memory_read(machine->memory, number(machine, machine->registers[RDI]), pair,
-                     sizeof(pair)) ||
-        !pair[0] || pair[0] > MAX_MODULE)
-        return false;
-    machine->registers[RAX] =
-        (struct trail){.root = TRAIL_MODULE_TLS, .module = pair[0], .offsets = {pair[1]}};
-    return true;
-}
-
+/* __tls_get_addr() takes the address of a module's number and an offset. */
 static bool call(struct machine *machine, uint64_t function)
 {
-    if (call_for_tls(machine))
+    if (machine->argument_is_fresh &&
+        machine_module_variable(machine, machine_number(machine, machine->registers[RDI]),
+                                &machine->registers[RAX]))
         return true;
-    if (machine->depth == ARRAY_SIZE(machine->returns))
-        return false;
     push(machine, (struct trail){0});
-    machine->returns[machine->depth++] = machine->ip;
-    machine->ip = function;
-    return true;
+    return machine_call(machine, function);
 }
 
 /* `call *(%rax)` goes through a TLS descriptor, whose second word is a static block's offset. */
 static bool call_indirectly(struct machine *machine, const struct instruction *in)
 {
     if (!in->in_memory || in->rm != RAX || in->place.loads)
-        return call(machine, number(machine, operand(machine, in)));
-    uint64_t offset = memory_word(machine->memory, number(machine, in->place) + 8);
-    machine->registers[RAX] = absolute(offset);
+        return call(machine, machine_number(machine, operand(machine, in)));
+    uint64_t offset = memory_word(machine->memory, machine_number(machine, in->place) + 8);
+    machine->registers[RAX] = trail_absolute(offset);
     return (int64_t)offset < 0;
-}
-
-static void leave_function(struct machine *machine)
-{
-    pop(machine);
-    machine->returned = !machine->depth;
-    if (machine->depth)
-        machine->ip = machine->returns[--machine->depth];
 }
 
 /* The size of the immediate after an opcode's ModRM byte, or -1 if it has no such byte. */
@@ -329,16 +209,16 @@ static bool execute_with_modrm(struct machine *machine, const struct instruction
         break;
     case 0xc6:
     case 0xc7:
-        set_operand(machine, in, absolute(in->immediate));
+        set_operand(machine, in, trail_absolute(in->immediate));
         break;
     case 0x8d: /* lea */
         *reg = in->place;
         break;
     case 0x01: /* add */
-        set_operand(machine, in, sum(machine, value, *reg));
+        set_operand(machine, in, trail_sum(machine->memory, value, *reg));
         break;
     case 0x03:
-        *reg = sum(machine, *reg, value);
+        *reg = trail_sum(machine->memory, *reg, value);
         break;
     case 0x2b:
     case 0x33: /* sub and xor, to clear a register or to check a canary */
@@ -351,7 +231,7 @@ static bool execute_with_modrm(struct machine *machine, const struct instruction
     case 0x81:
     case 0x83: /* of these, only a 64-bit add or sub moves a pointer, and cmp writes nothing */
         if (operand_size(in) == 8 && (operation == 0 || operation == 5))
-            value = plus(value, operation ? -in->immediate : in->immediate);
+            value = trail_plus(value, operation ? -in->immediate : in->immediate);
         if (operation != 7)
             set_operand(machine, in, value);
         break;
@@ -362,16 +242,15 @@ static bool execute_with_modrm(struct machine *machine, const struct instruction
         break;
     case 0xc0:
     case 0xc1: /* shr, or any shift of zero */
-        if (is_zero(&value))
+        if (trail_is_zero(&value))
             break;
-        value.shift += (unsigned)in->immediate;
-        set_operand(machine, in, value);
+        set_operand(machine, in, trail_shifted_right(value, (unsigned)in->immediate));
         return operation == 5;
     case 0xff: /* inc, dec, call, jmp */
         if (operation == 2)
             return call_indirectly(machine, in);
         if (operation == 4)
-            machine->ip = number(machine, value);
+            machine->ip = machine_number(machine, value);
         if (operation <= 1)
             set_operand(machine, in, value);
         return operation <= 1 || operation == 4;
@@ -395,7 +274,10 @@ static bool execute_without_modrm(struct machine *machine, struct instruction *i
     bool is_branch = opcode >> 4 == 0x7 || opcode >> 4 == 0x0f8;
     if (is_branch || opcode == 0xe9 || opcode == 0xeb) {
         uint64_t distance = last_operand(machine, in, opcode == 0xeb || opcode < 0x80 ? 1 : 4);
-        machine->ip += !is_branch || machine->take_branches ? distance : 0;
+        if (is_branch)
+            machine_branch(machine, machine->ip + distance);
+        else
+            machine->ip += distance;
     } else if (opcode == 0xe8) {
         uint64_t distance = last_operand(machine, in, 4);
         return call(machine, machine->ip + distance);
@@ -404,14 +286,15 @@ static bool execute_without_modrm(struct machine *machine, struct instruction *i
     } else if (opcode >> 3 == 0x58 >> 3) {
         *reg = pop(machine);
     } else if (opcode >> 3 == 0xb8 >> 3) {
-        *reg = absolute(last_operand(machine, in, full_size(in)));
+        *reg = trail_absolute(last_operand(machine, in, full_size(in)));
     } else if (opcode == 0x24 || opcode == 0x25) { /* and */
         last_operand(machine, in, opcode == 0x24 ? 1 : full_size(in) == 2 ? 2 : 4);
     } else if (opcode == 0xc9) { /* leave */
         machine->registers[RSP] = machine->registers[RBP];
         machine->registers[RBP] = pop(machine);
     } else if (opcode == 0xc3) {
-        leave_function(machine);
+        pop(machine);
+        machine_return(machine);
     } else {
         return opcode == 0x90 || opcode == 0x98; /* nop, cltq */
     }
@@ -444,35 +327,8 @@ static bool step(struct machine *machine)
     machine->ip = in.address + in.code.position;
     bool known =
         immediate >= 0 ? execute_with_modrm(machine, &in) : execute_without_modrm(machine, &in);
-    machine->rdi_is_fresh = in.opcode == 0x8d && in.reg == RDI;
+    machine->argument_is_fresh = in.opcode == 0x8d && in.reg == RDI;
     return known && !in.code.failed;
 }
 
-bool code_trace(const struct memory *memory, uint64_t function, unsigned loads,
-                struct trail *result)
-{
-    /* A branch only guards against a VM that is not there yet, and either way may be the guard. */
-    for (int take_branches = 0; take_branches <= 1; take_branches++) {
-        struct machine machine = {.memory = memory, .ip = function, .take_branches = take_branches};
-        machine.registers[RSP].root = TRAIL_STACK;
-        machine.registers[RDI] = absolute(0);
-        for (int steps = 0; steps < MAX_STEPS && !machine.returned && step(&machine);)
-            steps++;
-        *result = machine.registers[RAX];
-        if (machine.returned && result->root != TRAIL_UNKNOWN && result->root != TRAIL_STACK &&
-            result->loads >= loads)
-            return true;
-    }
-    return false;
-}
-
-uint64_t code_result_for_zero(const struct memory *memory, uint64_t function)
-{
-    struct trail trail;
-    return code_trace(memory, function, 0, &trail) ? follow(memory, &trail, trail.loads) : 0;
-}
-
-uint64_t trail_address(const struct memory *memory, const struct trail *trail, unsigned from_end)
-{
-    return from_end < trail->loads ? follow(memory, trail, trail->loads - 1 - from_end) : 0;
-}
+const struct instruction_set x86_64_instructions = {RSP, RDI, RAX, step};

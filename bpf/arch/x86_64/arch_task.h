@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pids.h"
+#include "system_call.h"
 
 #include <asm/unistd_64.h>
 #include <linux/bpf_perf_event.h>
@@ -23,13 +24,6 @@ WALK_INLINE __u64 task_instruction(const struct pt_regs *registers)
 {
     return registers->rip;
 }
-
-/* A system call that is under way. Its `number` is negative if the task is in none. */
-struct system_call {
-    __s64 number;
-    __u64 arguments[4];
-    __u64 stack_pointer;
-};
 
 WALK_INLINE struct system_call task_system_call(const struct pt_regs *saved)
 {

@@ -3,3 +3,4 @@
 
 #define ARCH_ELF_MACHINE EM_X86_64
 #define ARCH_NAME "x86-64"
+#define ARCH_INSTRUCTIONS x86_64_instructions

@@ -13,9 +13,9 @@
 /* Where a struct pthread keeps its tid: in musl 1.2, in musl 1.1 and in glibc. */
 #define PTHREAD_TID_PLACES 48, 56, 720
 
-WALK_INLINE __u64 tls_pthread(__u64 thread_pointer)
+WALK_INLINE bool tls_is_of_pthread(__u64 thread_pointer, __u64 pthread)
 {
-    return thread_pointer;
+    return thread_pointer == pthread;
 }
 
 /* Zero if the thread has none: glibc makes the block of a dlopen'ed module on first use. */

@@ -5,6 +5,8 @@
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
+#include "arch_types.h"
+
 struct ns_common {
     unsigned int inum;
 };
@@ -29,10 +31,6 @@ typedef struct {
 
 struct signal_struct {
     atomic_t live;
-};
-
-struct thread_struct {
-    unsigned long fsbase;
 };
 
 struct rq {
