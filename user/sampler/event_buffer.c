@@ -5,8 +5,7 @@
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 #include <time.h>
-
-#define PAGE 4096UL
+#include <unistd.h>
 
 struct mmap_event {
     struct perf_event_header header;
@@ -43,7 +42,8 @@ struct perf_event_attr event_buffer_attributes(size_t size)
 
 bool event_buffer_open(struct event_buffer *buffer, int event, size_t size, int epoll)
 {
-    void *pages = mmap(NULL, PAGE + size, PROT_READ | PROT_WRITE, MAP_SHARED, event, 0);
+    void *pages =
+        mmap(NULL, (size_t)getpagesize() + size, PROT_READ | PROT_WRITE, MAP_SHARED, event, 0);
     if (pages == MAP_FAILED)
         return false;
     *buffer = (struct event_buffer){pages, size};
@@ -54,13 +54,13 @@ bool event_buffer_open(struct event_buffer *buffer, int event, size_t size, int 
 void event_buffer_close(struct event_buffer *buffer)
 {
     if (buffer->pages)
-        munmap(STEAL(buffer->pages), PAGE + buffer->size);
+        munmap(STEAL(buffer->pages), (size_t)getpagesize() + buffer->size);
 }
 
 static void copy_wrapped(void *into, const struct event_buffer *buffer, uint64_t position,
                          size_t size)
 {
-    const uint8_t *data = (const uint8_t *)buffer->pages + PAGE;
+    const uint8_t *data = (const uint8_t *)buffer->pages + (size_t)getpagesize();
     size_t offset = position % buffer->size;
     size_t first = size < buffer->size - offset ? size : buffer->size - offset;
     memcpy(into, data + offset, first);

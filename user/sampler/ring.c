@@ -2,19 +2,20 @@
 
 #include <linux/bpf.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 
-#define PAGE 4096UL
 #define BUSY_PAUSE_NS (10 * NS_PER_US)
 
 bool ring_open(struct ring *ring, int map, size_t size, struct error *err)
 {
-    void *consumed = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, map, 0);
+    void *consumed = mmap(NULL, (size_t)getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED, map, 0);
     if (consumed == MAP_FAILED)
         return fail_errno(err, "cannot map the ring buffer");
     *ring = (struct ring){.size = size, .consumed = consumed};
-    void *produced = mmap(NULL, PAGE + 2 * size, PROT_READ, MAP_SHARED, map, PAGE);
+    void *produced =
+        mmap(NULL, (size_t)getpagesize() + 2 * size, PROT_READ, MAP_SHARED, map, getpagesize());
     if (produced == MAP_FAILED)
         return fail_errno(err, "cannot map the ring buffer");
     ring->produced = produced;
@@ -24,9 +25,9 @@ bool ring_open(struct ring *ring, int map, size_t size, struct error *err)
 void ring_close(struct ring *ring)
 {
     if (ring->consumed)
-        munmap(ring->consumed, PAGE);
+        munmap(ring->consumed, (size_t)getpagesize());
     if (ring->produced)
-        munmap((void *)ring->produced, PAGE + 2 * ring->size);
+        munmap((void *)ring->produced, (size_t)getpagesize() + 2 * ring->size);
     *ring = (struct ring){0};
 }
 
@@ -39,7 +40,8 @@ const struct record_header *ring_peek(struct ring *ring, size_t *size)
 {
     if (ring->position == ring->limit)
         return NULL;
-    const uint8_t *entry = (const uint8_t *)ring->produced + PAGE + ring->position % ring->size;
+    const uint8_t *entry =
+        (const uint8_t *)ring->produced + (size_t)getpagesize() + ring->position % ring->size;
     /* Our programs never discard a record. */
     while ((*size = __atomic_load_n((const uint32_t *)entry, __ATOMIC_ACQUIRE)) &
            BPF_RINGBUF_BUSY_BIT)
