@@ -69,15 +69,15 @@ WALK_INLINE bool native_load_registers(struct bpf_perf_event_data *context,
                                        struct native_walk *walk, struct native_sample *native)
 {
     if (task_in_user_mode(&context->regs)) {
-        native_set_registers(walk, &context->regs, r);
+        native_set_registers(walk, &context->regs);
         return true;
     }
     long size = bpf_get_stack(context, native->kernel, sizeof(native->kernel), 0);
     native->kernel_count = size > 0 ? (__u64)size / sizeof(native->kernel[0]) : 0;
-    struct pt_regs *saved = (struct pt_regs *)walk->window;
+    bpf_user_pt_regs_t *saved = (bpf_user_pt_regs_t *)walk->window;
     if (!BPF_CORE_READ(current_task(), mm) || !task_user_registers(saved))
         return false;
-    native_set_registers(walk, saved, r);
+    native_set_registers(walk, saved);
     return true;
 }
 

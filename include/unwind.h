@@ -50,57 +50,21 @@ enum unwind_failure {
     UNWIND_FAILURE_COUNT,
 };
 
-/* How to find the canonical frame address (CFA), just below which the return address lies. */
+/*
+ * A rule says how to find the canonical frame address (CFA), which is the caller's stack pointer,
+ * and the return address. Its lowest three bits are its kind; arch_unwind.h has the others.
+ */
 enum unwind_kind {
     UNWIND_NONE,
-    UNWIND_REGISTER, /* base + offset */
-    UNWIND_LOADED,   /* *(base + offset) + addend */
-    UNWIND_INDEXED, /* *(sp + 8 * base + offset) + addend, in OpenSSL's Montgomery multiplication */
-    UNWIND_SIGNAL,  /* the kernel saved every register in this frame */
-    UNWIND_ROOT,    /* the thread's entry */
+    UNWIND_REGISTER, /* the CFA is base + offset */
+    UNWIND_SIGNAL,   /* the kernel saved every register in this frame */
+    UNWIND_ROOT,     /* the thread's entry */
+    UNWIND_ARCH,     /* the first of the architecture's own kinds */
 };
 
-/*
- * A rule is 32 bits: kind 3, base register 4, two save slots of 4, then a signed offset in words.
- * The kinds that load give the offset's lowest bits to the addend. A slot says how many words below
- * the CFA the caller's value of a register lies, or is 0 if the register still holds it.
- */
-#define UNWIND_MAX_SLOT 15
-#define UNWIND_OFFSET_BITS 17
-#define UNWIND_ADDEND_BITS 4
-
-/* Slot 1 is the return address's, so it is free to mean "where the frame pointer points". */
-#define UNWIND_SLOT_AT_FRAME_POINTER 1
-
-UNWIND_INLINE __u32 unwind_rule(enum unwind_kind kind, __u32 base, __s32 offset, __u32 frame_slot,
-                                __u32 spare_slot)
-{
-    return kind | base << 3 | frame_slot << 7 | spare_slot << 11 | (__u32)offset << 15;
-}
-
-UNWIND_INLINE enum unwind_kind unwind_rule_kind(__u32 rule)
+UNWIND_INLINE __u32 unwind_rule_kind(__u32 rule)
 {
     return rule & 7;
-}
-
-UNWIND_INLINE __u32 unwind_rule_base(__u32 rule)
-{
-    return rule >> 3 & 15;
-}
-
-UNWIND_INLINE __u32 unwind_rule_frame_slot(__u32 rule)
-{
-    return rule >> 7 & 15;
-}
-
-UNWIND_INLINE __u32 unwind_rule_spare_slot(__u32 rule)
-{
-    return rule >> 11 & 15;
-}
-
-UNWIND_INLINE __s64 unwind_rule_offset(__u32 rule)
-{
-    return (__s32)rule >> 15;
 }
 
 UNWIND_INLINE __u64 unwind_row(__u32 address, __u32 rule)

@@ -8,11 +8,14 @@
 
 #define NATIVE_WINDOW 32768
 
-/* The words below a CFA in which a rule can find something. */
-#define NATIVE_SAVE_WORDS (UNWIND_MAX_SLOT + 1)
-#define NATIVE_SAVE_BYTES (NATIVE_SAVE_WORDS * 8)
+/* A frame's save area is the words in which a rule can find something, up to its return address. */
+#define NATIVE_SAVE_BYTES (UNWIND_SAVE_WORDS * 8)
 
-/* YJIT pushes three registers on entry, and up to ten more around a call. */
+/* Generated code has no larger frames, and calls none of its kind that is further away. */
+#define NATIVE_JIT_MAX_FRAME (1 << 16)
+#define NATIVE_JIT_MAX_DISTANCE (1ULL << 30)
+
+/* On x86-64, YJIT pushes three registers on entry, and up to ten more around a call. */
 #define NATIVE_JIT_WORDS 16
 
 #define NATIVE_CACHE_SIZE 16384
@@ -38,6 +41,8 @@ struct native_walk {
 
     __u32 region_count;
     __u32 lookup_failure; /* why the last lookup gave no rule */
+    __u64 rule_varies;    /* that lookup's rule holds for this frame, but not for its address */
+    __u64 code_mask;      /* the bits of a signed return address that are the address */
     __u64 address;        /* in the frame that is being left */
     __u64 tag_batches;    /* that were passed whole */
 
@@ -50,7 +55,7 @@ struct native_walk {
     /* A copy of the stack, from one frame's save area on. */
     __u64 window_start;
     __u64 window_reach; /* a save area is inside if it starts less than this far in */
-    __u64 window[NATIVE_SAVE_WORDS + NATIVE_WINDOW / 8];
+    __u64 window[UNWIND_SAVE_WORDS + NATIVE_WINDOW / 8];
 
     struct native_stack_record stack;
 };
@@ -137,6 +142,18 @@ WALK_INLINE bool native_find_region(const struct native_walk *walk, __u64 addres
     __builtin_memcpy(region, words, sizeof(words));
     *linked = region->address + (__u32)(address - *start);
     return address - *start < region->size;
+}
+
+WALK_INLINE __u32 native_rule_at(const struct unwind_region *region, __u32 linked)
+{
+    const __u64 *row = native_pool_word(
+        native_search(region->first_row, region->row_count, unwind_row(linked, ~0U)));
+    return row ? (__u32)*row : 0;
+}
+
+WALK_INLINE bool native_is_near(__u64 address, __u64 other)
+{
+    return address - other + NATIVE_JIT_MAX_DISTANCE < 2 * NATIVE_JIT_MAX_DISTANCE;
 }
 
 /* Returns whether there may be more. */

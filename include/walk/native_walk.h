@@ -5,6 +5,7 @@
 #pragma once
 
 #include "arch_frames.h"
+#include "arch_step.h"
 #include "walk/native_state.h"
 
 /* A round is one careful step and then as many quick ones as will go. */
@@ -12,6 +13,11 @@
 #define NATIVE_QUICK_STEPS 48
 
 #define NATIVE_MAX_TAGGED_FRAME (1 << 16)
+
+/* What __builtin_setjmp saves. A Ruby built to use sigsetjmp has scrambled words there instead. */
+struct native_jump {
+    __u64 frame_pointer, pc, sp;
+};
 
 WALK_INLINE void native_push(struct native_walk *walk, __u64 address)
 {
@@ -57,13 +63,6 @@ WALK_FUNCTION int native_skip_to_tag(walk_state state, __u32 failure)
     return true;
 }
 
-WALK_INLINE __u32 native_rule_at(const struct unwind_region *region, __u32 linked)
-{
-    const __u64 *row = native_pool_word(
-        native_search(region->first_row, region->row_count, unwind_row(linked, ~0U)));
-    return row ? (__u32)*row : 0;
-}
-
 /* The rule for walk->address, or 0 with walk->lookup_failure set. */
 WALK_FUNCTION int native_find_rule(walk_state state)
 {
@@ -72,6 +71,7 @@ WALK_FUNCTION int native_find_rule(walk_state state)
         return 0;
     struct unwind_region region;
     __u32 linked;
+    walk->rule_varies = false;
     if (!native_find_region(walk, walk->address, &region, &linked)) {
         walk->lookup_failure = UNWIND_UNKNOWN_CODE;
         return native_guess_rule(state);
@@ -81,35 +81,32 @@ WALK_FUNCTION int native_find_rule(walk_state state)
         return 0;
     }
     walk->lookup_failure = UNWIND_NO_RULE;
-    __u32 rule = native_rule_at(&region, linked);
-    /* glibc ends the rules of clone and of the signal trampoline at their system call. */
-    if (!rule && !walk->count && native_follows_system_call(walk->address))
-        rule = native_rule_at(&region, linked - NATIVE_SYSTEM_CALL_SIZE - 1);
-    return (int)rule;
+    return (int)native_rule_in_file(state, walk, &region, linked);
 }
 
-WALK_INLINE bool native_in_window(const struct native_walk *walk, __u64 cfa)
+/* These take the end of a save area. */
+WALK_INLINE bool native_in_window(const struct native_walk *walk, __u64 end)
 {
-    return cfa - NATIVE_SAVE_BYTES - walk->window_start < walk->window_reach;
+    return end - NATIVE_SAVE_BYTES - walk->window_start < walk->window_reach;
 }
 
-WALK_INLINE bool native_copy_stack(struct native_walk *walk, __u64 cfa, __u64 beyond)
+WALK_INLINE bool native_copy_stack(struct native_walk *walk, __u64 end, __u64 beyond)
 {
-    walk->window_start = cfa - NATIVE_SAVE_BYTES;
+    walk->window_start = end - NATIVE_SAVE_BYTES;
     walk->window_reach = beyond + 1;
     return !walk_read(walk->window, NATIVE_SAVE_BYTES + walk_bounded(beyond, NATIVE_WINDOW - 1),
                       walk->window_start);
 }
 
 /* A read that runs off the stack fails, so without a hint it stops at the end of the page. */
-WALK_INLINE bool native_fill_window(struct native_walk *walk, __u64 cfa)
+WALK_INLINE bool native_fill_window(struct native_walk *walk, __u64 end)
 {
-    if (walk->stack_end - cfa < NATIVE_WINDOW) {
-        if (likely(native_copy_stack(walk, cfa, walk->stack_end - cfa)))
+    if (walk->stack_end - end < NATIVE_WINDOW) {
+        if (likely(native_copy_stack(walk, end, walk->stack_end - end)))
             return true;
         walk->stack_end = 0;
     }
-    if (likely(native_copy_stack(walk, cfa, -cfa % WALK_PAGE)))
+    if (likely(native_copy_stack(walk, end, -end % WALK_PAGE)))
         return true;
 
     /* The page below may never have been touched, and then nothing was saved in it. */
@@ -122,44 +119,20 @@ WALK_INLINE bool native_fill_window(struct native_walk *walk, __u64 cfa)
     return false;
 }
 
-/* Steps to the caller of the frame at `cfa`, which is in the window. False at the stack's end. */
+/* Steps to the caller of the frame at `cfa`, whose save area is in the window. False at the end. */
 WALK_INLINE bool native_pop(struct native_walk *walk, __u32 rule, __u64 cfa)
 {
-    __u64 index = (cfa - NATIVE_SAVE_BYTES - walk->window_start) / 8;
+    __u64 index = (native_save_end(rule, cfa) - NATIVE_SAVE_BYTES - walk->window_start) / 8;
     __u64 *saved = &walk->window[walk_bounded(index, NATIVE_WINDOW / 8 - 1)];
-    __u64 caller = saved[NATIVE_SAVE_WORDS - 1];
-    if (unlikely(!caller)) /* how a fiber's stack ends */
+    __u64 caller = native_return_address(walk, saved);
+    if (unlikely(!caller))
         return false;
-
-    /* Slot 0 stands for the word that no rule uses. Filling it in saves two branches. */
-    saved[0] = walk->registers[UNWIND_FRAME_POINTER];
-    walk->registers[UNWIND_FRAME_POINTER] =
-        saved[walk_bounded(-unwind_rule_frame_slot(rule), NATIVE_SAVE_WORDS - 1)];
-    saved[0] = walk->registers[UNWIND_SPARE];
-    walk->registers[UNWIND_SPARE] =
-        saved[walk_bounded(-unwind_rule_spare_slot(rule), NATIVE_SAVE_WORDS - 1)];
+    native_restore(walk, rule, saved);
     walk->registers[UNWIND_SP] = cfa;
 
     /* A call may be its function's last instruction, so the return address is past the end. */
     native_push(walk, caller - 1);
     return true;
-}
-
-WALK_INLINE __u64 native_base(const struct native_walk *walk, __u32 rule)
-{
-    return walk->registers[walk_bounded(unwind_rule_base(rule), 15)];
-}
-
-WALK_INLINE __u64 native_cfa(const struct native_walk *walk, __u32 rule)
-{
-    __u64 base = native_base(walk, rule);
-    __s64 offset = unwind_rule_offset(rule);
-    if (unwind_rule_kind(rule) == UNWIND_REGISTER)
-        return base + 8 * offset;
-    if (unwind_rule_kind(rule) == UNWIND_INDEXED)
-        base = walk->registers[UNWIND_SP] + 8 * base;
-    return walk_read_word(base + 8 * (offset >> UNWIND_ADDEND_BITS)) +
-           8 * (offset & ((1 << UNWIND_ADDEND_BITS) - 1));
 }
 
 /* Takes one step of any kind. False when the walk is over. */
@@ -174,26 +147,29 @@ WALK_FUNCTION int native_step(walk_state state)
         rule = native_find_rule(state);
         if (!rule)
             return native_skip_to_tag(state, walk->lookup_failure);
-        native_cache_rule(key, rule);
+        if (!walk->rule_varies)
+            native_cache_rule(key, rule);
     }
     if (unwind_rule_kind(rule) == UNWIND_ROOT)
         return false;
-    if (unwind_rule_kind(rule) == UNWIND_SIGNAL) {
-        if (!native_leave_signal(walk))
+    if (native_has_no_save_area(rule)) {
+        if (!native_leave(walk, rule))
             return native_skip_to_tag(state, UNWIND_BAD_STACK);
         native_push(walk, walk->registers[UNWIND_PC]);
         return true;
     }
 
     __u64 cfa = native_cfa(walk, rule);
+    __u64 end = native_save_end(rule, cfa);
     if (cfa <= walk->registers[UNWIND_SP] ||
-        (!native_in_window(walk, cfa) && !native_fill_window(walk, cfa)))
+        (!native_in_window(walk, end) && !native_fill_window(walk, end)))
         return native_skip_to_tag(state, UNWIND_BAD_STACK);
     __u64 frame_pointer = walk->registers[UNWIND_FRAME_POINTER];
     if (!native_pop(walk, rule, cfa))
         return false;
-    if (unwind_rule_frame_slot(rule) == UNWIND_SLOT_AT_FRAME_POINTER)
-        walk->registers[UNWIND_FRAME_POINTER] = walk_read_word(frame_pointer);
+    __u64 apart = native_frame_pointer_apart(rule, cfa, frame_pointer);
+    if (apart)
+        walk->registers[UNWIND_FRAME_POINTER] = walk_read_word(apart);
     return true;
 }
 
@@ -212,9 +188,10 @@ WALK_FUNCTION int native_round(walk_state state)
     WALK_LOOP
     for (int i = 0; i < NATIVE_QUICK_STEPS; i++) {
         __u32 rule = native_callers_rule(walk);
-        __u64 cfa = native_base(walk, rule) + 8 * unwind_rule_offset(rule);
-        if (unwind_rule_kind(rule) != UNWIND_REGISTER || cfa <= walk->registers[UNWIND_SP] ||
-            !native_in_window(walk, cfa) || !native_has_room(walk) || !native_pop(walk, rule, cfa))
+        __u64 cfa = native_plain_cfa(walk, rule);
+        if (!native_is_plain(rule) || cfa <= walk->registers[UNWIND_SP] ||
+            !native_in_window(walk, native_save_end(rule, cfa)) || !native_has_room(walk) ||
+            !native_pop(walk, rule, cfa))
             break;
     }
     return true;
@@ -235,6 +212,7 @@ WALK_FUNCTION int native_walk(walk_state state, __u64 seed)
     walk_prefetch_every(walk->recent, sizeof(walk->recent), 64);
     walk->space_id = header ? *header >> 32 : 0;
     walk->region_count = header ? (__u32)*header : 0;
+    native_begin(walk);
     walk->failure = UNWIND_WHOLE;
     walk->address = walk->registers[UNWIND_PC];
     walk->window_reach = 0;

@@ -158,7 +158,7 @@ static void walk_child(void)
 {
     struct user_regs_struct registers;
     cr_assert_eq(ptrace(PTRACE_GETREGS, child, 0, &registers), 0);
-    native_set_registers(&walk, &registers, r);
+    native_set_registers(&walk, &registers);
     walk_bind(&child_memory);
     native_walk(&walk, 1);
     walk.stack_end = walk.registers[UNWIND_SP];

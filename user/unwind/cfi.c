@@ -7,13 +7,17 @@
 /* Each function runs it again, so a long one would make a small file take long. */
 #define MAX_COMMON_PROGRAM 256
 
+/* arm64's instructions. */
+#define CFA_NEGATE_RA_STATE 0x2d
+#define CFA_NEGATE_RA_STATE_WITH_PC 0x2c
+
 static struct cfi_place *place_of(const struct cfi *cfi, struct cfi_state *state, uint64_t number)
 {
     if (number == cfi->function->common->return_register)
         return &state->return_address;
-    if (number == UNWIND_FRAME_POINTER)
+    if (number == UNWIND_DWARF_FRAME_POINTER)
         return &state->frame_pointer;
-    return number == UNWIND_SPARE ? &state->spare : NULL;
+    return number == UNWIND_DWARF_SPARE ? &state->spare : NULL;
 }
 
 static int64_t scaled(const struct cfi *cfi, uint64_t factor)
@@ -49,7 +53,7 @@ static struct reader read_expression(struct reader *program)
 /* GCC says this of the frame pointer in a function that realigns its stack. */
 static bool is_frame_pointer(struct reader expression)
 {
-    return reader_uint(&expression, 1) == DW_OP_breg0 + UNWIND_FRAME_POINTER &&
+    return reader_uint(&expression, 1) == DW_OP_breg0 + UNWIND_DWARF_FRAME_POINTER &&
            eh_read_signed(&expression) == 0 && !reader_left(&expression);
 }
 
@@ -98,6 +102,9 @@ static bool run_state_instruction(struct cfi *cfi, uint8_t opcode)
     struct reader *program = &cfi->program;
     switch (opcode) {
     case DW_CFA_nop:
+    /* The walker strips every return address, whether it is signed or not. */
+    case CFA_NEGATE_RA_STATE:
+    case CFA_NEGATE_RA_STATE_WITH_PC:
         return true;
     case DW_CFA_GNU_args_size:
         reader_varint(program);

@@ -6,6 +6,9 @@
 #define PLT_ENTRY_SIZE 16
 #define ENTRY_POINT_SIZE 48
 
+/* The size of the first entry of a lazily bound PLT, which is the binder's. */
+extern const uint64_t rule_plt_header_size;
+
 /* The rule that says the same as `state`, or 0 if none can. */
 uint32_t rule_for_state(const struct cfi_state *state);
 
@@ -18,5 +21,5 @@ uint32_t rule_at_entry(int pushed);
  */
 bool rule_is_plt(const struct cfi_state *state, uint64_t *pushed_at);
 
-/* The same number for a PLT that its linker left without such an expression. */
+/* The same number for a PLT that its linker left without such an expression; 0 for never. */
 uint64_t rule_plt_pushed_at(const struct elf_file *file);

@@ -1,12 +1,13 @@
 #include "unwind/rule.h"
 
 #include "arch_unwind.h"
-#include "unwind.h"
 
 #include <dwarf.h>
 
 #define WORD 8
 #define BASE_REGISTERS 16
+
+const uint64_t rule_plt_header_size = PLT_ENTRY_SIZE;
 
 /* Whether `bytes` is a whole number of words that fits in `bits` bits with its sign. */
 static bool fits_in_words(int64_t bytes, int bits)
@@ -41,7 +42,7 @@ static uint32_t rule_for_expression(const struct cfi_state *state)
     struct reader expression = state->cfa_expression;
     uint64_t base = reader_uint(&expression, 1) - DW_OP_breg0;
     int64_t offset = eh_read_signed(&expression);
-    enum unwind_kind kind = UNWIND_LOADED;
+    uint32_t kind = UNWIND_LOADED;
     if (base == UNWIND_RSP &&
         TAKE(&expression, DW_OP_breg0 + UNWIND_R9, 0, DW_OP_lit8, DW_OP_mul, DW_OP_plus)) {
         kind = UNWIND_INDEXED;
@@ -64,7 +65,7 @@ static uint32_t rule_for_expression(const struct cfi_state *state)
 uint32_t rule_for_state(const struct cfi_state *state)
 {
     if (state->return_address.kind == CFI_UNDEFINED)
-        return unwind_rule(UNWIND_ROOT, 0, 0, 0, 0);
+        return UNWIND_ROOT;
     if (state->return_address.kind != CFI_AT_OFFSET || state->return_address.offset != -WORD)
         return 0;
     if (state->cfa_expression.data)

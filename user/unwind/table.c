@@ -2,6 +2,7 @@
 
 #include "unwind.h"
 #include "unwind/rule.h"
+#include "unwind/undescribed.h"
 
 /* One function's rows. Files list functions nearly in order, so sorting these is cheap. */
 struct run {
@@ -30,7 +31,7 @@ static void add_plt_rows(struct builder *builder, uint64_t start, uint64_t end, 
 {
     for (uint64_t entry = start; entry < end && !is_full(builder); entry += PLT_ENTRY_SIZE) {
         add_row(builder, entry, rule_at_entry(0));
-        if (entry + pushed_at < end)
+        if (pushed_at && entry + pushed_at < end)
             add_row(builder, entry + pushed_at, rule_at_entry(1));
     }
 }
@@ -53,7 +54,7 @@ static void add_function(struct builder *builder, const struct eh_function *func
     size_t first_row = builder->rows.count;
     uint64_t end = function->start;
     if (function->common->is_signal_frame) {
-        add_row(builder, function->start, unwind_rule(UNWIND_SIGNAL, 0, 0, 0, 0));
+        add_row(builder, function->start, UNWIND_SIGNAL);
         end += function->size;
     } else {
         struct cfi cfi;
@@ -89,7 +90,8 @@ static void add_plt_section(struct builder *builder, const struct elf_file *file
     /* A lazy PLT's first entry is the binder's, and unlike the others. */
     add_row(builder, section->sh_addr, is_lazy ? 0 : rule_at_entry(0));
     if (is_lazy)
-        add_plt_rows(builder, section->sh_addr + PLT_ENTRY_SIZE, end, rule_plt_pushed_at(file));
+        add_plt_rows(builder, section->sh_addr + rule_plt_header_size, end,
+                     rule_plt_pushed_at(file));
     add_run(builder, first_row, section->sh_addr, end);
 }
 
@@ -103,7 +105,7 @@ static void add_entry_point(struct builder *builder, const struct elf_file *file
     vec_for_each (run, &builder->runs)
         if (run->start > start && run->start < end)
             end = run->start;
-    add_row(builder, start, unwind_rule(UNWIND_ROOT, 0, 0, 0, 0));
+    add_row(builder, start, UNWIND_ROOT);
     add_run(builder, builder->rows.count - 1, start, end);
 }
 
@@ -116,29 +118,20 @@ static int compare_runs(const void *left, const void *right)
     return a->first_row < b->first_row ? -1 : 1;
 }
 
-/* Appends a row unless it says nothing new. It takes the place of one at the same address. */
-static void append_row(unwind_words *rows, uint64_t row)
-{
-    if (rows->count && rows->items[rows->count - 1] >> 32 == row >> 32)
-        rows->count--;
-    if (!rows->count || (uint32_t)rows->items[rows->count - 1] != (uint32_t)row)
-        vec_push(rows, row);
-}
-
 static void finish(struct builder *builder, unwind_words *rows)
 {
     if (builder->runs.count && !is_full(builder)) {
         qsort(builder->runs.items, builder->runs.count, sizeof(struct run), compare_runs);
         vec_reserve(rows, builder->rows.count + builder->runs.count + 1);
-        append_row(rows, unwind_row(0, 0));
+        rows_append(rows, unwind_row(0, 0));
         uint32_t end = 0;
         vec_for_each (run, &builder->runs) {
             if (run->start < end)
                 continue;
             for (size_t i = 0; i < run->row_count; i++)
-                append_row(rows, builder->rows.items[run->first_row + i]);
+                rows_append(rows, builder->rows.items[run->first_row + i]);
             end = run->end;
-            append_row(rows, unwind_row(end, 0));
+            rows_append(rows, unwind_row(end, 0));
         }
     }
     vec_deinit(&builder->rows);
@@ -163,7 +156,10 @@ void unwind_table_build(unwind_words *rows, const struct elf_file *file)
     add_plt_section(&builder, file, ".plt", true);
     add_plt_section(&builder, file, ".plt.sec", false);
     add_plt_section(&builder, file, ".plt.got", false);
-    if (is_full(&builder))
+    bool fits = !is_full(&builder);
+    if (!fits)
         elf_file_note_problem(file, "its unwind table has over %u rows", UNWIND_MAX_ROWS);
     finish(&builder, rows);
+    if (fits)
+        undescribed_add_rules(rows, file);
 }

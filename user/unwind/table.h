@@ -1,10 +1,8 @@
 /* A file's unwind table: its .eh_frame as rows in the form of include/unwind.h. */
 #pragma once
 
-#include "base/vec.h"
 #include "elf/eh_frame.h"
-
-typedef VEC(uint64_t) unwind_words;
+#include "unwind/rows.h"
 
 /*
  * Each fills the empty `rows`. They start at address 0, and code that nothing describes has rule 0.

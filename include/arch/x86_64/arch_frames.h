@@ -1,10 +1,7 @@
-/* The frames that no table describes on x86-64: those of JIT code, signals and setjmp. */
+/* The frames that no table describes on x86-64: above all those of JIT code. */
 #pragma once
 
 #include "walk/native_state.h"
-
-#define NATIVE_JIT_MAX_FRAME (1 << 16)
-#define NATIVE_JIT_MAX_DISTANCE (1ULL << 30)
 
 enum native_caller {
     NATIVE_CALLER_NONE,
@@ -54,7 +51,7 @@ WALK_FUNCTION int native_caller_at(walk_state state, __u64 candidate)
             return NATIVE_CALLER_NONE;
         return region.is_vm ? NATIVE_CALLER_VM : NATIVE_CALLER_OTHER;
     }
-    if (candidate - walk->address + NATIVE_JIT_MAX_DISTANCE >= 2 * NATIVE_JIT_MAX_DISTANCE)
+    if (!native_is_near(candidate, walk->address))
         return NATIVE_CALLER_NONE;
     return native_follows_call(candidate) ? NATIVE_CALLER_OTHER : NATIVE_CALLER_NONE;
 }
@@ -102,47 +99,13 @@ WALK_FUNCTION int native_guess_rule(walk_state state)
     return 0;
 }
 
-/* The start of the ucontext_t at which the stack pointer stands once a handler has returned. */
-struct native_signal_frame {
-    __u64 flags, link, stack[3];
-    __u64 r8, r9, r10, r11, r12, r13, r14, r15, rdi, rsi, rbp, rbx, rdx, rax, rcx, rsp, rip;
-};
-
-/* Sets every register from anything that names them as the kernel does, with a prefix or without.
- */
-#define native_set_registers(walk, from, prefix)            \
-    do {                                                    \
-        (walk)->registers[UNWIND_RAX] = (from)->prefix##ax; \
-        (walk)->registers[UNWIND_RDX] = (from)->prefix##dx; \
-        (walk)->registers[UNWIND_RCX] = (from)->prefix##cx; \
-        (walk)->registers[UNWIND_RBX] = (from)->prefix##bx; \
-        (walk)->registers[UNWIND_RSI] = (from)->prefix##si; \
-        (walk)->registers[UNWIND_RDI] = (from)->prefix##di; \
-        (walk)->registers[UNWIND_RBP] = (from)->prefix##bp; \
-        (walk)->registers[UNWIND_RSP] = (from)->prefix##sp; \
-        (walk)->registers[UNWIND_R8] = (from)->r8;          \
-        (walk)->registers[UNWIND_R9] = (from)->r9;          \
-        (walk)->registers[UNWIND_R10] = (from)->r10;        \
-        (walk)->registers[UNWIND_R11] = (from)->r11;        \
-        (walk)->registers[UNWIND_R12] = (from)->r12;        \
-        (walk)->registers[UNWIND_R13] = (from)->r13;        \
-        (walk)->registers[UNWIND_R14] = (from)->r14;        \
-        (walk)->registers[UNWIND_R15] = (from)->r15;        \
-        (walk)->registers[UNWIND_RIP] = (from)->prefix##ip; \
-    } while (0)
-
-/* Uses the window as its buffer. */
-WALK_INLINE bool native_leave_signal(struct native_walk *walk)
+WALK_INLINE __u32 native_rule_in_file(walk_state state, const struct native_walk *walk,
+                                      const struct unwind_region *region, __u32 linked)
 {
-    struct native_signal_frame *frame = (struct native_signal_frame *)walk->window;
-    walk->window_reach = 0;
-    if (walk_read(frame, sizeof(*frame), walk->registers[UNWIND_SP]))
-        return false;
-    native_set_registers(walk, frame, r);
-    return true;
+    (void)state;
+    __u32 rule = native_rule_at(region, linked);
+    /* glibc ends the rules of clone and of the signal trampoline at their system call. */
+    if (!rule && !walk->count && native_follows_system_call(walk->address))
+        rule = native_rule_at(region, linked - NATIVE_SYSTEM_CALL_SIZE - 1);
+    return rule;
 }
-
-/* What __builtin_setjmp saves. A Ruby built to use sigsetjmp has scrambled words there instead. */
-struct native_jump {
-    __u64 frame_pointer, pc, sp;
-};

@@ -1,12 +1,7 @@
 #include "symbols/interpreter.h"
 
+#include "arch_branch.h"
 #include "elf/symtab.h"
-
-#include <string.h>
-
-#define OPCODE_CALL 0xe8
-#define OPCODE_JUMP 0xe9
-#define BRANCH_SIZE 5
 
 #define MAX_CALLER_SIZE 65536
 #define MAX_CALLEES 64
@@ -37,12 +32,12 @@ static void find_callees(struct functions *functions, uint64_t start, struct cal
     if (caller.size > MAX_CALLER_SIZE ||
         !elf_file_read_address(functions->file, caller.start, code, caller.size))
         return;
-    for (size_t i = 0; i + BRANCH_SIZE <= caller.size && callees->count < MAX_CALLEES; i++) {
-        if (code[i] != OPCODE_CALL && code[i] != OPCODE_JUMP)
+    for (size_t i = 0; i + BRANCH_SIZE <= caller.size && callees->count < MAX_CALLEES;
+         i += INSTRUCTION_ALIGNMENT) {
+        __s64 distance;
+        if (!branch_decode(code + i, &distance))
             continue;
-        int32_t distance;
-        memcpy(&distance, code + i + 1, sizeof(distance));
-        uint64_t target = caller.start + i + BRANCH_SIZE + (uint64_t)distance;
+        uint64_t target = caller.start + i + (uint64_t)distance;
         struct function callee = functions_find(functions, target);
         if (callee.size && callee.start == target && !has_callee(callees, target))
             callees->items[callees->count++] = callee;
