@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require "tmpdir"
+require "zlib"
 
 # Small libraries that pass for a Ruby, in each form that compilers and packagers give one.
 class ElfSeeds
@@ -27,7 +28,7 @@ class ElfSeeds
   FLAGS = %W[-O2 -g -fPIC -shared -nostdlib -I#{LAYOUTS} -Wl,-z,noseparate-code,-z,norelro,-z,max-page-size=16].freeze
 
   # Each is a Hash of names and contents.
-  attr_reader :with_dwarf, :without_dwarf, :btf, :split
+  attr_reader :with_dwarf, :without_dwarf, :btf, :split, :static
 
   def initialize
     Dir.mktmpdir do |folder|
@@ -37,6 +38,7 @@ class ElfSeeds
         @btf = compile_btf
         @without_dwarf = strip
         @split = split_debug_files
+        @static = link_stripped_program
       end
     end
   end
@@ -57,7 +59,8 @@ class ElfSeeds
     compile("clang-5", "clang", "-gdwarf-5", "-ffunction-sections")
     run("objcopy", "--compress-debug-sections=zlib", "gcc-5", "zlib")
     run("objcopy", "--compress-debug-sections=zlib-gnu", "gcc-4", "zlib-gnu")
-    read("gcc-5", "gcc-4", "gcc-lto", "clang-5", "zlib", "zlib-gnu")
+    run("objcopy", "--compress-debug-sections=zstd", "gcc-5", "zstd")
+    read("gcc-5", "gcc-4", "gcc-lto", "clang-5", "zlib", "zlib-gnu", "zstd")
   end
 
   def compile_btf
@@ -69,12 +72,46 @@ class ElfSeeds
 
   def strip
     run("objcopy", "--strip-all", "gcc-5", "stripped")
-    read("stripped", "btf-section")
+    run(File.expand_path("../support/strip-to-mini-debug-info", __dir__), "gcc-5", "mini")
+    run("objcopy", "--dump-section", ".gnu_debugdata=inner.xz", "mini")
+    run("unxz", "inner.xz")
+    File.binwrite("stored.xz", stored_xz(File.binread("inner")))
+    run("objcopy", "--update-section", ".gnu_debugdata=stored.xz", "mini", "mini-stored")
+    read("stripped", "mini", "mini-stored", "btf-section")
+  end
+
+  # One uncompressed chunk without a check, so that a mutation reaches the ELF file inside.
+  def stored_xz(bytes)
+    padded = ->(part) { part + ("\0" * (-part.bytesize % 4)) }
+    checksum = ->(part) { [Zlib.crc32(part)].pack("V") }
+    header = padded.call([2, 0, 0x21, 1, 0].pack("C*"))
+    block = header + checksum.call(header) + [1, bytes.bytesize - 1, bytes, 0].pack("Cna*C")
+    sizes = [block, bytes].flat_map { |part| part.bytesize.digits(128).then { |*low, top| [*low.map { _1 | 128 }, top] } }
+    index = padded.call([0, 1, *sizes].pack("C*"))
+    footer = [index.bytesize / 4, 0].pack("Vv")
+    ["\xFD7zXZ\0\0\0".b, checksum.call("\0\0"), padded.call(block), index, checksum.call(index),
+     checksum.call(footer), footer, "YZ"].join
+  end
+
+  # Only its strings tell that it is a Ruby, and the last of them at that.
+  def link_stripped_program
+    File.write("static.s", <<~ASSEMBLY)
+      .globl _start
+      _start: .long 0
+      .section .rodata
+      .rept 5000
+      .asciz "ruby 3.4.0 (2024-12-25 revision 0123456789) [x86_64-linux]"
+      .endr
+      .asciz "ruby - Copyright (C) 1993-2024 Yukihiro Matsumoto"
+    ASSEMBLY
+    run("gcc", "-static-pie", "-nostdlib", "-s", "-Wl,--build-id,-z,noexecstack", "static.s", "-o", "static")
+    read("static")
   end
 
   def split_debug_files
     %w[ruby.debug twin].each { |name| run("objcopy", "--only-keep-debug", "gcc-5", name) }
     run("dwz", "--multifile", "shared.debug", "--multifile-name", "/shared.debug", "ruby.debug", "twin")
+    run("objcopy", "--compress-debug-sections=zstd", "shared.debug")
     run("objcopy", "--strip-all", "--add-gnu-debuglink=ruby.debug", "gcc-5", "ruby")
     read("ruby", "ruby.debug", "shared.debug")
   end

@@ -45,10 +45,10 @@ output_of("objcopy", "-O", "binary", "--only-section=.eh_frame", LIBRARY, seed("
 8.times { |number| seed("ruby_memory", number, Random.new(number).bytes(96)) }
 
 elf = ElfSeeds.new
-{ "elf_symbols" => elf.without_dwarf.merge(elf.with_dwarf.slice("zlib"), "library" => File.binread(LIBRARY)),
+{ "elf_symbols" => elf.without_dwarf.merge(elf.with_dwarf.slice("zlib", "zstd"), "library" => File.binread(LIBRARY)),
   "elf_source" => elf.with_dwarf.merge("library" => File.binread(LIBRARY)),
   "elf_layout" => elf.with_dwarf.merge(elf.btf.slice("btf-section")),
-  "elf_ruby" => elf.without_dwarf.merge(elf.with_dwarf.slice("gcc-5")),
+  "elf_ruby" => elf.without_dwarf.merge(elf.with_dwarf.slice("gcc-5"), elf.static),
   "elf_btf" => elf.btf,
   "elf_debug_file" => elf.split }.each { |fuzzer, files| files.each { |name, bytes| seed(fuzzer, name, bytes) } }
 

@@ -1,6 +1,7 @@
 /* Files that would cost too much to read, or whose parts are out of reach, and what is said of
  * them. */
 #include "base/buffer.h"
+#include "elf/compression.h"
 #include "elf/cpu_limit.h"
 #include "elf/debug_file.h"
 #include "elf/dwarf.h"
@@ -237,21 +238,31 @@ Test(elf_problems, libdw_gets_no_split_dwarf_whose_strings_may_have_no_end)
 
 Test(elf_problems, a_section_that_cannot_be_had_is_a_problem)
 {
-    const uint32_t zstd = 2;
     size_t size;
     struct section packed = {.name = ".debug_aranges", .header.sh_flags = SHF_COMPRESSED};
-    PUT(&packed.bytes, U64(zstd), U64(100), U64(1), 0);
+    PUT(&packed.bytes, U64(ELFCOMPRESS_ZSTD), U64(100), U64(1), 0);
     AUTO_ELF_FILE struct elf_file *file = file_of(&packed, 1);
     cr_assert_null(elf_file_load_section(file, ".absent", &size));
     expect_problem(file, "none");
     cr_assert_null(elf_file_load_section(file, packed.name, &size));
-    expect_problem(file, "its .debug_aranges is damaged, too large, or not compressed with zlib");
+    expect_problem(
+        file, "its .debug_aranges is damaged, too large, or compressed with neither zlib nor zstd");
 
     struct section cut = {.name = ".debug_info", .header.sh_size = 1 << 20};
     PUT(&cut.bytes, 0);
     AUTO_ELF_FILE struct elf_file *cut_file = file_of(&cut, 1);
     cr_assert_null(source_create(cut_file, NULL));
     expect_problem(cut_file, "one of its sections lies beyond its end");
+}
+
+Test(elf_problems, libdw_gets_no_damaged_zstd)
+{
+    struct section lines = {.name = ".debug_line", .header.sh_flags = SHF_COMPRESSED};
+    PUT(&lines.bytes, U64(ELFCOMPRESS_ZSTD), U64(100), U64(1), 0);
+    AUTO_ELF_FILE struct elf_file *file = file_with_unit((byte_buffer){0}, lines);
+    cr_assert_eq(find_code(file).line, 0);
+    expect_problem(
+        file, "its .debug_line is damaged, too large, or compressed with neither zlib nor zstd");
 }
 
 Test(elf_problems, a_function_out_of_reach_is_a_problem)

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* mk/native.mk builds these from tests/workloads/native/chain.c. */
+/* mk/native.mk and mk/builds.mk build these from tests/workloads/native/chain.c. */
 #define FIXTURES BUILD_DIR "/native"
 
 static struct elf_file *open_fixture(const char *name)
@@ -93,6 +93,42 @@ Test(library, a_function_without_a_symbol_goes_by_its_start)
     cr_assert_str_eq(describe("/plain/chain.so", middle.st_value + 1), "chain_middle");
 }
 
+Test(elf, mini_debug_info_and_the_exports_name_every_function_as_symtab_did)
+{
+    AUTO_ELF_FILE struct elf_file *plain = open_fixture("plain/chain.so");
+    AUTO_ELF_FILE struct elf_file *mini = open_fixture("mini/chain.so");
+    cr_assert_null(elf_file_section_of_type(mini, SHT_SYMTAB));
+    CLEANUP(functions_deinit) struct functions expected = {.file = plain};
+    CLEANUP(functions_deinit) struct functions found = {.file = mini};
+    const Elf64_Shdr *text = elf_file_section(plain, ".text");
+    for (uint64_t address = text->sh_addr; address < text->sh_addr + text->sh_size; address++)
+        cr_assert_str_eq(functions_find(&found, address).symbol ?: "",
+                         functions_find(&expected, address).symbol ?: "");
+    cr_assert_str_eq(functions_find(&found, symbol_of("Init_chain").st_value).symbol, "Init_chain");
+
+    CLEANUP(elf_symbols_deinit) struct elf_symbols symbols;
+    elf_symbols_init(&symbols, mini);
+    cr_assert_eq(elf_symbols_find(&symbols, "chain_middle")->st_value,
+                 symbol_of("chain_middle").st_value);
+    cr_assert_null(elf_file_problem(mini));
+}
+
+Test(elf, damaged_mini_debug_info_leaves_the_exports)
+{
+    AUTO_ELF_FILE struct elf_file *sound = open_fixture("mini/chain.so");
+    const Elf64_Shdr *section = elf_file_section(sound, ".gnu_debugdata");
+    AUTO_FREE uint8_t *bytes = elf_file_load(sound, 0, elf_file_size(sound));
+    bytes[section->sh_offset + section->sh_size / 2] ^= 1;
+
+    struct error err;
+    AUTO_ELF_FILE struct elf_file *file =
+        elf_file_create_from_bytes(bytes, elf_file_size(sound), &err);
+    CLEANUP(functions_deinit) struct functions found = {.file = file};
+    cr_assert_null(functions_find(&found, symbol_of("chain_middle").st_value).symbol);
+    cr_assert_str_eq(functions_find(&found, symbol_of("Init_chain").st_value).symbol, "Init_chain");
+    cr_assert_str_eq(elf_file_problem(file), "its .gnu_debugdata is damaged, or over 64 MiB");
+}
+
 Test(library, lines_and_inlined_functions_agree_with_addr2line)
 {
     Elf64_Sym inner = symbol_of("chain_inner");
@@ -108,7 +144,8 @@ Test(library, lines_and_inlined_functions_agree_with_addr2line)
         cr_assert_not_null(fgets(expected, sizeof(expected), oracle));
         pclose(oracle);
         inlined += strchr(expected, ' ') != NULL;
-        const char *const fixtures[] = {"/debug/chain.so", "/split/chain.so"};
+        const char *const fixtures[] = {"/debug/chain.so", "/split/chain.so", "/zstd/chain.so",
+                                        "/zstd-split/chain.so"};
         for (size_t i = 0; i < ARRAY_SIZE(fixtures); i++) {
             const char *found = describe(fixtures[i], address);
             cr_assert_str_eq(found, expected, "%s, not %s", found, expected);

@@ -2,6 +2,8 @@
 
 #include "base/reader.h"
 #include "base/text.h"
+#include "base/vec.h"
+#include "elf/compression.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -9,13 +11,12 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <zlib.h>
 
 #define PAGE_BYTES 4096ULL
 #define MAX_SEGMENTS 256
 #define MAX_SECTION_NAMES (1 << 20)
+#define MAX_DYNAMIC_ENTRIES 64
 #define MAX_NOTES 65536
-#define MAX_DEFLATE_RATIO 1032
 
 struct elf_file {
     int fd;
@@ -30,6 +31,7 @@ struct elf_file {
     bool build_id_sought;
     char build_id[ELF_BUILD_ID_TEXT];
     Elf *libelf;
+    VEC(void *) decompressed; /* the sections that libelf has from us */
     _Atomic(char *) problem;
 };
 
@@ -157,6 +159,9 @@ void elf_file_destroy(struct elf_file *file)
     if (!file)
         return;
     elf_end(file->libelf);
+    vec_for_each (bytes, &file->decompressed)
+        free(*bytes);
+    vec_deinit(&file->decompressed);
     cleanup_close(&file->fd);
     free(file->segments);
     free(file->sections);
@@ -191,6 +196,23 @@ const Elf64_Phdr *elf_file_segment_at(const struct elf_file *file, uint64_t addr
             return segment;
     }
     return NULL;
+}
+
+bool elf_file_is_program(const struct elf_file *file)
+{
+    if (file->header.e_type == ET_EXEC || elf_file_segment(file, PT_INTERP))
+        return true;
+    /* Only a flag tells a static PIE from a library. */
+    const Elf64_Phdr *dynamic = elf_file_segment(file, PT_DYNAMIC);
+    Elf64_Dyn entries[MAX_DYNAMIC_ENTRIES];
+    size_t count = dynamic ? dynamic->p_filesz / sizeof(*entries) : 0;
+    count = count < ARRAY_SIZE(entries) ? count : ARRAY_SIZE(entries);
+    if (!count || !elf_file_read(file, dynamic->p_offset, entries, count * sizeof(*entries)))
+        return !dynamic;
+    for (size_t i = 0; i < count && entries[i].d_tag != DT_NULL; i++)
+        if (entries[i].d_tag == DT_FLAGS_1)
+            return entries[i].d_un.d_val & DF_1_PIE;
+    return false;
 }
 
 bool elf_file_read_address(const struct elf_file *file, uint64_t address, void *out, size_t size)
@@ -252,21 +274,15 @@ const Elf64_Shdr *elf_file_section_of_type(const struct elf_file *file, uint32_t
     return NULL;
 }
 
-static void *decompress(const uint8_t *bytes, size_t *size)
+static void *decompress(const struct elf_file *file, const char *name, const void *bytes,
+                        size_t *size)
 {
-    struct reader reader = reader_of(bytes, *size);
-    uint64_t type = reader_uint(&reader, 4);
-    reader_seek(&reader, offsetof(Elf64_Chdr, ch_size));
-    uLongf full_size = reader_uint(&reader, 8);
-    reader_seek(&reader, sizeof(Elf64_Chdr));
-    if (reader.failed || type != ELFCOMPRESS_ZLIB || full_size > ELF_MAX_READ ||
-        full_size / MAX_DEFLATE_RATIO > reader_left(&reader))
-        return NULL;
-    AUTO_FREE uint8_t *full = xcalloc(full_size + 1, 1);
-    if (uncompress(full, &full_size, bytes + reader.position, reader_left(&reader)) != Z_OK)
-        return NULL;
-    *size = full_size;
-    return STEAL(full);
+    void *full = decompress_section(bytes, size, ELF_MAX_READ);
+    if (!full)
+        elf_file_note_problem(
+            file, "its %.64s is damaged, too large, or compressed with neither zlib nor zstd",
+            name);
+    return full;
 }
 
 void *elf_file_load_section(const struct elf_file *file, const char *name, size_t *size)
@@ -278,11 +294,7 @@ void *elf_file_load_section(const struct elf_file *file, const char *name, size_
     AUTO_FREE uint8_t *bytes = elf_file_load(file, section->sh_offset, section->sh_size);
     if (!bytes || !(section->sh_flags & SHF_COMPRESSED))
         return STEAL(bytes);
-    void *full = decompress(bytes, size);
-    if (!full)
-        elf_file_note_problem(file, "its %s is damaged, too large, or not compressed with zlib",
-                              name);
-    return full;
+    return decompress(file, name, bytes, size);
 }
 
 void elf_format_build_id(char text[ELF_BUILD_ID_TEXT], const uint8_t *id, size_t size)
@@ -368,16 +380,37 @@ static bool is_hidden(const char *name)
     return false;
 }
 
-/* Changes only libelf's copy of the headers. libdw passes over a section that has no bytes. */
-static void hide_sections(Elf *elf)
+/* libelf reads zstd only from 0.189 on, and only if it was built so. False if it is damaged. */
+static bool decompress_if_zstd(struct elf_file *file, Elf_Scn *section, const char *name)
 {
+    Elf64_Shdr *header = elf64_getshdr(section);
+    const Elf64_Chdr *form = header->sh_flags & SHF_COMPRESSED ? elf64_getchdr(section) : NULL;
+    Elf_Data *data = form && form->ch_type == ELFCOMPRESS_ZSTD ? elf_getdata(section, NULL) : NULL;
+    if (!data)
+        return true;
+    size_t size = data->d_size;
+    void *full = decompress(file, name, data->d_buf, &size);
+    if (!full)
+        return false;
+    vec_push(&file->decompressed, full);
+    data->d_buf = full;
+    data->d_type = ELF_T_BYTE;
+    data->d_size = header->sh_size = size;
+    header->sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+    return true;
+}
+
+/* Changes only libelf's copy of the file. libdw passes over a section that has no bytes. */
+static void prepare_sections(struct elf_file *file)
+{
+    Elf *elf = file->libelf;
     size_t names;
     if (elf_getshdrstrndx(elf, &names) != 0)
         return;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         Elf64_Shdr *header = elf64_getshdr(section);
         const char *name = header ? elf_strptr(elf, names, header->sh_name) : NULL;
-        if (name && is_hidden(name))
+        if (name && (is_hidden(name) || !decompress_if_zstd(file, section, name)))
             header->sh_type = SHT_NOBITS;
     }
 }
@@ -392,7 +425,7 @@ Elf *elf_file_libelf(struct elf_file *file)
     }
     file->libelf = elf_begin(file->fd, ELF_C_READ, NULL);
     if (file->libelf)
-        hide_sections(file->libelf);
+        prepare_sections(file);
     else
         elf_file_note_problem(file, "libelf cannot read it: %s", elf_errmsg(-1));
     return file->libelf;

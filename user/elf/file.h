@@ -56,6 +56,9 @@ const Elf64_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type);
 /* The loaded segment whose bytes in the file include `address`, or NULL. */
 const Elf64_Phdr *elf_file_segment_at(const struct elf_file *file, uint64_t address);
 
+/* As opposed to a library. */
+bool elf_file_is_program(const struct elf_file *file);
+
 /* Each returns NULL if there is no such section, or if it has no bytes in the file. */
 const Elf64_Shdr *elf_file_section(const struct elf_file *file, const char *name);
 const Elf64_Shdr *elf_file_section_of_type(const struct elf_file *file, uint32_t type);
@@ -81,6 +84,6 @@ bool elf_file_load_bias(const struct elf_file *file, uint64_t start, uint64_t of
  * the sections are damaged, or would exceed ELF_MAX_LIBELF once decompressed. Location lists,
  * macros, type units and split DWARF are hidden, as libdw would load them for nothing. So is the
  * path of a dwz file, which libdw would open wherever it led: use elf_find_shared_debug_file() and
- * dwarf_setalt().
+ * dwarf_setalt(). Sections in zstd are decompressed already.
  */
 Elf *elf_file_libelf(struct elf_file *file);

@@ -12,14 +12,25 @@ struct elf_symtab {
 
 /* `type` is SHT_SYMTAB or SHT_DYNSYM. A table that is missing or damaged comes out empty. */
 void elf_symtab_init(struct elf_symtab *table, const struct elf_file *file, uint32_t type);
+
+/*
+ * The fullest table that there is, or an empty one: the .symtab of `debug_file`, which may be NULL;
+ * that of `file`; or its .dynsym with the functions that its .gnu_debugdata adds.
+ */
+void elf_symtab_init_full(struct elf_symtab *table, const struct elf_file *file,
+                          const struct elf_file *debug_file);
 void elf_symtab_deinit(struct elf_symtab *table);
 
 /* Empty if the symbol's name lies outside the table. */
 const char *elf_symtab_name(const struct elf_symtab *table, const Elf64_Sym *symbol);
 
-/* Both of a file's tables, for looking up by name. .symtab is read only once a name needs it. */
+/* Whether it is a function that the file defines, and has a name. */
+bool elf_symtab_is_function(const struct elf_symtab *table, const Elf64_Sym *symbol);
+
+/* A file's symbols, for looking up by name. The full table is read only once a name needs it. */
 struct elf_symbols {
     const struct elf_file *file;
+    const struct elf_file *debug_file;
     struct elf_symtab dynamic;
     struct elf_symtab full;
     bool full_read;
@@ -29,8 +40,14 @@ struct elf_symbols {
 void elf_symbols_init(struct elf_symbols *symbols, const struct elf_file *file);
 void elf_symbols_deinit(struct elf_symbols *symbols);
 
-/* A symbol that the file defines, from .dynsym or else .symtab; NULL if there is none. */
+/* It may be NULL, and must outlive the searches. What earlier ones found is no longer valid. */
+void elf_symbols_use_debug_file(struct elf_symbols *symbols, const struct elf_file *debug_file);
+
+/* A symbol that the file defines, from .dynsym or else the full table; NULL if there is none. */
 const Elf64_Sym *elf_symbols_find(struct elf_symbols *symbols, const char *name);
 
 /* The same from .dynsym alone, which is cheap. */
 const Elf64_Sym *elf_symbols_find_exported(const struct elf_symbols *symbols, const char *name);
+
+/* Whether the file takes that symbol from a library. */
+bool elf_symbols_imports(const struct elf_symbols *symbols, const char *name);

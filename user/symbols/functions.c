@@ -10,13 +10,6 @@ void functions_deinit(struct functions *functions)
     free(functions->names);
 }
 
-static bool is_function(const struct elf_symtab *table, const Elf64_Sym *symbol)
-{
-    unsigned type = ELF64_ST_TYPE(symbol->st_info);
-    return (type == STT_FUNC || type == STT_GNU_IFUNC) && symbol->st_shndx != SHN_UNDEF &&
-           elf_symtab_name(table, symbol)[0];
-}
-
 /* A long name is not measured to its end, as it may have many aliases. */
 #define MAX_MEASURED 256
 
@@ -60,34 +53,20 @@ static void merge_aliases(struct functions *functions)
     symbols->count = kept;
 }
 
-static bool read_table(struct functions *functions, const struct elf_file *file, uint32_t type)
-{
-    if (!file)
-        return false;
-    struct elf_symtab table;
-    elf_symtab_init(&table, file, type);
-    for (size_t i = 0; i < table.count; i++) {
-        const Elf64_Sym *symbol = &table.symbols[i];
-        if (is_function(&table, symbol) &&
-            !spans_add(&functions->symbols, symbol->st_value, symbol->st_size, symbol->st_name))
-            elf_file_note_problem(file, "it has functions that are linked above 4 GiB");
-    }
-    if (functions->symbols.count)
-        functions->names = STEAL(table.names);
-    elf_symtab_deinit(&table);
-    return functions->symbols.count;
-}
-
-/* .symtab holds all that .dynsym does. */
 static void read_symbols(struct functions *functions)
 {
     functions->has_symbols = true;
-    if (read_table(functions, functions->debug_file, SHT_SYMTAB) ||
-        read_table(functions, functions->file, SHT_SYMTAB) ||
-        read_table(functions, functions->file, SHT_DYNSYM)) {
-        spans_sort(&functions->symbols);
-        merge_aliases(functions);
+    CLEANUP(elf_symtab_deinit) struct elf_symtab table;
+    elf_symtab_init_full(&table, functions->file, functions->debug_file);
+    for (size_t i = 0; i < table.count; i++) {
+        const Elf64_Sym *symbol = &table.symbols[i];
+        if (elf_symtab_is_function(&table, symbol) &&
+            !spans_add(&functions->symbols, symbol->st_value, symbol->st_size, symbol->st_name))
+            elf_file_note_problem(functions->file, "it has functions that are linked above 4 GiB");
     }
+    functions->names = STEAL(table.names);
+    spans_sort(&functions->symbols);
+    merge_aliases(functions);
 }
 
 static void read_extents(struct functions *functions)
