@@ -5,8 +5,10 @@
 #include <pthread.h>
 
 #include "arch_machine.h"
+#include "elf/debug_file.h"
 #include "elf/symtab.h"
 #include "proc/proc.h"
+#include "ruby/signature.h"
 
 /* Past these, what was learnt is forgotten and learnt again when needed. */
 #define MAX_RUBIES 256
@@ -101,18 +103,43 @@ static void *run_job(void *context)
     return NULL;
 }
 
+static bool has_symtab(const struct elf_file *file)
+{
+    return file && elf_file_section_of_type(file, SHT_SYMTAB);
+}
+
 /*
  * A program that only links against libruby may hold a copy of ruby_version, but not the VM's
- * functions. One that embeds a static Ruby may export nothing, so .symtab counts too.
+ * functions. One that embeds a static Ruby may export nothing, so .symtab counts too. Its
+ * .gnu_debugdata would cost more to read, and has too few of the anchors.
  */
 static const Elf64_Phdr *find_vm_code(struct elf_file *file, struct elf_symbols *symbols)
 {
     const char *name = anchor_names[ANCHOR_rb_sym_immortal_count];
-    const Elf64_Sym *function =
-        elf_file_segment(file, PT_INTERP) || !elf_file_segment(file, PT_DYNAMIC)
-            ? elf_symbols_find(symbols, name)
-            : elf_symbols_find_exported(symbols, name);
+    const Elf64_Sym *function = has_symtab(file) && elf_file_is_program(file)
+                                    ? elf_symbols_find(symbols, name)
+                                    : elf_symbols_find_exported(symbols, name);
     return function ? elf_file_segment_at(file, function->st_value) : NULL;
+}
+
+/* For a program that no symbol shows to hold a VM. */
+static const Elf64_Phdr *find_stripped_vm_code(const struct elf_symbols *symbols,
+                                               struct ruby_binary *binary)
+{
+    const struct elf_file *file = symbols->file;
+    return elf_file_is_program(file) &&
+                   ruby_signature_find(symbols, binary->version, sizeof(binary->version))
+               ? elf_file_segment_at(file, elf_file_header(file)->e_entry)
+               : NULL;
+}
+
+static void fail_stripped(struct error *err, const struct elf_file *file)
+{
+    const char *problem = elf_file_problem(file);
+    fail(err, "it is %s and stripped, so no symbol leads to its VM%s%.800s",
+         elf_file_segment(file, PT_INTERP) ? "linked into its program" : "fully static",
+         problem ? ", and " : "", problem ?: "");
+    fail_advise(err, "Install its debug file, or run a build that is not stripped");
 }
 
 /* The ELF reader takes what it cannot read to be missing, and only errno tells the difference. */
@@ -135,16 +162,26 @@ static bool recognise(const struct ruby_binaries *binaries, int fd, const struct
         return was_read_whole();
     CLEANUP(elf_symbols_deinit) struct elf_symbols symbols;
     elf_symbols_init(&symbols, file);
-    const Elf64_Phdr *code = find_vm_code(file, &symbols);
+    AUTO_FREE struct ruby_binary *candidate = xcalloc(1, sizeof(*candidate));
+    const Elf64_Phdr *named_code = find_vm_code(file, &symbols);
+    const Elf64_Phdr *code = named_code ?: find_stripped_vm_code(&symbols, candidate);
     if (!code || !was_read_whole())
         return was_read_whole();
 
     AUTO_CLOSE int root = mapping_open_root(mapping, pid);
     if ((root < 0 && is_resource_error(errno)) || !proc_can_open(DEBUG_FILE_DESCRIPTORS))
         return false;
-    struct ruby_binary *binary = *found = xcalloc(1, sizeof(*binary));
+    struct ruby_binary *binary = *found = STEAL(candidate);
     binary->code_offset = code->p_offset;
     binary->code_address = code->p_vaddr;
+    AUTO_ELF_FILE struct elf_file *debug_file =
+        named_code ? NULL : elf_find_debug_file(file, root, mapping->path);
+    if (debug_file)
+        elf_symbols_use_debug_file(&symbols, debug_file);
+    if (!named_code && !has_symtab(file) && !has_symtab(debug_file)) {
+        fail_stripped(&binary->refusal, file);
+        return true;
+    }
     struct ruby_version version;
     if (!read_identity(binary, file, &symbols, &version, &binary->refusal))
         return true;
