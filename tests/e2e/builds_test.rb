@@ -93,6 +93,15 @@ class BuildsTest < HostCase
     assert_backtraces(source_ruby, profile, tmp("backtraces"))
   end
 
+  def test_a_debug_link_serves_a_fully_static_ruby_in_every_command
+    app = split(link("app", "-static"), "--add-gnu-debuglink=app.debug")
+    target = start_ready(app, arguments_for("class Kept; end; $kept = Array.new(4321) { Kept.new }; #{DIGITS}"))
+    assert_match(/layout: DWARF/, record_work(target, 0.2, "-m", "wall", "-r", 999).check.stderr)
+    assert_digits
+    assert_includes rbpf!("snapshot", "-p", target.pid).stdout, "Object#digits"
+    assert_match(/4,321 .* Kept$/, rbpf!("heap", "-p", target.pid).stdout)
+  end
+
   def test_a_debug_file_is_found_by_build_id_in_the_targets_root
     FileUtils.mkdir(tmp("root"))
     id = readelf("--notes", split(link("root/app", "-static-pie")))[/Build ID: (\h+)/, 1]

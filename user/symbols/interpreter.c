@@ -82,6 +82,7 @@ struct interpreter interpreter_find(struct functions *functions)
 {
     CLEANUP(elf_symbols_deinit) struct elf_symbols symbols;
     elf_symbols_init(&symbols, functions->file);
+    elf_symbols_use_debug_file(&symbols, functions->debug_file);
     const Elf64_Sym *entry = elf_symbols_find(&symbols, "rb_vm_exec");
     if (entry) {
         const Elf64_Sym *loop = elf_symbols_find(&symbols, "vm_exec_core");
