@@ -4,6 +4,7 @@
 #include <criterion/criterion.h>
 
 #include "ruby/private.h"
+#include "walk/ruby_state.h"
 
 #define OBJSPACE 0x1000
 
@@ -52,4 +53,36 @@ Test(gc_counts, a_run_that_has_just_begun_does_not_seem_over)
         after += reading.runs == 8;
     }
     cr_assert(before && after);
+}
+
+/* Those of a collector that sweeps. gc_stressful follows the `bits` of during_compacting. */
+static uint32_t sweeping_flags(unsigned bits, uint32_t compacting, uint32_t stressful)
+{
+    return GC_MODE_SWEEPING | (1 | (compacting | stressful << bits) << 1) << GC_RUNNING_BIT;
+}
+
+static enum activity activity_in(const char *release, uint32_t flags)
+{
+    struct ruby_version version;
+    cr_assert(ruby_version_parse(release, &version));
+    return gc_activity(&(struct vm_gc){.compacting_flag = gc_compacting_flag(version)}, flags);
+}
+
+Test(gc_counts, compaction_is_told_from_stress_whether_its_flag_has_one_bit_or_two)
+{
+    const unsigned automatic = 1, on_request = 2;
+    const char *const with_two[] = {"3.0.0", "3.0.2", "3.0.3"};
+    for (size_t i = 0; i < ARRAY_SIZE(with_two); i++) {
+        cr_assert_eq(activity_in(with_two[i], sweeping_flags(2, automatic, 0)),
+                     ACTIVITY_GC_COMPACT);
+        cr_assert_eq(activity_in(with_two[i], sweeping_flags(2, on_request, 0)),
+                     ACTIVITY_GC_COMPACT);
+        cr_assert_eq(activity_in(with_two[i], sweeping_flags(2, 0, 1)), ACTIVITY_GC_SWEEP);
+    }
+    const char *const with_one[] = {"2.7.0", "3.0.4", "3.0.7", "3.1.0", "4.0.0"};
+    for (size_t i = 0; i < ARRAY_SIZE(with_one); i++) {
+        cr_assert_eq(activity_in(with_one[i], sweeping_flags(1, 1, 0)), ACTIVITY_GC_COMPACT);
+        cr_assert_eq(activity_in(with_one[i], sweeping_flags(1, 0, 1)), ACTIVITY_GC_SWEEP);
+    }
+    cr_assert_eq(gc_compacting_flag((struct ruby_version){2, 6, 0}), 0);
 }

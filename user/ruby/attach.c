@@ -63,12 +63,11 @@ static void locate_gc(struct ruby_vm *vm, const struct anchors *anchors)
         trail_address(memory, &count, 1) - vm->address >= LAYOUT_MAX_STRUCT)
         return;
     uint32_t distance = gc_counts_distance(vm->layout.version);
-    bool compacts = ruby_version_at_least(vm->layout.version, 2, 7);
     vm->walker.gc = (struct vm_gc){
         .flags = trail_address(memory, &running, 0),
         .counts = trail_address(memory, &count, 0) - distance,
         .total = distance,
-        .compacting_flag = compacts ? 1 << GC_COMPACTING_BIT : 0,
+        .compacting_flag = gc_compacting_flag(vm->layout.version),
     };
     ruby_locate_gc_counts(vm, memory);
 }

@@ -4,6 +4,7 @@
 #include "cruby_tables.h"
 #include "gc_state.h"
 #include "layout/layout.h"
+#include "vm.h"
 
 /* iseq.c: succ_index_table has 7-bit ranks for the first positions, then a block for every 512. */
 #define SUCC_IMMEDIATE_POSITIONS 54
@@ -22,6 +23,13 @@ static inline uint32_t gc_counts_distance(struct ruby_version version)
     return ruby_version_at_least(version, 3, 0)   ? 56
            : ruby_version_at_least(version, 2, 7) ? 48
                                                   : 40;
+}
+
+/* gc.c: during_compacting. In 3.0.0 to 3.0.3 it has a second bit, and GC.compact sets only that. */
+static inline uint32_t gc_compacting_flag(struct ruby_version version)
+{
+    bool has_two_bits = version.major == 3 && version.minor == 0 && version.patch <= 3;
+    return ruby_version_at_least(version, 2, 7) ? (has_two_bits ? 3U : 1U) << GC_COMPACTING_BIT : 0;
 }
 
 /* gc.c: up to 3.2, total_allocated_objects is the word after objspace's flags. */
