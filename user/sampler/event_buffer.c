@@ -22,6 +22,12 @@ struct fork_event {
     uint32_t pid, parent_pid, tid, parent_tid;
 };
 
+/* A buffer is whole pages, which may have 64 KB. */
+static size_t at_least_a_page(size_t size)
+{
+    return size > (size_t)getpagesize() ? size : (size_t)getpagesize();
+}
+
 struct perf_event_attr event_buffer_attributes(size_t size)
 {
     return (struct perf_event_attr){
@@ -36,12 +42,13 @@ struct perf_event_attr event_buffer_attributes(size_t size)
         .use_clockid = true,
         .clockid = CLOCK_MONOTONIC,
         .watermark = true,
-        .wakeup_watermark = (uint32_t)size / 2,
+        .wakeup_watermark = (uint32_t)at_least_a_page(size) / 2,
     };
 }
 
 bool event_buffer_open(struct event_buffer *buffer, int event, size_t size, int epoll)
 {
+    size = at_least_a_page(size);
     void *pages =
         mmap(NULL, (size_t)getpagesize() + size, PROT_READ | PROT_WRITE, MAP_SHARED, event, 0);
     if (pages == MAP_FAILED)
