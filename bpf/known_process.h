@@ -19,6 +19,17 @@ struct known_process {
     struct target target;
 };
 
+/*
+ * A copy must be no older than its epoch. arm64 may reorder two loads unless the address of one
+ * depends on the other, and BPF has no barrier before Linux 5.12.
+ */
+WALK_INLINE __u64 zero_after(__u64 loaded)
+{
+    __u64 same = loaded;
+    walk_opaque(same);
+    return same ^ loaded;
+}
+
 /* NULL unless the process is followed. */
 WALK_INLINE struct known_process *find_process(struct known_process *lately, __u32 pid)
 {
@@ -26,7 +37,8 @@ WALK_INLINE struct known_process *find_process(struct known_process *lately, __u
     __u64 epoch = *(volatile __u64 *)&processes_epoch + 1;
     if (likely(known->pid == pid && known->epoch == epoch))
         return known;
-    const struct followed *process = bpf_map_lookup_elem(&followed, &pid);
+    __u32 key = pid + zero_after(epoch);
+    const struct followed *process = bpf_map_lookup_elem(&followed, &key);
     if (!process)
         return NULL;
     __u64 serial = process->serial;
