@@ -32,7 +32,7 @@ WALK_INLINE void sample_fault(struct bpf_perf_event_data *context, walk_state cp
     struct ruby_reader *reader = &scratch->ruby.reader;
     __u32 tid = current_thread_id();
     begin_ruby_sample(scratch, &process->target);
-    __u64 ec = ruby_find_ec(cpu, &reader->vm, task_thread_pointer(current_task()));
+    __u64 ec = current_ec(cpu, &process->target);
     struct sample_record *sample = &scratch->sample;
     sample->faults = share * fault_share(site_key(reader, &reader->vm, ec, tid,
                                                   task_instruction(&context->regs)));

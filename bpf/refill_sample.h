@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "arch_machine.h"
 #include "gc_watch.h"
 #include "sample_steps.h"
 
@@ -36,8 +37,16 @@ WALK_INLINE bool is_being_refilled(const struct ruby_reader *reader,
     return true;
 }
 
+/* The page is not in the cache yet, so all that this trap tells is where to put a breakpoint. */
+WALK_INLINE void send_coming_store(struct scratch *scratch, const struct target *target,
+                                   __u64 store)
+{
+    scratch->sample.refill = (struct refill){.instruction = store + ARCH_STORE_AHEAD_OF_WATCHPOINT};
+    send_sample(scratch, target->allocator.wakes_at_refill);
+}
+
 /* Begins the sample, and returns the thread's execution context; or zero if this is no refill. */
-WALK_FUNCTION __u64 begin_refill(walk_state cpu, __u32 pid, __u64 instruction)
+WALK_FUNCTION __u64 begin_refill(walk_state cpu, __u32 pid, __u64 instruction, __u64 trapped)
 {
     __u64 now = bpf_ktime_get_ns();
     struct followed *process = bpf_map_lookup_elem(&followed, &pid);
@@ -63,7 +72,11 @@ WALK_FUNCTION __u64 begin_refill(walk_state cpu, __u32 pid, __u64 instruction)
         send_last_object(watch, &header, gc_markings(&gc) - 1);
     if (activity != ACTIVITY_RUNNING)
         return 0;
-    __u64 ec = ruby_find_ec(cpu, &reader->vm, task_thread_pointer(current_task()));
+    if (ARCH_STORE_AHEAD_OF_WATCHPOINT && trapped != instruction) {
+        send_coming_store(scratch, target, instruction);
+        return 0;
+    }
+    __u64 ec = current_ec(cpu, target);
     refill->cache = cache_of(&reader->vm, &target->allocator, ec);
     __u32 found = 0;
     if (ruby_load_cache(reader, &target->allocator, refill->cache)) {
@@ -93,7 +106,8 @@ SEC("perf_event")
 int on_refill(struct bpf_perf_event_data *context)
 {
     walk_state cpu = bpf_get_smp_processor_id();
-    __u64 ec = begin_refill(cpu, current_process_id(), task_instruction(&context->regs));
+    __u64 ec =
+        begin_refill(cpu, current_process_id(), task_instruction(&context->regs), context->addr);
     struct scratch *scratch = ec ? scratch_of(cpu) : NULL;
     if (!scratch)
         return 0;

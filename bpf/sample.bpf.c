@@ -35,7 +35,7 @@ WALK_INLINE void sample_tick(struct bpf_perf_event_data *context, walk_state cpu
     process->runs_sent = watch_gc(cpu, process->pid, process->runs_sent);
     if (config.sampled == SAMPLED_FAULTS)
         return;
-    __u64 ec = ruby_find_ec(cpu, &scratch->ruby.reader.vm, task_thread_pointer(current_task()));
+    __u64 ec = current_ec(cpu, &process->target);
     if (ec)
         sample->failure = sample_ruby(cpu, ec);
     if (sample->is_excluded) {

@@ -1,6 +1,7 @@
 /* What samples of every kind begin with, and what those with native frames end with. */
 #pragma once
 
+#include "current_ec.h"
 #include "ruby_sample.h"
 
 WALK_INLINE void begin_sample(struct sample_record *sample, struct record_header header, __u64 now,

@@ -25,12 +25,13 @@ struct {
     __type(value, __u64);
 } known_threads SEC(".maps");
 
-WALK_INLINE __u64 find_sleepers_ec(walk_state cpu, struct ruby_reader *reader, const struct vm *vm,
-                                   __u32 tid)
+WALK_INLINE __u64 find_sleepers_ec(walk_state cpu, struct ruby_reader *reader,
+                                   const struct target *target, __u32 tid)
 {
-    __u64 pointer = task_thread_pointer(current_task());
+    const struct vm *vm = &target->vm;
     if (vm->ec_source != EC_IN_GLOBAL)
-        return ruby_find_ec(cpu, vm, pointer);
+        return current_ec(cpu, target);
+    __u64 pointer = task_thread_pointer(current_task());
     __u32 index = tid % KNOWN_THREADS;
     __u64 *known = bpf_map_lookup_elem(&known_threads, &index);
     if (!known)
@@ -40,7 +41,7 @@ WALK_INLINE __u64 find_sleepers_ec(walk_state cpu, struct ruby_reader *reader, c
         walk_read_word(ec + vm->ec.thread) == thread && walk_read_word(ec + vm->ec.cfp))
         return ec;
     reader->vm = *vm;
-    ec = ruby_find_ec(cpu, vm, pointer);
+    ec = current_ec(cpu, target);
     *known = walk_read_word(ec + vm->ec.thread);
     return ec;
 }
@@ -174,7 +175,7 @@ WALK_FUNCTION int begin_wait(walk_state cpu, __u32 pid, __u32 tid, __u32 history
     if (!share)
         return TASK_SLEPT_UNSENT;
     struct ruby_reader *reader = &scratch->ruby.reader;
-    __u64 ec = waiting->ec = find_sleepers_ec(cpu, reader, &target->vm, tid);
+    __u64 ec = waiting->ec = find_sleepers_ec(cpu, reader, target, tid);
     /* The depth of the native stack tells a wait for I/O from the one for the GVL after it. */
     __u32 count =
         ec ? site_share(site_key(reader, &target->vm, ec, tid, waiting->call.stack_pointer),

@@ -78,6 +78,8 @@ struct followed {
 struct target {
     __u32 is_ruby;      /* if not, it is not sampled */
     __u32 native_space; /* its position in the pool of include/unwind.h */
+    __u64
+        first_thread_is_main; /* it runs Ruby's main thread; set only if ARCH_THREAD_POINTER_LAGS */
     struct vm vm;
     struct allocator allocator;
 };

@@ -48,7 +48,7 @@ struct allocated {
 
 /* An allocation that made a refill. The object is not in its slot yet. */
 struct refill {
-    __u64 slot;
+    __u64 slot;        /* zero if the page was yet to be stored; then only `instruction` is set */
     __u64 instruction; /* the next after the one that stored the page */
     __u64 cache;
     __u32 markings; /* how many the collector has completed */

@@ -247,11 +247,13 @@ static void take_refill(struct allocations *allocations, struct member_process *
 {
     struct family *family = member->family;
     const struct refill *refill = &record->refill;
-    family->windows.traps++;
     member->has_run = true;
     member->stalled_ns += refill->cost_ns + allocations->trap_ns;
     if (family->learns && !breakpoints_have_instruction(&family->breakpoints, refill->instruction))
         family->new_instruction = refill->instruction;
+    if (!refill->slot)
+        return;
+    family->windows.traps++;
     if (!member_refill_is_fair(member, refill))
         return;
 

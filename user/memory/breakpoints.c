@@ -51,7 +51,7 @@ static bool cover_thread(const struct breakpoints *breakpoints, struct breakpoin
     if (errno == ESRCH || errno == ENOENT || (errno == ENOSPC && came_late))
         return true;
     if (errno == ENOSPC)
-        return fail(err, "its hardware breakpoints are taken. The CPU has four and rbpf needs two: "
+        return fail(err, "its hardware breakpoints are taken. The CPU has few and rbpf needs two: "
                          "detach any debugger, and end any other recording of its allocations");
     fail_errno(err, "it cannot be given a hardware breakpoint");
     if (err->code == EMFILE)

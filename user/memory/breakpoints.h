@@ -4,6 +4,7 @@
  * The first watches the word in which the main Ractor has its page of the smallest slots. Its traps
  * show which instruction stores a page, and a breakpoint on that sees every pool and every Ractor.
  * A compiler may have made copies of the instruction, so the first goes on looking now and then.
+ * On arm64 the first traps before the store, and so gives no samples of its own.
  */
 #pragma once
 

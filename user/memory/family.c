@@ -1,5 +1,6 @@
 #include "memory/family.h"
 
+#include "arch_machine.h"
 #include "base/clock.h"
 #include "process/memory.h"
 #include "ruby/gc_counts.h"
@@ -22,7 +23,7 @@ struct family *family_create(struct sampler *sampler, const struct ruby_vm *vm,
         .allocator = *allocator,
         .breakpoints = {.sampler = sampler},
         .windows = {.rate = rate, .random = now},
-        .learns = vm->walker.thread.ractor,
+        .learns = vm->walker.thread.ractor || ARCH_STORE_AHEAD_OF_WATCHPOINT,
     };
     family->allocator.wakes_at_refill = family->learns;
     breakpoints_add(&family->breakpoints, (struct breakpoint_place){allocator->main_cache, false});

@@ -176,6 +176,16 @@ pid_t ruby_thread_tid(const struct ruby *ruby, const struct ruby_thread *thread,
     return 0;
 }
 
+bool ruby_main_thread_is_first(const struct ruby *ruby, pid_t pid)
+{
+    CLEANUP(proc_tasks_deinit) struct proc_tasks tasks;
+    proc_tasks_init(&tasks, pid);
+    struct ruby_thread thread;
+    return ruby_read_thread(ruby, memory_word(ruby->memory, ruby->vm->walker.main_thread),
+                            &thread) &&
+           ruby_thread_tid(ruby, &thread, &tasks) == pid;
+}
+
 uint64_t ruby_data_of(const struct ruby *ruby, uint64_t object)
 {
     return (ruby_object_flags(ruby, object) & CRUBY_TYPE_MASK) == CRUBY_T_DATA

@@ -75,6 +75,9 @@ bool ruby_read_thread(const struct ruby *ruby, uint64_t address, struct ruby_thr
 pid_t ruby_thread_tid(const struct ruby *ruby, const struct ruby_thread *thread,
                       struct proc_tasks *tasks);
 
+/* False if Ruby is embedded, and was started on a later thread of the process. */
+bool ruby_main_thread_is_first(const struct ruby *ruby, pid_t pid);
+
 /* The C struct of a Proc, a Mutex or the like; or zero. */
 uint64_t ruby_data_of(const struct ruby *ruby, uint64_t object);
 

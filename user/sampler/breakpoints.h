@@ -1,4 +1,4 @@
-/* Hardware breakpoints, as perf events. The CPU has four, which rbpf shares with debuggers. */
+/* Hardware breakpoints, as perf events. The CPU has a few, which rbpf shares with debuggers. */
 #pragma once
 
 #include "sampler/sampler.h"
