@@ -46,7 +46,8 @@ WALK_INLINE void send_coming_store(struct scratch *scratch, const struct target 
 }
 
 /* Begins the sample, and returns the thread's execution context; or zero if this is no refill. */
-WALK_FUNCTION __u64 begin_refill(walk_state cpu, __u32 pid, __u64 instruction, __u64 trapped)
+WALK_FUNCTION __u64 begin_refill(walk_state cpu, __u32 pid, __u64 instruction,
+                                 __u32 is_before_store)
 {
     __u64 now = bpf_ktime_get_ns();
     struct followed *process = bpf_map_lookup_elem(&followed, &pid);
@@ -72,7 +73,7 @@ WALK_FUNCTION __u64 begin_refill(walk_state cpu, __u32 pid, __u64 instruction, _
         send_last_object(watch, &header, gc_markings(&gc) - 1);
     if (activity != ACTIVITY_RUNNING)
         return 0;
-    if (ARCH_STORE_AHEAD_OF_WATCHPOINT && trapped != instruction) {
+    if (is_before_store) {
         send_coming_store(scratch, target, instruction);
         return 0;
     }
@@ -106,8 +107,9 @@ SEC("perf_event")
 int on_refill(struct bpf_perf_event_data *context)
 {
     walk_state cpu = bpf_get_smp_processor_id();
-    __u64 ec =
-        begin_refill(cpu, current_process_id(), task_instruction(&context->regs), context->addr);
+    __u64 instruction = task_instruction(&context->regs);
+    bool is_before_store = ARCH_STORE_AHEAD_OF_WATCHPOINT && context->addr != instruction;
+    __u64 ec = begin_refill(cpu, current_process_id(), instruction, is_before_store);
     struct scratch *scratch = ec ? scratch_of(cpu) : NULL;
     if (!scratch)
         return 0;
