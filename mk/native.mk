@@ -13,13 +13,13 @@ $(CHAIN): tests/workloads/native/chain.c
 
 $(BUILD)/native/plain/chain.so: $(CHAIN)
 	@mkdir -p $(@D)
-	objcopy --strip-debug $< $@
+	$(OBJCOPY) --strip-debug $< $@
 
 $(BUILD)/native/stripped/chain.so: $(CHAIN)
 	@mkdir -p $(@D)
-	objcopy --strip-all $< $@
+	$(OBJCOPY) --strip-all $< $@
 
 $(BUILD)/native/split/chain.so: $(CHAIN)
 	@mkdir -p $(@D)
-	objcopy --only-keep-debug --compress-debug-sections $< $@.debug
-	objcopy --strip-all --add-gnu-debuglink=$@.debug $< $@
+	$(OBJCOPY) --only-keep-debug --compress-debug-sections $< $@.debug
+	$(OBJCOPY) --strip-all --add-gnu-debuglink=$@.debug $< $@
