@@ -100,8 +100,7 @@ WALK_INLINE enum native_outcome sample_native(struct bpf_perf_event_data *contex
     native->pc = walk->registers[UNWIND_PC];
     walk->space = target->native_space;
     walk->tag = tag;
-    walk->tag_jump = target->vm.tags.jump;
-    walk->tag_previous = target->vm.tags.previous;
+    walk->tags = target->vm.tags;
     __u64 *stack_end = &scratch->stack_ends[walk_bounded(sample->tid, NATIVE_STACK_ENDS - 1)];
     walk->stack_end = *stack_end;
     native_walk(cpu, hash_mix(1, sample->header.generation));

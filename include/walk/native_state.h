@@ -4,6 +4,7 @@
 #include "arch_unwind.h"
 #include "hash.h"
 #include "records.h"
+#include "vm_tags.h"
 #include "walk/target.h"
 
 #define NATIVE_WINDOW 32768
@@ -28,11 +29,10 @@
 struct native_walk {
     /* Set these before native_walk(). */
     __u64 registers[UNWIND_REGISTER_COUNT];
-    __u64 stack_end;    /* where an earlier walk of this thread ended; a hint, which may be wrong */
-    __u64 tag;          /* the innermost rb_vm_tag, or 0 */
-    __u32 tag_jump;     /* the offsets of its `buf` */
-    __u32 tag_previous; /* and `prev` */
-    __u32 space;        /* the position of the process's space in the pool */
+    __u64 stack_end; /* where an earlier walk of this thread ended; a hint, which may be wrong */
+    __u64 tag;       /* the innermost rb_vm_tag, or 0 */
+    struct vm_tags tags;
+    __u32 space; /* the position of the process's space in the pool */
 
     /* The results, with `stack`. */
     __u32 count; /* of its callers */
@@ -166,7 +166,7 @@ WALK_FUNCTION int native_pass_tag_batch(walk_state state)
     for (int i = 0; i < NATIVE_TAG_BATCH; i++) {
         if (!walk->tag || walk->tag >= walk->registers[UNWIND_SP])
             return false;
-        walk->tag = walk_read_word(walk->tag + walk->tag_previous);
+        walk->tag = walk_read_word(walk->tag + walk->tags.previous);
     }
     if (++walk->tag_batches >= NATIVE_TAG_BATCHES)
         walk->tag = 0;

@@ -6,18 +6,12 @@
 
 #include "arch_frames.h"
 #include "arch_step.h"
+#include "walk/native_jump.h"
 #include "walk/native_state.h"
 
 /* A round is one careful step and then as many quick ones as will go. */
 #define NATIVE_ROUNDS 512
 #define NATIVE_QUICK_STEPS 48
-
-#define NATIVE_MAX_TAGGED_FRAME (1 << 16)
-
-/* What __builtin_setjmp saves. A Ruby built to use sigsetjmp has scrambled words there instead. */
-struct native_jump {
-    __u64 frame_pointer, pc, sp;
-};
 
 WALK_INLINE void native_push(struct native_walk *walk, __u64 address)
 {
@@ -52,11 +46,10 @@ WALK_FUNCTION int native_skip_to_tag(walk_state state, __u32 failure)
     native_push_gap(walk, failure);
     native_pass_tags(state);
     __u64 tag = walk->tag;
-    struct native_jump jump;
-    if (!tag || walk_read(&jump, sizeof(jump), tag + walk->tag_jump) ||
-        tag - jump.sp >= NATIVE_MAX_TAGGED_FRAME)
+    struct jump jump;
+    if (!tag || !jump_read(&walk->tags, tag, &jump))
         return false;
-    walk->tag = walk_read_word(tag + walk->tag_previous);
+    walk->tag = walk_read_word(tag + walk->tags.previous);
     walk->registers[UNWIND_FRAME_POINTER] = jump.frame_pointer;
     walk->registers[UNWIND_SP] = jump.sp;
     native_push(walk, jump.pc);
