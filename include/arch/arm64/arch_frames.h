@@ -11,7 +11,10 @@
 #define NATIVE_GENERATED (~0U)
 #define NATIVE_WITHOUT_RULE (~0U - 7)
 
-/* The rule of the call before a return address. It is 0 if there is no such call. */
+/*
+ * The rule of the call before a return address, or 0 if there is no such call. The search that this
+ * makes is the eighth of the nested calls that BPF allows.
+ */
 WALK_FUNCTION int native_rule_of_call(walk_state state, __u64 return_address)
 {
     struct native_walk *walk = native_walk_of(state);
@@ -48,11 +51,8 @@ WALK_INLINE __u64 native_stack_pointer_of(__u32 rule, __u64 frame_pointer, __u64
  * The rule for the code at walk->address, or 0. `own` is what its table has, or NATIVE_GENERATED.
  * YJIT and ZJIT begin a frame with its record, and others may have theirs anywhere.
  */
-WALK_FUNCTION int native_rule_by_record(walk_state state, __u32 own)
+WALK_INLINE int native_rule_by_record(walk_state state, const struct native_walk *walk, __u32 own)
 {
-    struct native_walk *walk = native_walk_of(state);
-    if (!walk)
-        return 0;
     __u64 record = walk->registers[UNWIND_FRAME_POINTER];
     if (record - walk->registers[UNWIND_SP] >= NATIVE_JIT_MAX_FRAME)
         return 0;
@@ -84,7 +84,7 @@ WALK_FUNCTION int native_rule_by_registers(walk_state state, __u32 own)
     __u64 record = walk->registers[UNWIND_FRAME_POINTER];
     __u32 rule = native_was_interrupted(walk) ? native_rule_of_call(state, link) : 0;
     if (!rule || rule == own || link == (walk_read_word(record + 8) & walk->code_mask))
-        return native_rule_by_record(state, own);
+        return native_rule_by_record(state, walk, own);
     walk->rule_varies = true;
     __u64 sp = native_stack_pointer_of(rule, record, walk->registers[UNWIND_SP]);
     return sp ? (int)unwind_rule(UNWIND_LEAF, false, 0, 0, (sp - walk->registers[UNWIND_SP]) / 8)
