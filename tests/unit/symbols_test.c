@@ -91,6 +91,16 @@ Test(kernel_symbols, name_code_in_the_kernel_and_in_modules)
     cr_assert_null(kernel_symbols_find(&symbols, 0x81000000));
 }
 
+Test(kernel_symbols, name_code_where_arm64_has_it)
+{
+    CLEANUP(kernel_symbols_deinit) struct kernel_symbols symbols = {0};
+    read_kernel_symbols(&symbols, "ffff800080010000 T el0_svc\n"
+                                  "ffff80007a001000 t ext4_read\t[ext4]\n");
+    cr_assert_str_eq(kernel_symbols_find(&symbols, 0xffff800080010040), "el0_svc");
+    cr_assert_str_eq(kernel_symbols_find(&symbols, 0xffff80007a001000), "ext4_read");
+    cr_assert_null(kernel_symbols_find(&symbols, 0xffffffff80010040));
+}
+
 Test(kernel_symbols, name_nothing_when_addresses_are_hidden)
 {
     CLEANUP(kernel_symbols_deinit) struct kernel_symbols symbols = {0};

@@ -12,7 +12,6 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#define PAGE_BYTES 4096ULL
 #define MAX_SEGMENTS 256
 #define MAX_SECTION_NAMES (1 << 20)
 #define MAX_DYNAMIC_ENTRIES 64
@@ -232,7 +231,7 @@ bool elf_file_load_bias(const struct elf_file *file, uint64_t start, uint64_t of
         const Elf64_Phdr *segment = &file->segments[i];
         if (segment->p_type != PT_LOAD || (executable && !(segment->p_flags & PF_X)))
             continue;
-        uint64_t first_page = segment->p_offset & ~(PAGE_BYTES - 1);
+        uint64_t first_page = segment->p_offset & -(uint64_t)getpagesize();
         if (offset >= first_page && offset < segment->p_offset + segment->p_filesz) {
             *bias = start - offset + segment->p_offset - segment->p_vaddr;
             return true;

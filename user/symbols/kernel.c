@@ -4,8 +4,9 @@
 
 #include <string.h>
 
-/* The kernel's code, and that of modules and BPF programs, lies in the last 4 GiB. */
-#define KERNEL_TEXT_BASE 0xffffffff00000000ULL
+/* Modules lie within 2 GiB of the kernel's own code, wherever the architecture puts that. */
+#define KERNEL_TEXT_REACH (1ULL << 31)
+#define KERNEL_HALF (1ULL << 63)
 
 /* The list has no sizes. This keeps code that was loaded later from taking a far neighbour's name.
  */
@@ -16,14 +17,15 @@ static void add_line(struct kernel_symbols *symbols, const char *line)
 {
     char *rest;
     uint64_t address = strtoull(line, &rest, 16);
-    if (address < KERNEL_TEXT_BASE || strnlen(rest, 4) < 4 || !strchr("tTwW", rest[1]))
+    if (address < KERNEL_HALF || strnlen(rest, 4) < 4 || !strchr("tTwW", rest[1]))
         return;
     const char *name = rest + 3;
     /* These label the padding before each function, and would double the table. */
     if (text_starts_with(name, "__pfx_") || text_starts_with(name, "__cfi_"))
         return;
     size_t length = strcspn(name, "\t\n");
-    spans_add(&symbols->functions, address - KERNEL_TEXT_BASE, MAX_FUNCTION_SIZE,
+    symbols->base = symbols->base ?: address - KERNEL_TEXT_REACH;
+    spans_add(&symbols->functions, address - symbols->base, MAX_FUNCTION_SIZE,
               symbols->names.count);
     vec_reserve(&symbols->names, symbols->names.count + length + 1);
     memcpy(symbols->names.items + symbols->names.count, name, length);
@@ -48,6 +50,6 @@ void kernel_symbols_deinit(struct kernel_symbols *symbols)
 
 const char *kernel_symbols_find(const struct kernel_symbols *symbols, uint64_t address)
 {
-    const struct span *function = spans_find(&symbols->functions, address - KERNEL_TEXT_BASE);
+    const struct span *function = spans_find(&symbols->functions, address - symbols->base);
     return function ? symbols->names.items + function->value : NULL;
 }

@@ -5,7 +5,8 @@
 
 /* All zeroes is an empty one. */
 struct kernel_symbols {
-    span_list functions; /* by the low half of their addresses, to offsets in `names` */
+    uint64_t base;
+    span_list functions; /* by their distance from `base`, to offsets in `names` */
     VEC(char) names;
 };
 
