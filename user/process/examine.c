@@ -3,10 +3,12 @@
 #include <bpf/btf.h>
 #include <errno.h>
 
+#include "arch_machine.h"
 #include "base/clock.h"
 #include "process/description.h"
 #include "process/memory.h"
 #include "ruby/attach.h"
+#include "ruby/threads.h"
 
 /*
  * No kernel event says that a VM has started, so a process is polled for a moment after an exec,
@@ -212,6 +214,9 @@ static bool adopt(const struct examiner *examiner, struct followed_process *proc
     struct process_table *table = process->table;
     const struct process_listener *listener = &table->listener;
     struct target target = {.is_ruby = true, .vm = vm->walker};
+    target.first_thread_is_main =
+        ARCH_THREAD_POINTER_LAGS &&
+        ruby_main_thread_is_first(&(struct ruby){vm, &process->memory.memory}, process->pid);
     target.native_space = listener->recognised(listener->context, process, image->bias);
     if (!table->sampler->ops->set_target(table->sampler, process->serial, &target, err))
         return false;
