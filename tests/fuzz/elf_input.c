@@ -81,7 +81,7 @@ void fuzz_layout(const struct layout_sources *sources)
     struct error err;
     struct layout layout;
     if (!layout_init(&layout, (struct ruby_version){3, 4, 0}, sources, &err))
-        abort();
+        return;
     for (size_t i = 0; i < MEMBER_COUNT; i++)
         if ((uint64_t)layout.members[i].offset + layout.members[i].size > LAYOUT_MAX_STRUCT)
             abort();

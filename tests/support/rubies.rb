@@ -14,6 +14,7 @@ class TestRuby
   # The interpreter, or nil if this Ruby has not been provisioned.
   def path
     return "/usr/bin/ruby" if name == "system"
+    return Rubies::NEXT if Rubies::NEXT && name.start_with?(Rubies::PACKAGED.last)
 
     Paths.provisioned("rubies/#{name}")&.+("/bin/ruby")
   end
@@ -37,6 +38,9 @@ module Rubies
   STRIPPED = PACKAGED.map { |name| "#{name}-stripped" }.freeze
   NAMES = ["system", "debian-13", *PACKAGED, *FROM_SOURCE, *STRIPPED].freeze
 
+  # The path of any Ruby with both JITs. It stands in for the newest of those, and is the default.
+  NEXT = ENV["NEXT_RUBY"]&.then { |path| File.expand_path(path) }
+
   # Stated rather than probed, so that a build that lost its JIT fails instead of dropping tests.
   JITS = {
     "system" => %i[yjit], "3.1" => %i[yjit], "3.3" => %i[yjit], "3.4" => %i[yjit],
@@ -57,7 +61,7 @@ module Rubies
     def stripped = named(STRIPPED)
 
     # For a test that needs just one Ruby.
-    def default = self["3.4"].path ? self["3.4"] : self["system"]
+    def default = named(NEXT ? PACKAGED.last : "3.4").find(&:path) || self["system"]
 
     # Each Ruby once for each JIT that it has.
     def jitted(rubies = packaged) = rubies.flat_map { |ruby| ruby.jits.map { |jit| ruby.with_jit(jit) } }

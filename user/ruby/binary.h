@@ -19,6 +19,7 @@
 #define RUBY_OPTIONAL_ANCHORS(X) \
     X(rb_shape_get_shape_by_id)  \
     X(rb_shape_tree)             \
+    X(ruby_single_main_ractor)   \
     X(rb_yjit_enabled_p)         \
     X(rb_zjit_entry)
 
