@@ -65,15 +65,20 @@ class NativeLibrariesTest < NativeTest
     assert_equal 11, profile.stacks.max_by(&:samples).names.grep(/^chain\.so\+0x/).size - 1
   end
 
-  def test_a_library_with_a_scrambled_eh_frame_costs_only_its_own_frames
+  # The walk resumes from Ruby's jump buffers, which these fill in every way: by the compiler's builtin, by that under
+  # -fcf-protection, by glibc's setjmp and by musl's.
+  each_ruby("a library with a scrambled eh_frame costs only its own frames",
+            Rubies.named("system", "2.7", "3.4", "source-shared", "debian-13", "source-musl")) do |ruby|
     bytes = File.binread(chain)
     offset, size = section(".eh_frame")
     bytes[offset, size] = Random.new(1).bytes(size)
-    profile = record_native(start_scenes(Rubies.default, "nest", extension: write("chain.so", bytes)))
+    profile = record_native(start_scenes(ruby, "nest", extension: write("chain.so", bytes)), seconds: 0.2)
     level = ["Object#nest", "Chain.outer", GAP, "chain_inner", "block in Object#nest"]
 
     assert_chain ["Object#scene_nest", *(level * 3), "Object#nest", "Chain.relay", "Chain.spin", GAP, "chain_burn"], profile
-    assert_equal ["_start"], report(frames: "all").where("chain_burn").map { _1.names.first }.uniq
+    # musl has no rules for the code that calls main.
+    root = ruby.name == "source-musl" ? /\A#{Regexp.escape(GAP)};.*;main;/ : /\A(_start|ruby[\d.]*\+0x\h+);/
+    report(frames: "all").where("chain_burn").each { |stack| assert_match root, stack.names.join(";") }
     assert_operator profile.counters.reasons.fetch("native_no_rule"), :>=, profile.samples("chain_burn")
   end
 

@@ -8,6 +8,7 @@
 #include "process/description.h"
 #include "process/memory.h"
 #include "ruby/attach.h"
+#include "ruby/tags.h"
 #include "ruby/threads.h"
 
 /*
@@ -261,6 +262,7 @@ static bool try_to_attach(const struct examiner *examiner, struct followed_proce
     struct ruby_vm vm;
     switch (ruby_attach(&vm, image, &process->memory.memory, err)) {
     case ATTACH_DONE:
+        ruby_check_tags(&vm, image, process->pid, &process->memory.memory);
         return adopt(examiner, process, image, &vm, err);
     case ATTACH_TOO_EARLY:
         examination->frameless_ns = before;
