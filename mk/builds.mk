@@ -11,11 +11,13 @@ $(BUILD)/native/zstd/chain.so: $(BUILD)/native/debug/chain.so
 	@mkdir -p $(@D)
 	objcopy --compress-debug-sections=zstd $< $@
 
-$(BUILD)/native/zstd-split/chain.so: $(BUILD)/native/debug/chain.so
+# The same code as the others, but dwz cannot read clang's DWARF 5.
+$(BUILD)/native/zstd-split/chain.so: tests/workloads/native/chain.c
 	@mkdir -p $(@D)
-	objcopy --only-keep-debug $< $@.debug
+	$(CC) -O2 -gdwarf-4 -fomit-frame-pointer -fPIC -shared -Wl,--build-id -o $@ $<
+	objcopy --only-keep-debug $@ $@.debug
 	cp $@.debug $(@D)/twin
 	dwz --multifile $(@D)/shared.debug --multifile-name /zstd-split/shared.debug $@.debug $(@D)/twin
 	objcopy --compress-debug-sections=zstd $(@D)/shared.debug
 	objcopy --compress-debug-sections=zstd $@.debug
-	objcopy --strip-all --add-gnu-debuglink=$@.debug $< $@
+	objcopy --strip-all --add-gnu-debuglink=$@.debug $@

@@ -80,7 +80,8 @@ class BuildsTest < HostCase
   end
 
   def test_the_static_rbpf_is_not_taken_for_a_ruby
-    execute("make", "-s", "-C", Paths::ROOT, "static", "STATIC=#{tmp('rbpf')}", env: { "MAKEFLAGS" => nil }).check
+    ordinary_build = %w[MAKEFLAGS BUILD CC CFLAGS].to_h { |name| [name, nil] }
+    execute("make", "-s", "-C", Paths::ROOT, "static", "STATIC=#{tmp('rbpf')}", env: ordinary_build).check
     execute("strip", "rbpf").check
     target = start_script(source_ruby, BUSY)
     recorder = start(tmp("rbpf"), "record", "-p", target.pid)
