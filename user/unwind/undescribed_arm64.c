@@ -51,15 +51,10 @@ static bool stores_link(uint32_t instruction)
            (instruction & 0xffe00fff) == (0xf8000c00 | SP << 5 | LINK);
 }
 
-/* The signal trampoline's length in instructions, if it begins at `index`, or 0. */
-static size_t trampoline_length(struct code code, size_t index)
+static bool begins_trampoline(struct code code, size_t index)
 {
     const uint32_t *at = code.instructions + index;
-    size_t left = code.count - index;
-    if (left < 2 || at[0] != MOV_X8_SIGRETURN || at[1] != SVC)
-        return 0;
-    /* While the kernel runs the call, the pc is past it. */
-    return left > 2 && is_padding(at[2]) ? 3 : 2;
+    return code.count - index >= 2 && at[0] == MOV_X8_SIGRETURN && at[1] == SVC;
 }
 
 /* To free(). For each instruction, whether another here calls it. */
@@ -81,12 +76,11 @@ static void add_rows(unwind_words *rows, struct code code)
     for (size_t i = 0; i < code.count && rows->count <= UNWIND_MAX_ROWS; i++) {
         uint32_t instruction = code.instructions[i];
         uint32_t address = (uint32_t)(code.address + i * BRANCH_SIZE);
-        size_t trampoline = address ? trampoline_length(code, i) : 0;
-        if (trampoline) {
+        if (begins_trampoline(code, i)) {
             /* A handler returns to its first instruction, and so is looked up by the byte before.
              */
             rows_append(rows, unwind_row(address - (i > 0), UNWIND_SIGNAL));
-            i += trampoline - 1;
+            i++;
             is_between = true;
         } else if (stores_link(instruction) && !stores_record(instruction)) {
             rows_append(rows, unwind_row(address, 0));

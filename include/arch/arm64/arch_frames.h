@@ -105,6 +105,9 @@ WALK_INLINE __u32 native_rule_in_file(walk_state state, struct native_walk *walk
                                       const struct unwind_region *region, __u32 linked)
 {
     __u32 rule = native_rule_at(region, linked);
+    /* While the kernel runs the signal trampoline's system call, the pc is past its end. */
+    if (!rule && !walk->count && native_rule_at(region, linked - 1) == UNWIND_SIGNAL)
+        return UNWIND_SIGNAL;
     if (unwind_rule_kind(rule) != UNWIND_UNDESCRIBED)
         return rule;
     walk->rule_varies = true;
