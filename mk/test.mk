@@ -16,7 +16,7 @@ SLOW_TESTS += rails kernels agent kernel_limits frameworks rails_context query_s
 TESTS ?= $(ALL_TESTS)
 QUICK_RUBIES := system 3.4
 
-.PHONY: test test-quick test-e2e provision
+.PHONY: test test-quick test-e2e e2e-needs provision
 test: provision
 	$(MAKE) --jobs $(shell nproc) all test-unit
 	$(MAKE) test-e2e
@@ -29,7 +29,8 @@ test-quick:
 
 # E2E_NEEDS lists further files, made by rules in mk/, that end-to-end tests use.
 .SECONDEXPANSION:
-test-e2e: $(BUILD)/rbpf $$(E2E_NEEDS)
+e2e-needs: $(BUILD)/rbpf $$(E2E_NEEDS)
+test-e2e: e2e-needs
 	$(AS_ROOT) $(RUBY) -w $(TESTS:%=-r./tests/e2e/%_test.rb) -e '' -- \
 		$(if $(NAME),--name '$(NAME)') $(TEST_FLAGS)
 
