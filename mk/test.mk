@@ -22,7 +22,7 @@ test: provision
 	$(MAKE) test-e2e
 
 test-quick:
-	packages/install build test
+	packages/install build test arm64
 	tests/provision/rubies $(QUICK_RUBIES)
 	$(MAKE) test-unit
 	$(MAKE) test-e2e RUBIES="$(QUICK_RUBIES)" TESTS="$(filter-out $(SLOW_TESTS),$(ALL_TESTS))"
@@ -35,5 +35,5 @@ test-e2e: e2e-needs
 		$(if $(NAME),--name '$(NAME)') $(TEST_FLAGS)
 
 provision:
-	packages/install build test
+	packages/install build test arm64
 	tests/provision/all

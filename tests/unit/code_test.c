@@ -1,5 +1,5 @@
-/* The shapes that compilers give Ruby's tiny functions, among them some that no test Ruby has. */
-#include "ruby/code.h"
+/* The shapes that Ruby's tiny functions have on x86-64, among them some that no test Ruby has. */
+#include "ruby/code_machine.h"
 
 #include <criterion/criterion.h>
 #include <stdio.h>
@@ -27,7 +27,8 @@ static bool trace(const char *hex, uint64_t first, uint64_t second, struct trail
     char *rest = (char *)hex;
     for (size_t i = 0; *rest; i++)
         image.code[i] = (uint8_t)strtoul(rest, &rest, 16);
-    return code_trace(&(struct memory){read_image, &image}, CODE, 2, trail);
+    return machine_trace(&x86_64_instructions, &(struct memory){read_image, &image}, CODE, 2,
+                         trail);
 }
 
 static void assert_tls(const char *hex, uint64_t first, uint64_t second, enum trail_root root,
@@ -175,7 +176,7 @@ Test(code, random_bytes_give_no_trail_beyond_its_bounds)
             image.code[i] = nrand48(seed) % 4 ? likely[(size_t)nrand48(seed) % sizeof(likely)]
                                               : (uint8_t)nrand48(seed);
         struct trail trail;
-        code_trace(&(struct memory){read_image, &image}, CODE, 1, &trail);
+        machine_trace(&x86_64_instructions, &(struct memory){read_image, &image}, CODE, 1, &trail);
         cr_assert_leq(trail.loads, TRAIL_MAX_LOADS);
     }
 }

@@ -15,7 +15,8 @@ enum {
 #define HINT_MASK 0xfffff01f
 #define HINT 0xd503201f             /* nop, bti, paciasp, autiasp and their kin */
 #define LOAD_SECOND_WORD 0xf9400400 /* ldr x0, [x0, #8] */
-#define CONDITION_NOT_EQUAL 1
+
+_Static_assert(IF_EQUAL == 0 && IF_NOT_EQUAL == 1, "these are the numbers of eq and ne");
 
 static const struct trail UNKNOWN;
 
@@ -97,6 +98,12 @@ static bool form_address(struct machine *machine, uint32_t code)
         trail_absolute(is_page ? (here & ~ones(12)) + (distance << 12) : here + distance));
 }
 
+static void test(struct machine *machine, struct trail value)
+{
+    machine->tested = value;
+    machine->found_equal = false;
+}
+
 static bool add_immediate(struct machine *machine, uint32_t code)
 {
     uint64_t amount = (uint64_t)field(code, 10, 12) << 12 * field(code, 22, 1);
@@ -107,16 +114,16 @@ static bool add_immediate(struct machine *machine, uint32_t code)
         machine->registers[field(code, 0, 5)] = value;
         return true;
     }
-    machine->tested = amount ? UNKNOWN : value;
+    test(machine, amount ? UNKNOWN : value);
     return set_result(machine, code, value);
 }
 
-/* The only bit that a logical instruction's immediate has, or -1. */
-static int single_bit(uint32_t code)
+/* The number of the only bit that a logical instruction's immediate has. Zero if it has more. */
+static unsigned single_bit(uint32_t code)
 {
     unsigned width = width_of(code);
     bool is_one_element = field(code, 22, 1) == (width == 64);
-    return is_one_element && !field(code, 10, 6) ? (int)((width - field(code, 16, 6)) % width) : -1;
+    return is_one_element && !field(code, 10, 6) ? (width - field(code, 16, 6)) % width : 0;
 }
 
 /* A mask only narrows a value. */
@@ -125,8 +132,7 @@ static bool logic_immediate(struct machine *machine, uint32_t code)
     struct trail value = source(machine, code, 5);
     bool sets_flags = field(code, 29, 2) == 3, masks = sets_flags || !field(code, 29, 2);
     if (sets_flags)
-        machine->tested =
-            single_bit(code) < 0 ? UNKNOWN : trail_shifted_right(value, (unsigned)single_bit(code));
+        test(machine, trail_shifted_right(value, single_bit(code)));
     else if (field(code, 0, 5) == SP)
         return false;
     return set_result(machine, code, masks ? value : UNKNOWN);
@@ -175,7 +181,9 @@ static bool logic_register(struct machine *machine, uint32_t code)
     struct trail first = source(machine, code, 5);
     bool is_move = field(code, 29, 2) == 1 && !field(code, 21, 1) && trail_is_zero(&first);
     if (field(code, 29, 2) == 3)
-        machine->tested = UNKNOWN;
+        test(machine, UNKNOWN);
+    else if (field(code, 29, 2) == 2) /* eor, with which gcc has checked canaries */
+        machine_compare(machine, first, shifted_operand(machine, code));
     return set_result(machine, code, is_move ? shifted_operand(machine, code) : UNKNOWN);
 }
 
@@ -189,7 +197,8 @@ static bool add_register(struct machine *machine, uint32_t code)
                       shifted_left(source(machine, code, 16), field(code, 10, 3)))
                 : sum(machine, source(machine, code, 5), shifted_operand(machine, code));
     if (sets_flags)
-        machine->tested = UNKNOWN;
+        machine_compare(machine, subtracts ? source(machine, code, 5) : UNKNOWN,
+                        source(machine, code, 16));
     else if (extends && field(code, 0, 5) == SP)
         return false;
     return set_result(machine, code, subtracts ? UNKNOWN : value);
@@ -206,7 +215,7 @@ static bool multiply_add(struct machine *machine, uint32_t code)
 /* It makes a truth value of what was tested. The instruction holds the opposite condition. */
 static bool set_on_condition(struct machine *machine, uint32_t code)
 {
-    bool if_not_zero = (field(code, 12, 4) ^ 1) == CONDITION_NOT_EQUAL;
+    bool if_not_zero = (field(code, 12, 4) ^ 1) == IF_NOT_EQUAL;
     return set_result(machine, code, if_not_zero ? machine->tested : UNKNOWN);
 }
 
@@ -306,32 +315,45 @@ static bool jump_to_register(struct machine *machine, uint32_t code)
     return true;
 }
 
-static bool branch(struct machine *machine, uint32_t code)
+static bool branch_on_flags(struct machine *machine, uint32_t code)
 {
-    machine_branch(machine, relative(machine, code, 5, 19));
+    unsigned condition = field(code, 0, 4);
+    machine_branch(machine, condition < IF_OTHER ? condition : IF_OTHER,
+                   relative(machine, code, 5, 19));
+    return true;
+}
+
+static bool branch_on_zero(struct machine *machine, uint32_t code)
+{
+    machine_branch(machine, field(code, 24, 1) ? IF_NOT_EQUAL : IF_EQUAL,
+                   relative(machine, code, 5, 19));
     return true;
 }
 
 static bool branch_on_bit(struct machine *machine, uint32_t code)
 {
-    machine_branch(machine, relative(machine, code, 5, 14));
+    machine_branch(machine, IF_OTHER, relative(machine, code, 5, 14));
     return true;
 }
 
-/* With -mtls-dialect=trad, __tls_get_addr() takes the address of a module's number and an offset.
- */
 static bool call(struct machine *machine, uint64_t function)
 {
-    struct trail *argument = &machine->registers[X0];
     machine->registers[LINK_REGISTER] = UNKNOWN;
-    return (machine->argument_is_fresh &&
-            machine_module_variable(machine, machine_number(machine, *argument), argument)) ||
-           machine_call(machine, function);
+    return machine_call(machine, function);
 }
 
+/*
+ * With -mtls-dialect=trad, __tls_get_addr() takes the address of a module's number and an offset.
+ * A nop follows that call, for the linker's use.
+ */
 static bool call_directly(struct machine *machine, uint32_t code)
 {
-    return call(machine, relative(machine, code, 0, 26));
+    struct trail *argument = &machine->registers[X0];
+    bool is_for_tls =
+        machine->argument_is_fresh && (uint32_t)memory_word(machine->memory, machine->ip) == HINT;
+    return (is_for_tls &&
+            machine_module_variable(machine, machine_number(machine, *argument), argument)) ||
+           call(machine, relative(machine, code, 0, 26));
 }
 
 /* In glibc and in musl, the function for a static block only returns the descriptor's second word.
@@ -389,8 +411,8 @@ static const struct encoding {
     {0xffffffe0, 0xd53bd040, read_thread_pointer},     /* mrs tpidr_el0 */
     {0xfc000000, 0x14000000, jump},                    /* b */
     {0xfffffc1f, 0xd61f0000, jump_to_register},        /* br */
-    {0xff000000, 0x54000000, branch},                  /* b.cond */
-    {0x7e000000, 0x34000000, branch},                  /* cbz, cbnz */
+    {0xff000000, 0x54000000, branch_on_flags},         /* b.cond */
+    {0x7e000000, 0x34000000, branch_on_zero},          /* cbz, cbnz */
     {0x7e000000, 0x36000000, branch_on_bit},           /* tbz, tbnz */
     {0xfc000000, 0x94000000, call_directly},           /* bl */
     {0xfffffc1f, 0xd63f0000, call_register},           /* blr */

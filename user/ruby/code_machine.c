@@ -43,9 +43,19 @@ void machine_forget_stack(struct machine *machine)
     machine->store_count = 0;
 }
 
-void machine_branch(struct machine *machine, uint64_t target)
+void machine_compare(struct machine *machine, struct trail a, struct trail b)
 {
-    if (machine->take_branches)
+    machine->tested = (struct trail){0};
+    machine->found_equal = a.root != TRAIL_UNKNOWN && a.root == b.root && a.loads &&
+                           a.loads == b.loads &&
+                           memcmp(a.offsets, b.offsets, sizeof(a.offsets)) == 0;
+}
+
+void machine_branch(struct machine *machine, enum condition condition, uint64_t target)
+{
+    bool is_known = machine->found_equal && condition != IF_OTHER;
+    machine->found_equal = false;
+    if (is_known ? condition == IF_EQUAL : machine->take_branches)
         machine->ip = target;
 }
 
@@ -79,7 +89,8 @@ bool machine_module_variable(const struct machine *machine, uint64_t address,
 bool machine_trace(const struct instruction_set *set, const struct memory *memory,
                    uint64_t function, unsigned loads, struct trail *result)
 {
-    /* A branch only guards against a VM that is not there yet, and either way may be the guard. */
+    /* Any other branch than a canary's guards against a VM that is not there yet, and either way
+     * may be the guard. */
     for (int take_branches = 0; take_branches <= 1; take_branches++) {
         struct machine machine = {.memory = memory, .ip = function, .take_branches = take_branches};
         machine.registers[set->stack_pointer].root = TRAIL_STACK;

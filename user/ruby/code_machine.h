@@ -20,6 +20,7 @@ struct machine {
     uint64_t ip; /* of the next instruction */
     struct trail registers[32];
     struct trail tested;    /* what the last comparison asked to be zero or not */
+    bool found_equal;       /* it was of a canary and its copy */
     bool argument_is_fresh; /* the last instruction put an address into the first argument */
 
     /* The rest is for the functions below. */
@@ -53,8 +54,16 @@ void machine_store(struct machine *machine, struct trail place, size_t size, str
 /* After a store to some unknown place in it. */
 void machine_forget_stack(struct machine *machine);
 
-/* A conditional one. */
-void machine_branch(struct machine *machine, uint64_t target);
+/* Of two registers or places. Any other comparison must clear `found_equal`. */
+void machine_compare(struct machine *machine, struct trail a, struct trail b);
+
+enum condition {
+    IF_EQUAL,
+    IF_NOT_EQUAL,
+    IF_OTHER,
+};
+
+void machine_branch(struct machine *machine, enum condition condition, uint64_t target);
 
 /* False if calls nest too deeply. The return address is kept apart from the stack. */
 bool machine_call(struct machine *machine, uint64_t function);

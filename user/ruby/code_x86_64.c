@@ -16,6 +16,9 @@ enum {
     REX_W = 8
 };
 
+#define VEX 0xc4
+#define BEXTR 0xc40200f7 /* the prefix, its map, its implied prefix and the opcode */
+
 struct instruction {
     struct reader code;
     uint64_t address;
@@ -26,6 +29,7 @@ struct instruction {
     unsigned reg;    /* ModRM's register, or the rest of the opcode */
     bool in_memory;  /* the other operand is at `place`, not in the register `rm` */
     unsigned rm;
+    unsigned third;     /* the register that a VEX prefix names */
     bool indexes_stack; /* `place` is unknown, but somewhere on the stack */
     struct trail place;
     uint64_t immediate;
@@ -175,13 +179,16 @@ static int immediate_after_modrm(const struct instruction *in)
     case 0x0f95:
     case 0x0fb6:
     case 0x0fb7:
+    case BEXTR:
         return 0;
+    case 0x6b:
     case 0x80:
     case 0x83:
     case 0xc0:
     case 0xc1:
     case 0xc6:
         return 1;
+    case 0x69:
     case 0x81:
     case 0xc7:
         return full_size(in) == 2 ? 2 : 4;
@@ -190,11 +197,36 @@ static int immediate_after_modrm(const struct instruction *in)
     }
 }
 
+static void note_comparison(struct machine *machine, const struct instruction *in,
+                            struct trail value)
+{
+    switch (in->opcode) {
+    case 0x2b:
+    case 0x31:
+    case 0x33:
+    case 0x39:
+    case 0x3b: /* sub, xor and cmp */
+        machine_compare(machine, in->in_memory || in->rm != in->reg ? value : (struct trail){0},
+                        machine->registers[in->reg]);
+        break;
+    case 0x80:
+    case 0x81:
+    case 0x83:
+    case 0x84:
+    case 0x85:
+        machine->found_equal = false;
+        break;
+    default:
+        break;
+    }
+}
+
 static bool execute_with_modrm(struct machine *machine, const struct instruction *in)
 {
     struct trail *reg = &machine->registers[in->reg];
     struct trail value = operand(machine, in);
     unsigned operation = in->reg & 7;
+    note_comparison(machine, in, value);
     switch (in->opcode) {
     case 0x63:
     case 0x8a:
@@ -211,6 +243,13 @@ static bool execute_with_modrm(struct machine *machine, const struct instruction
     case 0xc7:
         set_operand(machine, in, trail_absolute(in->immediate));
         break;
+    case 0x69:
+    case 0x6b: /* imul, of an index of zero */
+        *reg = trail_is_zero(&value) ? value : (struct trail){0};
+        break;
+    case BEXTR: /* the low byte of its third operand is the first bit to take */
+        *reg = trail_shifted_right(value, (uint8_t)machine->registers[in->third].offsets[0]);
+        return trail_is_constant(&machine->registers[in->third]);
     case 0x8d: /* lea */
         *reg = in->place;
         break;
@@ -267,6 +306,11 @@ static uint64_t last_operand(struct machine *machine, struct instruction *in, si
     return value;
 }
 
+static enum condition condition_of(unsigned opcode)
+{
+    return (opcode & 0xf) == 4 ? IF_EQUAL : (opcode & 0xf) == 5 ? IF_NOT_EQUAL : IF_OTHER;
+}
+
 static bool execute_without_modrm(struct machine *machine, struct instruction *in)
 {
     unsigned opcode = in->opcode;
@@ -275,7 +319,7 @@ static bool execute_without_modrm(struct machine *machine, struct instruction *i
     if (is_branch || opcode == 0xe9 || opcode == 0xeb) {
         uint64_t distance = last_operand(machine, in, opcode == 0xeb || opcode < 0x80 ? 1 : 4);
         if (is_branch)
-            machine_branch(machine, machine->ip + distance);
+            machine_branch(machine, condition_of(opcode), machine->ip + distance);
         else
             machine->ip += distance;
     } else if (opcode == 0xe8) {
@@ -301,6 +345,16 @@ static bool execute_without_modrm(struct machine *machine, struct instruction *i
     return true;
 }
 
+static void decode_vex(struct instruction *in)
+{
+    unsigned first = (unsigned)reader_uint(&in->code, 1),
+             second = (unsigned)reader_uint(&in->code, 1);
+    in->rex = (~first >> 5 & (REX_R | REX_X | REX_B)) | (second & 0x80 ? REX_W : 0);
+    in->third = ~second >> 3 & 0xf;
+    in->opcode = (unsigned)VEX << 24 | (first & 0x1f) << 16 | (second & 7) << 8 |
+                 (unsigned)reader_uint(&in->code, 1);
+}
+
 static bool step(struct machine *machine)
 {
     uint8_t bytes[16];
@@ -320,6 +374,8 @@ static bool step(struct machine *machine)
     }
     if (in.opcode == 0x0f)
         in.opcode = 0x0f00 | (unsigned)reader_uint(&in.code, 1);
+    else if (in.opcode == VEX)
+        decode_vex(&in);
 
     int immediate = immediate_after_modrm(&in);
     if (immediate >= 0)
