@@ -16,8 +16,15 @@ installed = "$(DESTDIR)$(PREFIX)/$(INSTALLED_$1)"
 install: $(BUILD)/rbpf $(MANUALS:%=install-%)
 	$(INSTALL) -D -m 755 $< $(call installed,PROGRAM)
 
+# A program of this machine must print them.
+MANUAL_SOURCE := $(if $(CROSS),$(BUILD)/host/rbpf,$(BUILD)/rbpf)
+
+.PHONY: $(BUILD)/host/rbpf
+$(BUILD)/host/rbpf:
+	env -u CC -u AR -u SYSROOT MAKEFLAGS= $(MAKE) --silent --jobs $$(nproc) BUILD=$(@D) CFLAGS=-O0
+
 # They are not kept in $(BUILD), where `sudo make install` would leave files of root's.
-$(MANUALS:%=install-%): install-%: $(BUILD)/rbpf
+$(MANUALS:%=install-%): install-%: $(MANUAL_SOURCE)
 	text=$$(packaging/manual/generate $< $*) && \
 		printf '%s\n' "$$text" | $(INSTALL) -D -m 644 /dev/stdin $(call installed,$*)
 
@@ -26,7 +33,8 @@ uninstall:
 
 DEB_FOLDER ?= $(BUILD)
 deb: $(BUILD)/rbpf
-	MAKE="$(MAKE)" packaging/make-deb $(VERSION) "$(DEB_FOLDER)"
+	MAKE="$(MAKE)" STRIP="$(STRIP)" packaging/make-deb $(VERSION) $(subst x86_64,amd64,$(ARCH)) \
+		"$(DEB_FOLDER)" $(if $(CROSS),"$(SYSROOT)")
 
 # The objects of the ordinary build serve, but for the one that loads libcurl. It comes before the
 # archive, and so takes its namesake's place.
