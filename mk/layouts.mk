@@ -26,4 +26,12 @@ $(ARCHITECTURES:%=layouts-%): layouts-%: $(BUILD)/trim_layout
 		{ echo "The layouts for $* take $(TRIPLET_$*)-gcc. See packages/arm64.txt." >&2; exit 1; }
 	tests/provision/rubies 2.6 2.7 3.1 3.2 3.3 3.4 4.0.2 4.0.6
 	tools/make-layouts $< "$$(tests/provision/headers)" $(RBPF_TEST_CACHE)/rubies $(TRIPLET_$*) \
-		$(or $(LAYOUTS_OUT),layouts/$*)
+		$(or $(LAYOUTS_OUT),layouts/$*) $(MUSL_HEADERS_$*)
+
+# There a mutex has 48 bytes in glibc, and 40 in musl.
+MUSL_HEADERS_arm64 := $(RBPF_TEST_CACHE)/arm64/sysroot/usr/include/aarch64-linux-musl
+
+.PHONY: musl-headers-arm64
+layouts-arm64: musl-headers-arm64
+musl-headers-arm64:
+	tests/provision/arm64 sysroot
