@@ -112,20 +112,22 @@ WALK_INLINE bool native_fill_window(struct native_walk *walk, __u64 end)
     return false;
 }
 
-/* Steps to the caller of the frame at `cfa`, whose save area is in the window. False at the end. */
-WALK_INLINE bool native_pop(struct native_walk *walk, __u32 rule, __u64 cfa)
+/* That of the frame at `cfa`. It must be in the window. */
+WALK_INLINE __u64 *native_save_area(struct native_walk *walk, __u32 rule, __u64 cfa)
 {
     __u64 index = (native_save_end(rule, cfa) - NATIVE_SAVE_BYTES - walk->window_start) / 8;
-    __u64 *saved = &walk->window[walk_bounded(index, NATIVE_WINDOW / 8 - 1)];
+    return &walk->window[walk_bounded(index, NATIVE_WINDOW / 8 - 1)];
+}
+
+/* Steps to the caller of the frame at `cfa`. */
+WALK_INLINE void native_pop(struct native_walk *walk, __u32 rule, __u64 cfa, __u64 *saved)
+{
     __u64 caller = native_return_address(walk, saved);
-    if (unlikely(!caller))
-        return false;
     native_restore(walk, rule, saved);
     walk->registers[UNWIND_SP] = cfa;
 
     /* A call may be its function's last instruction, so the return address is past the end. */
     native_push(walk, caller - 1);
-    return true;
 }
 
 /* Takes one step of any kind. False when the walk is over. */
@@ -158,8 +160,10 @@ WALK_FUNCTION int native_step(walk_state state)
         (!native_in_window(walk, end) && !native_fill_window(walk, end)))
         return native_skip_to_tag(state, UNWIND_BAD_STACK);
     __u64 frame_pointer = walk->registers[UNWIND_FRAME_POINTER];
-    if (!native_pop(walk, rule, cfa))
+    __u64 *saved = native_save_area(walk, rule, cfa);
+    if (native_is_last(walk, rule, saved))
         return false;
+    native_pop(walk, rule, cfa, saved);
     __u64 apart = native_frame_pointer_apart(rule, cfa, frame_pointer);
     if (apart)
         walk->registers[UNWIND_FRAME_POINTER] = walk_read_word(apart);
@@ -183,9 +187,12 @@ WALK_FUNCTION int native_round(walk_state state)
         __u32 rule = native_callers_rule(walk);
         __u64 cfa = native_plain_cfa(walk, rule);
         if (!native_is_plain(rule) || cfa <= walk->registers[UNWIND_SP] ||
-            !native_in_window(walk, native_save_end(rule, cfa)) || !native_has_room(walk) ||
-            !native_pop(walk, rule, cfa))
+            !native_in_window(walk, native_save_end(rule, cfa)) || !native_has_room(walk))
             break;
+        __u64 *saved = native_save_area(walk, rule, cfa);
+        if (unlikely(native_may_be_last(walk, rule, saved)))
+            break;
+        native_pop(walk, rule, cfa, saved);
     }
     return true;
 }

@@ -21,7 +21,7 @@ class NativeKernelsTest < NativeTest
       assert_unwound profile
       assert_chain ["Object#scene_nest", *nest(3)], profile
       assert_chain %w[Object#scene_kernel Chain.kernel chain_kernel getentropy], profile
-      refute_empty(profile.where("chain_kernel") { |stack| stack.include?("do_syscall_64") })
+      refute_empty(profile.where("chain_kernel") { |stack| stack.include?(SYSTEM_CALL) })
     end
   end
 end

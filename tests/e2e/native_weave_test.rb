@@ -7,7 +7,7 @@ class NativeWeaveTest < NativeTest
   GLIBC_RUBIES = Rubies.all.reject { |ruby| ruby.name == "source-musl" }
 
   each_ruby("exact order", GLIBC_RUBIES + Rubies.jitted(GLIBC_RUBIES)) do |ruby|
-    profile = record_native(start_scenes(ruby))
+    profile = record_native(start_scenes(ruby), rounds: 2)
 
     assert_unwound profile
     assert_chain ["Object#scene_nest", *nest(3)], profile
@@ -31,14 +31,15 @@ class NativeWeaveTest < NativeTest
   end
 
   def test_all_hides_nothing_from_the_entry_to_the_kernel
-    record_native(start_scenes(Rubies.default, "kernel", "thread"))
+    record_native(start_scenes(Rubies.default, "kernel", "thread"), rounds: 2)
     profile = report(frames: "all")
     in_kernel = profile.where("chain_kernel") { |stack| stack.include?(/getrandom/) }
+    entry = Rubies.default.stripped? ? /rb_vm_exec|libruby[^;]+/ : "rb_vm_exec"
 
     refute_empty in_kernel
     in_kernel.each do |stack|
       assert_equal "_start", stack.names.first
-      assert_match(/rb_vm_exec;<main>;.*;Chain.kernel;chain_kernel;getentropy;.*do_syscall_64;/, stack.names.join(";"))
+      assert_match(/#{entry};<main>;.*;Chain.kernel;chain_kernel;getentropy;.*#{SYSTEM_CALL};/, stack.names.join(";"))
       assert_equal "kernel", stack.frames.last.kind
     end
     refute_empty profile.where("Object#in_thread")
@@ -57,7 +58,7 @@ class NativeWeaveTest < NativeTest
   end
 
   def test_the_vdso_and_signal_handlers_are_unwound
-    profile = record_native(start_scenes(Rubies.default, "vdso", "signal"))
+    profile = record_native(start_scenes(Rubies.default, "vdso", "signal"), rounds: 2)
 
     assert_unwound profile
     in_vdso = profile.where("Chain.clock") { |stack| stack.frames.any? { _1[:library] == "[vdso]" } }

@@ -4,18 +4,25 @@ require_relative "e2e"
 
 # The base of the tests of native frames, which profile tests/workloads/native.
 class NativeTest < E2ETest
+  ARM64 = RUBY_PLATFORM.start_with?("aarch64")
+
+  # The kernel's function through which each system call passes.
+  SYSTEM_CALL = ARM64 ? "el0_svc" : "do_syscall_64"
+
   # The test extension with the symbols of one kind: debug, plain, stripped or split.
   def chain(kind = "plain") = "#{File.dirname(Paths::RBPF)}/native/#{kind}/chain.so"
 
   def start_scenes(ruby, *scenes, extension: chain) = start_workload(ruby, "native/scenes.rb", extension, *scenes)
 
   # Records a running process while it uses that much CPU time, and returns the mixed profile.
-  # A block tells the CPU time of a whole tree of processes.
-  def record_native(child, seconds: 0.4, &clock)
+  # A block tells the CPU time of a whole tree of processes. On a slow machine, scenes.rb needs longer
+  # than that to play each of its scenes, so `rounds` asks for so many whole ones too.
+  def record_native(child, seconds: 0.4, rounds: 0, &clock)
     clock ||= -> { Child.cpu_seconds(child.pid) }
     recorder = start_recording("-p", child.pid, "-r", 1999)
     stop = clock.call + seconds
-    child.wait_until("it had run enough") { clock.call >= stop }
+    dots = child.stdout.count(".") + (rounds.zero? ? 0 : rounds + 1)
+    child.wait_until("it had run enough") { clock.call >= stop && child.stdout.count(".") >= dots }
     recorder.stop("INT").check
     report(frames: "mixed")
   end

@@ -3,9 +3,6 @@
 
 #include "walk/native_state.h"
 
-/* fiber_entry has made its call within so many bytes. */
-#define NATIVE_FIBER_ENTRY_SIZE 256
-
 /*
  * A return address is signed in the bits above the address space, which has 36 to 52 as the kernel
  * was built. Stacks and libraries are mapped from its top, and no code needs more bits than they.
@@ -56,22 +53,45 @@ WALK_INLINE __u64 native_save_end(__u32 rule, __u64 cfa)
     return cfa - unwind_rule_upper(rule);
 }
 
-/*
- * Zero at the end of a fiber's stack. Where Ruby signs return addresses it starts a fiber by a
- * `ret`, with no frame pointer, so that the first function seems to return to its own start.
- */
 WALK_INLINE __u64 native_return_address(const struct native_walk *walk, const __u64 *saved)
 {
-    __u64 caller = saved[1] & walk->code_mask;
-    return saved[0] | (walk->address - caller) / NATIVE_FIBER_ENTRY_SIZE ? caller : 0;
+    return saved[1] & walk->code_mask;
+}
+
+WALK_INLINE __u64 native_callers_frame_pointer(const struct native_walk *walk, __u32 rule,
+                                               const __u64 *saved)
+{
+    __u64 is_saved = -(__u64)(unwind_rule_frame_slot(rule) & UNWIND_SLOT_RECORD);
+    walk_opaque(is_saved);
+    return (saved[0] & is_saved) | (walk->registers[UNWIND_FRAME_POINTER] & ~is_saved);
 }
 
 WALK_INLINE void native_restore(struct native_walk *walk, __u32 rule, const __u64 *saved)
 {
-    __u64 is_saved = -(__u64)(unwind_rule_frame_slot(rule) & UNWIND_SLOT_RECORD);
-    walk_opaque(is_saved);
-    __u64 *frame_pointer = &walk->registers[UNWIND_FRAME_POINTER];
-    *frame_pointer ^= (*frame_pointer ^ saved[0]) & is_saved;
+    walk->registers[UNWIND_FRAME_POINTER] = native_callers_frame_pointer(walk, rule, saved);
+}
+
+/* A test that is cheap, and true wherever native_is_last() is. */
+WALK_INLINE bool native_may_be_last(const struct native_walk *walk, __u32 rule, const __u64 *saved)
+{
+    return !native_return_address(walk, saved) || !native_callers_frame_pointer(walk, rule, saved);
+}
+
+/*
+ * A fiber's stack ends with a zero. But a Ruby that signs return addresses starts a fiber by a
+ * `ret` with no frame pointer, so that the first function seems to return to its own first
+ * instruction.
+ */
+WALK_INLINE bool native_is_last(const struct native_walk *walk, __u32 rule, const __u64 *saved)
+{
+    if (!native_may_be_last(walk, rule, saved))
+        return false;
+    __u64 caller = native_return_address(walk, saved);
+    struct unwind_region region;
+    __u32 linked;
+    return !caller ||
+           (caller <= walk->address && native_find_region(walk, caller, &region, &linked) &&
+            region.row_count && native_rule_at(&region, linked) == UNWIND_LEAF);
 }
 
 /* Where the caller's frame pointer lies if that is outside the save area, or else 0. */

@@ -42,12 +42,21 @@ WALK_INLINE __u64 native_save_end(__u32 rule, __u64 cfa)
     return cfa;
 }
 
-/* Zero at the end of a fiber's stack. */
 WALK_INLINE __u64 native_return_address(const struct native_walk *walk, const __u64 *saved)
 {
     (void)walk;
     return saved[UNWIND_SAVE_WORDS - 1];
 }
+
+/* A fiber's stack ends with a zero. */
+WALK_INLINE bool native_is_last(const struct native_walk *walk, __u32 rule, const __u64 *saved)
+{
+    (void)rule;
+    return !native_return_address(walk, saved);
+}
+
+/* It is cheap enough for the quick steps too. */
+#define native_may_be_last native_is_last
 
 WALK_INLINE void native_restore(struct native_walk *walk, __u32 rule, __u64 *saved)
 {

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 # usage: scenes.rb EXTENSION [SCENE...]
-# Plays each scene in turn for a few milliseconds, until it is killed.
+# Plays each scene in turn for a few milliseconds, until it is killed. It prints a dot after each round.
 
 require ARGV.shift
 
@@ -80,7 +80,10 @@ end
 scenes = (ARGV.empty? ? %w[nest deep ruby fiber thread vdso kernel signal] : ARGV).map { |name| :"scene_#{name}" }
 
 # Enough calls for a JIT to compile every method here.
-40.times { scenes.each { |scene| send(scene) } }
+(RUBY_DESCRIPTION.include?("JIT") ? 40 : 1).times { scenes.each { |scene| send(scene) } }
+$stdout.sync = true
 puts "ready"
-$stdout.flush
-loop { scenes.each { |scene| play(scene) } }
+loop do
+  scenes.each { |scene| play(scene) }
+  print "."
+end
