@@ -29,8 +29,8 @@ class NativeLibrariesTest < NativeTest
 
   def test_functions_without_symbols_go_by_their_start_and_keep_the_build_id
     profile = record_native(start_scenes(Rubies.default, "nest", extension: chain("stripped")), seconds: 0.2)
-    starts = execute("nm", chain).check.stdout.scan(/^0*(\h+) t (chain_\w+)$/).to_h { |start, name| [name, "chain.so+0x#{start}"] }
-    build_id = execute("readelf", "--notes", chain).check.stdout[/Build ID: (\h+)/, 1]
+    starts = listing.scan(/: 0*(\h+) +\d+ FUNC .* (chain_\w+)$/).to_h { |start, name| [name, "chain.so+0x#{start}"] }
+    build_id = listing[/Build ID: (\h+)/, 1]
 
     assert_chain ["Object#scene_nest", *nest(3).map { |name| starts.fetch(name, name) }], profile
     assert_equal [build_id], profile.frames.select { _1[:library] == chain("stripped") }.map(&:build_id).uniq
@@ -40,11 +40,7 @@ class NativeLibrariesTest < NativeTest
   end
 
   def test_a_library_loaded_where_another_was_has_its_own_frames
-    plugins = { "first" => 8, "second" => 512 }.map do |name, padding|
-      execute("cc", "-O2", "-fomit-frame-pointer", "-fPIC", "-shared", "-DNAME=#{name}_plugin", "-DPADDING=#{padding}",
-              "-o", "#{name}.so", Paths.workload("native/plugin.c")).check
-      tmp("#{name}.so")
-    end
+    plugins = %w[first second].map { |name| built("#{name}.so") }
     _, child = record("--", workload(Rubies["system"], "native/plugins.rb", *plugins))
     profile = report(frames: "mixed")
 
@@ -74,8 +70,9 @@ class NativeLibrariesTest < NativeTest
     bytes[offset, size] = Random.new(1).bytes(size)
     profile = record_native(start_scenes(ruby, "nest", extension: write("chain.so", bytes)), seconds: 0.2)
     level = ["Object#nest", "Chain.outer", GAP, "chain_inner", "block in Object#nest"]
+    leaf = [GAP, *("chain_spin" if ARM64), "chain_burn"] # There x30 tells a leaf's caller.
 
-    assert_chain ["Object#scene_nest", *(level * 3), "Object#nest", "Chain.relay", "Chain.spin", GAP, "chain_burn"], profile
+    assert_chain ["Object#scene_nest", *(level * 3), "Object#nest", "Chain.relay", "Chain.spin", *leaf], profile
     # musl has no rules for the code that calls main.
     root = ruby.name == "source-musl" ? /\A#{Regexp.escape(GAP)};.*;main;/ : /\A(_start|ruby[\d.]*\+0x\h+);/
     report(frames: "all").where("chain_burn").each { |stack| assert_match root, stack.names.join(";") }
@@ -98,8 +95,11 @@ class NativeLibrariesTest < NativeTest
 
   private
 
+  # What readelf says of the extension.
+  def listing = File.read(built("plain/chain.txt"))
+
   # The offset and size of one of the extension's sections.
   def section(name)
-    execute("readelf", "-SW", chain).check.stdout.match(/ #{name} +\w+ +\h+ (\h+) (\h+)/).captures.map(&:hex)
+    listing.match(/ #{name} +\w+ +\h+ (\h+) (\h+)/).captures.map(&:hex)
   end
 end

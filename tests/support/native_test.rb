@@ -9,8 +9,11 @@ class NativeTest < E2ETest
   # The kernel's function through which each system call passes.
   SYSTEM_CALL = ARM64 ? "el0_svc" : "do_syscall_64"
 
+  # A file that mk/native.mk makes.
+  def built(name) = "#{File.dirname(Paths::RBPF)}/native/#{name}"
+
   # The test extension with the symbols of one kind: debug, plain, stripped or split.
-  def chain(kind = "plain") = "#{File.dirname(Paths::RBPF)}/native/#{kind}/chain.so"
+  def chain(kind = "plain") = built("#{kind}/chain.so")
 
   def start_scenes(ruby, *scenes, extension: chain) = start_workload(ruby, "native/scenes.rb", extension, *scenes)
 
