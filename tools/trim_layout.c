@@ -63,7 +63,7 @@ static void print_members(struct printer *printer, const struct btf_type *type, 
         AUTO_FREE char *path = xasprintf("%s.%s", printer->path, name);
         if (!*name && btf_is_composite(inner))
             print_members(printer, inner, start);
-        if (!member_is_wanted(path))
+        if (!member_is_wanted(path, false))
             continue;
 
         uint32_t bits = btf_member_bitfield_size(type, i);
@@ -102,8 +102,8 @@ static bool print_structs(const struct btf *btf, struct error *err)
     for (size_t i = 0; i < MEMBER_COUNT; i++) {
         const struct wanted *wanted = &wanted_members[i];
         struct member member;
-        if (!lookup_member(btf, wanted->name, &member)) {
-            if (wanted->always)
+        if (is_only_of_4_1(wanted) || !lookup_member(btf, wanted->name, &member)) {
+            if (wanted->presence == ALWAYS)
                 return fail(err, "it lacks %s", wanted->name);
             continue;
         }
@@ -123,11 +123,12 @@ static bool print_constants(const struct btf *btf, struct error *err)
 {
     puts("\nenum {");
     for (size_t i = 0; i < CONSTANT_COUNT; i++) {
+        const char *name = wanted_constants[i].name;
         uint64_t value;
-        if (lookup_constant(btf, wanted_constants[i].name, &value))
-            printf("    %s = 0x%" PRIx64 ",\n", wanted_constants[i].name, value);
-        else if (wanted_constants[i].always)
-            return fail(err, "it lacks %s", wanted_constants[i].name);
+        if (lookup_constant(btf, name, &value))
+            printf("    %.*s = 0x%" PRIx64 ",\n", (int)strcspn(name, "|"), name, value);
+        else if (wanted_constants[i].presence == ALWAYS)
+            return fail(err, "it lacks %s", name);
     }
     puts("} constants;");
     return true;

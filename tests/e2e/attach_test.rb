@@ -47,7 +47,7 @@ class AttachTest < E2ETest
   end
 
   def with_version(version)
-    library, env = copy_library("lib")
+    library, env = copy_library(version)
     File.binwrite(library, File.binread(library).gsub("#{Rubies['system'].version}\0", "#{version}\0"))
     start_script(Rubies["system"], BUSY, env:)
   end
@@ -61,9 +61,12 @@ class AttachTest < E2ETest
 
   def test_an_unknown_minor_release_is_refused
     need_root
-    child = rbpf("record", "-p", with_version("4.9.0").pid)
-    assert_equal 1, child.status
-    assert_match(/knows Ruby 2\.6 to 4\.0, not 4\.9/, child.stderr)
+    { "4.2.0" => /knows Ruby 2\.6 to 4\.1, not 4\.2/, "5.1.0" => /not 5\.1/,
+      "4.1.0" => /no built-in layout for Ruby 4\.1, and found no DWARF of it.*debug symbols/m }.each do |version, message|
+      child = rbpf("record", "-p", with_version(version).pid)
+      assert_equal 1, child.status
+      assert_match message, child.stderr
+    end
   end
 
   def test_a_target_in_a_deeper_pid_namespace_has_the_pid_that_the_user_sees

@@ -137,7 +137,7 @@ static void add_unit(struct converter *converter, Dwarf_Die *unit, unsigned dept
         Dwarf_Die inner = die;
         if (tag == DW_TAG_structure_type) {
             const char *name = dwarf_diename(&die);
-            if (name && member_is_wanted(name) && dwarf_haschildren(&die) > 0)
+            if (name && member_is_wanted(name, true) && dwarf_haschildren(&die) > 0)
                 add_type(converter, &inner, name, 0);
         } else if (tag == DW_TAG_enumeration_type) {
             add_constants(converter, &die);
@@ -148,10 +148,11 @@ static void add_unit(struct converter *converter, Dwarf_Die *unit, unsigned dept
     }
 }
 
-static bool is_vm_unit(Dwarf_Die *unit)
+/* The collector and the symbol table keep their types to themselves. */
+static bool is_wanted_unit(Dwarf_Die *unit)
 {
-    const char *name = dwarf_diename(unit);
-    return text_equal(name, "vm.c") || (name && text_ends_with(name, "/vm.c"));
+    const char *path = dwarf_diename(unit), *name = path ? basename(path) : NULL;
+    return text_equal(name, "vm.c") || text_equal(name, "gc.c") || text_equal(name, "symbol.c");
 }
 
 static Elf_Data *abbreviations_of(Elf *elf)
@@ -214,7 +215,7 @@ struct btf *btf_from_dwarf(struct elf_file *file, int root)
     Dwarf_Die unit;
     while (may_go_on(&converter) &&
            dwarf_get_units(dwarf, cursor, &cursor, NULL, NULL, &unit, NULL) == 0) {
-        if (!is_vm_unit(&unit))
+        if (!is_wanted_unit(&unit))
             continue;
         if (!converter.btf)
             converter.btf = btf__new_empty();

@@ -7,9 +7,14 @@
 #include "elf/debug_file.h"
 #include "layout/from_dwarf.h"
 #include "layout/lookup.h"
+#include "layout/resolve.h"
 
 /* Each member's lookup goes through all the types. The kernel's own take about 5 MiB. */
 #define MAX_BTF_SECTION (8U << 20)
+
+/* The newest version that is accepted. Without a built-in layout, it must describe itself. */
+#define NEWEST_MAJOR 4
+#define NEWEST_MINOR 1
 
 struct builtin {
     const char *release; /* the first to have this layout */
@@ -53,68 +58,69 @@ static const struct builtin *nearest_builtin(struct ruby_version version)
 
 static bool describes_ruby(const struct btf *btf)
 {
-    struct member member;
-    return btf && lookup_member(btf, wanted_members[MEMBER_EC_CFP].name, &member);
+    return btf && lookup_describes_struct(btf, wanted_members[MEMBER_EC].name);
 }
 
-static bool overlay(struct layout *layout, const struct btf *btf, const char *source)
+/* These three give NULL unless the types are Ruby's. */
+static struct btf *if_rubys(struct btf *btf)
 {
-    if (!describes_ruby(btf))
-        return false;
-    for (size_t i = 0; i < MEMBER_COUNT; i++)
-        if (layout->members[i].present)
-            lookup_member(btf, wanted_members[i].name, &layout->members[i]);
-    snprintf(layout->source, sizeof(layout->source), "%s", source);
-    return true;
+    if (describes_ruby(btf))
+        return btf;
+    btf__free(btf);
+    return NULL;
 }
 
-static bool overlay_section(struct layout *layout, const struct elf_file *file)
+static struct btf *read_section(const struct elf_file *file)
 {
     size_t size;
     AUTO_FREE void *section = elf_file_load_section(file, ".BTF", &size);
-    CLEANUP(cleanup_btf)
-    struct btf *btf = section && size <= MAX_BTF_SECTION ? btf__new(section, (uint32_t)size) : NULL;
-    return overlay(layout, btf, ".BTF");
+    return if_rubys(section && size <= MAX_BTF_SECTION ? btf__new(section, (uint32_t)size) : NULL);
 }
 
-static bool overlay_dwarf(struct layout *layout, struct elf_file *file, int root)
+static struct btf *read_dwarf(const struct layout_sources *sources)
 {
-    CLEANUP(cleanup_btf) struct btf *btf = btf_from_dwarf(file, root);
-    return overlay(layout, btf, "DWARF");
-}
-
-static bool overlay_debug_file(struct layout *layout, const struct layout_sources *sources)
-{
+    struct btf *btf = if_rubys(btf_from_dwarf(sources->binary, sources->root));
+    if (btf)
+        return btf;
     AUTO_ELF_FILE struct elf_file *debug =
         elf_find_debug_file(sources->binary, sources->root, sources->path);
-    return debug && overlay_dwarf(layout, debug, sources->root);
+    return debug ? if_rubys(btf_from_dwarf(debug, sources->root)) : NULL;
 }
 
 bool layout_init(struct layout *layout, struct ruby_version version,
                  const struct layout_sources *sources, struct error *err)
 {
-    const struct builtin *builtin = nearest_builtin(version);
-    if (!builtin)
-        return fail(err, "this rbpf knows Ruby %.3s to %.3s, not %u.%u", builtins[0].release,
-                    builtins[ARRAY_SIZE(builtins) - 1].release, version.major, version.minor);
+    const struct builtin *own = nearest_builtin(version);
+    if (!own && (version.major != NEWEST_MAJOR || version.minor > NEWEST_MINOR))
+        return fail(err, "this rbpf knows Ruby %.3s to %u.%u, not %u.%u", builtins[0].release,
+                    NEWEST_MAJOR, NEWEST_MINOR, version.major, version.minor);
+    const struct builtin *builtin = own ?: &builtins[ARRAY_SIZE(builtins) - 1];
     CLEANUP(cleanup_btf) struct btf *btf = btf__new(builtin->btf, (uint32_t)builtin->size);
     if (!btf)
         return fail_errno(err, "cannot read the built-in layout %s", builtin->release);
 
+    struct layout_types types = {.builtin = btf,
+                                 .release = own ? own->release : NULL,
+                                 .is_4_1 = ruby_version_at_least(version, 4, 1)};
+    CLEANUP(cleanup_btf) struct btf *read = NULL;
+    if (describes_ruby(sources->given)) {
+        types.described = sources->given;
+        types.source = "--btf";
+    } else if (sources->binary) {
+        read = read_section(sources->binary);
+        types.source = read ? ".BTF" : "DWARF";
+        read = read ?: read_dwarf(sources);
+        types.described = read;
+    }
+    if (!own && !types.described) {
+        fail(err, "this rbpf has no built-in layout for Ruby %u.%u, and found no DWARF of it",
+             version.major, version.minor);
+        return fail_advise(err, "Install its debug symbols, or describe it with --btf");
+    }
     *layout = (struct layout){.version = version};
-    for (size_t i = 0; i < MEMBER_COUNT; i++)
-        lookup_member(btf, wanted_members[i].name, &layout->members[i]);
-    for (size_t i = 0; i < CONSTANT_COUNT; i++)
-        lookup_constant(btf, wanted_constants[i].name, &layout->constants[i]);
-
-    bool described = overlay(layout, sources->given, "--btf");
-    if (!described && sources->binary)
-        described = overlay_section(layout, sources->binary) ||
-                    overlay_dwarf(layout, sources->binary, sources->root) ||
-                    overlay_debug_file(layout, sources);
-    if (!described)
-        snprintf(layout->source, sizeof(layout->source), "built-in %s", builtin->release);
-    return true;
+    AUTO_FREE char *source = layout_resolve(&types, layout->members, layout->constants, err);
+    snprintf(layout->source, sizeof(layout->source), "%s", source ?: "");
+    return source;
 }
 
 struct btf *layout_read_btf(const char *path, struct error *err)

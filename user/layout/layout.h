@@ -15,7 +15,8 @@ struct ruby_version {
 
 struct layout {
     struct ruby_version version;
-    char source[32]; /* "--btf", ".BTF", "DWARF" or "built-in 3.4.0" */
+    char source[128]; /* such as "--btf", "built-in 3.4.0" or "DWARF, and built-in 3.4.0 for RArray"
+                       */
     struct member members[MEMBER_COUNT];
     uint64_t constants[CONSTANT_COUNT];
 };
@@ -29,9 +30,9 @@ struct layout_sources {
 };
 
 /*
- * Takes the first source that describes Ruby's VM, over the built-in layout nearest to `version`.
- * That one still supplies the constants, which compilers drop from debug information when unused.
- * It fails for a minor version that rbpf does not know, whose frames may work differently.
+ * Takes the first source that describes Ruby's VM, or else the built-in layout nearest to
+ * `version`. It fails if that source lacks a member (see resolve.h), and for a minor version that
+ * rbpf does not know, whose frames may work differently.
  */
 bool layout_init(struct layout *layout, struct ruby_version version,
                  const struct layout_sources *sources, struct error *err);

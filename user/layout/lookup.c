@@ -6,8 +6,6 @@
 #include "base/alloc.h"
 #include "base/text.h"
 
-#define ALWAYS true
-#define SOMETIMES false
 #define X(id, presence, name) {name, presence},
 const struct wanted wanted_members[MEMBER_COUNT] = {LAYOUT_MEMBERS(X)};
 const struct wanted wanted_constants[CONSTANT_COUNT] = {LAYOUT_CONSTANTS(X)};
@@ -16,23 +14,31 @@ const struct wanted wanted_constants[CONSTANT_COUNT] = {LAYOUT_CONSTANTS(X)};
 /* Bounds the search through anonymous members, which bad BTF can make circular. */
 #define MAX_ANONYMOUS_MEMBERS 32
 
-bool member_is_wanted(const char *prefix)
+/* Whether a spelling of the name is `prefix`, or goes on from it with a dot. */
+static bool begins_with(const char *name, const char *prefix)
 {
     size_t length = strlen(prefix);
-    for (size_t i = 0; i < MEMBER_COUNT; i++) {
-        for (const char *name = wanted_members[i].name; name; name = strchr(name, '|')) {
-            name += *name == '|';
-            if (strncmp(name, prefix, length) == 0 && strchr(".|", name[length]))
-                return true;
-        }
+    for (; name; name = strchr(name, '|')) {
+        name += *name == '|';
+        if (strncmp(name, prefix, length) == 0 && strchr(".|", name[length]))
+            return true;
     }
+    return false;
+}
+
+bool member_is_wanted(const char *prefix, bool of_4_1)
+{
+    for (size_t i = 0; i < MEMBER_COUNT; i++)
+        if ((of_4_1 || !is_only_of_4_1(&wanted_members[i])) &&
+            begins_with(wanted_members[i].name, prefix))
+            return true;
     return false;
 }
 
 bool constant_is_wanted(const char *name)
 {
-    for (size_t i = 0; i < CONSTANT_COUNT; i++)
-        if (text_equal(wanted_constants[i].name, name))
+    for (size_t i = 0; name && i < CONSTANT_COUNT; i++)
+        if (begins_with(wanted_constants[i].name, name))
             return true;
     return false;
 }
@@ -88,8 +94,10 @@ static bool enter_member(const struct btf *btf, const char *name, struct place *
     return false;
 }
 
-static bool lookup_spelling(const struct btf *btf, char *path, struct member *member)
+static bool follow(const struct btf *btf, const char *spelling, struct member *member)
 {
+    AUTO_FREE char *copy = xstrdup(spelling);
+    char *path = copy;
     struct place place;
     if (!find_struct(btf, strsep(&path, "."), &place))
         return false;
@@ -111,13 +119,32 @@ static bool lookup_spelling(const struct btf *btf, char *path, struct member *me
     return true;
 }
 
-bool lookup_member(const struct btf *btf, const char *name, struct member *member)
+static char *find_spelling(const struct btf *btf, const char *name, struct member *member)
 {
     AUTO_FREE char *spellings = xstrdup(name);
-    for (char *rest = spellings; rest;)
-        if (lookup_spelling(btf, strsep(&rest, "|"), member))
-            return true;
-    return false;
+    for (char *rest = spellings; rest;) {
+        const char *spelling = strsep(&rest, "|");
+        if (follow(btf, spelling, member))
+            return xstrdup(spelling);
+    }
+    return NULL;
+}
+
+bool lookup_member(const struct btf *btf, const char *name, struct member *member)
+{
+    AUTO_FREE char *spelling = find_spelling(btf, name, member);
+    return spelling;
+}
+
+char *lookup_spelling(const struct btf *btf, const char *name)
+{
+    return find_spelling(btf, name, &(struct member){0});
+}
+
+bool lookup_describes_struct(const struct btf *btf, const char *name)
+{
+    AUTO_FREE char *outermost = xstrndup(name, strcspn(name, ".|"));
+    return find_struct(btf, outermost, &(struct place){0});
 }
 
 bool lookup_constant(const struct btf *btf, const char *name, uint64_t *value)
@@ -125,7 +152,8 @@ bool lookup_constant(const struct btf *btf, const char *name, uint64_t *value)
     for (uint32_t id = 1; id < btf__type_cnt(btf); id++) {
         const struct btf_type *type = btf__type_by_id(btf, id);
         for (uint32_t i = 0; btf_is_enum(type) && i < btf_vlen(type); i++) {
-            if (text_equal(btf__name_by_offset(btf, btf_enum(type)[i].name_off), name)) {
+            const char *found = btf__name_by_offset(btf, btf_enum(type)[i].name_off);
+            if (found && begins_with(name, found)) {
                 *value = (uint32_t)btf_enum(type)[i].val;
                 return true;
             }

@@ -4,7 +4,11 @@
  *
  * A name is a struct, then the way to one of its members; a struct alone stands for its size.
  * Spellings that differ between releases are separated by '|'. A member that is SOMETIMES there is
- * missing from some releases, and its presence tells the code which representation to expect.
+ * missing from some releases, and its presence tells the code which representation to expect. A
+ * release's built-in layout says which those are.
+ *
+ * Ruby 4.1 has no built-in layout. It must have what 4.0 has, but for what is marked UP_TO_4_0, and
+ * also what is marked FROM_4_1. If it lacks what it MAY_HAVE, one feature is turned off.
  */
 #pragma once
 
@@ -45,6 +49,7 @@
     X(THREAD_SCHEDULER,    SOMETIMES, "rb_thread_struct.scheduler") \
     X(NATIVE_PTHREAD,      SOMETIMES, "rb_native_thread.thread_id") \
     X(BLOCK_ISEQ,          ALWAYS,    "rb_captured_block.code.iseq") \
+    X(BLOCK_CAPTURED,      FROM_4_1,  "rb_block.as.captured") \
     X(DATA_TYPE,           ALWAYS,    "RTypedData.type") \
     X(DATA_TYPED_FLAG,     SOMETIMES, "RTypedData.typed_flag") \
     X(DATA_IVAR_OBJECT,    SOMETIMES, "RTypedData.fields_obj") \
@@ -67,9 +72,12 @@
     X(CFP,                 ALWAYS,    "rb_control_frame_struct") \
     X(CFP_PC,              ALWAYS,    "rb_control_frame_struct.pc") \
     X(CFP_SP,              ALWAYS,    "rb_control_frame_struct.sp") \
-    X(CFP_ISEQ,            ALWAYS,    "rb_control_frame_struct.iseq") \
+    X(CFP_ISEQ,            ALWAYS,    "rb_control_frame_struct.iseq|rb_control_frame_struct._iseq") \
     X(CFP_SELF,            ALWAYS,    "rb_control_frame_struct.self") \
     X(CFP_EP,              ALWAYS,    "rb_control_frame_struct.ep") \
+    X(CFP_JIT_RETURN,      FROM_4_1,  "rb_control_frame_struct.jit_return") \
+    X(ZJIT_FRAME_PC,       MAY_HAVE,  "zjit_jit_frame.pc") \
+    X(ZJIT_FRAME_ISEQ,     MAY_HAVE,  "zjit_jit_frame.iseq") \
     \
     X(ISEQ_BODY,           ALWAYS,    "rb_iseq_struct.body") \
     X(BODY_TYPE,           ALWAYS,    "rb_iseq_constant_body.type") \
@@ -80,7 +88,9 @@
     X(BODY_FIRST_LINE,     ALWAYS,    "rb_iseq_constant_body.location.first_lineno") \
     X(BODY_LINES,          ALWAYS,    "rb_iseq_constant_body.insns_info.body") \
     X(BODY_LINE_COUNT,     ALWAYS,    "rb_iseq_constant_body.insns_info.size") \
-    X(BODY_LINE_INDEX,     ALWAYS,    "rb_iseq_constant_body.insns_info.succ_index_table") \
+    X(BODY_LINE_INDEX,     ALWAYS,    "rb_iseq_constant_body.insns_info.succ_index_table|" \
+                                      "rb_iseq_constant_body.insns_info." \
+                                      "positions_or_succ_index_table.succ_index_table") \
     X(BODY_PARENT,         ALWAYS,    "rb_iseq_constant_body.parent_iseq") \
     X(BODY_LOCAL,          ALWAYS,    "rb_iseq_constant_body.local_iseq") \
     X(BODY_LOCAL_NAMES,    ALWAYS,    "rb_iseq_constant_body.local_table") \
@@ -116,10 +126,11 @@
     X(SHAPE_NAME,          SOMETIMES, "rb_shape.edge_name") \
     X(SHAPE_NEXT_INDEX,    SOMETIMES, "rb_shape.next_iv_index|rb_shape.next_field_index") \
     X(SHAPE_CAPACITY,      SOMETIMES, "rb_shape.capacity") \
-    X(SHAPE_PARENT,        SOMETIMES, "rb_shape.parent_id") \
+    X(SHAPE_PARENT,        SOMETIMES, "rb_shape.parent_id|rb_shape.parent_offset") \
     X(SHAPE_TYPE,          SOMETIMES, "rb_shape.type") \
     X(OBJECT_EMBEDDED,     ALWAYS,    "RObject.as.ary") \
-    X(OBJECT_IVARS,        ALWAYS,    "RObject.as.heap.ivptr|RObject.as.heap.fields") \
+    X(OBJECT_IVARS,        ALWAYS,    "RObject.as.heap.ivptr|RObject.as.heap.fields|" \
+                                      "RObject.as.extended") \
     X(OBJECT_IVAR_COUNT,   SOMETIMES, "RObject.as.heap.numiv") \
     \
     X(STRING_LENGTH,       ALWAYS,    "RString.len|RString.as.heap.len") \
@@ -130,16 +141,40 @@
     X(ARRAY_EMBEDDED,      ALWAYS,    "RArray.as.ary") \
     X(ST_START,            ALWAYS,    "st_table.entries_start") \
     X(ST_BOUND,            ALWAYS,    "st_table.entries_bound") \
-    X(ST_ENTRIES,          ALWAYS,    "st_table.entries")
+    X(ST_ENTRIES,          ALWAYS,    "st_table.entries") \
+    X(ID_TABLE_ITEMS,      MAY_HAVE,  "rb_id_table.items") \
+    X(SYMBOL_CHUNKS,       FROM_4_1,  "id_entry_dir.entries") \
+    X(SYMBOL_CHUNK_COUNT,  FROM_4_1,  "id_entry_dir.capa") \
+    X(SYMBOL_ENTRY,        FROM_4_1,  "sym_id_entry") \
+    X(SYMBOL_ENTRY_NAME,   FROM_4_1,  "sym_id_entry.str") \
+    \
+    X(RACTOR_OBJSPACE,     MAY_HAVE,  "rb_ractor_struct.objspace") \
+    X(GC_MODE,             MAY_HAVE,  "rb_objspace.flags.mode") \
+    X(GC_RUNNING,          MAY_HAVE,  "rb_objspace.flags.during_gc") \
+    X(GC_COMPACTING,       MAY_HAVE,  "rb_objspace.flags.during_compacting") \
+    X(GC_GLOBAL,           MAY_HAVE,  "rb_objspace.flags.during_global_gc") \
+    X(GC_REASON,           MAY_HAVE,  "rb_objspace.profile.latest_gc_info") \
+    X(GC_MINOR_COUNT,      MAY_HAVE,  "rb_objspace.profile.minor_gc_count") \
+    X(GC_MAJOR_COUNT,      MAY_HAVE,  "rb_objspace.profile.major_gc_count") \
+    X(GC_COMPACT_COUNT,    MAY_HAVE,  "rb_objspace.profile.compact_count") \
+    X(GC_COUNT,            MAY_HAVE,  "rb_objspace.profile.count") \
+    X(GC_MARKING_TIME,     MAY_HAVE,  "rb_objspace.profile.marking_time_ns") \
+    X(GC_SWEEPING_TIME,    MAY_HAVE,  "rb_objspace.profile.sweeping_time_ns") \
+    X(GC_HEAPS,            MAY_HAVE,  "rb_objspace.heaps") \
+    X(GC_HEAP,             MAY_HAVE,  "rb_heap_struct") \
+    X(GC_HEAP_SLOT_SIZE,   MAY_HAVE,  "rb_heap_struct.slot_size") \
+    X(GC_HEAP_ALLOCATED,   MAY_HAVE,  "rb_heap_struct.total_allocated_objects") \
+    X(GC_HEAP_FREED,       MAY_HAVE,  "rb_heap_struct.total_freed_objects")
 
 /* Enumerators. One that a release lacks is zero there. */
 #define LAYOUT_CONSTANTS(X) \
     X(NIL,                 ALWAYS,    "RUBY_Qnil") \
     X(UNDEF,               ALWAYS,    "RUBY_Qundef") \
     X(OBJECT_EMBED_FLAG,   SOMETIMES, "ROBJECT_EMBED") \
-    X(OBJECT_HEAP_FLAG,    SOMETIMES, "ROBJECT_HEAP") \
+    X(OBJECT_HEAP_FLAG,    UP_TO_4_0, "ROBJECT_HEAP") \
     X(COMPLEX_SHAPE_TYPE,  SOMETIMES, "SHAPE_OBJ_TOO_COMPLEX") \
-    X(COMPLEX_SHAPE_FLAG,  SOMETIMES, "SHAPE_ID_FL_TOO_COMPLEX") \
+    X(COMPLEX_SHAPE_FLAG,  SOMETIMES, "SHAPE_ID_FL_TOO_COMPLEX|SHAPE_ID_FL_COMPLEX") \
+    X(EXTENDED_SHAPE_FLAG, FROM_4_1,  "SHAPE_ID_LAYOUT_EXTENDED") \
     X(SINGLETON_FLAG,      ALWAYS,    "RUBY_FL_SINGLETON") \
     X(OLD_FLAGS,           ALWAYS,    "RUBY_FL_PROMOTED") \
     X(STRING_LENGTH_MASK,  SOMETIMES, "RSTRING_EMBED_LEN_MASK") \
