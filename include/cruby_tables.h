@@ -7,6 +7,9 @@
 #define SYMBOLS_IDS 16
 #define IDS_PER_ARRAY 512
 
+/* From 4.1 on both levels are T_DATA. A chunk's data is its size and capacity, then the pairs. */
+#define IDS_CHUNK_HEADER 16
+
 /* symbol.h: where a Symbol that is an object keeps its String. */
 #define SYMBOL_STRING 24
 

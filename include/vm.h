@@ -23,6 +23,7 @@ enum ec_source {
 #define GC_MODE_COMPACTING 3
 #define GC_RUNNING_BIT 5
 #define GC_COMPACTING_BIT 6
+#define GC_GLOBAL_BIT 7 /* from 4.1 on: the run is of all Ractors' collectors */
 
 /* From its count of minor runs: back to the reason for the latest, and on to the other counts. */
 #define GC_REASON_BEFORE_COUNTS 44
@@ -38,6 +39,13 @@ struct vm_gc {
     __u16 allocated_count;
     __u16 allocated_stride;
     __u16 times[2]; /* from `counts` to the parts of GC.total_time; zero for one that it lacks */
+
+    /* From 4.1 on each Ractor has a collector, and the above is the main Ractor's. */
+    __u64 only_ractor;   /* the address of a pointer that is NULL once there is another; or zero */
+    __u16 objspace;      /* the offset of the pointer to it, in a Ractor; zero up to 4.0 */
+    __u16 flags_offset;  /* in that */
+    __u8 reason_further; /* than GC_REASON_BEFORE_COUNTS */
+    __u8 running_bit, compacting_bit, global_bit;
 };
 
 /* A `size` is how much of the struct holds the members that are listed. */
@@ -64,6 +72,7 @@ struct vm {
     __u32 shape_count_mask;
     __u32 complex_flag; /* in the id of a shape that is too complex; up to 3.4, it has this type: */
     __u32 complex_type;
+    __u32 extended_flag; /* from 4.1 on, in the shape's id: another object holds the variables */
 
     /* Up to 3.2, a class keeps its name and its attached object in hidden instance variables. */
     __u32 classpath_id;
@@ -80,6 +89,14 @@ struct vm {
     struct {
         __u16 size, pc, sp, iseq, self, ep;
     } frame;
+    struct {
+        __u16 jit_return;     /* in a control frame; zero up to 4.0 */
+        __u16 size, pc, iseq; /* of the record that it leads to */
+    } zjit;
+    struct {
+        __u16 size, chunks, chunk_count; /* from 4.1 on; `size` is zero up to 4.0 */
+        __u16 entry_size, entry_name;
+    } ids;
     struct {
         __u16 size, body;
     } iseq;

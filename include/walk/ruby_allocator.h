@@ -23,12 +23,12 @@ WALK_INLINE bool gc_is_between_runs(const struct gc_reading *gc)
 WALK_INLINE bool ruby_read_gc_runs(struct ruby_reader *reader, struct gc_reading *reading)
 {
     const struct vm_gc *gc = &reader->vm.gc;
-    const __u32 counts = (GC_REASON_BEFORE_COUNTS + 7) & ~7;
+    __u32 reason = GC_REASON_BEFORE_COUNTS + gc->reason_further, counts = (reason + 7) & ~7;
     __u32 last = gc->times[1] ?: gc->times[0] ?: gc->total;
     reading->flags = ruby_gc_flags(&reader->vm);
     if (!gc->flags || !ruby_load(reader, gc->counts - counts, counts + last + sizeof(__u64)))
         return false;
-    reading->reason = ruby_part(reader, counts - GC_REASON_BEFORE_COUNTS);
+    reading->reason = ruby_part(reader, counts - reason);
     reading->runs = ruby_word(reader, counts + gc->total);
     reading->major_runs = ruby_word(reader, counts + GC_MAJOR_RUNS);
     reading->compactions = gc->compacting_flag ? ruby_word(reader, counts + GC_COMPACTIONS) : 0;

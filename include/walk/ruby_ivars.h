@@ -152,10 +152,16 @@ WALK_INLINE __u64 ruby_ivar(walk_state state, struct ruby_reader *reader, __u64 
         return is_class ? st_table_find(state, reader, object, KEY_IS_ID)
                         : indexed_ivar(state, reader, object);
 
+    bool is_extended = !is_class && flags >> CRUBY_SHAPE_ID_SHIFT & vm->extended_flag;
+    if (is_extended)
+        object = ruby_word(reader, vm->object.values);
     if (is_class && !vm->class_ivars_are_object) {
         values = table = object;
-    } else if (is_class && !ruby_load_object(reader, object, OBJECT_HEADER_SIZE)) {
+    } else if ((is_class || is_extended) && !ruby_load_object(reader, object, OBJECT_HEADER_SIZE)) {
         return object ? VALUE_FAILED : VALUE_MISSING;
+    } else if (vm->extended_flag) {
+        flags = ruby_flags(reader);
+        values = table = object + vm->object.embedded;
     } else {
         /* One that keeps a table may still be flagged as embedded. */
         flags = ruby_flags(reader);

@@ -3,6 +3,7 @@
 
 #include "walk/ruby_env.h"
 #include "walk/ruby_tables.h"
+#include "walk/ruby_zjit.h"
 
 /* A word of the value stack, or of an environment that has left it. */
 WALK_INLINE __u64 stack_word(const struct ruby_walk *walk, __u64 address)
@@ -11,11 +12,6 @@ WALK_INLINE __u64 stack_word(const struct ruby_walk *walk, __u64 address)
     if (offset < walk->window_span)
         return *(const __u64 *)(walk->values + walk_bounded(offset, VALUE_WINDOW - 8));
     return walk_read_pointer(address);
-}
-
-WALK_INLINE bool zjit_is_on(const struct vm *vm)
-{
-    return vm->zjit_switch && walk_read_word(vm->zjit_switch);
 }
 
 /*
@@ -64,7 +60,8 @@ WALK_INLINE __u64 ruby_local(walk_state state, struct ruby_walk *walk, struct ta
     const struct marker_frame *frame = &walk->markers.current;
     if (!frame->iseq)
         return search->name ? VALUE_FAILED : c_argument(walk, frame, index);
-    if (frame->cfp == walk->top_cfp && locals_may_be_in_registers(&walk->reader.vm))
+    if ((frame->cfp == walk->top_cfp && locals_may_be_in_registers(&walk->reader.vm)) ||
+        zjit_may_hold_locals(&walk->reader.vm, frame->cfp))
         return VALUE_FAILED;
 
     __u64 fact = hash_mix(hash_mix(frame->method, search->name), index);

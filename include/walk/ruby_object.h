@@ -108,10 +108,42 @@ WALK_INLINE __u64 id_serial(const struct vm *vm, __u64 id)
     return id > vm->last_operator_id ? id >> CRUBY_ID_SHIFT : id;
 }
 
+/* Where the struct of a T_DATA is, if it lies outside its slot. Zero for any other object. */
+WALK_INLINE __u64 ruby_data_pointer(struct ruby_reader *reader, __u64 value)
+{
+    __u32 member = reader->vm.wait.data_pointer;
+    return ruby_load_object(reader, value, member + sizeof(__u64)) &&
+                   (ruby_flags(reader) & CRUBY_TYPE_MASK) == CRUBY_T_DATA
+               ? ruby_word(reader, member)
+               : 0;
+}
+
+WALK_INLINE __u64 ruby_load_word(struct ruby_reader *reader, __u64 address)
+{
+    return ruby_load(reader, address, sizeof(__u64)) ? ruby_word(reader, 0) : 0;
+}
+
+/* Mirrors get_id_serial_entry() of Ruby 4.1. */
+WALK_INLINE __u64 name_in_id_directory(struct ruby_reader *reader, __u64 ids, __u64 serial)
+{
+    const struct vm *vm = &reader->vm;
+    if (!ruby_load(reader, ruby_data_pointer(reader, ids), vm->ids.size) ||
+        serial / IDS_PER_ARRAY >= ruby_word(reader, vm->ids.chunk_count))
+        return 0;
+    __u64 place = ruby_word(reader, vm->ids.chunks) + serial / IDS_PER_ARRAY * sizeof(__u64);
+    __u64 chunk = ruby_data_pointer(reader, ruby_load_word(reader, place));
+    if (ruby_load_word(reader, chunk) != IDS_PER_ARRAY)
+        return 0;
+    return ruby_load_word(reader, chunk + IDS_CHUNK_HEADER + vm->ids.entry_name +
+                                      serial % IDS_PER_ARRAY * vm->ids.entry_size);
+}
+
 /* The String that rb_id2str() gives. */
 WALK_INLINE __u64 ruby_name_of_serial(struct ruby_reader *reader, __u64 serial)
 {
     __u64 ids = walk_read_word(reader->vm.symbols + SYMBOLS_IDS);
+    if (unlikely(reader->vm.ids.size))
+        return name_in_id_directory(reader, ids, serial);
     __u64 pairs = ruby_item_of(reader, ids, serial / IDS_PER_ARRAY);
     return ruby_item_of(reader, pairs, 2 * (serial % IDS_PER_ARRAY));
 }

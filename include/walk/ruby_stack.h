@@ -6,6 +6,7 @@
 
 #include "walk/ruby_context.h"
 #include "walk/ruby_frame.h"
+#include "walk/ruby_zjit.h"
 
 /*
  * A profile keeps 4,096 frames. Up to as many control frames again may be hidden or folded ones, so
@@ -118,6 +119,8 @@ WALK_FUNCTION int ruby_walk_batch(walk_state state)
         walk->failed = true;
         return 1;
     }
+    if (unlikely(walk->reader.vm.zjit.jit_return))
+        ruby_complete_zjit_frames(state);
     copy_values(walk);
     WALK_LOOP
     for (int i = 0; i < BATCH_FRAMES / SEGMENT_FRAMES && walk->batch_left && !walk->failed; i++)

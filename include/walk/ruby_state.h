@@ -2,7 +2,7 @@
 #pragma once
 
 #include "records.h"
-#include "walk/ruby_object.h"
+#include "walk/ruby_gc.h"
 
 /*
  * The mode stays set between the steps of a lazy sweep or an incremental marking, while Ruby code
@@ -19,9 +19,17 @@ WALK_INLINE enum activity gc_activity(const struct vm_gc *gc, __u32 flags)
     return mode == GC_MODE_COMPACTING ? ACTIVITY_GC_COMPACT : ACTIVITY_GC_MARK;
 }
 
-/* The flags are the whole VM's. With several Ractors, the one that collects holds its lock. */
+/*
+ * The flags are the whole VM's. With several Ractors, the one that collects holds its lock.
+ * From 4.1 on each has flags of its own, and only a global run sets them all.
+ */
 WALK_INLINE enum activity owner_activity(const struct vm *vm, __u64 ractor, __u32 gc_flags)
 {
+    if (unlikely(vm->gc.objspace)) {
+        gc_flags = gc_flags_at(&vm->gc, gc_flags_of_ractor(&vm->gc, ractor));
+        if (!(gc_flags & 1 << GC_GLOBAL_BIT))
+            return gc_activity(&vm->gc, gc_flags);
+    }
     enum activity activity = gc_activity(&vm->gc, gc_flags);
     if (activity == ACTIVITY_RUNNING || !vm->lock_owner)
         return activity;

@@ -94,6 +94,63 @@ class LayoutTest < E2ETest
     end
   end
 
+  def refusal(*arguments)
+    need_root
+    child = rbpf("record", *arguments)
+    assert_equal 125, child.status, child.stderr
+    child.stderr
+  end
+
+  # A copy of an ELF file in which each of the names is spelt otherwise.
+  def with_renamed(path, names)
+    bytes = names.reduce(File.binread(path)) { |all, (from, to)| all.gsub!("#{from}\0", "#{to}\0") or flunk "no #{from}" }
+    File.binwrite(tmp("app"), bytes, perm: 0o755)
+    tmp("app")
+  end
+
+  def test_a_member_that_dwarf_lacks_is_named
+    ruby = need_ruby(Rubies["source-static"])
+    app = with_renamed(ruby.path, "locking_mutex" => "awaited_mutex")
+    assert_match(/its layout \(DWARF\) lacks rb_thread_struct\.locking_mutex$/,
+                 refusal("--", app, running(ruby, "spin(0.5)").drop(1)))
+  end
+
+  def test_a_struct_that_dwarf_leaves_out_comes_from_the_built_in_layout_by_name
+    ruby = need_ruby(Rubies["source-static"])
+    app = with_renamed(ruby.path, "vm_svar" => "vm_rest")
+    assert_equal "DWARF, and built-in 3.1.0 for vm_svar", layout_used([app, running(ruby, "spin(0.5)").drop(1)])
+  end
+
+  def test_a_member_that_btf_lacks_is_named_in_its_own_versions_spelling
+    source = builtin_source(need_ruby(Rubies["3.4"]))
+    { "readyq" => "rb_ractor_struct.threads.sched.readyq", "builtin_attrs" => "rb_iseq_constant_body.builtin_attrs" }.each do |member, name|
+      btf = compile(source.sub(/ #{member}\b/, " renamed"))
+      assert_includes refusal("--btf", btf, "--", running(Rubies["3.4"], "spin(0.2)")), "its layout (--btf) lacks #{name}\n"
+    end
+  end
+
+  TYPES_OF_4_1 = <<~C
+    struct PACKED rb_block { union { u64 captured; } as; } rb_block;
+    struct PACKED id_entry_dir { u64 capa; u64 entries; } id_entry_dir;
+    struct PACKED sym_id_entry { u64 sym; u64 str; } sym_id_entry;
+    enum { SHAPE_ID_LAYOUT_EXTENDED = 0x40000000 } more_constants;
+  C
+
+  # Ruby 4.0 under the name of 4.1: nothing may come from 4.0's layout, and no types alone will do.
+  def test_a_version_without_a_built_in_layout_must_describe_all_and_pass_the_self_check
+    ruby = need_ruby(Rubies["4.0.2"])
+    library = File.realpath("../../lib/libruby.so", ruby.path)
+    command = ["env", "LD_PRELOAD=#{with_renamed(library, "\0#{ruby.version}" => "\0004.1.0")}", running(ruby, "spin(0.2)")]
+    whole = builtin_source(ruby).sub(/(u64 ep;.*\n) +u8 skip40\[16\];/, '\1u64 block_code; u64 jit_return;') + TYPES_OF_4_1
+    {
+      whole.sub("struct PACKED vm_svar", "struct PACKED other") => "lacks vm_svar.cref_or_me",
+      whole.sub("jit_return", "other") => "lacks rb_control_frame_struct.jit_return",
+      whole.sub("tLAST_OP_ID", "OTHER") => "lacks tLAST_OP_ID",
+      whole => "it has ZJIT, but no zjit_jit_frame",
+      "#{whole}struct PACKED zjit_jit_frame { u64 pc; u64 iseq; } frame;" => "do not lead back to it"
+    }.each { |source, reason| assert_includes refusal("--btf", compile(source), "--", command), reason }
+  end
+
   def record_with(source, target, *flags) = record_work(target, 0.04, "--no-native", "--btf", compile(source), "-r", 2999, *flags)
 
   def test_a_layout_that_fails_its_check_is_refused_with_the_reason

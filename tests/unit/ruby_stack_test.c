@@ -21,6 +21,9 @@ enum {
     LABEL = BASE + 0xa00,
     PATH = BASE + 0xb00,
     LINES = BASE + 0xc00,
+    ZJIT_SWITCH = BASE + 0xd00,
+    ZJIT_RECORD = BASE + 0xd10,
+    NATIVE_SLOT = BASE + 0xd40,
     STACK = BASE + 0x1000,
     END = BASE + 0x9000,
 };
@@ -173,6 +176,50 @@ Test(ruby_stack, a_circle_of_environments_is_unknown_and_a_half_written_top_fram
     cr_assert_eq(frames.items[0].method, 0);
     cr_assert_neq(frames.items[1].method, 0);
     vec_deinit(&frames);
+}
+
+/* As Ruby 4.1's ZJIT pushes it, with a pc and an iseq that an earlier frame has left. */
+static void push_stale(struct fake_vm *fake, uint64_t flags, uint64_t jit_return)
+{
+    const struct vm *vm = &fake->vm.walker;
+    push(fake, flags | CRUBY_ENV_LOCAL, CME, 0);
+    put(fake, fake->cfp + vm->frame.iseq, CLASS);
+    put(fake, fake->cfp + vm->zjit.jit_return, jit_return);
+}
+
+Test(ruby_stack, zjit_frames_take_pc_and_iseq_from_their_records_only_while_it_is_on)
+{
+    enum {
+        PC = 0x7000,
+        ZJIT_FRAMES = 300, /* more than a batch */
+    };
+    AUTO_FREE struct fake_vm *fake = fake_create((struct ruby_version){4, 0, 6});
+    struct vm *vm = &fake->vm.walker;
+    vm->zjit_switch = ZJIT_SWITCH;
+    vm->zjit = (__typeof__(vm->zjit)){.jit_return = 48, .size = 16, .pc = 0, .iseq = 8};
+    put(fake, ZJIT_RECORD, PC);
+    put(fake, ZJIT_RECORD + 8, ISEQ);
+    put(fake, NATIVE_SLOT, ZJIT_RECORD);
+    push_stale(fake, CRUBY_FRAME_METHOD, END + 64);
+    push_stale(fake, CRUBY_FRAME_CFUNC, 1);
+    for (int i = 0; i < ZJIT_FRAMES; i++)
+        push_stale(fake, CRUBY_FRAME_METHOD, NATIVE_SLOT + 8);
+    push(fake, CRUBY_FRAME_METHOD | CRUBY_ENV_LOCAL, CME, 0);
+
+    for (uint64_t is_on = 0; is_on < 2; is_on++) {
+        raw_frames frames = {0};
+        put(fake, ZJIT_SWITCH, is_on);
+        cr_assert(walk(fake, &frames));
+        cr_assert_eq(frames.count, ZJIT_FRAMES + 3);
+        cr_assert_eq(frames.items[0].method, 0);
+        cr_assert(frames.items[1].method && !frames.items[1].iseq);
+        for (size_t i = 2; i < ZJIT_FRAMES + 2; i++) {
+            cr_assert_eq(frames.items[i].iseq, is_on ? ISEQ : CLASS);
+            cr_assert_eq(frames.items[i].pc == PC && frames.items[i].method, is_on);
+        }
+        cr_assert_eq(frames.items[ZJIT_FRAMES + 2].pc, fake->sp);
+        vec_deinit(&frames);
+    }
 }
 
 #define DEPTH 150

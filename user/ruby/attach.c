@@ -10,6 +10,7 @@
 #include "ruby/objects.h"
 #include "ruby/offsets.h"
 #include "ruby/private.h"
+#include "ruby/ractor_gc.h"
 
 struct anchors {
     const struct ruby_image *image;
@@ -83,6 +84,21 @@ static uint64_t locate_shapes(const struct ruby_vm *vm, const struct anchors *an
     return tree ? memory_word(memory, tree) : function ? code_result_for_zero(memory, function) : 0;
 }
 
+/* From 4.1 on, a frame's pc and iseq are stale while ZJIT is on, so that must be known. */
+static bool can_follow_zjit(const struct ruby_vm *vm, const struct anchors *anchors,
+                            struct error *err)
+{
+    if (!vm->walker.zjit.jit_return)
+        return true;
+    /* That variable is not exported, so a binary that has it would have ZJIT's too. */
+    if (!vm->walker.zjit_switch)
+        return address_of(anchors, ANCHOR_ruby_single_main_ractor) ||
+               fail(err, "its binary is stripped, and does not tell whether ZJIT is on");
+    return (layout_has(&vm->layout, MEMBER_ZJIT_FRAME_PC) &&
+            layout_has(&vm->layout, MEMBER_ZJIT_FRAME_ISEQ)) ||
+           fail(err, "it has ZJIT, but no zjit_jit_frame with a pc and an iseq");
+}
+
 static bool locate(struct ruby_vm *vm, const struct anchors *anchors, struct error *err)
 {
     vm->walker.symbols = place_read_by(anchors, ANCHOR_rb_sym_immortal_count, 0);
@@ -94,10 +110,11 @@ static bool locate(struct ruby_vm *vm, const struct anchors *anchors, struct err
         return fail(err, "the code of rb_get_coverages does not lead to the VM");
     if (!locate_ec(&vm->walker, anchors))
         return fail(err, "the code of rb_errinfo does not lead to the execution context");
-    locate_gc(vm, anchors);
+    if (!ruby_has_gc_per_ractor(vm->layout.version))
+        locate_gc(vm, anchors);
     vm->walker.yjit_switch = address_of(anchors, ANCHOR_rb_yjit_enabled_p);
     vm->walker.zjit_switch = address_of(anchors, ANCHOR_rb_zjit_entry);
-    return true;
+    return can_follow_zjit(vm, anchors, err);
 }
 
 /* Until ld.so has mapped all of a library, its variables show other bytes of the file. */
@@ -150,6 +167,8 @@ enum attach_outcome ruby_attach(struct ruby_vm *vm, const struct ruby_image *ima
     if (passes) {
         vm->walker.shapes = locate_shapes(vm, &cached);
         ruby_check_features(vm, memory);
+        if (ruby_has_gc_per_ractor(vm->layout.version))
+            ruby_locate_ractor_gc(vm, memory, address_of(&live, ANCHOR_ruby_single_main_ractor));
     }
     /* A process that ended meanwhile has failed whichever checks were left. */
     if (!ruby_has_started(image, memory))
@@ -181,6 +200,8 @@ bool ruby_recheck(const struct ruby_vm *vm, const struct memory *memory, struct 
 void ruby_vm_shortcomings(const struct ruby_vm *vm, void (*report)(void *context, const char *text),
                           void *context)
 {
+    if (ruby_version_at_least(vm->layout.version, 4, 1))
+        report(context, "this rbpf has been tested only on a development version of Ruby 4.1");
     if (!vm->walker.thread.name)
         report(context, "thread names fail the self-check, and are left out");
     if (!vm->walker.gc.flags)

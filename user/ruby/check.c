@@ -14,6 +14,9 @@
 /* The process runs on meanwhile, so what it changes is read until it makes sense. */
 #define ATTEMPTS 20
 
+/* Each of the known classes has it. */
+#define KNOWN_METHOD "numerator"
+
 #define MAX_METHODS 1024
 #define ROOT_FRAMES 8
 
@@ -60,6 +63,28 @@ static bool class_names_fit(struct check *check)
     return qualifies_as(check, check->class, '#') && qualifies_as(check, singleton, '.');
 }
 
+/* In the 4.1 preview, a table's values are followed by its keys. */
+static struct id_table_item read_item(const struct ruby *ruby, const struct id_table *table,
+                                      size_t index)
+{
+    struct id_table_item item = {0};
+    if (ruby_id_tables_have_items(&ruby->vm->layout)) {
+        memory_read(ruby->memory, table->items + index * sizeof(item), &item, sizeof(item));
+        return item;
+    }
+    uint64_t keys = table->items + (size_t)table->capacity * sizeof(item.value);
+    item.value = memory_word(ruby->memory, table->items + index * sizeof(item.value));
+    memory_read(ruby->memory, keys + index * sizeof(item.serial), &item.serial,
+                sizeof(item.serial));
+    return item;
+}
+
+/* A release may have changed 4.1's symbol table, so there not just any name will do. */
+static bool is_method_name(const struct check *check, const char *name)
+{
+    return check->vm->walker.ids.size ? text_equal(name, KNOWN_METHOD) : name && *name;
+}
+
 /* A method entry must lead back to the class and to the name under which the class keeps it. */
 static bool method_entries_fit(const struct check *check)
 {
@@ -67,8 +92,7 @@ static bool method_entries_fit(const struct check *check)
     struct id_table table;
     memory_read(ruby->memory, ruby_class_methods(ruby, check->class), &table, sizeof(table));
     for (int32_t i = 0; i < table.capacity && i < MAX_METHODS; i++) {
-        struct id_table_item item;
-        memory_read(ruby->memory, table.items + (size_t)i * sizeof(item), &item, sizeof(item));
+        struct id_table_item item = read_item(ruby, &table, (size_t)i);
         if (!item.serial || !ruby_is_imemo(ruby, item.value, CRUBY_IMEMO_CME) ||
             ruby_member(ruby, item.value, MEMBER_CME_OWNER) != check->class)
             continue;
@@ -76,7 +100,7 @@ static bool method_entries_fit(const struct check *check)
             ruby_member(ruby, ruby_member(ruby, item.value, MEMBER_CME_DEF), MEMBER_DEF_NAME);
         AUTO_FREE char *name =
             ruby_id_serial(ruby, id) == item.serial ? ruby_id_name(ruby, id) : NULL;
-        if (name && *name)
+        if (is_method_name(check, name))
             return true;
     }
     return false;

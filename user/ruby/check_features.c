@@ -3,6 +3,7 @@
 #include "base/memory_cache.h"
 #include "cruby_tables.h"
 #include "ruby/objects.h"
+#include "ruby/private.h"
 #include "ruby/threads.h"
 
 /* The process runs on meanwhile, so what it changes is read until it makes sense. */
@@ -104,7 +105,7 @@ static bool labels_fit(const struct ruby *ruby, uint64_t thread)
 {
     uint64_t ec = ruby_member(ruby, thread, MEMBER_THREAD_EC);
     uint64_t locals = ruby_member(ruby, ec, MEMBER_EC_LOCALS);
-    return (!locals || locals_fit(ruby, locals)) &&
+    return ruby_id_tables_have_items(&ruby->vm->layout) && (!locals || locals_fit(ruby, locals)) &&
            is_nil_or(ruby, ruby_member(ruby, ec, MEMBER_EC_RECURSION), CRUBY_T_HASH) &&
            (!layout_has(&ruby->vm->layout, MEMBER_EC_STORAGE) ||
             is_nil_or(ruby, ruby_member(ruby, ec, MEMBER_EC_STORAGE), CRUBY_T_HASH));

@@ -75,6 +75,15 @@ static bool count_allocated(const struct ruby_vm *vm, const struct memory *memor
     walk_bind(memory);
     bool is_read = ruby_read_allocated(&vm->walker.gc, allocator, allocated);
     walk_bind(NULL);
+    /* Ruby 4.1 has more heaps than there are pools here, and only their sum is used. */
+    const struct vm_gc *gc = &vm->walker.gc;
+    for (uint64_t heap = GC_POOLS; heap < gc->allocated_count; heap++) {
+        uint64_t count;
+        is_read &= memory_read(memory, gc->allocated + heap * gc->allocated_stride, &count,
+                               sizeof(count)) &&
+                   count < GC_MAX_COUNT;
+        allocated->by_pool[GC_POOLS - 1] += count;
+    }
     return is_read && allocated_total(allocated) >= MIN_ALLOCATED;
 }
 

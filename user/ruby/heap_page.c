@@ -76,10 +76,20 @@ static bool lasting_object_fits(const struct ruby *ruby, const struct heap_forma
            (memory_word(ruby->memory, vm->gc.flags) & GC_MODE_MASK) == GC_MODE_MARKING;
 }
 
+bool ruby_heap_is_readable(const struct ruby_vm *vm, struct error *err)
+{
+    struct ruby_version version = vm->layout.version;
+    if (ruby_has_gc_per_ractor(version))
+        return fail(err, "this rbpf cannot read the heap of Ruby %u.%u", version.major,
+                    version.minor);
+    return vm->walker.gc.flags ||
+           fail(err, "its garbage collector is not Ruby's default one, or cannot be read");
+}
+
 bool ruby_find_heap_format(const struct ruby *ruby, struct heap_format *format, struct error *err)
 {
-    if (!ruby->vm->walker.gc.flags)
-        return fail(err, "its garbage collector is not Ruby's default one, or cannot be read");
+    if (!ruby_heap_is_readable(ruby->vm, err))
+        return false;
     format->page = heap_page_format(ruby->vm->layout.version);
     for (uint32_t tries = 0; tries < ATTEMPTS * HEAP_MAX_WORDS_BEFORE_START; tries++) {
         format->start_offset = (tries % HEAP_MAX_WORDS_BEFORE_START + 1) * sizeof(uint64_t);

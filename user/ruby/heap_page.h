@@ -14,6 +14,9 @@ struct heap_format {
     uint32_t start_offset; /* in a page's descriptor */
 };
 
+/* Fails if no search for its format can succeed. */
+bool ruby_heap_is_readable(const struct ruby_vm *vm, struct error *err);
+
 bool ruby_find_heap_format(const struct ruby *ruby, struct heap_format *format, struct error *err);
 
 struct heap_page {

@@ -77,8 +77,9 @@ static void place_ivars(struct filler *filler, struct vm *vm)
     vm->shape.count = part_offset_of(filler, MEMBER_SHAPE_NEXT_INDEX, NULL);
     vm->shape.parent = part_offset_of(filler, MEMBER_SHAPE_PARENT, NULL);
     vm->shape.type = part_offset_of(filler, MEMBER_SHAPE_TYPE, NULL);
-    vm->shape_count_mask =
-        layout_size(layout, MEMBER_SHAPE_NEXT_INDEX) == sizeof(uint16_t) ? UINT16_MAX : UINT32_MAX;
+    uint32_t count_size = layout_size(layout, MEMBER_SHAPE_NEXT_INDEX);
+    vm->shape_count_mask = count_size < sizeof(uint32_t) ? (1U << 8 * count_size) - 1 : UINT32_MAX;
+    vm->extended_flag = (uint32_t)constants[CONSTANT_EXTENDED_SHAPE_FLAG];
     vm->complex_type = (uint32_t)constants[CONSTANT_COMPLEX_SHAPE_TYPE];
     vm->complex_flag = (uint32_t)constants[CONSTANT_COMPLEX_SHAPE_FLAG];
     vm->shape_id_mask = vm->complex_flag ? SHAPE_INDEX_MASK : UINT32_MAX;
@@ -120,6 +121,10 @@ bool walker_offsets_from(const struct layout *layout, struct vm *vm, struct erro
     PLACE(frame, iseq, CFP_ISEQ);
     PLACE(frame, self, CFP_SELF);
     PLACE(frame, ep, CFP_EP);
+    PLACE(zjit, pc, ZJIT_FRAME_PC);
+    PLACE(zjit, iseq, ZJIT_FRAME_ISEQ);
+    PLACE(ids, chunks, SYMBOL_CHUNKS);
+    PLACE(ids, chunk_count, SYMBOL_CHUNK_COUNT);
     PLACE(iseq, body, ISEQ_BODY);
     PLACE(body, code, BODY_CODE);
     PLACE(body, lines, BODY_LINES);
@@ -147,6 +152,9 @@ bool walker_offsets_from(const struct layout *layout, struct vm *vm, struct erro
     PLACE(wait, scheduler, THREAD_SCHEDULER);
 #undef PLACE
     vm->locals.count = part_offset_of(&filler, MEMBER_BODY_LOCAL_COUNT, &vm->locals.size);
+    vm->zjit.jit_return = offset_of(&filler, MEMBER_CFP_JIT_RETURN, &vm->frame.size);
+    vm->ids.entry_size = (uint16_t)layout_size(layout, MEMBER_SYMBOL_ENTRY);
+    vm->ids.entry_name = offset_of(&filler, MEMBER_SYMBOL_ENTRY_NAME, NULL);
     place_classes(&filler, vm);
     place_ivars(&filler, vm);
     describe_waits(layout, vm);

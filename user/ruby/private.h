@@ -17,6 +17,19 @@ struct succ_block {
     uint64_t bits[SUCC_BLOCK_POSITIONS / 64];
 };
 
+/* id_table.c: whether a table is an array of `struct id_table_item`. */
+static inline bool ruby_id_tables_have_items(const struct layout *layout)
+{
+    return !ruby_version_at_least(layout->version, 4, 1) ||
+           layout_has(layout, MEMBER_ID_TABLE_ITEMS);
+}
+
+/* gc.c: rbpf does not know the pages of such a heap, and takes all else from the layout. */
+static inline bool ruby_has_gc_per_ractor(struct ruby_version version)
+{
+    return ruby_version_at_least(version, 4, 1);
+}
+
 /* gc.c: how far objspace's minor_gc_count, then major_gc_count, lies before GC.count. */
 static inline uint32_t gc_counts_distance(struct ruby_version version)
 {
