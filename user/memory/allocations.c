@@ -150,12 +150,12 @@ static void keep_seeking(struct allocations *allocations, struct member_process 
     uint64_t counted = allocated_total(&member->scaling.counted);
     member->counted_at_first = member->counted_at_first ?: counted;
     struct error err;
-    if (!ruby_names_vm(&member->process->names)->walker.gc.allocated)
-        fail(&err, "its garbage collector is not Ruby's default one, or cannot be read");
-    else if (counted - member->counted_at_first > MAX_OBJECTS_UNFOUND)
+    const struct ruby_vm *vm = ruby_names_vm(&member->process->names);
+    if (ruby_heap_is_readable(vm, &err)) {
+        if (vm->walker.gc.allocated && counted - member->counted_at_first <= MAX_OBJECTS_UNFOUND)
+            return;
         fail(&err, "its allocator fails the self-check");
-    else
-        return;
+    }
     give_up(allocations, member, &err);
 }
 
