@@ -17,6 +17,9 @@ inputs:
   mode:
     description: cpu or wall.
     default: cpu
+  sampler:
+    description: bpf, which takes sudo; or poll, for a container or runner without root or BPF.
+    default: bpf
   when:
     description: Count a thread only while it has this key set, so as to leave out booting.
     default: ""
@@ -59,6 +62,7 @@ runs:
         RBPF_THRESHOLD: ${{ inputs.threshold }}
         RBPF_MAX_TIME: ${{ inputs.max-time }}
         RBPF_MODE: ${{ inputs.mode }}
+        RBPF_SAMPLER: ${{ inputs.sampler }}
         RBPF_WHEN: ${{ inputs.when }}
         RBPF_BUDGET: ${{ inputs.budget }}
         RBPF_FAIL_ON_INCONCLUSIVE: ${{ inputs.fail-on-inconclusive }}

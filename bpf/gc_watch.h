@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ruby_sample.h"
-#include "walk/ruby_allocator.h"
+#include "walk/ruby_gc_watch.h"
 
 /* The object is sure to be in its slot until the next marking ends. */
 WALK_INLINE void send_last_object(struct gc_watch *watch, const struct record_header *header,
@@ -51,15 +51,6 @@ WALK_INLINE bool has_samples_at_risk(const struct gc_watch *watch, const struct 
            gc->major_runs != watch->major_runs;
 }
 
-/*
- * Ruby 3.1 and 3.2 add to GC.total_time only just after they have left the collector. If that clock
- * has been turned off instead, the next run ends the wait.
- */
-WALK_INLINE bool awaits_time(const struct gc_watch *watch, const struct gc_reading *gc)
-{
-    return watch->was_timed && gc->runs == watch->runs_sent && gc->time_ns == watch->time_sent;
-}
-
 /* At a tick of the current task. It returns its `runs_sent`, to be passed at the next. */
 WALK_FUNCTION __u64 watch_gc(walk_state cpu, __u32 pid, __u64 runs_sent)
 {
@@ -74,12 +65,7 @@ WALK_FUNCTION __u64 watch_gc(walk_state cpu, __u32 pid, __u64 runs_sent)
         return runs_sent;
     struct gc_watch *watch = &process->gc;
     record.header = (struct record_header){RECORD_GC, 0, pid, process->serial};
-    watch->gc_ticks += (__u64)is_running << timer_state.halvings;
-    if (gc_is_between_runs(&record.gc) && watch->runs_sent != record.gc.runs + 1 &&
-        !awaits_time(watch, &record.gc)) {
-        watch->runs_sent = record.gc.runs + 1;
-        watch->was_timed = record.gc.time_ns != watch->time_sent;
-        watch->time_sent = record.gc.time_ns;
+    if (gc_watch_tick(watch, &record.gc, timer_state.halvings)) {
         record.time = bpf_ktime_get_ns();
         record.gc_ticks = watch->gc_ticks;
         send(&record, sizeof(record), false);

@@ -26,7 +26,9 @@
     X(ALLOCATION_LOST,  "allocation_lost") \
     X(CLASS_UNKNOWN,    "class_unknown") \
     X(SURVIVAL_UNKNOWN, "survival_unknown") \
-    X(COMPACTED,        "compacted")
+    X(COMPACTED,        "compacted") \
+    X(STACK_CHANGING,   "stack_changing") \
+    X(UNSEEN,           "unseen")
 // clang-format on
 
 #define X(id, name) REASON_##id,

@@ -34,6 +34,8 @@ enum record_kind {
     RECORD_FAULT,
     RECORD_OBJECT,
     RECORD_ALLOCATED,
+
+    RECORD_POLLED, /* a `struct sample_record` with a weight of its own */
 };
 
 struct record_header {
@@ -171,6 +173,7 @@ struct sample_record {
         struct wait_facts wait; /* in a RECORD_BLOCKED */
         struct refill refill;   /* in a RECORD_REFILL */
         __u64 faults;           /* that a RECORD_FAULT stands for */
+        __u64 ticks;            /* and a RECORD_POLLED */
     };
     struct native_sample native; /* must be last: the record ends with its last kernel frame */
 };

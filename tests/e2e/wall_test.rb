@@ -2,41 +2,19 @@
 
 require_relative "../support/e2e"
 require_relative "../support/scripts"
+require_relative "../support/wait_mix"
 
 # `record -m wall`, against what the workloads measure of themselves.
 class WallTest < E2ETest
   include Scripts
+  include WaitMix
 
   RUBIES = Rubies.packaged + Rubies.from_source + Rubies.named("3.4-stripped", "debian-13") + [Rubies["4.0.6"].with_jit(:yjit)]
   WITH_RACTORS = Rubies.named("3.1", "3.2", "3.3", "3.4", "4.0.2", "4.0.6")
   WITH_M_N = Rubies.named("3.3", "3.4", "4.0.2", "4.0.6")
 
-  # The state of each phase of waits.rb when it is on a CPU, and when it is not.
-  PHASES = {
-    "compute" => %w[running running], "contend" => %w[running gvl_wait], "read_pipe" => %w[running io],
-    "nap" => %w[running sleep], "lock_mutex" => %w[running lock], "pop_queue" => %w[running lock],
-    "wait_on_monitor" => %w[running lock], "deflate" => %w[nogvl nogvl]
-  }.freeze
-
   each_ruby "a known mix comes out within three points", RUBIES do |ruby|
-    profile, phases = record_waits(ruby)
-    expected = Hash.new(0)
-    phases.each do |name, (wall, cpu, delay)|
-      busy, waiting = PHASES.fetch(name)
-      expected[busy] += cpu + delay
-      expected[waiting] += wall - cpu - delay
-    end
-
-    # How much of its work had to wait for a CPU is up to the machine, and has a test of its own.
-    found = states(profile) { |stack| stack.thread == "mixer" && stack.state != "cpu_wait" }
-    profile.where { |stack| stack.thread == "mixer" && stack.state == "cpu_wait" }.each do |stack|
-      found[stack.include?("Object#deflate") ? "nogvl" : "running"] += stack.weight_ns / 1e9
-    end
-    # Up to 3.2 a thread wakes while it is queued for the GVL, and may then wait for that and a CPU at once.
-    both = (found["gvl_wait"] - expected["gvl_wait"]).clamp(0, ruby.at_least?("3.3") ? 0 : phases["contend"].last)
-    expected["gvl_wait"] += both
-    expected["running"] -= both
-    assert_shares expected, found
+    assert_mix(ruby)
   end
 
   # An M:N thread has no clocks of its own, so each phase is told by its stack.
@@ -192,30 +170,6 @@ class WallTest < E2ETest
     profile = report
     measured(child).each { |name, seconds| assert_in_delta seconds, profile.seconds("Object##{name}"), 0.045, name }
     assert_operator profile.seconds("Object#rest") { |stack| stack.state == "io" }, :>, 1.0
-  end
-
-  # Checks that each thread's time adds up, and returns the profile and the phases' measurements.
-  def record_waits(ruby, **options)
-    command = need_ruby(ruby).command("--disable-gems", Paths.workload("waits.rb"), 0.2)
-    profile, child = record("-m", "wall", "-r", 499, "--no-native", "--", once_attached(command), **options)
-    rows = ->(kind) { child.stdout.scan(/^#{kind} (\w+) (.*)/).to_h.transform_values { |row| row.split.map(&:to_f) } }
-
-    assert_equal %w[mixer helper], rows.call("lived").keys
-    assert_empty PHASES.keys - rows.call("phase").keys - ["deflate"]
-    rows.call("lived").each do |name, (least, most)|
-      assert_includes (0.99 * least)..(1.01 * most), profile.seconds { |stack| stack.thread == name }, name
-    end
-    [profile, rows.call("phase")]
-  end
-
-  def states(profile, &)
-    profile.where(&).each_with_object(Hash.new(0)) { |stack, sums| sums[stack.state] += stack.weight_ns / 1e9 }
-  end
-
-  def assert_shares(expected, found, total: found.values.sum)
-    (expected.keys | found.keys).each do |key|
-      assert_in_delta expected[key] / expected.values.sum, found[key] / total, 0.03, "#{key}: #{found}, not #{expected}"
-    end
   end
 
   def assert_sleepers(profile)

@@ -13,10 +13,10 @@ static uint64_t read_clock(clockid_t clock)
     return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec - (uint64_t)offset;
 }
 
+/* The id that clock_getcpuclockid() gives, without its system call to check the pid. */
 static uint64_t read_process_clock(pid_t pid)
 {
-    clockid_t clock;
-    return clock_getcpuclockid(pid, &clock) == 0 ? read_clock(clock) : 0;
+    return read_clock((clockid_t)(~(unsigned)pid << 3 | 2));
 }
 
 static void sleep_for(uint64_t ns)

@@ -2,10 +2,13 @@
 #include <stdarg.h>
 #include <sys/utsname.h>
 
+#include "arch_machine.h"
 #include "base/text.h"
 #include "cmd/sampling.h"
 #include "proc/capabilities.h"
 #include "proc/sysctl.h"
+#include "proc/task_files.h"
+#include "sampler/breakpoints.h"
 #include "sampler/requirements.h"
 #include "symbols/kernel.h"
 
@@ -13,18 +16,20 @@
 #define AMPLE_SAMPLE_RATE 2000
 
 static const struct option_row option_table[] = {
-    HELP_TEXT("Usage: rbpf doctor [-p PID[,PID...]]\n"
+    HELP_TEXT("Usage: rbpf doctor [-p PID[,PID...]] [--sampler poll]\n"
               "\n"
               "Checks what profiling needs, and says how to mend what is missing. Run it the way\n"
               "you would run 'rbpf record'. The exit status is 1 if recording would fail.\n"
               "\n"),
     {'p', "pid", "PID[,PID...]", "also check that these processes can be profiled",
      CALLS(sampling_take_pids)},
+    OPTION_ROWS(sampler_option),
     OPTION_ROWS(btf_option),
     HELP_TEXT("\n"
               "Examples:\n"
               "  sudo rbpf doctor\n"
-              "  sudo rbpf doctor -p 4242\n"),
+              "  sudo rbpf doctor -p 4242\n"
+              "  rbpf doctor --sampler poll\n"),
     {0},
 };
 
@@ -54,6 +59,12 @@ __attribute__((format(printf, 4, 5))) static void find(struct checkup *checkup, 
     text_print(stdout, text);
     putchar('\n');
     checkup->failed |= health == HEALTH_FAILED;
+}
+
+static void describe_machine(struct checkup *checkup)
+{
+    find(checkup, HEALTH_OK, "machine", ARCH_NAME ", with pages of %ld KB",
+         sysconf(_SC_PAGESIZE) / 1024);
 }
 
 static void check_requirements(struct checkup *checkup)
@@ -112,6 +123,31 @@ static void check_sample_rate(struct checkup *checkup)
          ample ? "" : ", and faster timers are throttled. Raise it, or keep --rate well below");
 }
 
+static void check_breakpoints(struct checkup *checkup)
+{
+    struct error err;
+    uint64_t trap_ns;
+    if (breakpoints_probe(&trap_ns, &err))
+        find(checkup, HEALTH_OK, "allocations", "hardware breakpoints work");
+    else
+        find(checkup, HEALTH_LIMITED, "allocations", "-m alloc will fail: %s", err.message);
+}
+
+static void check_thread_clocks(struct checkup *checkup)
+{
+    struct task_files files = task_files_of(getpid(), getpid());
+    struct task_clock clock = {0};
+    if (!task_read_clock(&files, &clock))
+        find(checkup, HEALTH_FAILED, "thread clocks", "/proc has none. Mount it");
+    else if (clock.turns)
+        find(checkup, HEALTH_OK, "thread clocks", "to the nanosecond, from schedstat");
+    else
+        find(checkup, HEALTH_LIMITED, "thread clocks",
+             "only to %ld ms, and waiting for a CPU counts as running: /proc has no schedstat",
+             1000 / sysconf(_SC_CLK_TCK));
+    task_files_close(&files);
+}
+
 /* What the recorder also keeps as a note is a warning. */
 static void hear(void *context, const char *text)
 {
@@ -143,23 +179,49 @@ static struct recorder *try_to_sample(struct checkup *checkup, struct recorder_o
     struct utsname system = {0};
     uname(&system);
     options.rate = 1;
+    options.native &= !options.polls;
     options.tell = hear;
     options.context = checkup;
     struct recorder *recorder = recorder_create(&options, &checkup->profile, &err);
     find(checkup, recorder ? HEALTH_OK : HEALTH_FAILED, "kernel", "Linux %s: %s", system.release,
-         recorder ? "the programs load and the timers start" : err.message);
+         !recorder       ? err.message
+         : options.polls ? "polling starts"
+                         : "the programs load and the timers start");
     return recorder;
+}
+
+static struct recorder *check_bpf(struct checkup *checkup, const struct recorder_options *options)
+{
+    check_requirements(checkup);
+    struct recorder *recorder = checkup->failed ? NULL : try_to_sample(checkup, *options);
+    if (recorder)
+        check_breakpoints(checkup);
+    else
+        find(checkup, HEALTH_LIMITED, "poll sampler",
+             "it samples time without BPF. Check it with 'rbpf doctor --sampler poll'");
+    check_kernel_names(checkup);
+    check_sample_rate(checkup);
+    return recorder;
+}
+
+static struct recorder *check_polling(struct checkup *checkup,
+                                      const struct recorder_options *options)
+{
+    find(checkup, HEALTH_LIMITED, "poll sampler",
+         "cpu and wall modes only, without native frames or what each wait was for");
+    check_thread_clocks(checkup);
+    return checkup->failed ? NULL : try_to_sample(checkup, *options);
 }
 
 static int examine_host(const struct sampling *sampling)
 {
     struct checkup checkup = {.subject = "kernel"};
     profile_init(&checkup.profile);
-    check_requirements(&checkup);
-    struct recorder *recorder = checkup.failed ? NULL : try_to_sample(&checkup, sampling->recorder);
+    describe_machine(&checkup);
+    struct recorder *recorder = sampling->recorder.polls
+                                    ? check_polling(&checkup, &sampling->recorder)
+                                    : check_bpf(&checkup, &sampling->recorder);
     check_reach(&checkup);
-    check_kernel_names(&checkup);
-    check_sample_rate(&checkup);
     vec_for_each (pid, &sampling->pids)
         check_process(&checkup, recorder, *pid);
     recorder_destroy(recorder);

@@ -137,7 +137,7 @@ static void print_json(const struct listing *listing)
 static void print_row(const char *pid, const char *version, const char *jit, const char *container,
                       const char *layout, const char *title)
 {
-    AUTO_FREE char *row = xasprintf("%7s  %-7s  %-4s  %-12s  %-14s  %s", pid, version ?: "?",
+    AUTO_FREE char *row = xasprintf("%7s  %-7s  %-7s  %-12s  %-14s  %s", pid, version ?: "?",
                                     jit ?: "-", container ?: "-", layout ?: "-", title ?: "");
     text_print(stdout, row);
     putchar('\n');

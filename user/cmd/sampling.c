@@ -1,5 +1,6 @@
 #include "cmd/sampling.h"
 
+#include "base/text.h"
 #include "base/units.h"
 
 bool sampling_take_pids(void *settings, char *value, struct error *err)
@@ -30,6 +31,14 @@ static bool take_time_mode(void *settings, char *value, struct error *err)
     return !mode_is_of_memory(options->mode) ||
            fail(err, "--mode must be cpu or wall here. For %s, use 'rbpf record --mode %s'",
                 mode_subject(options->mode), value);
+}
+
+static bool take_sampler(void *settings, char *value, struct error *err)
+{
+    struct recorder_options *options = settings;
+    options->polls = text_equal(value, "poll");
+    return options->polls || text_equal(value, "bpf") ||
+           fail(err, "--sampler must be bpf or poll, not '%s'", value);
 }
 
 static bool take_rate(void *settings, char *value, struct error *err)
@@ -107,7 +116,16 @@ const struct option_row time_mode_option[] = {
     {0},
 };
 
+const struct option_row sampler_option[] = {
+    {0, "sampler", "bpf|poll",
+     "sample in the kernel (default), or by reading the\n"
+     "process, which takes no BPF, and no root for a COMMAND",
+     CALLS_ON(take_sampler, struct sampling, recorder)},
+    {0},
+};
+
 const struct option_row sampling_options[] = {
+    OPTION_ROWS(sampler_option),
     {'r', "rate", "HZ",
      "samples a second (99, or 999 for a COMMAND;\n"
      "of memory 50, or 200 for a COMMAND)",

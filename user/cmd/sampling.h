@@ -10,7 +10,8 @@
 extern const struct option_row target_options[]; /* includes --btf */
 extern const struct option_row mode_options[];
 extern const struct option_row time_mode_option[]; /* for a command that shows only time */
-extern const struct option_row sampling_options[];
+extern const struct option_row sampling_options[]; /* includes --sampler */
+extern const struct option_row sampler_option[];
 extern const struct option_row btf_option[];
 
 /* Takes the value of --pid, for a command with its own row for that. */

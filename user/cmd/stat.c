@@ -48,6 +48,7 @@ static const struct option_row options[] = {
     OPTION_GROUP(target_options, struct summary, sampling),
     {'d', "duration", "TIME", "stop after 30, 30s, 500ms or 5m; a COMMAND runs on",
      SETS_DURATION(struct summary, sampling.duration_ns)},
+    OPTION_GROUP(sampler_option, struct summary, sampling),
     {0, "mine", NULL, "also list the top lines of your own code",
      SETS_TRUE(struct summary, digest.with_lines)},
     {0, "idle", NULL, "also count threads that wait for work",
@@ -162,7 +163,8 @@ static void print_text(const struct summary *summary, FILE *out)
     const struct profile *profile = session_profile(summary->session);
     uint64_t own = summary->loader_ns + usage->bpf_ns;
     fprintf(out, "\n%14s  of CPU for rbpf%s at %u Hz, %.1f%% of a core; %s samples lost\n",
-            format_duration(own).text, usage->bpf_ns ? "" : "'s loader", profile->rate,
+            format_duration(own).text,
+            usage->bpf_ns || summary->sampling.recorder.polls ? "" : "'s loader", profile->rate,
             100.0 * (double)own / (double)summary->real_ns,
             format_count(profile->counters.lost).text);
 }
@@ -196,6 +198,7 @@ static void print_json(const struct summary *summary, FILE *out)
     json_number(&json, "voluntary_switches", usage->kernel.voluntary_switches);
     json_number(&json, "involuntary_switches", usage->kernel.involuntary_switches);
     json_open(&json, "rbpf", '{');
+    json_text(&json, "sampler", profile_sampler(profile));
     json_number(&json, "rate", profile->rate);
     json_number(&json, "loader_ns", summary->loader_ns);
     json_known(&json, "bpf_ns", usage->bpf_ns);

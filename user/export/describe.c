@@ -55,6 +55,8 @@ static void describe_times(description *lines, const struct profile *profile)
     if (profile->rate)
         say(lines, "%sat %u Hz", profile->duration_ns || profile->files > 1 ? " " : "",
             profile->rate);
+    if (text_equal(profile_sampler(profile), "poll"))
+        say(lines, " by polling");
     if (profile_fact(profile, FACT_LOWEST_RATE))
         say(lines, " (at times %s)", profile_fact(profile, FACT_LOWEST_RATE));
     say_time(lines, ", from ", profile->start_unix_ns);

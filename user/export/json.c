@@ -222,6 +222,7 @@ bool export_json(const struct report *report, FILE *out, struct error *err)
     json_open(&json, NULL, '{');
     json_number(&json, "version", JSON_VERSION);
     json_text(&json, "mode", mode_name(profile->mode));
+    json_text(&json, "sampler", profile_sampler(profile));
     json_known(&json, "rate", profile->rate);
     json_text(&json, "host", profile_fact(profile, "host"));
     json_known(&json, "start_unix_ns", (int64_t)profile->start_unix_ns);

@@ -40,6 +40,7 @@ static void put_side(struct json *json, const struct outcome *outcome, enum side
     }
     json_open(json, side_name(side), '{');
     json_text(json, "subject", outcome->subjects[side]);
+    json_text(json, "sampler", profile_sampler(&series->profile));
     json_number(json, "runs", series->runs.count);
     json_number(json, "samples", series->profile.counters.samples);
     json_number(json, "lost", series->profile.counters.lost);

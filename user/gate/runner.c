@@ -25,7 +25,7 @@ static char driver[] = "trap 'exit 1' INT TERM HUP\n"
 
 static bool create_session(struct runner *runner, struct error *err)
 {
-    runner->sampling.recorder.gauge = true;
+    runner->sampling.recorder.gauge = !runner->sampling.recorder.polls;
     runner->sampling.command_is_helper = true;
     if (!sampling_complete(&runner->sampling, runner->argv, err))
         return false;

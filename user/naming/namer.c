@@ -182,6 +182,11 @@ bool namer_name_frames(struct namer *namer, const struct code_map *map,
         namer_name_ruby_stack(namer, record, &whole);
     else if (!name_woven_stack(namer, map, record, &whole))
         return false;
+    if (record->failure == REASON_STACK_CHANGING && ruby_stacks_find(&namer->ruby_stacks, record)) {
+        uint32_t marker = profile_marker(namer->profile, MARKER_CHANGING, 0);
+        whole.stack = stacks_push(&namer->profile->stacks, whole.stack, marker);
+        whole.reasons |= REASON_BIT(REASON_STACK_CHANGING);
+    }
     if (!native_stacks_push_kernel(&namer->native_stacks, &record->native, &whole.stack))
         return false;
     *named = whole;

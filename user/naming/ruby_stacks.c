@@ -203,8 +203,10 @@ static unsigned unfold_marker(struct ruby_stacks *stacks, const struct sample_re
         stacks->wants_resend = true;
     }
     frames->count = 0;
-    vec_push(frames,
-             marker(stacks->profile, reason ? MARKER_UNKNOWN : MARKER_NO_RUBY, REASON_NONE));
+    const char *name = reason == REASON_STACK_CHANGING ? MARKER_CHANGING
+                       : reason                        ? MARKER_UNKNOWN
+                                                       : MARKER_NO_RUBY;
+    vec_push(frames, marker(stacks->profile, name, REASON_NONE));
     return reason ? REASON_BIT(reason) : 0;
 }
 

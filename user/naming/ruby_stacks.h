@@ -44,11 +44,17 @@ void ruby_stacks_forget(struct ruby_stacks *stacks);
 void ruby_stacks_take_segment(struct ruby_stacks *stacks, struct followed_process *process,
                               const struct segment_record *record, size_t size);
 
+/* A stack that was changing lacks only its innermost frames. */
+static inline bool sample_has_stack(const struct sample_record *record)
+{
+    return !record->failure || record->failure == REASON_STACK_CHANGING;
+}
+
 /* The last segment of a sample's stack, or NULL if it has none that is known. */
 static inline struct segment *ruby_stacks_find(const struct ruby_stacks *stacks,
                                                const struct sample_record *record)
 {
-    return record->failure ? NULL : map_get(&stacks->segments, record->ruby_stack);
+    return sample_has_stack(record) ? map_get(&stacks->segments, record->ruby_stack) : NULL;
 }
 
 /* The string of the file that made the innermost call of a method, or zero. */

@@ -57,7 +57,7 @@ void sample_sink_add_record(struct sample_sink *sink, const struct named_sample 
                             const struct sample_record *record)
 {
     if (record->header.kind != RECORD_FAULT) {
-        sample_sink_add(sink, named, record->time, 1, record->halvings);
+        sample_sink_add(sink, named, record->time, sample_ticks(record), record->halvings);
         return;
     }
     sample_sink_add_memory(sink, named, record->time, 1, MEMORY_BYTES,

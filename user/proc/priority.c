@@ -21,8 +21,11 @@ void raise_own_priority(void)
     /* From Linux 6.12 on, a task that asks for a shorter slice may preempt the running one. */
     struct scheduling wish = {.size = sizeof(wish), .nice = -20, .slice_ns = 500 * NS_PER_US};
     /* Whoever started us with `nice` meant it. */
-    if (getpriority(PRIO_PROCESS, 0) <= 0)
+    int nice = getpriority(PRIO_PROCESS, 0);
+    if (nice <= 0 && syscall(SYS_sched_setattr, 0, &wish, 0) != 0) {
+        wish.nice = nice; /* the slice takes no privilege */
         syscall(SYS_sched_setattr, 0, &wish, 0);
+    }
 
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0) {

@@ -241,7 +241,8 @@ void discovery_step(struct discovery *discovery)
     host->rest(table->sampler, !table->by_serial.count);
     if (discovery->saw_new_code || discovery->dropped)
         discovery->new_code_ns = table->now;
-    host->wake_on_exec(table->sampler, table->now - discovery->new_code_ns > POLL_FOR_NS / 2);
+    if (host->wake_on_exec)
+        host->wake_on_exec(table->sampler, table->now - discovery->new_code_ns > POLL_FOR_NS / 2);
     discovery->saw_new_code = false;
 }
 

@@ -354,6 +354,12 @@ const char *profile_fact(const struct profile *profile, const char *name)
     return fact ? fact->value : NULL;
 }
 
+/* Each recording names its kernel, and the oldest do not name their sampler. */
+const char *profile_sampler(const struct profile *profile)
+{
+    return profile_fact(profile, FACT_SAMPLER) ?: profile_fact(profile, "kernel") ? "bpf" : NULL;
+}
+
 void profile_note(struct profile *profile, const char *format, ...)
 {
     va_list args;

@@ -77,6 +77,7 @@ enum frame_flag {
 #define MARKER_NO_RUBY "[no Ruby frames]"
 #define MARKER_UNKNOWN "[unknown]"
 #define MARKER_ATTACHING "[attaching]"
+#define MARKER_CHANGING "[changing]"
 #define MARKER_UNATTRIBUTED "[unattributed]"
 
 /* Zero is "unknown" in every member but `kind`. */
@@ -321,6 +322,11 @@ const char *profile_fact(const struct profile *profile, const char *name);
 
 /* The fact that says how fast the CPUs were while they were sampled: a number, then its unit. */
 #define FACT_GAUGE "gauge"
+
+#define FACT_SAMPLER "sampler"
+
+/* "bpf" or "poll"; or NULL if another profiler made it. */
+const char *profile_sampler(const struct profile *profile);
 
 /* To which --max-overhead brought it. */
 #define FACT_LOWEST_RATE "lowest rate"

@@ -21,7 +21,7 @@ void ceiling_init(struct ceiling *ceiling, struct process_table *processes, doub
     if (!percent || !timers)
         return;
     ceiling->processes = processes;
-    ceiling->interrupt_ns = timers->interrupt_ns();
+    ceiling->interrupt_ns = timers->interrupt_ns ? timers->interrupt_ns() : 0;
     ceiling->overhead = (struct overhead){percent / 100, timer_rate, .last = read_cost(ceiling)};
 }
 

@@ -7,6 +7,7 @@
 #include "memory/allocations.h"
 #include "memory/series.h"
 #include "naming/pending.h"
+#include "poll/sampler.h"
 #include "proc/priority.h"
 #include "process/attach.h"
 #include "process/description.h"
@@ -137,9 +138,10 @@ static void take_sample(struct recorder *recorder, struct followed_process *proc
                         const struct sample_record *record, size_t size)
 {
     bool is_counted = !record->is_excluded && recorder->options.mode != MODE_ALLOC;
+    uint64_t ticks = is_counted ? sample_ticks(record) : 0;
     if (process->state != PROCESS_RUBY) {
-        recorder->timer_samples += is_counted;
-        sample_sink_lose(&recorder->sink, REASON_UNKNOWN_PROCESS, is_counted);
+        recorder->timer_samples += ticks;
+        sample_sink_lose(&recorder->sink, REASON_UNKNOWN_PROCESS, ticks);
         return;
     }
     memory_series_take_sample(&recorder->series, process->serial);
@@ -150,7 +152,7 @@ static void take_sample(struct recorder *recorder, struct followed_process *proc
         namer_name(recorder->namer, process, map, record, sample_values(record), &named);
     bool is_accounted =
         recorder->wall && wall_take_sample(recorder->wall, record, named, !is_named);
-    recorder->timer_samples += !is_accounted && is_counted;
+    recorder->timer_samples += is_accounted ? 0 : ticks;
     if (!is_named)
         pending_samples_add(&recorder->pending, process, map, record, size, &named);
     else if (!is_accounted)
@@ -171,6 +173,7 @@ static void take_record(void *context, const struct record_header *record, size_
     switch ((enum record_kind)record->kind) {
     case RECORD_SAMPLE:
     case RECORD_FAULT:
+    case RECORD_POLLED:
         apply_mappings_until(recorder, sample->time);
         if (sample->failure == REASON_ATTACHING)
             examiner_take_sample(process_table_find(&recorder->processes, record), sample);
@@ -270,6 +273,12 @@ static void begin_profile(struct recorder *recorder)
     struct utsname system;
     if (recorder->options.labels.when)
         profile_set_fact(profile, "when", recorder->options.labels.when);
+    profile_set_fact(profile, FACT_SAMPLER, recorder->sampler->ops->name);
+    if (recorder->options.polls && recorder->options.native)
+        profile_note(profile, "the poll sampler records no native or kernel frames");
+    if (recorder->options.polls && profile->mode == MODE_WALL)
+        profile_note(profile, "the poll sampler counts only long waits, and cannot tell what they "
+                              "were for. The time of all waits is there");
     if (uname(&system) == 0) {
         profile_set_fact(profile, "host", system.nodename);
         profile_set_fact(profile, "kernel", system.release);
@@ -306,7 +315,7 @@ static bool start(struct recorder *recorder, struct error *err)
         .gauge = options->gauge,
         .thread_timers =
             options->attaches && options->mode != MODE_WALL && options->mode != MODE_FAULTS,
-        .native = options->native,
+        .native = options->native && !options->polls,
         .wall = options->mode == MODE_WALL,
         .whole_host = options->whole_host,
     };
@@ -314,7 +323,7 @@ static bool start(struct recorder *recorder, struct error *err)
                        options->btf_path, err) ||
         !sampler_open(sampler, &sampling, err))
         return false;
-    recorder->spaces = options->native ? address_spaces_create(sampler) : NULL;
+    recorder->spaces = sampling.native ? address_spaces_create(sampler) : NULL;
     recorder->namer = namer_create(recorder->profile, recorder->rules, recorder->spaces);
     recorder->pending.namer = recorder->namer;
     recorder->pending.code = recorder->spaces ? address_spaces_code(recorder->spaces) : NULL;
@@ -338,7 +347,9 @@ struct recorder *recorder_create(const struct recorder_options *options, struct 
                                  struct error *err)
 {
     struct recorder *recorder = xmalloc(sizeof(*recorder));
-    struct sampler *sampler = options->sampler ? options->sampler : bpf_sampler_create();
+    struct sampler *sampler = options->sampler ? options->sampler
+                              : options->polls ? poll_sampler_create(&recorder->processes)
+                                               : bpf_sampler_create();
     *recorder = (struct recorder){
         .options = *options,
         .profile = profile,
@@ -394,6 +405,8 @@ static void take_turn(struct recorder *recorder, uint64_t timeout_ns, const sigs
         allocations_after_wait(recorder->allocations);
 
     uint64_t now = recorder->processes.now = monotonic_ns();
+    if (recorder->wall && recorder->sampler->ops->poll && wall_is_due(recorder->wall))
+        recorder->sampler->ops->poll(recorder->sampler);
     sampler_drain(recorder->sampler, &recorder->listener);
     if (recorder->wall)
         wall_step(recorder->wall);
@@ -460,7 +473,7 @@ static void maintain(struct recorder *recorder)
     memory_series_read(&recorder->series);
     if (recorder->spaces)
         address_spaces_free_unused(recorder->spaces);
-    if (recorder->sampler->ops->timers)
+    if (recorder->sampler->ops->timers && recorder->sampler->ops->timers->review)
         review_timers(recorder, &counters);
     if (namer_wants_resend(recorder->namer) || recorder->processes.wants_resend)
         try_to_release(recorder, false);
@@ -590,7 +603,8 @@ void recorder_finish(struct recorder *recorder)
     update_totals(recorder, &last);
     if (recorder->meters.total) {
         recorder->meters.total->threads = recorder->wall ? wall_thread_count(recorder->wall) : 0;
-        recorder->meters.total->bpf_ns = timers ? timers->run_time_ns(sampler) : 0;
+        recorder->meters.total->bpf_ns =
+            timers && timers->run_time_ns ? timers->run_time_ns(sampler) : 0;
     }
 }
 

@@ -30,7 +30,8 @@ struct recorder_options {
     const char *btf_path; /* or NULL */
     struct label_options labels;
 
-    struct sampler *sampler; /* a new one, which the recorder takes over; or NULL for BPF */
+    bool polls;              /* with the poll sampler, in place of BPF */
+    struct sampler *sampler; /* a new one, which the recorder takes over; or NULL for those */
     struct usage *usage;     /* or NULL; all zeroes until recorder_finish() has filled it */
 
     /* Hears what the user should know at once: which Ruby was found, and what went wrong. */

@@ -1,6 +1,7 @@
 #include "ruby/observer.h"
 
 #include "base/memory_cache.h"
+#include "ruby/moving_stack.h"
 #include "ruby/objects.h"
 #include "walk/ruby_stack.h"
 #include "walk/ruby_values.h"
@@ -12,6 +13,8 @@ struct ruby_observer {
     struct table_search search;
     struct value_list values;
     struct ruby_observer_options options;
+    struct stack_reader *reader; /* or NULL, unless stacks move */
+    struct memory_cache cache;
     uint64_t stamped_at;
     struct id_slot segments[SEGMENT_SLOTS]; /* one in BPF's table may still be in the ring buffer */
 };
@@ -68,12 +71,20 @@ struct ruby_observer *ruby_observer_create(const struct ruby_observer_options *o
     observer->options = *options;
     static const struct context_rules none;
     observer->options.rules = options->rules ?: &none;
+    observer->reader = options->stacks_move ? stack_reader_create() : NULL;
     return observer;
 }
 
 void ruby_observer_destroy(struct ruby_observer *observer)
 {
+    if (observer)
+        stack_reader_destroy(observer->reader);
     free(observer);
+}
+
+bool ruby_observer_requires_label(const struct ruby_observer *observer)
+{
+    return observer->options.rules->required;
 }
 
 static void copy_name(const struct ruby *ruby, const struct ruby_thread *thread,
@@ -85,13 +96,21 @@ static void copy_name(const struct ruby *ruby, const struct ruby_thread *thread,
         memcpy(sample->thread_name, name, sample->thread_name_length);
 }
 
-static bool walk_stack(struct ruby_observer *observer, uint64_t ec, struct sample_record *sample)
+static bool find_stack(struct ruby_observer *observer, const struct stack_source *source,
+                       struct stack_reading *reading)
+{
+    *reading = (struct stack_reading){.memory = source->cached};
+    return observer->reader ? stack_reader_read(observer->reader, source, reading)
+                            : stack_source_bounds(source, source->cached, &reading->stack);
+}
+
+static enum reason_id walk_stack(struct ruby_observer *observer, const struct stack_source *source,
+                                 struct stack_reading *reading, struct sample_record *sample)
 {
     struct ruby_walk *walk = &observer->walk;
-    if (!ruby_load(&walk->reader, ec, walk->reader.vm.ec.size))
-        return false;
-    struct vm_stack stack = ruby_vm_stack(&walk->reader);
-    ruby_drop_ended_stack(&walk->reader.vm, sample->thread, &stack);
+    if (!find_stack(observer, source, reading))
+        return REASON_STACK_UNREADABLE;
+    walk_bind(reading->memory);
     /* The threads of a process are seen one after another, within a tick. */
     if (walk->seed != sample->header.serial || observer->stamped_at != sample->time) {
         walk->seed = sample->header.serial;
@@ -100,33 +119,43 @@ static bool walk_stack(struct ruby_observer *observer, uint64_t ec, struct sampl
                        &walk->stamps);
     }
     walk->segment.header = sample->header;
-    if (!ruby_walk_stack(observer, walk, &stack, stack_root_id(&sample->header)))
-        return false;
+    walk->segment.header.kind = RECORD_RUBY_SEGMENT;
+    if (!ruby_walk_stack(observer, walk, &reading->stack, stack_root_id(&sample->header)))
+        return REASON_STACK_UNREADABLE;
     sample->ruby_stack = walk->segment.parent;
     sample->gc_stamp = (uint32_t)walk->stamps.young;
     ruby_read_marker_values(observer);
-    return true;
+    return reading->is_cut ? REASON_STACK_CHANGING : REASON_NONE;
 }
 
-const void *ruby_observe(struct ruby_observer *observer, const struct ruby *ruby,
-                         const struct ruby_thread *thread, struct sample_record *sample)
+struct observation ruby_observe(struct ruby_observer *observer, const struct ruby *ruby,
+                                const struct ruby_thread *thread, struct sample_record *sample)
 {
-    struct memory_cache cache;
-    memory_cache_init(&cache, ruby->memory);
-    walk_bind(&cache.memory);
+    memory_cache_init(&observer->cache, ruby->memory);
+    const struct memory *cached = &observer->cache.memory;
+    walk_bind(cached);
     current = observer;
     observer->walk.reader.vm = ruby->vm->walker;
+    observer->walk.met_new_method = false;
 
+    struct stack_reading reading = {0};
     sample->thread = thread->address;
     sample->thread_proc = thread->proc;
     sample->fiber = thread->ec;
     sample->is_excluded = !ruby_read_fiber_values(observer, thread->ec, sample->header.serial);
     if (!sample->is_excluded) {
-        sample->failure =
-            walk_stack(observer, thread->ec, sample) ? REASON_NONE : REASON_STACK_UNREADABLE;
-        copy_name(&(struct ruby){ruby->vm, &cache.memory}, thread, sample);
+        struct stack_source source = {*ruby,
+                                      cached,
+                                      (pid_t)(sample->tid ?: sample->header.pid),
+                                      sample->header.serial,
+                                      thread->address,
+                                      thread->ec,
+                                      thread->is_stopped};
+        sample->failure = walk_stack(observer, &source, &reading, sample);
+        copy_name(&(struct ruby){ruby->vm, cached}, thread, sample);
     }
-    walk_bind(NULL); /* the cache ends here */
+    walk_bind(NULL);
     sample->values_size = observer->values.size;
-    return observer->values.bytes;
+    return (struct observation){observer->values.bytes, cached, observer->walk.met_new_method,
+                                reading.has_moved};
 }

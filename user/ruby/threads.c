@@ -4,12 +4,15 @@
 #include "base/memory_cache.h"
 #include "cruby.h"
 #include "hash.h"
+#include "proc/ranges.h"
 #include "ruby/method.h"
 #include "ruby/objects.h"
 #include "ruby/private.h"
 
 /* enum thread_sched_waiting_flag: to read, or to write. */
 #define WAITING_FOR_IO (0x02 | 0x08)
+
+#define MAX_THREAD_COPY 1024
 
 static uint32_t offset_of(const struct ruby *ruby, enum member_id id)
 {
@@ -124,11 +127,39 @@ size_t ruby_count_gvl_waiters(const struct ruby *ruby)
     return count;
 }
 
-bool ruby_read_thread(const struct ruby *live, uint64_t address, struct ruby_thread *thread)
+/* The start of a thread's struct, from one moment. */
+struct thread_copy {
+    const struct memory *rest;
+    uint64_t address;
+    size_t size;
+    uint8_t bytes[MAX_THREAD_COPY];
+};
+
+static bool read_thread_copy(void *context, uint64_t address, void *into, size_t size)
 {
-    struct memory_cache cache;
-    memory_cache_init(&cache, live->memory);
-    const struct ruby ruby = {live->vm, &cache.memory};
+    const struct thread_copy *copy = context;
+    uint64_t offset = address - copy->address;
+    if (offset > copy->size || size > copy->size - offset)
+        return memory_read(copy->rest, address, into, size);
+    memcpy(into, copy->bytes + offset, size);
+    return true;
+}
+
+static size_t size_of_thread_copy(const struct layout *layout)
+{
+    size_t size = 0;
+    for (size_t id = MEMBER_THREAD_SELF; id <= MEMBER_THREAD_SCHEDULER; id++) {
+        size_t end = layout_offset(layout, id) + layout_size(layout, id);
+        size = layout_has(layout, id) && end > size && end <= MAX_THREAD_COPY ? end : size;
+    }
+    return size;
+}
+
+static void parse_thread(const struct ruby_vm *vm, struct thread_copy *copy,
+                         struct ruby_thread *thread)
+{
+    const struct ruby ruby = {vm, &(struct memory){read_thread_copy, copy}};
+    uint64_t address = copy->address;
     uint64_t node = address + offset_of(&ruby, MEMBER_THREAD_GVL_NODE);
     uint64_t next = memory_word(ruby.memory, node);
     uint64_t status = ruby_member(&ruby, address, MEMBER_THREAD_STATUS);
@@ -153,8 +184,31 @@ bool ruby_read_thread(const struct ruby *live, uint64_t address, struct ruby_thr
     };
     if (thread->is_queued)
         thread->ahead = waiter_before(&ruby, thread->holder, node);
-    /* Its status may say that it has: the main thread's does while it waits for the others to end.
-     */
+}
+
+void ruby_read_threads(const struct ruby *ruby, pid_t tid, const uint64_t *addresses, size_t count,
+                       struct ruby_thread *threads)
+{
+    struct thread_copy copies[MAX_RANGES];
+    struct range ranges[MAX_RANGES] = {0};
+    size_t size = size_of_thread_copy(&ruby->vm->layout);
+    for (size_t i = 0; i < count; i++)
+        ranges[i] = (struct range){addresses[i], copies[i].bytes, size};
+    bool are_read = tid && proc_read_ranges(tid, ruby->memory, ranges, count);
+    for (size_t i = 0; i < count; i++) {
+        copies[i].rest = ruby->memory;
+        copies[i].address = addresses[i];
+        copies[i].size = size;
+        if (!are_read)
+            memory_read(ruby->memory, addresses[i], copies[i].bytes, size);
+        parse_thread(ruby->vm, &copies[i], &threads[i]);
+    }
+}
+
+/* Its status may say that it has ended: the main thread's does while it waits for the others. */
+bool ruby_read_thread(const struct ruby *ruby, uint64_t address, struct ruby_thread *thread)
+{
+    ruby_read_threads(ruby, 0, &address, 1, thread);
     return thread->ec;
 }
 

@@ -71,6 +71,10 @@ struct ruby_thread {
 /* False if it has ended. */
 bool ruby_read_thread(const struct ruby *ruby, uint64_t address, struct ruby_thread *thread);
 
+/* Reads several with proc_read_ranges(), and so at most MAX_RANGES. One that ended has no `ec`. */
+void ruby_read_threads(const struct ruby *ruby, pid_t tid, const uint64_t *addresses, size_t count,
+                       struct ruby_thread *threads);
+
 /* The id of its native thread, or zero if that is not among the process's `tasks`. */
 pid_t ruby_thread_tid(const struct ruby *ruby, const struct ruby_thread *thread,
                       struct proc_tasks *tasks);

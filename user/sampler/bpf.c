@@ -120,10 +120,19 @@ static void configure(struct bpf_sampler *sampler, uint32_t pid_namespace)
     bpf_map__set_autocreate(bpf->maps.pool_extensions, bpf->rodata->config.extends_pool);
 }
 
+static bool suggest_polling(const struct bpf_sampler *sampler, struct error *err)
+{
+    const struct sampler_options *options = &sampler->options;
+    return options->sampled == SAMPLED_TIME && !options->allocations &&
+           fail_advise(err, "Or use --sampler poll, which needs no BPF");
+}
+
 static bool load(struct bpf_sampler *sampler, struct error *err)
 {
     uint32_t pid_namespace;
-    if (!sampler_requirements_met(err) || !proc_own_namespace(&pid_namespace, err))
+    if (!sampler_requirements_met(err))
+        return suggest_polling(sampler, err);
+    if (!proc_own_namespace(&pid_namespace, err))
         return false;
     sampler_raise_memory_limit();
     bool debug = getenv("RBPF_DEBUG");
@@ -138,7 +147,7 @@ static bool load(struct bpf_sampler *sampler, struct error *err)
         return true;
     }
     fail_errno(err, "the kernel refused the BPF programs");
-    return sampler_explain_refusal(err);
+    return sampler_explain_refusal(err) || suggest_polling(sampler, err);
 }
 
 static bool open_ring(struct bpf_sampler *sampler, struct error *err)
@@ -210,7 +219,9 @@ static bool start(struct sampler *base, struct error *err)
     struct timer_programs programs = {bpf_program__fd(sampler->bpf->progs.on_timer),
                                       bpf_program__fd(sampler->bpf->progs.on_fault)};
     return timers_start(&sampler->timers, &sampler->options, &sampler->bpf->bss->timer_state,
-                        programs, sampler->epoll, err);
+                        programs, sampler->epoll, err) ||
+           ((err->code == EACCES || err->code == EPERM || err->code == ENOSYS) &&
+            suggest_polling(sampler, err));
 }
 
 static void stop(struct sampler *base)

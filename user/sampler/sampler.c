@@ -12,6 +12,10 @@ bool sampler_open(struct sampler *sampler, const struct sampler_options *options
     if ((options->allocations && !ops->allocations) ||
         (options->sampled == SAMPLED_FAULTS && !ops->has_faults))
         return fail(err, "the %s sampler samples only time. Use --mode cpu", ops->name);
+    if (options->gauge && ops->poll)
+        return fail(
+            err, "the %s sampler cannot measure the speed of the target's CPU. Leave out --gauge",
+            ops->name);
     return ops->open(sampler, options, err);
 }
 
@@ -48,7 +52,7 @@ static void filter_record(void *context, const struct record_header *record, siz
     bool has_ids = record->kind == RECORD_SAMPLE || record->kind == RECORD_RUBY_SEGMENT ||
                    record->kind == RECORD_NATIVE_STACK || record->kind == RECORD_BLOCKED ||
                    record->kind == RECORD_PEER || record->kind == RECORD_REFILL ||
-                   record->kind == RECORD_FAULT;
+                   record->kind == RECORD_FAULT || record->kind == RECORD_POLLED;
     if (has_ids ? record->generation == sampler->generation : sampler->deferred.count)
         record_queue_push(&sampler->deferred, record, size);
     else

@@ -57,7 +57,7 @@ struct sampler_program {
 
 typedef VEC(struct sampler_program) sampler_programs;
 
-/* Timers in the kernel, which take samples whatever the loader does. */
+/* What makes the ticks. Timers that are not the kernel's have no `review` and no costs there. */
 struct sampler_timer_ops {
     bool (*start)(struct sampler *, struct error *);
     void (*stop)(struct sampler *);
@@ -90,8 +90,8 @@ struct sampler_native_ops {
 
 /* What the loader shares with the sampler in wall mode. It lasts as long as the sampler. */
 struct sampler_task_tables {
-    uint8_t *tasks; /* these two are described in task_states.h */
-    uint64_t *watch;
+    uint8_t *tasks;  /* these two are described in task_states.h */
+    uint64_t *watch; /* NULL if the tasks are polled: they may then change while a byte does not */
     struct id_slot *methods;
     uint32_t method_slot_mask;
 };
@@ -101,7 +101,7 @@ struct sampler_host_ops {
     /* While there is nothing to sample, the timers can rest. Mapping events still come. */
     void (*rest)(struct sampler *, bool resting);
 
-    /* Whether the next exec on the host should end the wait, with a RECORD_ANY_EXEC. */
+    /* Whether the next exec on the host should end the wait, with a RECORD_ANY_EXEC. Or NULL. */
     void (*wake_on_exec)(struct sampler *, bool wanted);
 };
 
@@ -162,6 +162,7 @@ struct sampler_ops {
     struct sampler_counters (*counters)(const struct sampler *, uint32_t set);
 
     /* Each is NULL in a back end that lacks the feature. */
+    void (*poll)(struct sampler *); /* takes a tick now; in wall mode, it waits to be told to */
     const struct sampler_timer_ops *timers;
     const struct sampler_native_ops *native;
     struct sampler_task_tables (*task_tables)(struct sampler *);

@@ -32,7 +32,7 @@ void idle_sleep_consider(struct idle_sleep *sleep, const struct map *tables, boo
 {
     sleep->idle_inspections = was_idle ? sleep->idle_inspections + 1 : 0;
     sleep->is_on = false;
-    if (sleep->idle_inspections < IDLE_INSPECTIONS)
+    if (sleep->idle_inspections < IDLE_INSPECTIONS || !sleep->shared->watch)
         return;
     sleep->is_on =
         __atomic_exchange_n(sleep->shared->watch, WATCH_ARMED, __ATOMIC_SEQ_CST) == WATCH_ARMED;

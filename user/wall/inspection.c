@@ -65,7 +65,7 @@ static struct named_sample sample_thread(const struct inspection *inspection,
         .tid = thread->tid,
     };
     const void *values =
-        ruby_observe(inspection->inspector->observer, &inspection->ruby, view, &record);
+        ruby_observe(inspection->inspector->observer, &inspection->ruby, view, &record).values;
     struct named_sample named;
     namer_name(inspection->inspector->namer, process, NULL, &record, values, &named);
     named.state = state_of(inspection, thread, view, task, named.stack);

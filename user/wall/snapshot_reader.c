@@ -98,7 +98,7 @@ bool snapshot_read_stack(struct snapshot_reader *reader, const struct ruby_threa
 {
     record->time = monotonic_ns();
     record->header.serial = reader->process->serial;
-    const void *values = ruby_observe(reader->observer, &reader->ruby, view, record);
+    const void *values = ruby_observe(reader->observer, &reader->ruby, view, record).values;
     struct sample_context context =
         context_namer_name(&reader->contexts, record, values, (struct fork_origin){0});
     stack->work = context.work;

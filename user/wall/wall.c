@@ -39,6 +39,7 @@ struct wall *wall_create(struct sampler *sampler, struct process_table *processe
         .rules = rules,
         .methods = wall->shared.methods,
         .method_slot_mask = wall->shared.method_slot_mask,
+        .stacks_move = !wall->shared.watch,
         .segment = take_segment,
         .context = wall,
     };
@@ -123,7 +124,8 @@ static struct wall_thread *thread_of(struct thread_table *table, const struct sa
  */
 static bool is_of_new_thread(const struct thread_table *table, const struct sample_record *record)
 {
-    return record->time > table->listed_ns && !record->failure && !sample_is_frameless(record);
+    return record->time > table->listed_ns && sample_has_stack(record) &&
+           !sample_is_frameless(record);
 }
 
 /* It may have been on its CPU since before the scheduler's hooks were. */
@@ -219,6 +221,12 @@ static void close_refused(struct wall *wall)
     vec_for_each (process, &refused)
         wall_end_process(wall, *process, wall->processes->now);
     vec_deinit(&refused);
+}
+
+bool wall_is_due(const struct wall *wall)
+{
+    return wall->tables.count &&
+           tick_at(&wall->ticks, wall->processes->now) > wall->ticks.inspected;
 }
 
 void wall_step(struct wall *wall)

@@ -34,6 +34,9 @@ bool wall_take_sample(struct wall *wall, const struct sample_record *record,
 /* Takes any of the records that tell of waits. */
 void wall_take_record(struct wall *wall, const struct record_header *record);
 
+/* Whether a tick has passed, and there are threads for the next step to inspect. */
+bool wall_is_due(const struct wall *wall);
+
 /* Inspects the threads, if a tick has passed. The timers' samples must have been taken in. */
 void wall_step(struct wall *wall);
 
