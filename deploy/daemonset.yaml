@@ -1,5 +1,6 @@
 # Runs rbpf agent on every x86-64 node. Replace the image, which needs rbpf, its libraries, libcurl
-# and CA certificates, and the store's URL. The namespace must allow privileged pods.
+# and CA certificates, and the store's URL. The namespace must allow privileged pods. With an image
+# for arm64 too, remove kubernetes.io/arch.
 #
 #   kubectl create secret generic rbpf-push --from-file=auth
 apiVersion: apps/v1
