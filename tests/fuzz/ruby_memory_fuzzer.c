@@ -120,16 +120,17 @@ static void drop_segment(void *context, const struct segment_record *record, siz
 }
 
 /* Returns how many rules found a value. */
-static size_t name_values(const struct ruby *ruby, const struct ruby_thread *thread)
+static size_t name_values(const struct ruby *ruby, const struct ruby_thread *thread, bool polls)
 {
     struct id_slot methods[METHOD_SLOTS] = {0};
     struct ruby_observer *observer =
         ruby_observer_create(&(struct ruby_observer_options){.rules = &target.rules->rules,
                                                              .methods = methods,
                                                              .method_slot_mask = METHOD_SLOTS - 1,
+                                                             .stacks_move = polls,
                                                              .segment = drop_segment});
     struct sample_record record = {.header = {.serial = 1}};
-    const uint8_t *values = ruby_observe(observer, ruby, thread, &record);
+    const uint8_t *values = ruby_observe(observer, ruby, thread, &record).values;
     struct findings findings = {target.rules, values, .end = values + record.values_size};
     size_t found = 0;
     for (struct finding finding; findings_next(&findings, &finding);) {
@@ -167,7 +168,8 @@ static size_t read_everything(void)
             ruby_state_of_sleeper(&ruby, &thread, &gvl, "Kernel#sleep");
             free(ruby_thread_birthplace(&ruby, thread.proc));
             named += name_stack(&ruby, thread.ec);
-            target.values += name_values(&ruby, &thread);
+            target.values += name_values(&ruby, &thread, false);
+            name_values(&ruby, &thread, true);
         }
     }
     vec_deinit(&holders);
