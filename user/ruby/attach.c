@@ -59,13 +59,14 @@ static void locate_gc(struct ruby_vm *vm, const struct anchors *anchors)
     const struct memory *memory = anchors->memory;
     if (!code_trace(memory, address_of(anchors, ANCHOR_rb_during_gc), 3, &running) ||
         !code_trace(memory, address_of(anchors, ANCHOR_rb_gc_count), 3, &count) ||
-        running.shift != GC_RUNNING_BIT ||
+        running.shift % 32 != GC_RUNNING_BIT ||
         trail_address(memory, &running, 1) != trail_address(memory, &count, 1) ||
         trail_address(memory, &count, 1) - vm->address >= LAYOUT_MAX_STRUCT)
         return;
     uint32_t distance = gc_counts_distance(vm->layout.version);
     vm->walker.gc = (struct vm_gc){
-        .flags = trail_address(memory, &running, 0),
+        /* gcc for arm64 may load the flags as the upper half of a word. */
+        .flags = trail_address(memory, &running, 0) + running.shift / 32 * sizeof(uint32_t),
         .counts = trail_address(memory, &count, 0) - distance,
         .total = distance,
         .compacting_flag = gc_compacting_flag(vm->layout.version),

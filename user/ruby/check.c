@@ -1,5 +1,6 @@
 #include "ruby/check.h"
 
+#include "arch_tls.h"
 #include "base/memory_cache.h"
 #include "base/text.h"
 #include "ruby/classes.h"
@@ -128,15 +129,26 @@ static bool main_thread_fits(struct check *check)
     return thread && ruby_member(&check->ruby, ec, MEMBER_EC_THREAD) == thread;
 }
 
-/* Up to 2.7, threads are found along their ring, by their pthread_t: a pointer to itself. */
+static bool is_in_ring(const struct memory *memory, uint64_t node)
+{
+    uint64_t next = memory_word(memory, node);
+    return next != node && memory_word(memory, next + sizeof(uint64_t)) == node;
+}
+
+/* A struct pthread begins with a pointer to itself, except in glibc on arm64. */
+static bool is_pthread(const struct memory *memory, uint64_t pthread)
+{
+    return pthread && (memory_word(memory, pthread) == pthread ||
+                       is_in_ring(memory, pthread + PTHREAD_NODE_GLIBC));
+}
+
+/* Up to 2.7, threads are found along their ring, by their pthread_t. */
 static bool thread_ring_fits(const struct check *check)
 {
     const struct ruby *ruby = &check->ruby;
-    uint64_t pthread = ruby_member(ruby, main_thread(check), MEMBER_THREAD_PTHREAD);
     uint64_t node = main_thread(check) + layout_offset(&check->vm->layout, MEMBER_THREAD_NODE);
-    uint64_t next = memory_word(ruby->memory, node);
-    return pthread && memory_word(ruby->memory, pthread) == pthread && next != node &&
-           memory_word(ruby->memory, next + sizeof(uint64_t)) == node;
+    return is_pthread(ruby->memory, ruby_member(ruby, main_thread(check), MEMBER_THREAD_PTHREAD)) &&
+           is_in_ring(ruby->memory, node);
 }
 
 /* Every stack begins with a dummy frame. */

@@ -18,6 +18,9 @@
 /* Where a struct pthread keeps its tid: in musl 1.2, in musl 1.1 and in glibc. */
 #define PTHREAD_TID_PLACES 32, 56, 208
 
+/* Where glibc's has its node in a list of threads. */
+#define PTHREAD_NODE_GLIBC 192
+
 /* Its size differs from one release of glibc to the next. Threads are a whole stack apart. */
 #define PTHREAD_MAX_SIZE 4096
 

@@ -13,6 +13,9 @@
 /* Where a struct pthread keeps its tid: in musl 1.2, in musl 1.1 and in glibc. */
 #define PTHREAD_TID_PLACES 48, 56, 720
 
+/* Where glibc's has its node in a list of threads. */
+#define PTHREAD_NODE_GLIBC 704
+
 WALK_INLINE bool tls_is_of_pthread(__u64 thread_pointer, __u64 pthread)
 {
     return thread_pointer == pthread;
