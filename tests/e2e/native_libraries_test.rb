@@ -6,6 +6,9 @@ require_relative "../support/native_test"
 
 # Native frames from libraries of every kind and state.
 class NativeLibrariesTest < NativeTest
+  # On arm64 ffi_call only jumps to a function that has no symbol.
+  THROUGH_FFI = ARM64 ? /Function#call;[^\[]*(;libffi[^;]+){2};run;/ : /Function#call;.*ffi_call.*;run;/
+
   each_ruby("json zlib and openssl unwind", Rubies.named("system", "3.4") + [Rubies["3.4"].with_jit(:yjit)]) do |ruby|
     profile = record_native(start_workload(ruby, "native/libraries.rb"), seconds: 1.5)
 
@@ -47,7 +50,7 @@ class NativeLibrariesTest < NativeTest
     assert child.stdout.lines.each_cons(2).any? { |a, b| a == b }, "the libraries were to share an address"
     %w[first second].each do |name|
       assert_empty profile.where("#{name}_plugin") { |stack| !stack.include?("Object##{name}") }
-      whole = profile.samples("#{name}_plugin") { |stack| stack.names.join(";").match?(/Function#call;.*ffi_call.*;run;/) }
+      whole = profile.samples("#{name}_plugin") { |stack| stack.names.join(";").match?(THROUGH_FFI) }
 
       assert_operator whole, :>, 0.5 * profile.samples("Object##{name}")
     end
@@ -70,9 +73,9 @@ class NativeLibrariesTest < NativeTest
     bytes[offset, size] = Random.new(1).bytes(size)
     profile = record_native(start_scenes(ruby, "nest", extension: write("chain.so", bytes)), seconds: 0.2)
     level = ["Object#nest", "Chain.outer", GAP, "chain_inner", "block in Object#nest"]
-    leaf = [GAP, *("chain_spin" if ARM64), "chain_burn"] # There x30 tells a leaf's caller.
+    leaf = ARM64 ? [GAP, "Chain.spin", "chain_spin"] : ["Chain.spin", GAP] # There x30 tells a leaf's caller.
 
-    assert_chain ["Object#scene_nest", *(level * 3), "Object#nest", "Chain.relay", "Chain.spin", *leaf], profile
+    assert_chain ["Object#scene_nest", *(level * 3), "Object#nest", "Chain.relay", *leaf, "chain_burn"], profile
     # musl has no rules for the code that calls main.
     root = ruby.name == "source-musl" ? /\A#{Regexp.escape(GAP)};.*;main;/ : /\A(_start|ruby[\d.]*\+0x\h+);/
     report(frames: "all").where("chain_burn").each { |stack| assert_match root, stack.names.join(";") }

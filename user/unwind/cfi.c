@@ -82,6 +82,9 @@ static bool run_register_instruction(struct cfi *cfi, uint8_t opcode)
         set_place(cfi, number, CFI_UNCHANGED, 0);
         return true;
     case DW_CFA_register:
+        set_place(cfi, number,
+                  reader_varint(program) == UNWIND_DWARF_SPARE ? CFI_IN_SPARE : CFI_ELSEWHERE, 0);
+        return true;
     case DW_CFA_val_offset:
     case DW_CFA_val_offset_sf:
         set_place(cfi, number, CFI_ELSEWHERE, reader_varint(program));

@@ -10,6 +10,7 @@ enum cfi_place_kind {
     CFI_UNDEFINED,
     CFI_AT_OFFSET, /* from the CFA */
     CFI_AT_FRAME_POINTER,
+    CFI_IN_SPARE, /* the register that arch_unwind.h names so */
     CFI_ELSEWHERE,
 };
 

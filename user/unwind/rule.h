@@ -4,7 +4,9 @@
 #include "unwind/cfi.h"
 
 #define PLT_ENTRY_SIZE 16
-#define ENTRY_POINT_SIZE 48
+
+/* _start has made its call within so many bytes. */
+extern const uint64_t rule_entry_point_size;
 
 /* The size of the first entry of a lazily bound PLT, which is the binder's. */
 extern const uint64_t rule_plt_header_size;

@@ -4,6 +4,7 @@
 
 #define WORD 8
 
+const uint64_t rule_entry_point_size = 80;
 const uint64_t rule_plt_header_size = 32;
 
 /* `division` is an offset from the CFA. */
@@ -29,6 +30,19 @@ static uint32_t frame_slot_of(struct cfi_place place, int64_t save_end)
                : 0;
 }
 
+/*
+ * libffi's ffi_call_SYSV has its record at the CFA, in memory that its caller got by alloca. Such a
+ * caller goes by x29, so it does not matter that the rule leaves the stack pointer past the record.
+ */
+static uint32_t borrowed_record_rule(const struct cfi_state *state)
+{
+    struct cfi_place frame = state->frame_pointer;
+    if (state->cfa_register != UNWIND_DWARF_FRAME_POINTER || state->cfa_offset != 0 ||
+        frame.kind != CFI_AT_OFFSET || frame.offset != 0 || state->return_address.offset != WORD)
+        return 0;
+    return unwind_rule(UNWIND_REGISTER, true, UNWIND_SLOT_RECORD, UNWIND_SAVE_WORDS, 0);
+}
+
 uint32_t rule_for_state(const struct cfi_state *state)
 {
     struct cfi_place link = state->return_address, frame = state->frame_pointer;
@@ -42,8 +56,12 @@ uint32_t rule_for_state(const struct cfi_state *state)
         return frame.kind == CFI_AT_OFFSET
                    ? divided_rule(state, UNWIND_LEAF, UNWIND_SLOT_RECORD, frame.offset)
                    : divided_rule(state, UNWIND_LEAF, 0, 0);
-    if (link.kind != CFI_AT_OFFSET || link.offset >= 0)
+    if (link.kind == CFI_IN_SPARE && frame.kind == CFI_UNCHANGED)
+        return divided_rule(state, UNWIND_LEAF, UNWIND_SLOT_LINK_IN_SPARE, 0);
+    if (link.kind != CFI_AT_OFFSET)
         return 0;
+    if (link.offset >= 0)
+        return borrowed_record_rule(state);
     int64_t save_end = link.offset + WORD;
     return divided_rule(state, UNWIND_REGISTER, frame_slot_of(frame, save_end), save_end);
 }

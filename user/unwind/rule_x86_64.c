@@ -7,6 +7,7 @@
 #define WORD 8
 #define BASE_REGISTERS 16
 
+const uint64_t rule_entry_point_size = 48;
 const uint64_t rule_plt_header_size = PLT_ENTRY_SIZE;
 
 /* Whether `bytes` is a whole number of words that fits in `bits` bits with its sign. */

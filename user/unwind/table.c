@@ -99,9 +99,9 @@ static void add_plt_section(struct builder *builder, const struct elf_file *file
 static void add_entry_point(struct builder *builder, const struct elf_file *file)
 {
     uint64_t start = elf_file_header(file)->e_entry;
-    if (!elf_file_segment(file, PT_INTERP) || !is_addressable(start, ENTRY_POINT_SIZE))
+    if (!elf_file_segment(file, PT_INTERP) || !is_addressable(start, rule_entry_point_size))
         return;
-    uint64_t end = start + ENTRY_POINT_SIZE;
+    uint64_t end = start + rule_entry_point_size;
     vec_for_each (run, &builder->runs)
         if (run->start > start && run->start < end)
             end = run->start;
@@ -118,22 +118,31 @@ static int compare_runs(const void *left, const void *right)
     return a->first_row < b->first_row ? -1 : 1;
 }
 
-static void finish(struct builder *builder, unwind_words *rows)
+static void add_gap(unwind_words *gaps, uint32_t start, uint32_t end)
 {
+    if (gaps && start < end)
+        vec_push(gaps, (uint64_t)start << 32 | end);
+}
+
+/* `gaps` may be NULL. */
+static void finish(struct builder *builder, unwind_words *rows, unwind_words *gaps)
+{
+    uint32_t end = 0;
     if (builder->runs.count && !is_full(builder)) {
         qsort(builder->runs.items, builder->runs.count, sizeof(struct run), compare_runs);
         vec_reserve(rows, builder->rows.count + builder->runs.count + 1);
         rows_append(rows, unwind_row(0, 0));
-        uint32_t end = 0;
         vec_for_each (run, &builder->runs) {
             if (run->start < end)
                 continue;
+            add_gap(gaps, end, run->start);
             for (size_t i = 0; i < run->row_count; i++)
                 rows_append(rows, builder->rows.items[run->first_row + i]);
             end = run->end;
             rows_append(rows, unwind_row(end, 0));
         }
     }
+    add_gap(gaps, end, UNWIND_MAX_ADDRESS);
     vec_deinit(&builder->rows);
     vec_deinit(&builder->runs);
 }
@@ -142,7 +151,7 @@ void unwind_table_build_from_frames(unwind_words *rows, struct eh_frame *frames)
 {
     struct builder builder = {0};
     add_functions(&builder, frames);
-    finish(&builder, rows);
+    finish(&builder, rows, NULL);
 }
 
 void unwind_table_build(unwind_words *rows, const struct elf_file *file)
@@ -159,7 +168,9 @@ void unwind_table_build(unwind_words *rows, const struct elf_file *file)
     bool fits = !is_full(&builder);
     if (!fits)
         elf_file_note_problem(file, "its unwind table has over %u rows", UNWIND_MAX_ROWS);
-    finish(&builder, rows);
+    unwind_words gaps = {0};
+    finish(&builder, rows, &gaps);
     if (fits)
-        undescribed_add_rules(rows, file);
+        undescribed_add_rules(rows, &gaps, file);
+    vec_deinit(&gaps);
 }

@@ -11,6 +11,7 @@
 #define NOP 0xd503201f
 #define MOV_X8_SIGRETURN 0xd2801168
 #define SVC 0xd4000001
+#define RET 0xd65f03c0
 
 #define FRAME_POINTER 29
 #define LINK 30
@@ -51,6 +52,33 @@ static bool stores_link(uint32_t instruction)
            (instruction & 0xffe00fff) == (0xf8000c00 | SP << 5 | LINK);
 }
 
+/* Arithmetic on the stack pointer, or a load or store that writes it back. */
+static bool moves_stack_pointer(uint32_t instruction)
+{
+    bool is_base = (instruction >> 5 & 31) == SP;
+    return (instruction & 0x3f00001f) == (0x11000000 | SP) ||       /* add, sub #n */
+           (instruction & 0x3fe0001f) == (0x0b200000 | SP) ||       /* add, sub xn */
+           (instruction & 0x7f80001f) == (0x12000000 | SP) ||       /* and #n */
+           (is_base && ((instruction & 0x3a800000) == 0x28800000 || /* a pair */
+                        (instruction & 0x3b200400) == 0x38000400 || /* one register */
+                        (instruction & 0xbe800000) == 0x0c800000)); /* vectors */
+}
+
+/*
+ * The rule after `stp xn, x30, [sp, #n]` in a function that has no frame, or 0. OpenSSL's Keccak
+ * frees x30 in this way, in its caller's frame. That caller is left by its record, so it does not
+ * matter that the rule leaves the stack pointer past the pair.
+ */
+static uint32_t borrowed_slot_rule(uint32_t instruction)
+{
+    uint32_t first, second;
+    uint32_t words = instruction >> 15 & 127;
+    if (!stores_pair(instruction, &first, &second) || second != LINK ||
+        moves_stack_pointer(instruction) || words >= 64)
+        return 0;
+    return unwind_rule(UNWIND_REGISTER, false, 0, words + UNWIND_SAVE_WORDS, 0);
+}
+
 static bool begins_trampoline(struct code code, size_t index)
 {
     const uint32_t *at = code.instructions + index;
@@ -72,10 +100,17 @@ static bool *find_callees(struct code code)
 static void add_rows(unwind_words *rows, struct code code)
 {
     AUTO_FREE bool *is_called = find_callees(code);
-    bool is_between = true;
+    bool is_between = true, has_no_frame = false, is_borrowing = false;
     for (size_t i = 0; i < code.count && rows->count <= UNWIND_MAX_ROWS; i++) {
         uint32_t instruction = code.instructions[i];
         uint32_t address = (uint32_t)(code.address + i * BRANCH_SIZE);
+        has_no_frame = (has_no_frame || is_called[i]) && !moves_stack_pointer(instruction) &&
+                       instruction != RET;
+        if (is_borrowing && (!has_no_frame || is_called[i])) {
+            is_borrowing = false;
+            if (!is_called[i] && !stores_link(instruction))
+                rows_append(rows, unwind_row(address, 0));
+        }
         if (begins_trampoline(code, i)) {
             /* A handler returns to its first instruction, and so is looked up by the byte before.
              */
@@ -83,7 +118,10 @@ static void add_rows(unwind_words *rows, struct code code)
             i++;
             is_between = true;
         } else if (stores_link(instruction) && !stores_record(instruction)) {
-            rows_append(rows, unwind_row(address, 0));
+            uint32_t rule = has_no_frame ? borrowed_slot_rule(instruction) : 0;
+            /* The slot is filled once this instruction has run. */
+            rows_append(rows, unwind_row(address + (rule ? BRANCH_SIZE : 0), rule));
+            is_borrowing = rule != 0;
             is_between = false;
         } else if (is_called[i] || stores_record(instruction) ||
                    (is_between && !is_padding(instruction))) {
@@ -106,7 +144,8 @@ static struct code part_of(struct code text, uint64_t start, uint64_t end)
                          last - first};
 }
 
-void undescribed_add_rules(unwind_words *rows, const struct elf_file *file)
+void undescribed_add_rules(unwind_words *rows, const unwind_words *gaps,
+                           const struct elf_file *file)
 {
     const Elf64_Shdr *section = elf_file_section(file, ".text");
     if (!section || section->sh_addr % BRANCH_SIZE != 0 || section->sh_addr > UNWIND_MAX_ADDRESS ||
@@ -118,15 +157,17 @@ void undescribed_add_rules(unwind_words *rows, const struct elf_file *file)
     struct code text = {instructions, section->sh_addr, section->sh_size / BRANCH_SIZE};
 
     unwind_words all = {0};
-    size_t count = rows->count ? rows->count : 1;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t row = rows->count ? rows->items[i] : unwind_row(0, 0);
-        rows_append(&all, row);
-        uint64_t end = i + 1 < count ? rows->items[i + 1] >> 32 : UNWIND_MAX_ADDRESS;
-        struct code code = part_of(text, row >> 32, end);
-        if (!(uint32_t)row && code.count)
+    rows_append(&all, unwind_row(0, 0));
+    size_t next = 0;
+    vec_for_each (gap, gaps) {
+        while (next < rows->count && rows->items[next] >> 32 <= *gap >> 32)
+            rows_append(&all, rows->items[next++]);
+        struct code code = part_of(text, *gap >> 32, (uint32_t)*gap);
+        if (code.count)
             add_rows(&all, code);
     }
+    while (next < rows->count)
+        rows_append(&all, rows->items[next++]);
     if (all.count > UNWIND_MAX_ROWS) {
         vec_deinit(&all);
         return;

@@ -2,8 +2,10 @@
 
 /* The ABI demands call frame information, and no frame pointers, so the code itself tells little.
  */
-void undescribed_add_rules(unwind_words *rows, const struct elf_file *file)
+void undescribed_add_rules(unwind_words *rows, const unwind_words *gaps,
+                           const struct elf_file *file)
 {
     (void)rows;
+    (void)gaps;
     (void)file;
 }

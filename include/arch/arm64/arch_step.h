@@ -39,8 +39,9 @@ WALK_INLINE bool native_is_plain(__u32 rule)
 WALK_INLINE __u64 native_plain_cfa(const struct native_walk *walk, __u32 rule)
 {
     __u64 base = UNWIND_SP * (1 - unwind_rule_from_frame_pointer(rule));
-    _Static_assert(UNWIND_FRAME_POINTER == 0, "the base is chosen by a product");
-    return walk->registers[walk_bounded(base, UNWIND_REGISTER_COUNT - 1)] + unwind_rule_size(rule);
+    _Static_assert(UNWIND_FRAME_POINTER == 0,
+                   "the base is chosen by a product, and bounded by a mask");
+    return walk->registers[walk_bounded(base, UNWIND_SP)] + unwind_rule_size(rule);
 }
 
 WALK_INLINE __u64 native_cfa(const struct native_walk *walk, __u32 rule)
@@ -108,6 +109,7 @@ WALK_INLINE __u64 native_frame_pointer_apart(__u32 rule, __u64 cfa, __u64 frame_
     do {                                                            \
         (walk)->registers[UNWIND_FRAME_POINTER] = (from)->regs[29]; \
         (walk)->registers[UNWIND_LINK] = (from)->regs[30];          \
+        (walk)->registers[UNWIND_SPARE] = (from)->regs[13];         \
         (walk)->registers[UNWIND_SP] = (from)->sp;                  \
         (walk)->registers[UNWIND_PC] = (from)->pc;                  \
     } while (0)
@@ -137,10 +139,16 @@ WALK_INLINE bool native_leave(struct native_walk *walk, __u32 rule)
         native_set_registers(walk, frame);
         return true;
     }
-    if (!native_was_interrupted(walk) || !native_link(walk))
+    if (unwind_rule_frame_slot(rule) == UNWIND_SLOT_LINK_IN_SPARE) {
+        walk->registers[UNWIND_LINK] = walk->registers[UNWIND_SPARE];
+        walk->registers[UNWIND_SPARE] = 0;
+    } else if (!native_was_interrupted(walk)) {
+        return false;
+    }
+    if (!native_link(walk))
         return false;
     __u64 cfa = native_cfa(walk, rule);
-    if (unwind_rule_frame_slot(rule))
+    if (unwind_rule_frame_slot(rule) == UNWIND_SLOT_RECORD)
         walk->registers[UNWIND_FRAME_POINTER] = walk_read_word(native_save_end(rule, cfa));
     walk->registers[UNWIND_SP] = cfa;
     walk->registers[UNWIND_PC] = native_link(walk) - 1;

@@ -3,18 +3,19 @@
 
 #include "unwind.h"
 
-/* No rule refers to any other. They are in the order in which the kernel saves them. */
+/* No rule refers to any other. */
 enum unwind_register {
     UNWIND_FRAME_POINTER, /* x29 */
     UNWIND_LINK,          /* x30, which is known only in a frame that was interrupted */
     UNWIND_SP,
     UNWIND_PC,
+    UNWIND_SPARE, /* x13, as it was in the latest frame that was interrupted */
     UNWIND_REGISTER_COUNT,
 };
 
 #define UNWIND_DWARF_FRAME_POINTER 29
 #define UNWIND_DWARF_SP 31
-#define UNWIND_DWARF_SPARE (~0ULL) /* none */
+#define UNWIND_DWARF_SPARE 13
 
 /* A frame record: the caller's frame pointer, then the return address. */
 #define UNWIND_SAVE_WORDS 2
@@ -38,10 +39,12 @@ enum unwind_register {
  *
  * Slot 0 means that x29 still holds the caller's value, and slot 1 that it is in a frame record.
  * Any other slot n is the word n - 2 above the save area. A leaf has no save area, and its frame is
- * divided at the word that holds x29, if any does.
+ * divided at the word that holds x29, if any does. Slot 2 means that a leaf's return address is in
+ * x13, as in glibc's setjmp while it calls a function that promises to keep that register.
  */
 #define UNWIND_SLOT_RECORD 1
 #define UNWIND_SLOT_ABOVE 2
+#define UNWIND_SLOT_LINK_IN_SPARE 2
 #define UNWIND_MAX_SLOT 15
 #define UNWIND_MAX_SHORT_PART 127
 #define UNWIND_MAX_LONG_PART 65535
