@@ -11,7 +11,7 @@ export RBPF_TEST_CACHE RBPF RUBIES
 # Loading BPF programs takes root.
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env env "PATH=$$PATH:/usr/sbin")
 
-ALL_TESTS := $(patsubst tests/e2e/%_test.rb,%,$(wildcard tests/e2e/*_test.rb))
+ALL_TESTS := $(filter-out arm64_guest,$(patsubst tests/e2e/%_test.rb,%,$(wildcard tests/e2e/*_test.rb)))
 SLOW_TESTS += rails kernels agent kernel_limits frameworks rails_context query_secrets rails_leak
 TESTS ?= $(ALL_TESTS)
 QUICK_RUBIES := system 3.4

@@ -115,14 +115,15 @@ class AllocTest < E2ETest
   def test_breakpoints_that_are_taken
     need_root
     target = start_workload(Rubies.default, "allocations.rb", "fine", 1)
-    first, second = Array.new(2) { |i| start_recording("-m", "alloc", "-p", target.pid, "-o", "#{i}.rbpf") }
+    # A recorder watches an instruction and a word. x86-64 has four registers in all, and arm64 four just for words.
+    holders = Array.new(ARM64 ? 4 : 2) { |i| start_recording("-m", "alloc", "-p", target.pid, "-o", "#{i}.rbpf") }
     target.stdin.puts
     target.wait_for(/^\{/)
-    third = rbpf("record", "-m", "alloc", "-p", target.pid, "-d", 1)
+    another = rbpf("record", "-m", "alloc", "-p", target.pid, "-d", 1)
 
-    assert_equal 1, third.status
-    assert_match(/cannot sample the allocations of process #{target.pid}: its hardware breakpoints are taken.*debugger/, third.stderr)
-    [first, second].each { |recorder| recorder.stop("INT").check }
+    assert_equal 1, another.status
+    assert_match(/cannot sample the allocations of process #{target.pid}: its hardware breakpoints are taken.*debugger/, another.stderr)
+    holders.each { |recorder| recorder.stop("INT").check }
   end
 
   def test_what_cannot_be_combined

@@ -4,10 +4,12 @@ require "shellwords"
 
 require_relative "../support/e2e"
 require_relative "../support/backtraces"
+require_relative "../support/verifier"
 
 # Older kernels have stricter verifiers. They run under QEMU, some twenty times slower.
 class KernelsTest < E2ETest
   include Backtraces
+  include Verifier
 
   parallelize_me!
 
@@ -16,13 +18,6 @@ class KernelsTest < E2ETest
 
   # Under emulation, naming can take longer than the script's last scenes.
   def lingering(ruby, *arguments) = once_attached(ruby.command("--disable-gems", "-r", write("linger.rb", "at_exit { sleep 1 }"), *arguments))
-
-  # So that a kernel which explores a few more states still accepts the programs.
-  def assert_verifier_has_room(log)
-    counts = log.scan(/prog '(\w+)': -- BEGIN PROG LOAD LOG --.*?^processed (\d+) insns \(limit (\d+)\)/m)
-    assert_empty %w[on_timer on_switch on_refill on_fault] - counts.map(&:first)
-    counts.each { |program, used, limit| assert_operator Integer(used), :<=, Integer(limit) * 0.7, program }
-  end
 
   WAITS = <<~RUBY.freeze
     require "socket"

@@ -21,12 +21,12 @@ class WaitsTest < E2ETest
 
   each_ruby "every wait is counted, with what it was for", RUBIES do |ruby|
     command = need_ruby(ruby).command("--disable-gems", Paths.workload("counted_waits.rb"))
-    assert_scenes(*record(*WALL, "--", once_attached(command)))
+    assert_scenes(*record(*WALL, "--", once_attached(command), env: near_sleep))
   end
 
   def test_peers_and_children_are_named_in_a_containers_namespaces
     need_root
-    child = start_ready(need_tool("unshare"), "-npf", "--mount-proc", running(Rubies.default, <<~RUBY))
+    child = start_ready(need_tool("unshare"), "-npf", "--mount-proc", running(Rubies.default, <<~RUBY), env: near_sleep)
       require "socket"
       set_flags, up = 0x8914, 1
       UDPSocket.open { |socket| socket.ioctl(set_flags, ["lo", up].pack("a16s x22")) }
@@ -150,6 +150,12 @@ class WaitsTest < E2ETest
   end
 
   private
+
+  # Looking for a program on a remote file system, such as a guest's, is a wait of its own.
+  def near_sleep
+    FileUtils.cp(need_tool("sleep"), tmp("sleep"))
+    { "PATH" => "#{tmp}:#{ENV.fetch('PATH')}" }
+  end
 
   def waits(profile, name, state) = profile.where(name) { |stack| stack.state == state }.sum { |stack| stack["waits"] || 0 }
 

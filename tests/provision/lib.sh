@@ -92,3 +92,17 @@ unpack_packages() {
         dpkg-deb --fsys-tarfile "$package" | tar --extract --keep-directory-symlink
     done
 }
+
+# write_launcher ROOT TRIPLET LOADER: writes bin/ruby, which runs the Ruby of a root file system from outside it, with
+# that root's own ld.so and libraries. Its load path is compiled in, and would lead to the host's files.
+write_launcher() {
+    local root=$1 libraries=$1/usr/lib/$2
+    mkdir bin
+    cat >bin/ruby <<SCRIPT
+#!/bin/sh
+exec "$libraries/$3" --library-path "$libraries" \\
+    "$root/usr/bin/ruby" -I "$root/usr/lib/ruby/vendor_ruby" \\
+    -I "$(echo "$root"/usr/lib/ruby/[0-9]*)" -I "$(echo "$libraries"/ruby/[0-9]*)" "\$@"
+SCRIPT
+    chmod +x bin/ruby
+}

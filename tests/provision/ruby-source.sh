@@ -8,20 +8,26 @@
 extensions='digest,digest/sha2,etc,fcntl,io/nonblock,io/wait,json,json/*,monitor,objspace'
 extensions+=,pathname,stringio,strscan
 
-# build_ruby SUITE PACKAGE CONFIGURE_ARGUMENT...: installs into the current folder, and leaves the
-# build tree in .build.
-build_ruby() {
-    local prefix=$PWD suite=$1 package=$2
-    shift 2
+# enter_source SUITE PACKAGE[=VERSION]: unpacks it as .build, ready to configure, and goes there.
+enter_source() {
+    local suite=$1 package=$2
     mkdir .fetch
     (cd .fetch && use_debian "$suite" deb-src && apt-get source "$package")
-    mv .fetch/"$package"-*/ .build
+    mv .fetch/"${package%=*}"-*/ .build
     rm -rf .fetch
     cd .build || return
     # Debian's tarballs lack the bundled gems and the config.guess that configure calls.
     : >gems/bundled_gems
     cp /usr/share/misc/config.{guess,sub} tool/
     autoconf
+}
+
+# build_ruby SUITE PACKAGE CONFIGURE_ARGUMENT...: installs into the current folder, and leaves the
+# build tree in .build.
+build_ruby() {
+    local prefix=$PWD
+    enter_source "$1" "$2"
+    shift 2
     ./configure --prefix="$prefix" --enable-shared --enable-load-relative --disable-install-doc \
         --disable-jit-support --disable-yjit --disable-rjit --disable-dtrace --without-gmp \
         --with-baseruby=/usr/bin/ruby --with-compress-debug-sections=no \

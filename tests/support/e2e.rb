@@ -20,6 +20,7 @@ class E2ETest < Minitest::Test
 
   LEFT_OUT = Set.new
   GAP = "[native frames missing]"
+  ARM64 = RUBY_PLATFORM.start_with?("aarch64")
 
   # Children would inherit a signal that is ignored, as under nohup or in the background, but not a handler that does nothing.
   %w[HUP INT QUIT].each do |signal|

@@ -4,8 +4,6 @@ require_relative "e2e"
 
 # The base of the tests of native frames, which profile tests/workloads/native.
 class NativeTest < E2ETest
-  ARM64 = RUBY_PLATFORM.start_with?("aarch64")
-
   # The kernel's function through which each system call passes.
   SYSTEM_CALL = ARM64 ? "el0_svc" : "do_syscall_64"
 

@@ -45,7 +45,7 @@ module Rubies
   JITS = {
     "system" => %i[yjit], "3.1" => %i[yjit], "3.3" => %i[yjit], "3.4" => %i[yjit],
     "4.0.2" => %i[yjit zjit], "4.0.6" => %i[yjit zjit]
-  }.freeze
+  }.except(*(%w[system 3.1] if RUBY_PLATFORM.start_with?("aarch64"))).freeze # YJIT came there with 3.2.
 
   class << self
     def [](name)
