@@ -84,11 +84,6 @@ WALK_INLINE struct id_slot *method_slot_of(__attribute__((unused)) __u64 key)
     return NULL;
 }
 
-WALK_INLINE struct id_slot *segment_slot_of(__attribute__((unused)) __u64 key)
-{
-    return NULL;
-}
-
 static bool read_made_up(__attribute__((unused)) void *context, uint64_t address, void *into,
                          size_t size)
 {
