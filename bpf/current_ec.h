@@ -19,6 +19,8 @@ WALK_INLINE bool is_first_main_thread(const struct target *target)
 WALK_INLINE __u64 current_ec(walk_state cpu, const struct target *target)
 {
     const struct vm *vm = &target->vm;
+    if (task_sees_foreign_memory())
+        return 0;
     if (!is_first_main_thread(target))
         return ruby_find_ec(cpu, vm, task_thread_pointer(current_task()));
     __u64 thread = walk_read_pointer(vm->main_thread);

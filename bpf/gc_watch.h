@@ -1,6 +1,7 @@
 /* Tells the loader of the collector's runs, and of the objects in sampled slots. */
 #pragma once
 
+#include "arch_task.h"
 #include "ruby_sample.h"
 #include "walk/ruby_gc_watch.h"
 
@@ -37,7 +38,7 @@ WALK_INLINE void send_allocated(struct allocated_record *record, bool urgent)
 WALK_INLINE void count_allocated(const struct record_header *of, enum count_moment moment)
 {
     struct allocated_record record = {{RECORD_ALLOCATED, 0, of->pid, of->serial}, .moment = moment};
-    if (config.allocations)
+    if (config.allocations && !task_sees_foreign_memory())
         send_allocated(&record, false);
 }
 
@@ -56,7 +57,7 @@ WALK_FUNCTION __u64 watch_gc(walk_state cpu, __u32 pid, __u64 runs_sent)
 {
     struct ruby_reader *reader = ruby_reader_of(cpu);
     struct gc_record record = {0};
-    if (!reader || !ruby_read_gc_runs(reader, &record.gc))
+    if (!reader || task_sees_foreign_memory() || !ruby_read_gc_runs(reader, &record.gc))
         return runs_sent;
     bool is_running = record.gc.flags >> GC_RUNNING_BIT & 1;
     bool has_news = config.allocations || is_running || runs_sent != record.gc.runs + 1;

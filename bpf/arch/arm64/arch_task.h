@@ -21,6 +21,15 @@ WALK_INLINE __u64 task_thread_pointer(struct task_struct *task)
     return BPF_CORE_READ(task, thread.uw.tp_value);
 }
 
+/*
+ * A task that is exiting has given up its memory, and runs on with that of whichever task ran
+ * before. Reads succeed there, and in a fork of the same parent they find a VM too.
+ */
+WALK_INLINE bool task_sees_foreign_memory(void)
+{
+    return !BPF_CORE_READ(current_task(), mm);
+}
+
 WALK_INLINE bool task_in_user_mode(const bpf_user_pt_regs_t *registers)
 {
     return (registers->pstate & (PSR_MODE32_BIT | PSR_MODE_MASK)) == PSR_MODE_EL0t;

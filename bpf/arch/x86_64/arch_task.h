@@ -15,6 +15,12 @@ WALK_INLINE __u64 task_thread_pointer(struct task_struct *task)
     return BPF_CORE_READ(task, thread.fsbase);
 }
 
+/* The kernel itself fails a read of user memory while another process's is mapped. */
+WALK_INLINE bool task_sees_foreign_memory(void)
+{
+    return false;
+}
+
 WALK_INLINE bool task_in_user_mode(const struct pt_regs *registers)
 {
     return (__u16)registers->cs == USER_CODE_SEGMENT;
