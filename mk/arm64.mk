@@ -16,7 +16,6 @@ lint-arm64: arm64-tools
 
 # Of `make test-arm64`. TESTS, NAME and TEST_FLAGS narrow it as they do `make test-e2e`.
 ARM64_KERNEL ?= 6.12
-ARM64_DEBIAN ?= 13
 ARM64_RUBIES ?= system
 ARM64_SECONDS ?= 7200
 ARM64_TESTS := backtrace native_weave native_libraries wall waits gc_states context labels snapshot \
@@ -26,7 +25,7 @@ ARM64_CHOSEN = $(if $(filter file,$(origin TESTS)),$(ARM64_TESTS),$(TESTS))
 .PHONY: provision-arm64 build-arm64 test-arm64
 provision-arm64: arm64-tools
 	@packages/install test-arm64
-	@tests/provision/arm64 debian-$(ARM64_DEBIAN) $(ARM64_RUBIES:%=rubies/%)
+	@tests/provision/arm64 debian-13 $(ARM64_RUBIES:%=rubies/%)
 	@tests/provision/kernels arm64-$(ARM64_KERNEL)
 
 build-arm64: provision-arm64
@@ -34,9 +33,9 @@ build-arm64: provision-arm64
 
 # The guest has no gdb, Go, Rails or Async, so it leaves out the tests that need those.
 test-arm64: build-arm64
-	tests/vm/run --timeout $(ARM64_SECONDS) --programs debian-$(ARM64_DEBIAN) arm64-$(ARM64_KERNEL) \
+	tests/vm/run --timeout $(ARM64_SECONDS) arm64-$(ARM64_KERNEL) \
 		env RBPF=$(abspath $(BUILD)/arm64/rbpf) RBPF_TEST_CACHE=$(RBPF_TEST_CACHE)/arm64 RUBIES='$(ARM64_RUBIES)' \
-		GUEST_PACKAGES=$(RBPF_TEST_CACHE)/arm64/debian-$(ARM64_DEBIAN)/var/lib/dpkg \
+		GUEST_PACKAGES=$(RBPF_TEST_CACHE)/arm64/debian-13/var/lib/dpkg \
 		ruby $(ARM64_CHOSEN:%=-r./tests/e2e/%_test.rb) -e '' -- --exclude '/gdb|pprof|rails|async/' \
 		$(if $(NAME),--name '$(NAME)') $(TEST_FLAGS)
 
