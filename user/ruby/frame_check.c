@@ -168,23 +168,31 @@ static bool read_frame(const struct check *check, uint64_t address, uint64_t out
     return true;
 }
 
-/* The method entry that the walker will find for the frame, or zero. */
-static uint64_t entry_of(const struct check *check, const struct control_frame *frame)
+/* Finds the entry that the walker will, which may be zero. False if an environment is torn. */
+static bool find_entry(const struct check *check, const struct control_frame *frame,
+                       uint64_t *entry)
 {
     struct env_words env = frame->env;
+    *entry = 0;
     for (int hop = 0; hop < MAX_ENV_HOPS; hop++) {
         uint64_t me = ruby_is_imemo(&check->ruby, env.me, CRUBY_IMEMO_SVAR)
                           ? ruby_member(&check->ruby, env.me, MEMBER_SVAR_CME)
                           : env.me;
-        if (ruby_is_imemo(&check->ruby, me, CRUBY_IMEMO_CME))
-            return me;
-        if (!read_outer_env(check, frame, &env))
+        if (ruby_is_imemo(&check->ruby, me, CRUBY_IMEMO_CME)) {
+            *entry = me;
+            return true;
+        }
+        if (me && !ruby_is_imemo(&check->ruby, me, CRUBY_IMEMO_CREF))
+            return false;
+        if (env.flags & CRUBY_ENV_LOCAL)
             break;
+        if (!read_outer_env(check, frame, &env))
+            return false;
     }
-    return 0;
+    return true;
 }
 
-/* A word that decides what entry_of() gives, and that takes no read of the process. */
+/* A word that decides what find_entry() gives, and that takes no read of the process. */
 static uint64_t origin_of(const struct check *check, const struct control_frame *frame)
 {
     struct env_words env = frame->env;
@@ -234,7 +242,10 @@ static enum frame_verdict examine_parts(const struct check *check,
     bool is_method = body_member(check, frame->iseq, MEMBER_BODY_TYPE) == CRUBY_ISEQ_METHOD;
     if (is_method != (frame->kind == CRUBY_FRAME_METHOD))
         return FRAME_CONTRADICTED;
-    uint64_t definition = definition_of(check, entry_of(check, frame));
+    uint64_t entry;
+    if (!find_entry(check, frame, &entry))
+        return FRAME_UNREADABLE;
+    uint64_t definition = definition_of(check, entry);
     uint64_t home = body_member(check, frame->iseq, MEMBER_BODY_LOCAL);
     bool matches;
     if (!definition)
@@ -326,7 +337,8 @@ static enum frame_verdict examine_send(const struct check *check,
 {
     const struct ruby *ruby = &check->ruby;
     struct call_site site;
-    uint64_t entry = entry_of(check, callee), definition = definition_of(check, entry);
+    uint64_t entry;
+    uint64_t definition = find_entry(check, callee, &entry) ? definition_of(check, entry) : 0;
     if (!definition || !read_site(check, caller, &site))
         return FRAME_DOUBTFUL;
     uint64_t cached = definition_of(check, site.entry);
