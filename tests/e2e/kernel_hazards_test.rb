@@ -37,8 +37,8 @@ class KernelHazardsTest < E2ETest
       "#{fake} FAKE_VERSION='#1 SMP PREEMPT_RT' RBPF_ALLOW_UNSAFE_KERNEL=1 ./rbpf doctor",
       "#{fake} FAKE_RELEASE=6.2.0 RBPF_ALLOW_UNSAFE_KERNEL=1 ./rbpf record -- touch allowed"
     ])
-    assert_match(/could freeze this host.*could not be tested.*d319f344561d.*RBPF_ALLOW_UNSAFE_KERNEL=1\nstatus [^0]/, usercopy)
-    assert_match(/could freeze this host: Linux \S+ has a bug.*CVE-2024-50138.*RBPF_ALLOW_UNSAFE_KERNEL=1\nstatus [^0]/, ring)
+    assert_match(/could freeze this host.*could not be tested.*d319f344561d.*RBPF_ALLOW_UNSAFE_KERNEL=1\. Or use --sampler poll.*\nstatus [^0]/, usercopy)
+    assert_match(/could freeze this host: Linux \S+ has a bug.*CVE-2024-50138.*RBPF_ALLOW_UNSAFE_KERNEL=1\. Or use --sampler poll.*\nstatus [^0]/, ring)
     refute_path_exists tmp("ran")
     assert_match(/^limit +PREEMPT_RT bug +sampling could freeze.*^status 0/m, doctor)
     assert_match(/^status 0/, recorded)
