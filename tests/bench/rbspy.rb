@@ -3,12 +3,12 @@
 module Bench
   # The peer that reads a process from outside.
   module Rbspy
-    # Yields its pid, and returns the samples of each collapsed stack. It does not pause the target,
-    # since a pause is not CPU time.
-    def self.record(pid, *arguments)
+    # Yields its pid, and returns the samples of each collapsed stack. Unless asked it does not pause
+    # the target, since a pause is not CPU time.
+    def self.record(pid, *arguments, pausing: false)
       file = "#{Bench.folder}/rbspy.txt"
       command = [Paths.tool("rbspy") || abort("rbspy is missing; run tests/provision/peers"), "record", "--silent",
-                 "--nonblocking", "--pid", pid, "--format", "collapsed", "--file", file, "--raw-file", "#{file}.gz"]
+                 *("--nonblocking" unless pausing), "--pid", pid, "--format", "collapsed", "--file", file, "--raw-file", "#{file}.gz"]
       Bench.running(command, arguments) do |rbspy|
         yield rbspy.pid
         rbspy.stop("INT").check

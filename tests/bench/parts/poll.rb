@@ -7,24 +7,28 @@ require_relative "../../support/possible_stacks"
 
 FILE = "#{Bench.folder}/poll.rbpf".freeze
 
-def print_cost(mode, pid)
-  Bench.running(Paths::RBPF, "record", "--sampler", "poll", "-m", mode, "-o", FILE, "-p", pid) do |rbpf|
-    own, theirs = nil
-    Bench::Rbspy.record(pid, "--rate", 99, *("--on-cpu" if mode == "cpu")) do |rbspy|
-      sleep Bench.setting("WARM_UP", 10)
-      readings = { time: -> { Child.now }, own: -> { Child.cpu_seconds(rbpf.pid) }, theirs: -> { Child.cpu_seconds(rbspy) } }
-      rounds = Bench.rounds(5) { Bench.growth(**readings) { sleep Bench.setting("WINDOW", 3) } }
-      own, theirs = %i[own theirs].map { |who| 100 * Bench.median(rounds.map { |used| used[who] / used[:time] }) }
-    end
-    rbpf.stop("INT").check
-    profile = Bench.report(FILE)
-    raise "rbpf recorded nothing of the application" if profile.samples(/\APostsController#/).zero?
+def percent_of_a_core(pid)
+  readings = { time: -> { Child.now }, cpu: -> { Child.cpu_seconds(pid) } }
+  rounds = Bench.rounds(5) { Bench.growth(**readings) { sleep Bench.setting("WINDOW", 3) } }
+  100 * Bench.median(rounds.map { |used| used[:cpu] / used[:time] })
+end
 
-    Bench.figure("#{mode} mode: CPU, of a core", own, "%", limit: (1 if mode == "cpu"))
-    Bench.figure("  rbspy's, at the same time", theirs, "%")
-    Bench.figure("  of rbspy's", 100 * own / theirs, "%", limit: (5 if mode == "cpu"))
-    Bench.figure("  time in stacks that end in [changing]", 100 * profile.share("[changing]"), "%")
+# rbspy pauses its target, as it does by default: without that most of its reads of Rails fail, and it ends.
+def print_cost(mode, pid)
+  own, theirs = nil
+  Bench.running(Paths::RBPF, "record", "--sampler", "poll", "-m", mode, "-o", FILE, "-p", pid) do |rbpf|
+    sleep Bench.setting("WARM_UP", 20)
+    own = percent_of_a_core(rbpf.pid)
+    rbpf.stop("INT").check
   end
+  Bench::Rbspy.record(pid, "--rate", 99, *("--on-cpu" if mode == "cpu"), pausing: true) { |rbspy| theirs = percent_of_a_core(rbspy) }
+  profile = Bench.report(FILE)
+  raise "rbpf recorded nothing of the application" if profile.samples(/\APostsController#/).zero?
+
+  Bench.figure("#{mode} mode: CPU, of a core", own, "%", limit: (1 if mode == "cpu"))
+  Bench.figure("  rbspy's", theirs, "%")
+  Bench.figure("  of rbspy's", 100 * own / theirs, "%", limit: (5 if mode == "cpu"))
+  Bench.figure("  time in stacks that end in [changing]", 100 * profile.share("[changing]"), "%")
 end
 
 # Each has a CPU of its own, so that the thread really runs while it is read.
