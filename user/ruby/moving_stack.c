@@ -169,24 +169,20 @@ static bool is_whole(const struct attempt *attempt)
 }
 
 /* Where both copies are whole and differ, each is as likely to be right. */
-static enum copy_outcome try_to_read(struct attempt *attempt)
+static void choose_copy(struct attempt *attempt)
 {
     struct stack_copies *copies = attempt->copies;
-    enum copy_outcome outcome = stack_copies_take(copies, attempt->source);
-    if (outcome != COPY_TAKEN)
-        return outcome;
     size_t first = hash_mix(attempt->reader->readings++, 0) >> 63;
     attempt->best = &copies->copies[first];
     attempt->last = follow(attempt, attempt->best, attempt->best->frames.end);
     /* The values that were copied twice begin with those of the outermost of the inner frames. */
     if (is_whole(attempt) || attempt->last > copies->inner_end)
-        return outcome;
+        return;
     uint64_t last = follow(attempt, &copies->copies[!first], copies->inner_end);
     if (last < attempt->last) {
         attempt->best = &copies->copies[!first];
         attempt->last = last;
     }
-    return outcome;
 }
 
 /* A hash of the frames from `last` outwards, but for where that one has got to. */
@@ -202,14 +198,19 @@ static uint64_t callers_of(const struct attempt *attempt, uint64_t last)
     return hash;
 }
 
+static bool has_same_callers(const struct attempt *later, const struct attempt *first)
+{
+    return later->copies->stack.cfp <= first->last &&
+           callers_of(later, first->last) == callers_of(first, first->last);
+}
+
 /*
  * A reading fails because a call was brief. If any later one could take its place, the calls that
  * last would get the time of those that do not.
  */
 static bool may_replace(const struct attempt *later, const struct attempt *first)
 {
-    return is_whole(later) && later->last <= first->last &&
-           callers_of(later, first->last) == callers_of(first, first->last) &&
+    return is_whole(later) && has_same_callers(later, first) &&
            (later->last == first->last ||
             !lasts(later, later->best, first->last - later->vm->frame.size));
 }
@@ -219,18 +220,26 @@ bool stack_reader_read(struct stack_reader *reader, const struct stack_source *s
 {
     struct attempt chosen = {reader, source, &source->ruby.vm->walker,
                              .copies = &reader->copies[0]};
-    enum copy_outcome outcome = try_to_read(&chosen);
+    enum copy_outcome outcome = stack_copies_take(chosen.copies, source);
     for (int i = 1; i < MAX_ATTEMPTS && outcome > COPY_EMPTY; i++)
-        outcome = try_to_read(&chosen);
+        outcome = stack_copies_take(chosen.copies, source);
     *reading = (struct stack_reading){.memory = source->cached, .is_cut = outcome == COPY_OUTGROWN};
     if (outcome != COPY_TAKEN)
         return outcome != COPY_FAILED;
+    choose_copy(&chosen);
 
     struct attempt later = chosen;
     later.copies = &reader->copies[1];
-    for (int i = 1; i < MAX_ATTEMPTS && !is_whole(&chosen); i++)
-        if (try_to_read(&later) == COPY_TAKEN && may_replace(&later, &chosen))
+    for (int i = 1; i < MAX_ATTEMPTS && !is_whole(&chosen); i++) {
+        if (stack_copies_take(later.copies, source) != COPY_TAKEN)
+            continue;
+        later.best = &later.copies->copies[0];
+        if (!has_same_callers(&later, &chosen))
+            break; /* the thread has returned from there */
+        choose_copy(&later);
+        if (may_replace(&later, &chosen))
             chosen = later;
+    }
     *reading = (struct stack_reading){chosen.copies->stack, &chosen.best->memory,
                                       !is_whole(&chosen), stack_copies_differ(chosen.copies)};
     reading->stack.cfp = chosen.last;
