@@ -84,6 +84,13 @@ WALK_INLINE struct id_slot *method_slot_of(__attribute__((unused)) __u64 key)
     return NULL;
 }
 
+/* The walkers declare it, but none of those that are tested here calls it. */
+__attribute__((unused)) WALK_INLINE struct id_slot *segment_slot_of(__attribute__((unused))
+                                                                    __u64 key)
+{
+    return NULL;
+}
+
 static bool read_made_up(__attribute__((unused)) void *context, uint64_t address, void *into,
                          size_t size)
 {
