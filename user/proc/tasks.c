@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/text.h"
+#include "proc/task_files.h"
 #include "task_states.h"
 
 #define MAX_FILE 65536
@@ -15,11 +16,10 @@ static char *read_task_file(pid_t pid, pid_t tid, const char *name)
 
 char proc_task_state(pid_t pid, pid_t tid)
 {
-    AUTO_FREE char *stat = read_task_file(pid, tid, "stat");
-    if (!stat)
-        return is_resource_error(errno) ? '?' : '\0';
-    const char *name_end = strrchr(stat, ')');
-    return name_end && name_end[1] ? name_end[2] : '\0';
+    struct task_files files = task_files_of(pid, tid);
+    files.is_read_once = true;
+    char state = task_read_state(&files);
+    return !state && is_resource_error(errno) ? '?' : state;
 }
 
 bool proc_task_is_stopped(pid_t pid, pid_t tid)

@@ -3,6 +3,7 @@
 #include "hash.h"
 #include "ruby/call_site.h"
 #include "ruby/objects.h"
+#include "ruby/threads.h"
 
 #define ANSWER_SLOTS 65536
 #define HEAP_ENV_SLOTS 512
@@ -211,10 +212,7 @@ static uint64_t definition_of(const struct check *check, uint64_t entry)
 
 static uint64_t proc_code(const struct check *check, uint64_t proc)
 {
-    uint64_t data = (ruby_object_flags(&check->ruby, proc) & CRUBY_TYPE_MASK) == CRUBY_T_DATA
-                        ? ruby_member(&check->ruby, proc, MEMBER_DATA_POINTER)
-                        : 0;
-    return data ? ruby_member(&check->ruby, data, MEMBER_BLOCK_ISEQ) : 0;
+    return ruby_member(&check->ruby, ruby_data_of(&check->ruby, proc), MEMBER_BLOCK_ISEQ);
 }
 
 static uint64_t body_member(const struct check *check, uint64_t iseq, enum member_id member)
