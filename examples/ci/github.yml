@@ -11,35 +11,42 @@ jobs:
   check:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           path: head
-      - uses: actions/checkout@v4
-        with:
-          path: base
-          ref: ${{ github.event.pull_request.base.sha }}
-      - uses: actions/checkout@v4
+          fetch-depth: 2
+      # The head is a merge commit. The event's base.sha may be older than its first parent.
+      - run: git -C head worktree add --detach ../base HEAD^1
+      - uses: actions/checkout@v5
         with:
           path: rbpf
           repository: ${{ vars.RBPF_REPOSITORY }}
       - uses: ruby/setup-ruby@v1
         with:
           ruby-version: "3.4"
-      - run: for side in base head; do (cd "$side" && bundle install); done
+      - run: bundle install
+        working-directory: base
+      - run: bundle install
+        working-directory: head
 
       - id: rbpf
         uses: ./rbpf
         with:
           base: cd base && bundle exec ruby bench/requests.rb
           head: cd head && bundle exec ruby bench/requests.rb
+          together: true # only if they share no port, file or database
           when: measured
           budget: head/bench/budgets.txt
 
       # A pull request from a fork has no token that may comment; it still gets the step summary.
+      # In a matrix each job comments for itself, and the artifact's name tells them apart.
       - name: Comment on a regression
         if: failure() && steps.rbpf.outputs.verdict == 'regression' && !github.event.pull_request.head.repo.fork
         env:
           GH_TOKEN: ${{ github.token }}
           PULL_REQUEST: ${{ github.event.pull_request.html_url }}
           FOLDER: ${{ steps.rbpf.outputs.folder }}
-        run: gh pr comment "$PULL_REQUEST" --body-file "$FOLDER/summary.md"
+          ARTIFACT: ${{ steps.rbpf.outputs.artifact }}
+        run: |
+          summary=$(cat "$FOLDER/summary.md")
+          printf '%s\n\nArtifact: %s\n' "$summary" "$ARTIFACT" | gh pr comment "$PULL_REQUEST" --body-file -

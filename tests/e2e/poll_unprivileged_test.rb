@@ -53,14 +53,15 @@ class PollUnprivilegedTest < HostCase
     assert_predicate confined_rbpf("check", *POLL, "--base", shop(0.1), "--head", shop(0.02)), :success?
   end
 
-  def test_the_action_uses_no_sudo_to_poll
+  def test_the_action_polls_without_privileges_and_says_so
     FileUtils.install("#{Paths::ROOT}/tools/action-check", tmp, mode: 0o755)
-    env = { "RBPF_BINARY" => tmp("build/rbpf"), "RBPF_SAMPLER" => "poll", "RBPF_BASE" => shop(0.02), "RBPF_HEAD" => shop(0.1),
+    env = { "RBPF_BINARY" => tmp("build/rbpf"), "RBPF_SAMPLER" => "auto", "RBPF_BASE" => shop(0.02), "RBPF_HEAD" => shop(0.1),
             "RUNNER_TEMP" => tmp, "GITHUB_OUTPUT" => tmp("outputs"), "GITHUB_STEP_SUMMARY" => tmp("summary") }
     child = execute(confined, "./action-check", env:)
 
     assert_equal 3, child.status, child
-    assert_includes File.read(tmp("summary")), "`Shop#tax`"
+    assert_match(/^::notice.*polling sampler/, child.stdout)
+    assert_match(/polling sampler.*`Shop#tax`/m, File.read(tmp("summary")))
   end
 
   def test_the_agent_finds_the_rubies_of_its_user
