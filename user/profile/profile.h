@@ -158,6 +158,12 @@ struct metric {
 #define METRIC_NAME_WAITS "waits"
 
 /*
+ * A profile has this metric, in UNIT_ITEMS, if its database queries were counted. A sample of it has
+ * a count of one, and its weight is the number of queries that it stands for.
+ */
+#define METRIC_NAME_QUERIES "queries"
+
+/*
  * What a sample's start means. Only exact samples can be cut to a period. The others are kept or
  * left out whole when their file is loaded, so a view keeps them.
  */

@@ -21,6 +21,7 @@ struct recorder_options {
     uint32_t rate;            /* of the mode's own samples */
     bool with_allocations;    /* beside time */
     uint32_t allocation_rate; /* of those, or of alloc mode */
+    bool with_queries;        /* beside time; ignored with `polls` */
     double max_overhead;      /* in percent; zero for no ceiling */
     bool follow_children;
     bool attaches;   /* recorder_attach() will be called */
