@@ -60,6 +60,8 @@ static const struct option_row options[] = {
      CALLS_ON(take_head, struct settings, check.commands[HEAD])},
     {0, "budget", "FILE", "limits for the head, in lines such as 'state gc < 15%'",
      CALLS_ON(take_budget, struct settings, check.budget)},
+    {0, "require-seen", NULL, "fail a budget whose subject is in no sample",
+     SETS_TRUE(struct settings, check.require_seen)},
     {0, "max-time", "TIME", "give up after this long (60s)",
      SETS_DURATION(struct settings, check.max_time_ns)},
     {0, "artifacts", "DIR", "keep the profiles there, and the outcome in every format",

@@ -1,5 +1,7 @@
 #include "export/json_writer.h"
 
+#include <math.h>
+
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/text.h"
@@ -76,6 +78,23 @@ void json_number(struct json *json, const char *key, uint64_t number)
 {
     begin_value(json, key);
     put_digits(json->out, number, 1);
+}
+
+void json_truth(struct json *json, const char *key, bool truth)
+{
+    json_literal(json, key, truth ? "true" : "false");
+}
+
+void json_real(struct json *json, const char *key, double number)
+{
+    char text[32];
+    snprintf(text, sizeof(text), "%.6g", number);
+    json_literal(json, key, isfinite(number) ? text : "null");
+}
+
+void json_rounded(struct json *json, const char *key, double number)
+{
+    json_number(json, key, (uint64_t)fmin(number + 0.5, 0x1p63));
 }
 
 void json_known(struct json *json, const char *key, int64_t number)

@@ -17,6 +17,13 @@ void json_close(struct json *json, char bracket);
 /* Takes any bytes, and NULL for null. */
 void json_text(struct json *json, const char *key, const char *text);
 void json_number(struct json *json, const char *key, uint64_t number);
+void json_truth(struct json *json, const char *key, bool truth);
+
+/* Writes six digits, or null for what is not finite. */
+void json_real(struct json *json, const char *key, double number);
+
+/* Writes the whole number that is nearest to `number`, which must not be negative. */
+void json_rounded(struct json *json, const char *key, double number);
 
 /* Writes null for zero. It is signed, since a line may be negative. */
 void json_known(struct json *json, const char *key, int64_t number);

@@ -151,6 +151,12 @@ void budgets_deinit(budget_list *budgets)
     vec_deinit(budgets);
 }
 
+void budgets_require_seen(budget_list *budgets)
+{
+    vec_for_each (budget, budgets)
+        budget->must_be_seen = true;
+}
+
 size_t budgets_count(const budget_list *budgets, enum verdict verdict)
 {
     size_t count = 0;

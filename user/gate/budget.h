@@ -20,6 +20,7 @@ struct budget {
     bool is_share;
     double limit; /* in percent, or in nanoseconds a run */
     unsigned line;
+    bool must_be_seen;
 
     double used;
     enum verdict verdict; /* inconclusive if what the runs lack could exceed it */
@@ -34,6 +35,9 @@ const char *budget_kind_name(enum budget_kind kind);
 bool budgets_read(budget_list *budgets, const char *path, struct error *err);
 bool budgets_parse(budget_list *budgets, const char *text, const char *path, struct error *err);
 void budgets_deinit(budget_list *budgets);
+
+/* Makes each fail if its subject is in no sample. Call it before budgets_measure(). */
+void budgets_require_seen(budget_list *budgets);
 
 /*
  * Sets what each has used in the mean of the runs, and its verdict. It fails if a name is in no

@@ -108,7 +108,7 @@ static double usage(const struct budget *budget, const struct series *series,
 static enum verdict decide(const struct budget *budget, const struct series *series,
                            const struct view *view, uint64_t sum)
 {
-    if (budget->used >= budget->limit)
+    if (budget->used >= budget->limit || (budget->must_be_seen && !sum))
         return VERDICT_REGRESSION;
     unsigned gaps = series_gaps(series);
     if (gaps & GAP_DAMAGED) /* a whole phase of the run may be missing, so shares are off too */

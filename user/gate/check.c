@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "gate/artifacts.h"
+#include "gate/budget_output.h"
 #include "gate/runner.h"
 #include "session/status_line.h"
 #include "store/writer.h"
@@ -115,18 +116,10 @@ static bool conclude(struct check *check, struct error *err)
         outcome_conclude(outcome, outcome->verdict);
     else if (check->options->commands[BASE] && !gate_conclude(gate, true, err))
         return false;
+    if (check->options->require_seen)
+        budgets_require_seen(&outcome->budgets);
     return !outcome->budgets.count ||
            budgets_measure(&outcome->budgets, &gate->series[HEAD], gate->options->selection, err);
-}
-
-/* A report that goes to a file or a program may never be read if the check passes. */
-static void warn_of_unseen(const budget_list *budgets)
-{
-    vec_for_each (budget, budgets) {
-        AUTO_FREE char *text = describe_budget(budget);
-        if (budget->used == 0)
-            message("the budget on line %u matched no sample: %s", budget->line, text);
-    }
 }
 
 static bool write_outcome(struct check *check, struct error *err)
@@ -140,7 +133,7 @@ static bool write_outcome(struct check *check, struct error *err)
         (artifacts && !artifacts_keep_outcome(artifacts, gate, err)))
         return false;
     if (format != outcome_formats || !text_equal(path, "-"))
-        warn_of_unseen(&gate->outcome.budgets);
+        budgets_warn_of_unseen(&gate->outcome.budgets);
     if (!text_equal(path, "-"))
         message("%s; wrote %s", verdict_name(outcome_verdict(&gate->outcome)), path);
     return true;

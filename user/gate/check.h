@@ -11,6 +11,7 @@ struct check_options {
     const char *profile;   /* or a folder of runs */
     const char *budget;    /* a file */
     const char *artifacts; /* a folder; not with a profile */
+    bool require_seen;     /* a budget fails if its subject is in no sample */
     uint64_t max_time_ns;
     struct sampling sampling; /* with no target */
 };

@@ -49,50 +49,6 @@ struct formatted format_growth(double fraction)
     return text;
 }
 
-struct formatted format_budget_amount(const struct budget *budget, double amount)
-{
-    if (!budget->is_share)
-        return format_duration((uint64_t)amount);
-    struct formatted text;
-    /* %g would turn to an exponent, which a budget file does not take. */
-    snprintf(text.text, sizeof(text.text), amount < 0.0001 ? "%.9f%%" : "%.3g%%", amount);
-    return text;
-}
-
-char *describe_budget(const struct budget *budget)
-{
-    return xasprintf("%s %s%s< %s", budget_kind_name(budget->kind), budget->name,
-                     *budget->name ? " " : "", format_budget_amount(budget, budget->limit).text);
-}
-
-char *describe_usage(const struct budget *budget)
-{
-    if (budget->used > 0)
-        return xasprintf("used %s", format_budget_amount(budget, budget->used).text);
-    if (budget->similar_name)
-        return xasprintf("not seen in any sample, but %s is in the profile", budget->similar_name);
-    return xstrdup("not seen in any sample");
-}
-
-char *describe_budgets(const struct outcome *outcome)
-{
-    const budget_list *budgets = &outcome->budgets;
-    size_t exceeded = budgets_count(budgets, VERDICT_REGRESSION), unseen = 0;
-    size_t doubtful = budgets_count(budgets, VERDICT_INCONCLUSIVE);
-    vec_for_each (budget, budgets)
-        unseen += budget->used == 0;
-    AUTO_FREE char *remark =
-        unseen ? xasprintf(" %zu of %zu matched no sample.", unseen, budgets->count) : xstrdup("");
-    if (exceeded)
-        return xasprintf("Over budget: %zu of %zu exceeded.%s", exceeded, budgets->count, remark);
-    if (doubtful)
-        return xasprintf("Inconclusive: %zu of %zu budgets may be exceeded, as the profile is "
-                         "incomplete: %s.%s",
-                         doubtful, budgets->count, series_describe_gap(&outcome->series[HEAD]),
-                         remark);
-    return xasprintf("Within budget.%s", remark);
-}
-
 char *describe_comparison(const struct outcome *outcome)
 {
     const struct assessment *assessment = &outcome->comparison.assessment;

@@ -46,18 +46,8 @@ bool outcome_junit(const struct outcome *outcome, FILE *out, struct error *err);
 bool outcome_html(const struct outcome *outcome, FILE *out, struct error *err);
 bool outcome_svg(const struct outcome *outcome, FILE *out, struct error *err);
 
-/* Sentences, to free(): the verdict of the comparison, and a budget as its file would have it. */
+/* To free(): the verdict of the comparison, as a sentence. */
 char *describe_comparison(const struct outcome *outcome);
-char *describe_budget(const struct budget *budget);
-
-/* To free(): what a budget used, or that nothing has its name. */
-char *describe_usage(const struct budget *budget);
-
-/* To free(): the verdict of the budgets, which says so if one matched no sample. */
-char *describe_budgets(const struct outcome *outcome);
-
-/* Such as "12.5%" or "120 ms". */
-struct formatted format_budget_amount(const struct budget *budget, double amount);
 
 /* In the unit of the comparison's metric; with `sign`, also a plus. */
 struct formatted format_amount(const struct outcome *outcome, double amount, bool sign);

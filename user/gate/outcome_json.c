@@ -2,33 +2,16 @@
 #include <math.h>
 
 #include "export/json_writer.h"
+#include "gate/budget_output.h"
 #include "gate/explanation.h"
 #include "gate/outcome.h"
 
 #define EXPLAINED_METHODS 10
 
-/* Writes null for what is not finite. */
-static void put_real(struct json *json, const char *key, double number)
-{
-    char text[32];
-    snprintf(text, sizeof(text), "%.6g", number);
-    json_literal(json, key, isfinite(number) ? text : "null");
-}
-
-static void put_truth(struct json *json, const char *key, bool truth)
-{
-    json_literal(json, key, truth ? "true" : "false");
-}
-
-static void put_time(struct json *json, const char *key, double time)
-{
-    json_number(json, key, (uint64_t)fmin(time + 0.5, 0x1p63));
-}
-
 static void put_times(struct json *json, const double *time)
 {
-    put_time(json, "base", time[BASE]);
-    put_time(json, "head", time[HEAD]);
+    json_rounded(json, "base", time[BASE]);
+    json_rounded(json, "head", time[HEAD]);
 }
 
 static void put_side(struct json *json, const struct outcome *outcome, enum side side)
@@ -44,7 +27,7 @@ static void put_side(struct json *json, const struct outcome *outcome, enum side
     json_number(json, "runs", series->runs.count);
     json_number(json, "samples", series->profile.counters.samples);
     json_number(json, "lost", series->profile.counters.lost);
-    put_truth(json, "complete", !series_gaps(series));
+    json_truth(json, "complete", !series_gaps(series));
     json_open(json, "notes", '[');
     vec_for_each (note, &series->profile.notes)
         json_text(json, NULL, *note);
@@ -55,9 +38,9 @@ static void put_side(struct json *json, const struct outcome *outcome, enum side
 static void put_estimate(struct json *json, struct estimate estimate)
 {
     double margin = isfinite(estimate.error) ? estimate_margin(estimate, CONFIDENCE) : NAN;
-    put_real(json, "change_percent", 100 * expm1(estimate.value));
-    put_real(json, "low_percent", 100 * expm1(estimate.value - margin));
-    put_real(json, "high_percent", 100 * expm1(estimate.value + margin));
+    json_real(json, "change_percent", 100 * expm1(estimate.value));
+    json_real(json, "low_percent", 100 * expm1(estimate.value - margin));
+    json_real(json, "high_percent", 100 * expm1(estimate.value + margin));
 }
 
 static void put_total(struct json *json, const struct comparison *comparison)
@@ -66,9 +49,9 @@ static void put_total(struct json *json, const struct comparison *comparison)
     json_open(json, "total", '{');
     put_times(json, assessment->total);
     put_estimate(json, assessment->measured);
-    put_truth(json, "paired", comparison->paired);
-    put_truth(json, "gauged", assessment->is_gauged);
-    put_real(json, "head_scale", assessment->head_scale);
+    json_truth(json, "paired", comparison->paired);
+    json_truth(json, "gauged", assessment->is_gauged);
+    json_real(json, "head_scale", assessment->head_scale);
     if (assessment->has_reference) {
         json_open(json, "relative", '{');
         put_estimate(json, assessment->relative);
@@ -125,10 +108,10 @@ static void put_method(struct json *json, const struct comparison *comparison,
     json_text(json, "file", site->place);
     json_known(json, "line", site->first_line);
     put_times(json, change->time);
-    put_real(json, "change_percent", 100 * growth / change->time[BASE]);
-    put_real(json, "percent_of_total", 100 * growth / comparison->assessment.total[BASE]);
-    put_real(json, "p_value", comparison_knows_noise(comparison) ? change->p_value : NAN);
-    put_truth(json, "significant", change->p_value < SIGNIFICANT_P);
+    json_real(json, "change_percent", 100 * growth / change->time[BASE]);
+    json_real(json, "percent_of_total", 100 * growth / comparison->assessment.total[BASE]);
+    json_real(json, "p_value", comparison_knows_noise(comparison) ? change->p_value : NAN);
+    json_truth(json, "significant", change->p_value < SIGNIFICANT_P);
 
     CLEANUP(explanation_deinit) struct explanation explanation = {0};
     if (growth > 0 && change < comparison->assessment.changes.items + EXPLAINED_METHODS)
@@ -136,24 +119,6 @@ static void put_method(struct json *json, const struct comparison *comparison,
     put_portions(json, "lines", &explanation.lines, put_line);
     put_portions(json, "callees", &explanation.callees, put_callee);
     put_portions(json, "paths", &explanation.paths, put_path);
-    json_close(json, '}');
-}
-
-static void put_budget(struct json *json, const struct budget *budget)
-{
-    void (*put_amount)(struct json *, const char *, double) =
-        budget->is_share ? put_real : put_time;
-    json_break(json);
-    json_open(json, NULL, '{');
-    json_text(json, "kind", budget_kind_name(budget->kind));
-    json_text(json, "name", *budget->name ? budget->name : NULL);
-    json_text(json, "unit", budget->is_share ? "percent" : "ns");
-    put_amount(json, "limit", budget->limit);
-    put_amount(json, "used", budget->used);
-    put_truth(json, "exceeded", budget->verdict == VERDICT_REGRESSION);
-    json_text(json, "verdict", verdict_name(budget->verdict));
-    put_truth(json, "seen", budget->used > 0);
-    json_text(json, "similar_name", budget->similar_name);
     json_close(json, '}');
 }
 
@@ -178,7 +143,7 @@ bool outcome_json(const struct outcome *outcome, FILE *out, struct error *err)
     } else {
         json_text(json, "unit", head->unweighted ? "count" : "ns");
     }
-    put_real(json, "threshold_percent", 100 * outcome->threshold);
+    json_real(json, "threshold_percent", 100 * outcome->threshold);
     json_break(json);
     put_side(json, outcome, BASE);
     put_side(json, outcome, HEAD);
@@ -188,10 +153,7 @@ bool outcome_json(const struct outcome *outcome, FILE *out, struct error *err)
     else
         json_literal(json, "total", "null");
     json_break(json);
-    json_open(json, "budgets", '[');
-    vec_for_each (budget, &outcome->budgets)
-        put_budget(json, budget);
-    json_close(json, ']');
+    budgets_put_json(json, "budgets", &outcome->budgets);
     json_break(json);
     json_open(json, "methods", '[');
     vec_for_each (change, &outcome->comparison.assessment.changes)

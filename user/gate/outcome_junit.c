@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "gate/budget_output.h"
 #include "gate/outcome.h"
 
 static void put_escaped(FILE *out, const char *text)

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "export/sheet.h"
+#include "gate/budget_output.h"
 #include "gate/explanation.h"
 #include "gate/outcome.h"
 
@@ -11,11 +12,6 @@
 #define MIN_LISTED_SHARE 0.002
 #define MIN_UNSURE_SHARE 0.02
 #define MIN_EXPLAINED_SHARE 0.01
-
-static const struct profile *head_of(const struct outcome *outcome)
-{
-    return &outcome->series[HEAD].profile;
-}
 
 static double share_of_total(const struct comparison *comparison, const struct change *change)
 {
@@ -197,43 +193,6 @@ static void put_comparison(struct sheet *sheet, const struct outcome *outcome)
             put_explanation(sheet, outcome, change);
 }
 
-static void put_budgets(struct sheet *sheet, const struct outcome *outcome)
-{
-    static const char *const results[] = {[VERDICT_INCONCLUSIVE] = "unsure",
-                                          [VERDICT_PASS] = "kept",
-                                          [VERDICT_REGRESSION] = "EXCEEDED"};
-    AUTO_FREE char *verdict = describe_budgets(outcome);
-    sheet_say(sheet, true, verdict);
-    sheet_table(sheet, "lrq", "|Used|Budget");
-    vec_for_each (budget, &outcome->budgets) {
-        AUTO_FREE char *text = describe_budget(budget);
-        sheet_cell(sheet, "%s", results[budget->verdict]);
-        sheet_cell(sheet, "%s",
-                   budget->used > 0 ? format_budget_amount(budget, budget->used).text : "not seen");
-        sheet_cell(sheet, "%s", text);
-    }
-    sheet_end_table(sheet);
-}
-
-static void put_budget_notes(struct sheet *sheet, const struct outcome *outcome)
-{
-    const struct counters *counters = &head_of(outcome)->counters;
-    bool needs_frames = false;
-    vec_for_each (budget, &outcome->budgets) {
-        needs_frames |= budget->kind == BUDGET_METHOD || budget->kind == BUDGET_GEM;
-        if (!budget->similar_name)
-            continue;
-        AUTO_FREE char *usage = describe_usage(budget);
-        sheet_cell(sheet, "line %u", budget->line);
-        sheet_cell(sheet, "%s is %s", budget->name, usage);
-    }
-    if (needs_frames && (counters->truncated || counters->unresolved)) {
-        sheet_cell(sheet, "the budgets");
-        sheet_cell(sheet, "a method may be missing from %s truncated and %s unresolved samples",
-                   format_count(counters->truncated).text, format_count(counters->unresolved).text);
-    }
-}
-
 static void put_notes(struct sheet *sheet, const struct outcome *outcome)
 {
     sheet_table(sheet, "lq", "Note on|");
@@ -250,7 +209,7 @@ static void put_notes(struct sheet *sheet, const struct outcome *outcome)
             sheet_cell(sheet, "%s", *note);
         }
     }
-    put_budget_notes(sheet, outcome);
+    budgets_put_notes(sheet, &outcome->budgets, &outcome->series[HEAD]);
     sheet_end_table(sheet);
 }
 
@@ -259,11 +218,11 @@ static void put_outcome(struct sheet *sheet, const struct outcome *outcome)
 {
     bool all_kept = budgets_count(&outcome->budgets, VERDICT_PASS) == outcome->budgets.count;
     if (!all_kept)
-        put_budgets(sheet, outcome);
+        budgets_put_table(sheet, &outcome->budgets, &outcome->series[HEAD]);
     if (outcome_has_base(outcome) || outcome_has_no_runs(outcome))
         put_comparison(sheet, outcome);
     if (all_kept && outcome->budgets.count)
-        put_budgets(sheet, outcome);
+        budgets_put_table(sheet, &outcome->budgets, &outcome->series[HEAD]);
     put_notes(sheet, outcome);
 }
 
