@@ -6,6 +6,7 @@ require_relative "../support/profile_file"
 # Budget files as people type them, and verdicts on profiles that lack some of their time.
 class BudgetTest < E2ETest
   RACK = { name: "Rack::Lock#call", file: "/bundle/gems/rack-3.0.8/lib/rack/lock.rb" }.freeze
+  PROSE = "User#test_0001_calls #save if size < 5"
 
   # Posts#index has 600 ms of 1 s, Rack has 300 ms, and the rest is in names of every odd kind.
   def setup
@@ -15,7 +16,8 @@ class BudgetTest < E2ETest
   end
 
   def check(text, *arguments) = rbpf("check", "--budget", write("budgets.txt", text), *arguments)
-  def used(text) = JSON.parse(check(text, "--format", "json").stdout)["budgets"].map { |budget| budget["used"] }
+  def budgets(text, *flags) = JSON.parse(check(text, "--format", "json", *flags).stdout)["budgets"]
+  def used(text, *flags) = budgets(text, *flags).map { |budget| budget["used"] }
 
   def assert_refused(message, text)
     child = check(text)
@@ -143,7 +145,141 @@ class BudgetTest < E2ETest
     end
   end
 
+  def test_an_endpoint_is_held_to_the_time_of_one_request
+    { "cpu" => "CPU time", "wall" => "duration" }.each do |mode, words|
+      requests(mode:)
+      text = "endpoint GET /orders/:id < 300ms\nendpoint GET /orders/:id < 10%\njob MailJob < 100ms\n"
+      assert_equal [200e6, 20, 100e6], used(text)
+      child = check(text)
+      assert_equal 3, child.status
+      assert_match(%r{^kept +200 ms +endpoint GET /orders/:id < 300 ms +mean #{words} of 3 requests$}, child.stdout)
+      assert_match(/^EXCEEDED +100 ms +job MailJob < 100 ms +mean #{words} of 1 job$/, child.stdout)
+    end
+  end
+
+  def test_a_test_is_named_by_the_end_of_its_path_or_in_quotes
+    requests
+    names = ["spec/models/user_spec.rb:12", "user_spec.rb:12", "./spec/models/user_spec.rb:12", %("#{PROSE}")]
+    assert_equal [100e6] * 4, used(names.map { |name| "Test\t#{name}<1s # a remark\r\n" }.join)
+    assert_refused(%r{but it has 'GET /orders/:id'}, "endpoint get  /orders/:id < 1s")
+    assert_refused(/but it has 'MailJob'/, "job MailJob, < 1s")
+  end
+
+  def test_requests_shorter_than_a_tick_give_only_an_upper_bound
+    file = ProfileFile.new
+    20.times { |run| file.sample(%w[a], run: run + 1, work: { endpoint: "A#b" }) }
+    file.save(tmp("profile.rbpf"))
+    assert_match(/^kept +at most 10.0 ms .* of at least 20 requests$/, check("endpoint A#b < 11ms").check.stdout)
+    child = check("endpoint A#b < 5ms")
+    assert_equal 4, child.status
+    assert_match(/\AInconclusive: .* shorter than a tick .* Raise --rate/, child.stdout)
+    assert_equal [10e6, 20, true, false], budgets("endpoint A#b < 5ms").first.values_at("used", "runs", "misses_runs", "exceeded")
+  end
+
+  def test_a_request_that_the_recording_cut_does_not_lower_the_mean
+    work = { endpoint: "A#b" }
+    ProfileFile.new.sample(%w[a], count: 3, run: 1, work:).sample(%w[a], count: 50, run: 2, work:).sample(%w[idle], count: 50)
+               .save(tmp("profile.rbpf"))
+    assert_equal [500e6], used("endpoint A#b < 1s")
+  end
+
+  def test_waits_are_those_that_block
+    file = ProfileFile.new(mode: "wall").sample(%w[idle], count: 50)
+    [1, 2].each do |run|
+      work = { endpoint: "A#b" }
+      file.wait(%w[a read], ms: 1, run:, work:).wait(%w[a nap], ms: 1, count: 4, state: "sleep", run:, work:)
+          .wait(%w[a read], ms: 1, count: 9, state: "gvl_wait", run:, work:)
+    end
+    file.save(tmp("profile.rbpf"))
+    text = "waits < 20\nwaits endpoint A#b < 6\nwaits method read < 3\nwaits method nap < 90%\nwaits method idle < 1"
+    assert_equal [10, 5, 2, 80, 0], used(text)
+    assert_equal [8, 4], used(text, "--where", "state=sleep").first(2)
+    assert_match(/\AWithin budget\.$.*^kept +0 +waits method idle < 1$/m, check(text, "--require-seen").check.stdout)
+  end
+
+  def test_lost_waits_leave_open_the_budgets_that_they_could_exceed
+    ProfileFile.new(mode: "wall", lost: 5, reason: "wait_lost").sample(%w[a], count: 1000).wait(%w[a], ms: 1).save(tmp("profile.rbpf"))
+    assert_equal([3, 4, 0], [1, 6, 7].map { |limit| check("waits < #{limit}").status })
+    assert_includes check("waits < 6").stdout, "some of its waits were lost"
+  end
+
+  def test_objects_are_those_of_a_mean_run
+    FileUtils.mkdir(tmp("head"))
+    [1_000_001, 3_000_001].each do |objects|
+      ProfileFile.new(mode: "alloc").allocated(%w[a b], objects).allocated(%w[a], 500).save(tmp("head/#{objects}.rbpf"))
+    end
+    assert_equal [2_000_501, 2_000_001], used("objects < 2M\nobjects method b < 2_500_000", "head")
+    assert_equal [500], used("objects < 2M", "head", "--ignore", "b")
+    assert_match(/^EXCEEDED +2,000,501 +objects < 2,000,000$/, check("objects < 2 M", "head").stdout)
+  end
+
+  def test_a_count_that_was_not_recorded_is_an_error
+    { "objects" => "record --alloc", "waits" => "record --mode wall", "queries" => "check --head" }.each do |measure, advice|
+      assert_refused(/line 1: the profile did not record #{measure}.*#{advice}/, "#{measure} < 5")
+    end
+    runs("mixed", [10])
+    ProfileFile.new.sample(%w[a]).allocated(%w[a], 8).save(tmp("mixed/1.rbpf"))
+    assert_match(/some of the runs did not record objects/, check("objects < 5", "mixed").stderr)
+  end
+
+  def test_a_wrong_count_is_refused_with_its_cause
+    { "objects < 2m" => /a million is M/, "objects < 2.000" => /thousands or a fraction/, "waits < 20ms" => /not a count/,
+      "queries < 0" => /write '< 1'/, "queries <= 5" => /not '<='/, "objects < 5%" => /Give it a count/,
+      "queries A#b < 5" => /put endpoint/, "queries job < 5" => /say which job/, "job A < 5" => /needs a unit/ }
+      .each { |text, message| assert_refused(message, text) }
+  end
+
+  def test_the_nearest_name_is_suggested
+    requests
+    nearest = { "endpoint GET /order/:id" => "GET /orders/:id", "endpoint /orders/:id" => "GET /orders/:id", "job MialJob" => "MailJob",
+                "test user_spec.rb:14" => "spec/models/user_spec.rb:12", "method PostController#index" => "PostsController#index",
+                "gem rakc" => "rack", "job ReportJob" => nil, "method UsersController#index" => nil }
+    assert_equal(nearest.values, budgets(nearest.keys.map { |subject| "#{subject} < 1s\n" }.join).map { |budget| budget["similar_name"] })
+  end
+
+  def test_require_seen_fails_a_budget_that_was_not_seen_in_every_format
+    ProfileFile.new.sample(%w[a], count: 5, run: 1, work: { job: "<b>|Mail\e[1m&Job" }).save(tmp("profile.rbpf"))
+    text = "job <b>|Mail[1m&Job < 1s\ntotal < 1s"
+    assert_equal 0, check(text).status
+    reports = %w[text markdown json junit].to_h do |format|
+      child = check(text, "--require-seen", "--format", format)
+      assert_equal 3, child.status, format
+      refute_includes child.stdout + child.stderr, "\e"
+      [format, child.stdout]
+    end
+    reports.values_at("text", "markdown").each do |report|
+      assert_includes report, "Not seen: 1 of 2 budgets matched no sample"
+      refute_match(/exceeded/i, report)
+    end
+    assert_equal ["regression", false, false], JSON.parse(reports["json"])["budgets"].first.values_at("verdict", "exceeded", "seen")
+    assert_match(/\Anot seen in any sample, but <b>\|Mail.*&Job is/, xpath(write("out.xml", reports["junit"]), "//failure/@message"))
+  end
+
+  def test_the_counts_of_a_real_ruby
+    script = write("nap.rb", <<~RUBY)
+      module Minitest; class Test; def initialize = @NAME = "test_nap"; def run = 3.times { sleep 0.02 }; end; end
+      def litter = 300_000.times { Object.new }
+      4.times { Minitest::Test.new.run }
+      litter
+    RUBY
+    record("-m", "wall", "--alloc", "--", *once_attached(workload(Rubies["system"], script)))
+    waits, objects = budgets("waits test Minitest::Test#test_nap < 20\nobjects < 200k")
+    assert_equal [4, "pass"], waits.values_at("runs", "verdict")
+    assert_operator waits["used"], :>, 0
+    assert objects["exceeded"], objects
+  end
+
   private
+
+  # 3 s, of which three requests take 600 ms, and a job and two tests 100 ms each.
+  def requests(mode: "cpu")
+    file = ProfileFile.new(mode:).sample(%w[boot], count: 100)
+    [[10, { endpoint: "GET /orders/:id" }], [10, { endpoint: "GET /orders/:id" }], [40, { endpoint: "GET /orders/:id" }],
+     [10, { job: "MailJob" }], [10, { test: "spec/models/user_spec.rb:12" }], [10, { test: PROSE }]].each.with_index(1) do |(count, work), run|
+      file.sample([RACK, "PostsController#index"], count:, run:, work:)
+    end
+    file.sample(%w[exit], count: 110).save(tmp("profile.rbpf"))
+  end
 
   def runs(folder, counts, **options)
     FileUtils.mkdir(tmp(folder))

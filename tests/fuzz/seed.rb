@@ -35,6 +35,8 @@ seed("profile", "file", profile)
 seed("profile", "chunk", Zlib::Inflate.new(-Zlib::MAX_WBITS).inflate(profile[32, profile.unpack1("V", offset: 16)]))
 
 seed("budget", "plain", "# Limits\ntotal < 2s\nmethod Job#run < 40%\ngem rake < 500ms\nstate gc < 15%\n")
+seed("budget", "work", %(endpoint GET /a/:id < 30 ms\ntest "A#b #c < 5" < 1%\njob Mail < 1s # why\n))
+seed("budget", "counts", "objects < 2,000,000\nwaits job Mail < 1_000\nqueries method A#b < 1.5 k\n")
 seed("census", "plain", <<~JSON)
   {"version": 1, "pid": 7, "unix_ns": 9, "has_holders": true, "classes": [
    {"name": "A", "objects": 3, "bytes": 120, "young_objects": 1, "young_bytes": 40, "other_holders": {"count": 1},

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "gate/budget_count.h"
 #include "gate/spelling.h"
 #include "gate/stable_names.h"
 
@@ -11,8 +12,16 @@
 
 const char *budget_kind_name(enum budget_kind kind)
 {
-    static const char *const names[BUDGET_KIND_COUNT] = {"total", "method", "gem", "state"};
+    static const char *const names[BUDGET_KIND_COUNT] = {"total",    "method", "gem", "state",
+                                                         "endpoint", "job",    "test"};
     return names[kind];
+}
+
+const char *budget_measure_name(enum budget_measure measure)
+{
+    static const char *const names[MEASURE_COUNT] = {"time", "objects", METRIC_NAME_WAITS,
+                                                     METRIC_NAME_QUERIES};
+    return names[measure];
 }
 
 static char *trim(char *text)
@@ -24,9 +33,9 @@ static char *trim(char *text)
 }
 
 /* A # within a word is part of a method's name. */
-static void cut_comment(char *line)
+static void cut_comment(const char *line, char *from)
 {
-    for (char *mark = line; (mark = strchr(mark, '#')); mark++) {
+    for (char *mark = from; (mark = strchr(mark, '#')); mark++) {
         if (mark == line || strchr(BLANKS, mark[-1])) {
             *mark = '\0';
             return;
@@ -37,11 +46,16 @@ static void cut_comment(char *line)
 static bool parse_limit(struct budget *budget, const char *text, struct error *err)
 {
     uint64_t ns;
+    if (*text == '=')
+        return fail(err, "the sign is '<', and not '<='");
     budget->is_share = text_ends_with(text, "%");
     if (budget->is_share && budget->kind == BUDGET_TOTAL)
-        return fail(err, "the total is always 100%%. Give it a time, such as 2s");
+        return fail(err, "the total is always 100%%. Give it %s",
+                    budget->measure == MEASURE_TIME ? "a time, such as 2s" : "a count, such as 50");
     if (budget->is_share)
         return parse_percent(text, 100, &budget->limit, err);
+    if (budget->measure != MEASURE_TIME)
+        return budget_parse_count(text, &budget->limit, err);
     if (!*text || !isalpha((unsigned char)text[strlen(text) - 1]))
         return fail(err, "the limit '%s' needs a unit, as in 15%% or 200ms", text);
     if (!parse_formatted_duration(text, &ns, err))
@@ -59,14 +73,21 @@ static bool holds_limit(const char *name)
     return false;
 }
 
-static bool check_name(enum budget_kind kind, const char *name, struct error *err)
+static bool check_name(const struct budget *budget, const char *name, bool is_literal,
+                       struct error *err)
 {
-    if (holds_limit(name))
+    enum budget_kind kind = budget->kind;
+    if (!is_literal && holds_limit(name))
         return fail(err,
                     "there are two limits. Give each budget a line, and begin a comment with #");
-    if (enclosing_method(name) != name)
+    if (!budget_is_of_work(budget) && enclosing_method(name) != name)
         return fail(err, "a block counts towards its method, so name that: '%.200s'",
                     enclosing_method(name));
+    if (kind == BUDGET_TOTAL && budget->measure != MEASURE_TIME)
+        return !*name ||
+               fail(err,
+                    "say what '%.200s' is: put endpoint, job, test, method, gem or state before it",
+                    name);
     if (kind == BUDGET_TOTAL)
         return !*name || fail(err, "'total' takes no name, as in 'total < 2s'");
     if (!*name)
@@ -76,24 +97,62 @@ static bool check_name(enum budget_kind kind, const char *name, struct error *er
     return kind != BUDGET_STATE || condition_parse(text, &unused, err);
 }
 
+/* Moves past `word` and the blanks after it, if the text begins with that. */
+static bool take_word(char **text, const char *word)
+{
+    size_t length = strcspn(*text, BLANKS "<");
+    if (length != strlen(word) || strncasecmp(*text, word, length) != 0)
+        return false;
+    *text += length + strspn(*text + length, BLANKS);
+    return true;
+}
+
+/* A measure, a kind, or both. Returns whether there is either. */
+static bool take_keywords(struct budget *budget, char **text)
+{
+    for (enum budget_measure measure = MEASURE_OBJECTS; measure < MEASURE_COUNT && !budget->measure;
+         measure++)
+        if (take_word(text, budget_measure_name(measure)))
+            budget->measure = measure;
+    for (enum budget_kind kind = 0; kind < BUDGET_KIND_COUNT; kind++) {
+        if (take_word(text, budget_kind_name(kind))) {
+            budget->kind = kind;
+            return true;
+        }
+    }
+    return budget->measure != MEASURE_TIME;
+}
+
+/* A test's name is prose, as in "calls #save if size < 5", and quotes keep all of it. 0 if none. */
+static size_t literal_length(const char *name)
+{
+    if (!*name || !strchr("\"'`", *name))
+        return 0;
+    for (const char *end = name; (end = strchr(end + 1, *name));)
+        if (end[1 + strspn(end + 1, BLANKS)] == '<')
+            return (size_t)(end + 1 - name);
+    return 0;
+}
+
 /* The last < is the sign, since a method may be named <main> or Set#<<. */
 static bool parse_line(struct budget *budget, char *line, struct error *err)
 {
-    char *sign = strrchr(line, '<');
-    size_t length = strcspn(line, BLANKS "<");
-    for (; budget->kind < BUDGET_KIND_COUNT; budget->kind++) {
-        const char *word = budget_kind_name(budget->kind);
-        if (length == strlen(word) && text_starts_with(line, word))
-            break;
-    }
-    if (!sign || budget->kind == BUDGET_KIND_COUNT)
+    char *rest = line;
+    bool has_keywords = take_keywords(budget, &rest);
+    size_t literal = budget_is_of_work(budget) ? literal_length(rest) : 0;
+    cut_comment(line, rest + literal);
+    char *sign = strrchr(rest, '<');
+    if (!sign || !has_keywords)
         return fail(err,
-                    "'%.200s' is no budget. Write 'method NAME', 'gem NAME', 'state NAME' or "
-                    "'total', then '<' and a limit, as in 'state gc < 15%%'",
-                    line);
+                    "'%.200s' is no budget. Write method, gem, state, endpoint, job or test and a "
+                    "name, or total, objects, waits or queries; then '<' and a limit, as in "
+                    "'state gc < 15%%'",
+                    trim(line));
     *sign = '\0';
-    char *name = trim(spelling_unquote(trim(line + length)));
-    if (!check_name(budget->kind, name, err) || !parse_limit(budget, trim(sign + 1), err))
+    rest = trim(rest);
+    bool is_literal = literal && strlen(rest) == literal;
+    char *name = trim(spelling_unquote(rest));
+    if (!check_name(budget, name, is_literal, err) || !parse_limit(budget, trim(sign + 1), err))
         return false;
     budget->name = xstrdup(name);
     return true;
@@ -118,9 +177,8 @@ bool budgets_parse(budget_list *budgets, const char *text, const char *path, str
     for (char *rest = copy; rest;) {
         char *line = take_line(&rest);
         struct budget budget = {.line = ++number};
-        cut_comment(line);
         line = trim(line);
-        if (!*line)
+        if (!*line || *line == '#')
             continue;
         if (!parse_line(&budget, line, err))
             return fail_within(err, "%s:%u", path, number);

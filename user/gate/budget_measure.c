@@ -1,148 +1,219 @@
 /* Holds the runs of a series to budgets. */
-#include <string.h>
-
+#include "analysis/work.h"
 #include "base/text.h"
-#include "gate/blame.h"
-#include "gate/budget.h"
-#include "gate/spelling.h"
-#include "gate/stable_names.h"
+#include "gate/budget_runs.h"
 
-/* What a budget of that kind would call the site, or NULL. */
-static const char *subject_of(const struct site *site, enum budget_kind kind)
+/* The selected samples. A view of time has the waits too, and the others may have no profile. */
+struct measured {
+    const struct series *series;
+    struct selection selections[MEASURE_COUNT];
+    struct view views[MEASURE_COUNT];
+};
+
+static void measured_deinit(struct measured *measured)
 {
-    if (kind == BUDGET_GEM)
-        return site_is_ruby_method(site) ? site->owner : NULL;
-    return kind == BUDGET_METHOD ? enclosing_method(site->name) : NULL;
+    for (enum budget_measure measure = 0; measure < MEASURE_COUNT; measure++)
+        view_deinit(&measured->views[measure]);
 }
 
-/* A name as it comes back when it is copied from a report into a budget file. */
-static char *as_pasted(const char *name)
+static bool measured_init(struct measured *measured, const struct series *series,
+                          const struct selection *selection, struct error *err)
 {
-    AUTO_FREE char *printable = text_printable(name);
-    return spelling_plain(printable);
-}
-
-/* Fills `named`, which is by site. Returns whether any has the budget's name. */
-static bool find_sites(const struct budget *budget, const struct sites *sites, bool *named)
-{
-    bool found = false;
-    for (size_t id = 0; id < sites->all.count; id++) {
-        const char *subject = subject_of(&sites->all.items[id], budget->kind);
-        AUTO_FREE char *pasted = subject ? as_pasted(subject) : NULL;
-        named[id] = text_equal(subject, budget->name) || text_equal(pasted, budget->name);
-        found |= named[id];
-    }
-    return found;
-}
-
-/* For a name that no site has. Fails if that is a slip of the keyboard, which would always pass. */
-static bool check_absent_name(struct budget *budget, const struct sites *sites, struct error *err)
-{
-    AUTO_FREE char *valid = text_valid(budget->name);
-    if (!text_equal(valid, budget->name))
-        return fail(err, "the name '%.200s' is not UTF-8. Save the file in that encoding", valid);
-    vec_for_each (site, &sites->all) {
-        const char *subject = subject_of(site, budget->kind);
-        if (!subject)
-            continue;
-        enum resemblance resemblance = budget->kind == BUDGET_GEM
-                                           ? spelling_of_gem(budget->name, subject)
-                                           : spelling_of_method(budget->name, subject);
-        if (resemblance == RESEMBLANCE_MISTYPED)
-            return fail(err,
-                        "the profile has no %s '%.200s', but it has '%.200s'. Write exactly that",
-                        budget_kind_name(budget->kind), budget->name, subject);
-        if (resemblance == RESEMBLANCE_SIMILAR && !budget->similar_name)
-            budget->similar_name = xstrdup(subject);
-    }
-    return true;
-}
-
-static bool covers_state(const struct budget *budget, enum thread_state state)
-{
-    return budget->kind == BUDGET_TOTAL || text_equal(budget->name, state_name(state)) ||
-           (state_is_gc(state) && text_equal(budget->name, "gc"));
-}
-
-static bool covers_stack(const struct budget *budget, const struct sites *sites, const bool *named,
-                         const id_list *stack)
-{
-    for (size_t depth = stack->count; depth--;) {
-        uint32_t id = stack->items[depth];
-        if (named[id])
-            return true;
-        if (budget->kind == BUDGET_GEM && site_is_ruby_method(&sites->all.items[id]))
+    *measured = (struct measured){.series = series};
+    for (enum budget_measure measure = 0; measure < MEASURE_COUNT; measure++) {
+        struct selection *own = &measured->selections[measure];
+        *own = *selection;
+        own->metric = budget_find_metric(&series->profile, measure);
+        own->beside = 0;
+        bool has_view =
+            measure == MEASURE_TIME || (measure != MEASURE_WAITS && own->metric != METRIC_TIME);
+        if (has_view && !view_init(&measured->views[measure], &series->profile, own, err))
             return false;
     }
-    return false;
-}
-
-/* Adds to `sum` the value of the rows that the budget is about. */
-static bool add_up(struct budget *budget, const struct view *view, uint64_t *sum, struct error *err)
-{
-    if (budget->kind == BUDGET_TOTAL || budget->kind == BUDGET_STATE) {
-        vec_for_each (row, &view->rows)
-            *sum += covers_state(budget, row->state) ? row->amount.value : 0;
-        return true;
-    }
-    AUTO_FREE bool *named = xcalloc(view->sites.all.count, sizeof(*named));
-    if (!find_sites(budget, &view->sites, named))
-        return check_absent_name(budget, &view->sites, err);
-    CLEANUP(id_list_deinit) id_list stack = {0};
-    vec_for_each (row, &view->rows) {
-        view_unfold(view, row->stack, &stack);
-        *sum += covers_stack(budget, &view->sites, named, &stack) ? row->amount.value : 0;
-    }
     return true;
 }
 
-/* In the budget's unit, if it had `sum` and all of `extra`, which is not part of the view. */
-static double usage(const struct budget *budget, const struct series *series,
-                    const struct view *view, uint64_t sum, double extra)
+/* Ruby allocates as it starts, so a run that has samples but no objects did not count them. */
+static bool some_run_lacks_objects(const struct series *series)
 {
-    return budget->is_share ? 100 * ((double)sum + extra) / ((double)view->total.value + extra)
-                            : ((double)sum + extra) / (double)series->runs.count;
+    const struct profile *profile = &series->profile;
+    uint32_t objects = budget_find_metric(profile, MEASURE_OBJECTS);
+    size_t start = 0, with = 0, without = 0;
+    vec_for_each (run, &series->runs) {
+        size_t first = start;
+        while (first < run->end && profile->samples.items[first].metric != objects)
+            first++;
+        with += first < run->end;
+        without += first == run->end && start < run->end;
+        start = run->end;
+    }
+    return with && without && !profile_fact(profile, "when");
 }
 
-/* Lost samples matter only if they could exceed the limit. Nothing bounds the other gaps. */
-static enum verdict decide(const struct budget *budget, const struct series *series,
-                           const struct view *view, uint64_t sum)
+/* What was not counted would look like none, and keep any budget. */
+static bool check_recorded(const struct series *series, enum budget_measure measure,
+                           struct error *err)
 {
-    if (budget->used >= budget->limit || (budget->must_be_seen && !sum))
+    static const char *const ways[MEASURE_COUNT] = {
+        [MEASURE_OBJECTS] = ", or 'rbpf record --alloc'",
+        [MEASURE_WAITS] = ", or 'rbpf record --mode wall'",
+        [MEASURE_QUERIES] = "",
+    };
+    const struct profile *profile = &series->profile;
+    const char *sampler = profile_sampler(profile), *name = budget_measure_name(measure);
+    bool is_bpf = text_equal(sampler, "bpf");
+    if (sampler && !is_bpf)
+        return fail(err,
+                    "the poll sampler counts %s %s. Record with BPF: use 'rbpf check --head'%s",
+                    measure == MEASURE_WAITS ? "only long" : "no", name, ways[measure]);
+    if (measure == MEASURE_OBJECTS && some_run_lacks_objects(series))
+        return fail(err, "some of the runs did not record objects. Use 'rbpf check --head'%s",
+                    ways[measure]);
+    /* Wall mode adds the metric with the first wait. */
+    return budget_find_metric(profile, measure) != METRIC_TIME ||
+           (measure == MEASURE_WAITS && is_bpf && profile->mode == MODE_WALL) ||
+           fail(err, "the profile did not record %s. Use 'rbpf check --head'%s", name,
+                ways[measure]);
+}
+
+struct usage {
+    uint64_t sum; /* of the subject */
+    uint64_t total;
+    bool is_seen;
+};
+
+/* `shown` is the measure that the view is of. */
+static uint64_t amount_of(const struct row *row, enum budget_measure shown,
+                          enum budget_measure wanted)
+{
+    if (wanted == MEASURE_WAITS)
+        return state_is_blocking(row->state) ? row->waits : 0;
+    return shown == wanted ? row->amount.value : 0;
+}
+
+/* A row of any measure shows that the subject ran. */
+static struct usage add_up(const struct budget_subject *subject, const struct measured *measured)
+{
+    struct usage usage = {0};
+    CLEANUP(id_list_deinit) id_list stack = {0};
+    for (enum budget_measure shown = 0; shown < MEASURE_COUNT; shown++) {
+        const struct view *view = &measured->views[shown];
+        for (size_t i = 0; i < view->rows.count + view->wait_rows.count; i++) {
+            const struct row *row = i < view->rows.count
+                                        ? &view->rows.items[i]
+                                        : &view->wait_rows.items[i - view->rows.count];
+            uint64_t amount = amount_of(row, shown, subject->budget->measure);
+            usage.total += amount;
+            if ((amount || !usage.is_seen) && budget_subject_covers(subject, view, row, &stack)) {
+                usage.sum += amount;
+                usage.is_seen = true;
+            }
+        }
+    }
+    return usage;
+}
+
+/* In the budget's unit, if it also had all of `extra`, which is not part of the total. */
+static double in_unit(const struct budget *budget, const struct series *series, struct usage usage,
+                      double extra)
+{
+    double sum = (double)usage.sum + extra;
+    if (sum == 0)
+        return 0;
+    return budget->is_share ? 100 * sum / ((double)usage.total + extra)
+                            : sum / (double)(budget->runs.count ?: series->runs.count);
+}
+
+static uint64_t lost_waits(const struct profile *profile)
+{
+    vec_for_each (reason, &profile->counters.reasons)
+        if (text_equal(reason->name, "wait_lost"))
+            return reason->count;
+    return 0;
+}
+
+/* Lost samples of time matter only if they could exceed the limit. Nothing bounds the other gaps.
+ */
+static enum verdict decide(const struct budget *budget, const struct measured *measured,
+                           struct usage usage)
+{
+    const struct series *series = measured->series;
+    const struct view *view = &measured->views[MEASURE_TIME];
+    if (budget->must_be_seen && !budget->is_seen)
         return VERDICT_REGRESSION;
+    if (budget->used >= budget->limit)
+        return budget->runs.misses_runs ? VERDICT_INCONCLUSIVE : VERDICT_REGRESSION;
+    if (budget->measure == MEASURE_WAITS &&
+        in_unit(budget, series, usage, (double)lost_waits(&series->profile)) >= budget->limit)
+        return VERDICT_INCONCLUSIVE;
     unsigned gaps = series_gaps(series);
     if (gaps & GAP_DAMAGED) /* a whole phase of the run may be missing, so shares are off too */
         return VERDICT_INCONCLUSIVE;
     double lost = (double)series->profile.counters.lost * (double)view->unfiltered.value /
                   (double)(view->unfiltered.count ?: 1);
-    if (gaps & GAP_LOST && usage(budget, series, view, sum, lost) >= budget->limit)
+    if (gaps & GAP_LOST &&
+        (budget->measure != MEASURE_TIME || in_unit(budget, series, usage, lost) >= budget->limit))
         return VERDICT_INCONCLUSIVE;
     return gaps & ~GAP_LOST && !budget->is_share ? VERDICT_INCONCLUSIVE : VERDICT_PASS;
 }
 
-static bool measure(struct budget *budget, const struct series *series, const struct view *view,
-                    struct error *err)
+static bool measure_runs(struct budget *budget, const struct budget_subject *subject,
+                         const struct view *view, struct usage *usage, struct error *err)
 {
-    uint64_t sum = 0;
-    if (!budget->is_share && view->profile->unweighted)
+    budget->is_duration = view->profile->mode == MODE_WALL;
+    if (budget->measure == MEASURE_TIME)
+        usage->sum = budget_time_runs(subject, view, &budget->runs);
+    else
+        budget->runs = budget_count_runs(subject, view);
+    return budget->runs.count || fail(err,
+                                      "the profile does not tell one run of the %s from the next. "
+                                      "Use rbpf's own format, or give a share",
+                                      budget_kind_name(budget->kind));
+}
+
+static bool measure(struct budget *budget, const struct measured *measured, struct error *err)
+{
+    const struct view *view = &measured->views[MEASURE_TIME];
+    bool is_time = budget->measure == MEASURE_TIME;
+    if (is_time && !budget->is_share && view->profile->unweighted)
         return fail(err, "it is a time, but the profile has only counts");
-    if (!add_up(budget, view, &sum, err))
+    if (!is_time && !check_recorded(measured->series, budget->measure, err))
         return false;
-    budget->used = usage(budget, series, view, sum, 0);
-    budget->verdict = decide(budget, series, view, sum);
+    CLEANUP(budget_subject_deinit) struct budget_subject subject;
+    if (!budget_subject_init(&subject, budget, view, err))
+        return false;
+    struct usage usage = add_up(&subject, measured);
+    budget->is_seen = is_time && !budget_is_of_work(budget) ? usage.sum > 0 : usage.is_seen;
+    if (budget->is_seen && budget_is_per_run(budget) &&
+        !measure_runs(budget, &subject, view, &usage, err))
+        return false;
+    budget->used = in_unit(budget, measured->series, usage, 0);
+    budget->verdict = decide(budget, measured, usage);
     return true;
+}
+
+/* A count may be zero, but only in a program that was seen to run. */
+static bool has_samples(const struct budget *budget, const struct measured *measured)
+{
+    if (budget->measure == MEASURE_TIME)
+        return measured->views[MEASURE_TIME].total.value;
+    size_t rows = 0;
+    for (enum budget_measure shown = 0; shown < MEASURE_COUNT; shown++)
+        rows += measured->views[shown].rows.count + measured->views[shown].wait_rows.count;
+    return rows;
 }
 
 bool budgets_measure(budget_list *budgets, const struct series *series,
                      const struct selection *selection, struct error *err)
 {
-    CLEANUP(view_deinit) struct view view;
-    if (!view_init(&view, &series->profile, selection, err))
+    CLEANUP(measured_deinit) struct measured measured;
+    if (!measured_init(&measured, series, selection, err))
         return false;
-    if (!view.total.value)
-        return fail(err, "there are no samples to hold to the budgets");
-    vec_for_each (budget, budgets)
-        if (!measure(budget, series, &view, err))
+    vec_for_each (budget, budgets) {
+        if (!has_samples(budget, &measured))
+            return fail(err, "there are no samples to hold to the budgets");
+        if (!measure(budget, &measured, err))
             return fail_within(err, "the budget on line %u", budget->line);
+    }
     return true;
 }

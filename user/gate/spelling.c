@@ -135,3 +135,51 @@ enum resemblance spelling_of_gem(const char *typed, const char *name)
     /* A version has a dot, and http-2 is a gem. */
     return strchr(typed, '.') ? RESEMBLANCE_MISTYPED : RESEMBLANCE_NONE;
 }
+
+static bool same_letter(char a, char b)
+{
+    return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
+
+static bool equal_but_for_case_and_blanks(const char *a, const char *b)
+{
+    for (;; a++, b++) {
+        a += strspn(a, " \t");
+        b += strspn(b, " \t");
+        if (!*a || !same_letter(*a, *b))
+            return !*a && !*b;
+    }
+}
+
+/* Punctuation after a route can make another one, as in GET /files and GET /files/(*). */
+enum resemblance spelling_of_work(const char *typed, const char *name)
+{
+    if (equal_but_for_case_and_blanks(typed, name))
+        return RESEMBLANCE_MISTYPED;
+    enum resemblance resemblance = spelling_of_method(typed, name);
+    return resemblance == RESEMBLANCE_MISTYPED && strstr(name, " /") ? RESEMBLANCE_SIMILAR
+                                                                     : resemblance;
+}
+
+/* With so few edits, trying each is quicker than a table, and takes no memory for a long name. */
+static bool is_within(const char *a, const char *b, unsigned edits) /* NOLINT(misc-no-recursion) */
+{
+    for (; *a && same_letter(*a, *b); a++)
+        b++;
+    if (!*a || !*b)
+        return strnlen(*a ? a : b, edits + 1) <= edits;
+    if (!edits--)
+        return false;
+    return is_within(a + 1, b + 1, edits) || is_within(a + 1, b, edits) ||
+           is_within(a, b + 1, edits) ||
+           (same_letter(a[0], b[1]) && same_letter(a[1], b[0]) && is_within(a + 2, b + 2, edits));
+}
+
+unsigned spelling_distance(const char *typed, const char *name)
+{
+    size_t most = strlen(typed) / 4;
+    for (unsigned edits = 0; edits < SPELLING_FAR && edits <= most; edits++)
+        if (is_within(typed, name, edits))
+            return edits;
+    return SPELLING_FAR;
+}

@@ -19,3 +19,12 @@ enum resemblance {
 /* How `typed` relates to a `name` that it does not equal. */
 enum resemblance spelling_of_method(const char *typed, const char *name);
 enum resemblance spelling_of_gem(const char *typed, const char *name);
+enum resemblance spelling_of_work(const char *typed, const char *name); /* endpoint, job or test */
+
+#define SPELLING_FAR 4
+
+/*
+ * How many bytes must be added, dropped, changed or swapped with the next to make one of the other,
+ * whatever their case. SPELLING_FAR if that is so many, or more than a quarter of `typed`.
+ */
+unsigned spelling_distance(const char *typed, const char *name);

@@ -158,8 +158,8 @@ struct metric {
 #define METRIC_NAME_WAITS "waits"
 
 /*
- * A profile has this metric, in UNIT_ITEMS, if its database queries were counted. A sample of it has
- * a count of one, and its weight is the number of queries that it stands for.
+ * A profile has this metric, in UNIT_ITEMS, if its database queries were counted. A sample of it
+ * has a count of one, and its weight is the number of queries that it stands for.
  */
 #define METRIC_NAME_QUERIES "queries"
 
