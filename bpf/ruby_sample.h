@@ -16,7 +16,7 @@
 /* The loader fills this in before the programs load. */
 struct context_rules context_rules;
 
-/* Working memory. Samples do not nest on a CPU, and a per-CPU map cannot hold this much. */
+/* Working memory. Samples that share one do not nest, and a per-CPU map cannot hold this much. */
 struct scratch {
     struct sample_record sample; /* first, for send_sample() */
     __u8 room_for_values[VALUES_SIZE];
@@ -24,8 +24,9 @@ struct scratch {
     struct cpu_steal steal;
     bool ring_full;
     bool is_deep;
-    bool is_awaited; /* these two are of a refill */
-    __u64 followed_since;
+    bool is_awaited;      /* of a refill */
+    walk_state state;     /* its own index */
+    __u64 followed_since; /* of a refill or a query */
     __u64 tag;
     struct thread_search thread_search;
     struct ruby_walk ruby;
@@ -121,9 +122,10 @@ WALK_FUNCTION int send_segment(walk_state cpu)
     return false;
 }
 
-WALK_INLINE bool ruby_segment_done(__attribute__((unused)) struct ruby_walk *walk)
+WALK_INLINE bool ruby_segment_done(struct ruby_walk *walk)
 {
-    return send_segment(bpf_get_smp_processor_id());
+    const char *scratch = (const char *)walk - __builtin_offsetof(struct scratch, ruby);
+    return send_segment(((const struct scratch *)scratch)->state);
 }
 
 /* Its memory may then be gone, and with it the Ruby frames. */
@@ -166,6 +168,7 @@ WALK_FUNCTION int sample_ruby(walk_state cpu, __u64 ec)
             return REASON_NONE;
     }
 
+    scratch->state = cpu;
     walk->seed = sample->header.serial;
     ruby_gc_stamps(reader, gc_flags, walk->seed, sample->time, &walk->stamps);
     walk->segment.header = sample->header;

@@ -8,6 +8,7 @@
 #include "host.h"
 #include "lifecycle.h"
 #include "native_sample.h"
+#include "query_sample.h"
 #include "refill_sample.h"
 #include "ruby_sample.h"
 #include "sample_steps.h"

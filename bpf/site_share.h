@@ -1,8 +1,8 @@
 /*
- * Chooses which waits or page faults are sent. A *site* is one place at which one thread has them.
- * Each has a rate of its own, so a rare one is always sent, however many its thread has elsewhere.
- * Past that rate, a site's events are taken in batches, and one of each batch, drawn at random,
- * stands for all.
+ * Chooses which waits, page faults or queries are sent. A *site* is one place at which one thread
+ * has them. Each has a rate of its own, so a rare one is always sent, however many its thread has
+ * elsewhere. Past that rate, a site's events are taken in batches, and one of each batch, drawn at
+ * random, stands for all.
  */
 #pragma once
 

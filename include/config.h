@@ -34,6 +34,7 @@ struct sampler_config {
     __u32 sampled;   /* enum sampled */
     __u32 allocations;
     __u32 fault_interval_ns; /* between the samples of a CPU, in the long run */
+    __u32 query_scratches;   /* the index of the first; see bpf/query_sample.h */
 };
 
 /* Set in the period of a thread's timer, and not in a CPU's. BPF has no other way to tell. */

@@ -61,6 +61,9 @@ struct step {
 /* In place of a slot: every frame of such a marker is read, not only the innermost. */
 #define SLOT_OF_RUNS MARKER_SLOTS
 
+/* Of the methods by which queries are counted. Their rules have no steps. */
+#define SLOT_OF_DRIVERS (MARKER_SLOTS - 1)
+
 struct rule {
     __u64 method; /* a name_hash() */
     __u64 owner;  /* the same, plus one for a singleton method */
@@ -68,6 +71,7 @@ struct rule {
     __u16 max_length; /* of a text that it sends */
     __u8 step_count;
     __u8 slot; /* of the markers that share one, the innermost is read */
+    __u8 call; /* in SLOT_OF_DRIVERS, an `enum driver_call` */
 };
 
 /*

@@ -5,6 +5,7 @@
 
 #include "gc_state.h"
 #include "hash.h"
+#include "queries.h"
 #include "reasons.h"
 #include "unwind.h"
 #include "waits.h"
@@ -36,6 +37,7 @@ enum record_kind {
     RECORD_ALLOCATED,
 
     RECORD_POLLED, /* a `struct sample_record` with a weight of its own */
+    RECORD_QUERY,  /* a `struct sample_record` */
 };
 
 struct record_header {
@@ -170,10 +172,11 @@ struct sample_record {
     __u16 thread_name_length;
     char thread_name[THREAD_NAME_SIZE];
     union {
-        struct wait_facts wait; /* in a RECORD_BLOCKED */
-        struct refill refill;   /* in a RECORD_REFILL */
-        __u64 faults;           /* that a RECORD_FAULT stands for */
-        __u64 ticks;            /* and a RECORD_POLLED */
+        struct wait_facts wait;   /* in a RECORD_BLOCKED */
+        struct refill refill;     /* in a RECORD_REFILL */
+        struct query_facts query; /* in a RECORD_QUERY */
+        __u64 faults;             /* that a RECORD_FAULT stands for */
+        __u64 ticks;              /* and a RECORD_POLLED */
     };
     struct native_sample native; /* must be last: the record ends with its last kernel frame */
 };

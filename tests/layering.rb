@@ -11,7 +11,7 @@ LAYERS = [
   %w[user/agent user/tui user/gate],
   %w[user/session],
   %w[user/recorder],
-  %w[user/wall user/memory user/heap user/poll],
+  %w[user/wall user/memory user/queries user/heap user/poll],
   %w[user/naming],
   %w[user/process user/codemap user/export],
   %w[user/sampler user/analysis user/import],

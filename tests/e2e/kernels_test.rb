@@ -59,7 +59,7 @@ class KernelsTest < E2ETest
         [*RECORD, "-r", "299", "-o", "#{ruby}.rbpf", "--",
          *lingering(ruby, FRAMES_SCRIPT, tmp(ruby.to_s))].shelljoin
       end
-      commands << [*RECORD, "-m", "wall", "-o", "wall.rbpf", "--",
+      commands << [*RECORD, "-m", "wall", "--queries", "-o", "wall.rbpf", "--",
                    *lingering(chosen.last, write("waits.rb", WAITS))].shelljoin
       %w[alloc faults].each do |mode|
         commands << [*RECORD, "-m", mode, "-o", "#{mode}.rbpf", "--", *lingering(chosen.last, write("hoard.rb", HOARD))].shelljoin

@@ -9,6 +9,8 @@ static bool fail_for_lack(const struct profile *profile, const char *name, struc
             return fail(err,
                         "this profile holds %s, and has no metric %s. Record with --mode alloc",
                         mode_subject(profile->mode), name);
+    if (text_equal(name, METRIC_NAME_QUERIES))
+        return fail(err, "this profile has no count of queries. Record with --queries");
     return fail(err, "--metric takes " METRIC_NAMES ", not '%s'", name);
 }
 
@@ -60,6 +62,8 @@ static struct wording wording_of(const struct profile *profile, uint32_t id)
         [MEMORY_RETAINED_OBJECTS] = {"Retained", "objects retained"},
         [MEMORY_RETAINED_BYTES] = {"Retained bytes", "of slots retained"},
     };
+    if (text_equal(profile->metrics.items[id].name, METRIC_NAME_QUERIES))
+        return (struct wording){"Queries", "queries"};
     enum memory_metric metric = memory_metric_of(profile, id);
     if (profile->mode == MODE_FAULTS && metric == MEMORY_BYTES)
         return (struct wording){"Touched", "of memory first touched"};

@@ -4,7 +4,7 @@
 #include "profile/profile.h"
 
 /* What --metric takes, for help and errors. */
-#define METRIC_NAMES "time, objects, bytes, retained-objects or retained-bytes"
+#define METRIC_NAMES "time, queries, objects, bytes, retained-objects or retained-bytes"
 
 /* A NULL `name` is the profile's own. The error says how to record a metric that it lacks. */
 bool metric_choose(const struct profile *profile, const char *name, uint32_t *id,

@@ -80,6 +80,8 @@ static const struct option_row options[] = {
      SETS_TEXT(struct recording, path)},
     {0, "format", "NAME", "write in this format; 'rbpf report --help' lists them",
      CALLS(take_format)},
+    {0, "queries", NULL, "also count each database query, for --metric queries",
+     SETS_TRUE(struct recording, sampling.recorder.with_queries)},
     {0, "gauge", NULL, "also measure the CPU's speed, for 'rbpf diff' to allow for",
      SETS_TRUE(struct recording, sampling.recorder.gauge)},
     HELP_TEXT("\n"

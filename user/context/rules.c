@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "context/drivers.h"
 #include "context/place.h"
 #include "context_values.h"
 
@@ -137,6 +138,16 @@ static bool draft_frameworks(draft_list *drafts, struct error *err)
     return true;
 }
 
+static void draft_drivers(draft_list *drafts)
+{
+    for (size_t i = 0; i < driver_method_count; i++) {
+        struct rule *rule = &add_draft(drafts, RULE_DRIVER, 0)->rule;
+        set_method(rule, driver_methods[i].method, strlen(driver_methods[i].method));
+        rule->slot = SLOT_OF_DRIVERS;
+        rule->call = driver_methods[i].call;
+    }
+}
+
 static bool is_key(const char *key, size_t length)
 {
     return length && length <= PLACE_MAX_NAME && *key != ':' && strcspn(key, "=,") >= length;
@@ -211,6 +222,8 @@ static bool draft_all(struct rule_set *set, draft_list *drafts, const struct lab
         struct draft *draft = &drafts->items[drafts->count - 1];
         draft->rule.slot = draft->meaning.label = label_index(set, options->keys[i]);
     }
+    if (options->with_drivers)
+        draft_drivers(drafts);
     return options->no_context || draft_frameworks(drafts, err);
 }
 

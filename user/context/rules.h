@@ -17,13 +17,15 @@ struct label_options {
     size_t count;
     const char *when; /* a fiber-local variable without which no sample is taken, or NULL */
     bool no_context;
+    bool with_drivers; /* the methods by which queries are counted are markers too */
 };
 
 enum rule_purpose {
     RULE_LABEL,
     RULE_WHEN,
     RULE_FRAMEWORK,
-    RULE_FILE, /* the top level of a file, whose path is the `require` */
+    RULE_FILE,   /* the top level of a file, whose path is the `require` */
+    RULE_DRIVER, /* it is for the sampler alone */
 };
 
 /* What the loader is to make of a rule's values. */

@@ -53,6 +53,12 @@ void sample_sink_add_memory(const struct sample_sink *sink, const struct named_s
                         .metric = profile_find_memory_metric(sink->profile, metric)});
 }
 
+void sample_sink_add_amount(const struct sample_sink *sink, const struct named_sample *named,
+                            uint64_t time, uint32_t metric, uint64_t amount)
+{
+    add(sink, named, (struct sample){sample_sink_offset(sink, time), amount, 1, .metric = metric});
+}
+
 void sample_sink_add_record(struct sample_sink *sink, const struct named_sample *named,
                             const struct sample_record *record)
 {

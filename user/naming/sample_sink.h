@@ -48,6 +48,10 @@ void sample_sink_add_memory(const struct sample_sink *sink, const struct named_s
                             uint64_t time, uint64_t samples, enum memory_metric metric,
                             uint64_t amount);
 
+/* One sample of any other metric, by its id. It too leaves the counters alone. */
+void sample_sink_add_amount(const struct sample_sink *sink, const struct named_sample *named,
+                            uint64_t time, uint32_t metric, uint64_t amount);
+
 /* Counts samples of the profile's own metric that were added, and what is wrong with them. */
 void sample_sink_count(struct sample_sink *sink, unsigned reasons, uint64_t samples);
 

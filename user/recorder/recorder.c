@@ -13,6 +13,7 @@
 #include "process/description.h"
 #include "process/discovery.h"
 #include "process/usage.h"
+#include "queries/queries.h"
 #include "recorder/ceiling.h"
 #include "recorder/counts.h"
 #include "sampler/bpf.h"
@@ -54,6 +55,7 @@ struct recorder {
     struct address_spaces *spaces;
     struct wall *wall;
     struct allocations *allocations;
+    struct queries *queries;
 
     uint64_t started_ns;
     uint64_t maintained_ns;
@@ -85,6 +87,8 @@ static void on_adopted(void *context, struct followed_process *process,
     memory_series_add_process(&recorder->series, process);
     if (recorder->allocations)
         allocations_add_process(recorder->allocations, process, parent);
+    if (recorder->queries)
+        queries_add_process(recorder->queries, process, parent);
 }
 
 static void on_ended(void *context, struct followed_process *process, uint64_t time)
@@ -98,6 +102,8 @@ static void on_ended(void *context, struct followed_process *process, uint64_t t
     if (recorder->allocations)
         allocations_end_process(recorder->allocations, process);
     memory_series_end_process(&recorder->series, process);
+    if (recorder->queries)
+        queries_end_process(recorder->queries, process, time);
 }
 
 static void on_removed(void *context, struct followed_process *process)
@@ -216,6 +222,10 @@ static void take_record(void *context, const struct record_header *record, size_
         if (recorder->allocations)
             allocations_take_record(recorder->allocations, record);
         break;
+    case RECORD_QUERY:
+        if (recorder->queries)
+            queries_take_record(recorder->queries, sample);
+        break;
     case RECORD_WAKE: /* it has ended the wait, which is all that it is for */
     case RECORD_FIRST_TICK:
         break;
@@ -225,6 +235,8 @@ static void take_record(void *context, const struct record_header *record, size_
 static void take_mapping(void *context, pid_t pid, const struct mapping *mapping)
 {
     struct recorder *recorder = context;
+    if (recorder->queries)
+        queries_take_mapping(recorder->queries, pid, mapping);
     if (recorder->discovery)
         discovery_take_mapping(recorder->discovery, pid, mapping);
     if (recorder->spaces)
@@ -268,6 +280,8 @@ static void begin_profile(struct recorder *recorder)
         (struct sample_sink){profile, NS_PER_S / timer_rate(&recorder->options), .start_ns = start};
     profile->mode = recorder->options.mode ?: MODE_CPU;
     add_memory_metrics(profile, &recorder->options);
+    if (recorder->queries)
+        queries_begin_profile(recorder->queries);
     profile->rate = recorder->options.rate;
     profile->start_unix_ns = clock_ns(CLOCK_REALTIME) - (monotonic_ns() - start);
     struct utsname system;
@@ -299,6 +313,8 @@ static bool start(struct recorder *recorder, struct error *err)
 {
     const struct recorder_options *options = &recorder->options;
     struct sampler *sampler = recorder->sampler;
+    bool counts_queries = options->with_queries && sampler->ops->queries;
+    recorder->options.labels.with_drivers = counts_queries;
     recorder->rules = rule_set_create(&options->labels, err);
     if (!recorder->rules)
         return false;
@@ -309,6 +325,7 @@ static bool start(struct recorder *recorder, struct error *err)
                                                   : SAMPLED_TIME,
         .fault_rate = options->rate,
         .allocations = samples_allocations(options),
+        .queries = counts_queries,
         .follow_children = options->follow_children,
         .rules = &recorder->rules->rules,
         .timed = options->usage,
@@ -329,6 +346,9 @@ static bool start(struct recorder *recorder, struct error *err)
     recorder->pending.code = recorder->spaces ? address_spaces_code(recorder->spaces) : NULL;
     malloc_trim(0); /* libbpf is done with the kernel's BTF */
     raise_own_priority();
+    if (counts_queries)
+        recorder->queries = queries_create(&recorder->processes, recorder->namer, &recorder->sink,
+                                           sampling.allocations);
 
     ceiling_init(&recorder->ceiling, &recorder->processes, options->max_overhead, sampling.rate);
     recorder->processes.now = recorder->started_ns = recorder->maintained_ns = monotonic_ns();
@@ -375,6 +395,7 @@ void recorder_destroy(struct recorder *recorder)
     if (!recorder)
         return;
     allocations_destroy(recorder->allocations);
+    queries_destroy(recorder->queries);
     sampler_destroy(recorder->sampler);
     memory_series_deinit(&recorder->series);
     wall_destroy(recorder->wall);
@@ -434,6 +455,8 @@ static bool try_to_release(struct recorder *recorder, bool force)
     pending_samples_finish(&recorder->pending, false);
     if (recorder->wall)
         wall_forget(recorder->wall);
+    if (recorder->queries)
+        queries_flush(recorder->queries);
     namer_forget(recorder->namer);
     recorder->processes.wants_resend = false;
     return true;
@@ -549,6 +572,8 @@ static struct totals update_totals(struct recorder *recorder, const struct sampl
         now.taken = allocations_taken(recorder->allocations);
     else if (last && !recorder->wall)
         recorder->timer_samples = last->taken - last->ring_full;
+    if (recorder->queries)
+        queries_flush(recorder->queries);
     if (recorder->wall) {
         wall_flush(recorder->wall);
         now.taken = wall_ticks_taken(recorder->wall);
@@ -588,6 +613,8 @@ void recorder_finish(struct recorder *recorder)
         timers->stop(sampler);
     if (recorder->allocations)
         allocations_stop(recorder->allocations);
+    if (recorder->queries)
+        queries_stop(recorder->queries);
     recorder->processes.now = monotonic_ns();
     sampler_drain(sampler, &recorder->listener);
     if (recorder->wall)

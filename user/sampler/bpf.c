@@ -12,6 +12,7 @@
 #include "sampler/breakpoints.h"
 #include "sampler/kernel_probes.h"
 #include "sampler/perf_event.h"
+#include "sampler/query_hooks.h"
 #include "sampler/requirements.h"
 #include "sampler/ring.h"
 #include "sampler/timers.h"
@@ -31,6 +32,7 @@
 #define BYTES_PER_SAMPLE 8192
 #define MIN_RING_SIZE (1UL << 20)
 #define MAX_RING_SIZE (4UL << 20)
+#define QUERY_RING_SIZE (16UL << 20) /* a loop can make 100,000 a second, and each one counts */
 
 struct bpf_sampler {
     struct sampler base;
@@ -39,6 +41,7 @@ struct bpf_sampler {
     struct ring ring;
     struct timers timers;
     struct unwind_maps unwind;
+    struct query_hooks queries;
     struct sampler_counters *counters;
     struct sampler_task_tables tables;
     bool resting;
@@ -70,7 +73,9 @@ static uint32_t ring_size_for(uint32_t rate)
 static void configure(struct bpf_sampler *sampler, uint32_t pid_namespace)
 {
     struct sample_bpf *bpf = sampler->bpf;
-    uint32_t ring_size = ring_size_for(sampler->options.rate);
+    bool queries = sampler->options.queries;
+    uint32_t cpus = (uint32_t)libbpf_num_possible_cpus();
+    uint32_t ring_size = queries ? QUERY_RING_SIZE : ring_size_for(sampler->options.rate);
     uint32_t method_slots = sampler->options.whole_host ? HOST_METHOD_SLOTS : METHOD_SLOTS;
     bpf->rodata->config = (struct sampler_config){
         .pid_namespace = pid_namespace == FIRST_PID_NAMESPACE ? 0 : pid_namespace,
@@ -89,6 +94,7 @@ static void configure(struct bpf_sampler *sampler, uint32_t pid_namespace)
         .sampled = sampler->options.sampled,
         .allocations = sampler->options.allocations,
         .fault_interval_ns = (uint32_t)(NS_PER_S / (sampler->options.fault_rate ?: 1)),
+        .query_scratches = cpus,
     };
     if (sampler->options.rules)
         bpf->bss->context_rules = *sampler->options.rules;
@@ -100,8 +106,15 @@ static void configure(struct bpf_sampler *sampler, uint32_t pid_namespace)
     bool faults = sampler->options.sampled == SAMPLED_FAULTS;
     bpf_program__set_autoload(bpf->progs.on_refill, sampler->options.allocations);
     bpf_program__set_autoload(bpf->progs.on_fault, faults);
+    bpf_program__set_autoload(bpf->progs.on_statement, queries);
+    bpf_program__set_autoload(bpf->progs.on_system_call, queries);
+    bpf_program__set_autoattach(bpf->progs.on_system_call, false);
+    sampler->queries =
+        (struct query_hooks){bpf->progs.on_system_call, bpf->progs.on_statement,
+                             &bpf->bss->query_counters, &bpf->bss->queries_under_way, .warmer = -1};
     /* Each map takes a descriptor. */
-    bpf_map__set_autocreate(bpf->maps.sites, wall || faults);
+    bpf_map__set_autocreate(bpf->maps.sites, wall || faults || queries);
+    bpf_map__set_autocreate(bpf->maps.query_slots, queries);
     bpf_map__set_autocreate(bpf->maps.all_sites, faults);
     bpf_map__set_autocreate(bpf->maps.wait_scratches, wall);
     bpf_map__set_autocreate(bpf->maps.known_threads, wall);
@@ -110,7 +123,7 @@ static void configure(struct bpf_sampler *sampler, uint32_t pid_namespace)
     bpf_map__set_max_entries(bpf->maps.ring, ring_size);
     bpf_map__set_max_entries(bpf->maps.methods, method_slots);
     bpf_map__set_max_entries(bpf->maps.seen, SEEN_SLOTS);
-    bpf_map__set_max_entries(bpf->maps.scratches, (uint32_t)libbpf_num_possible_cpus());
+    bpf_map__set_max_entries(bpf->maps.scratches, queries ? 2 * cpus : cpus);
     bpf_map__set_max_entries(bpf->maps.counters,
                              COUNTER_SETS * (uint32_t)libbpf_num_possible_cpus());
     bool native = sampler->options.native;
@@ -199,6 +212,7 @@ static void destroy(struct sampler *base)
 {
     struct bpf_sampler *sampler = self(base);
     timers_stop(&sampler->timers);
+    query_hooks_stop(&sampler->queries);
     ring_close(&sampler->ring);
     cleanup_close(&sampler->epoll);
     cleanup_close(&sampler->timing);
@@ -354,6 +368,7 @@ static void set_generation(struct sampler *base, uint16_t generation)
 {
     __atomic_store_n(&self(base)->bpf->bss->generation, generation, __ATOMIC_SEQ_CST);
     timers_await_samples(&self(base)->timers);
+    query_hooks_await_samples(&self(base)->queries);
 }
 
 static struct sampler_counters counters(const struct sampler *base, uint32_t set)
@@ -424,6 +439,32 @@ static void switch_breakpoint(__attribute__((unused)) struct sampler *base, int 
     perf_event_switch(fd, on);
 }
 
+static bool start_queries(struct sampler *base, struct error *err)
+{
+    return query_hooks_start(&self(base)->queries, err);
+}
+
+static void stop_queries(struct sampler *base)
+{
+    query_hooks_stop(&self(base)->queries);
+}
+
+static bool probe_for_queries(struct sampler *base, struct error *err)
+{
+    return probe_breakpoints(base, &(uint64_t){0}, err);
+}
+
+static int open_query_breakpoint(struct sampler *base, pid_t tid, uint64_t instruction)
+{
+    return query_hooks_open_breakpoint(&self(base)->queries, tid, instruction,
+                                       self(base)->options.follow_children);
+}
+
+static struct query_counters query_counters(const struct sampler *base)
+{
+    return query_hooks_counters(&self(base)->queries);
+}
+
 static struct sampler_task_tables task_tables(struct sampler *base)
 {
     return self(base)->tables;
@@ -480,13 +521,15 @@ static const struct sampler_ops ops = {
     .host = &(const struct sampler_host_ops){rest, wake_on_exec},
     .allocations = &(const struct sampler_allocation_ops){probe_breakpoints, set_allocator,
                                                           open_breakpoint, switch_breakpoint},
+    .queries = &(const struct sampler_query_ops){start_queries, stop_queries, probe_for_queries,
+                                                 open_query_breakpoint, query_counters},
     .has_faults = true,
 };
 
 struct sampler *bpf_sampler_create(void)
 {
     struct bpf_sampler *sampler = xmalloc(sizeof(*sampler));
-    *sampler =
-        (struct bpf_sampler){.base.ops = &ops, .epoll = -1, .timing = -1, .unwind.extension = -1};
+    *sampler = (struct bpf_sampler){
+        .base.ops = &ops, .epoll = -1, .timing = -1, .unwind.extension = -1, .queries.warmer = -1};
     return &sampler->base;
 }

@@ -52,7 +52,8 @@ static void filter_record(void *context, const struct record_header *record, siz
     bool has_ids = record->kind == RECORD_SAMPLE || record->kind == RECORD_RUBY_SEGMENT ||
                    record->kind == RECORD_NATIVE_STACK || record->kind == RECORD_BLOCKED ||
                    record->kind == RECORD_PEER || record->kind == RECORD_REFILL ||
-                   record->kind == RECORD_FAULT || record->kind == RECORD_POLLED;
+                   record->kind == RECORD_FAULT || record->kind == RECORD_POLLED ||
+                   record->kind == RECORD_QUERY;
     if (has_ids ? record->generation == sampler->generation : sampler->deferred.count)
         record_queue_push(&sampler->deferred, record, size);
     else

@@ -35,6 +35,7 @@ struct sampler_options {
     bool wall;
     bool whole_host;
     bool allocations;
+    bool queries;
 };
 
 struct sampler_listener {
@@ -127,6 +128,19 @@ struct sampler_allocation_ops {
     void (*switch_breakpoint)(struct sampler *, int fd, bool on);
 };
 
+/* Queries. The rules must have the drivers' methods. */
+struct sampler_query_ops {
+    /* Has RECORD_QUERY sent for those that go to a socket, and wakes at each new library. */
+    bool (*start)(struct sampler *, struct error *);
+    void (*stop)(struct sampler *);
+
+    /* These two are as for allocations, but the breakpoint is on, and sends RECORD_QUERY. */
+    bool (*probe)(struct sampler *, struct error *);
+    int (*open_breakpoint)(struct sampler *, pid_t tid, uint64_t instruction);
+
+    struct query_counters (*counters)(const struct sampler *);
+};
+
 struct sampler_ops {
     const char *name;
 
@@ -168,6 +182,7 @@ struct sampler_ops {
     struct sampler_task_tables (*task_tables)(struct sampler *);
     const struct sampler_host_ops *host;
     const struct sampler_allocation_ops *allocations;
+    const struct sampler_query_ops *queries;
     bool has_faults;
 };
 

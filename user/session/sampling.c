@@ -26,6 +26,8 @@ bool sampling_complete(struct sampling *sampling, char **operands, struct error 
         return fail(err, "--alloc goes with --mode cpu or wall");
     if (recorder->gauge && mode_is_of_memory(recorder->mode))
         return fail(err, "--gauge goes with --mode cpu or wall");
+    if (recorder->with_queries && mode_is_of_memory(recorder->mode))
+        return fail(err, "--queries goes with --mode cpu or wall");
     /* Every allocation has the same innermost native frames. */
     recorder->native &= recorder->mode != MODE_ALLOC;
     uint32_t time_rate = sampling->command ? DEFAULT_COMMAND_RATE : DEFAULT_RATE;

@@ -4,6 +4,7 @@
 #define ARCH_ELF_MACHINE EM_AARCH64
 #define ARCH_NAME "arm64"
 #define ARCH_INSTRUCTIONS arm64_instructions
+#define ARCH_OPERANDS arm64_operands
 
 /* A watchpoint traps before its store, which takes so many bytes of code. */
 #define ARCH_STORE_AHEAD_OF_WATCHPOINT 4
