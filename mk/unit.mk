@@ -4,6 +4,7 @@ UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
 
 # The tracers of the other architectures are tested here too.
 UNIT_OBJECTS += $(OTHER_ARCHITECTURES:%=$(BUILD)/user/ruby/code_%.o)
+UNIT_OBJECTS += $(OTHER_ARCHITECTURES:%=$(BUILD)/user/ruby/operands_%.o)
 
 # What they are tested on: anchors/ARCH.COMPILER.LEVEL.KIND, where FLAGS_KIND are further flags.
 FLAGS_plain := -fno-pie -fno-stack-protector

@@ -11,11 +11,12 @@ class FrameworksTest < FrameworksCase
 
   each_ruby "Rails", rubies("2.7", "3.1+yjit", "3.2", "3.3+yjit", "3.4", "4.0.6+yjit") do |ruby|
     adapters = ADAPTERS.fetch(ruby.version[/\d+\.\d+/])
-    child = record_program(ruby, "rails.rb", adapters.map { |adapter| database(adapter) })
+    child = record_program(ruby, "rails.rb", adapters.map { |adapter| database(adapter) }, flags: "--queries")
 
     assert_equal %w[Admin::PostsController#show PostsController#index PostsController#show], events(child, "endpoint").keys.sort
     %w[endpoint job].each { |key| assert_runs key, events(child, key) }
     assert_queries(adapters.to_h { |adapter| [adapter, events(child, "query").fetch(adapter)] })
+    assert_equal child.stdout.scan(/^event \["query"/).size, query_counts.values.sum
   end
 
   each_ruby "Sinatra", rubies("2.7", "3.1", "4.0.6+yjit") do |ruby|
@@ -70,7 +71,7 @@ class FrameworksTest < FrameworksCase
   each_ruby "drivers", rubies("2.7", "3.1", "3.2", "4.0.6+yjit") do |ruby|
     adapters = ADAPTERS.fetch(ruby.version[/\d+\.\d+/])
     servers = [adapters.include?("postgresql") ? start_postgresql : "", adapters.include?("trilogy") ? start_mariadb : ""]
-    measured = events(record_program(ruby, "drivers.rb", servers), "query")
+    measured = events(record_program(ruby, "drivers.rb", servers, flags: "--queries"), "query")
 
     assert_equal adapters.size, measured.keys.uniq { |name| name[/[^_]+/] }.size
     assert_queries measured

@@ -67,6 +67,7 @@ class KernelsTest < E2ETest
       commands << [*RECORD, "-a", "-d", "1", "-o", "host.rbpf"].shelljoin
       machine = execute_on_kernel(kernel, "export SPIN=0.03 RBPF_DEBUG=1; #{commands.join(' && ')}").check
       assert_verifier_has_room machine.stderr
+      assert_empty(%w[on_system_call on_statement].reject { |program| machine.stderr.include?("prog '#{program}': -- BEGIN") })
       chosen.each { |ruby| assert_backtraces(ruby, report("#{ruby}.rbpf"), tmp(ruby.to_s)) }
       naps = report("wall.rbpf").where("Object#nap") { |stack| stack.state == "sleep" }
       assert_equal [{ "endpoint" => "PostsController#index", "query" => "SELECT ?" }], naps.map { |stack| stack["context"] }.uniq

@@ -29,7 +29,7 @@ class RailsContextTest < FrameworksCase
     need_root
     server = start_rails(ruby:, workers: 1, threads: 2, rackup: "#{PROGRAMS}/logged.ru", env: postgresql_env)
     server.request(1, paths: %w[/popular], clients: 1)
-    recorder = start_recording("-p", server.worker_pids.first, "-m", "wall", "-r", RATE)
+    recorder = start_recording("-p", server.worker_pids.first, "-m", "wall", "-r", RATE, "--queries")
     wait_for_frame(recorder, "<main>")
     server.request(8, paths: %w[/popular], clients: 1)
     recorder.stop("INT").check
@@ -38,6 +38,7 @@ class RailsContextTest < FrameworksCase
 
     assert_runs("endpoint", requests.transform_values { |times| times.drop(1) })
     assert_equal 320, counts.size
+    assert_equal 320, query_counts[COUNT]
     assert_time counts.sum, groups("query")[COUNT], COUNT
     assert_waits counts.size, groups("query")[COUNT]
     assert_match(/N\+1 in PostsController#popular.*\n.*_rank\.html\.erb:3 +#{Regexp.escape(COUNT)}/, recorder.stderr)

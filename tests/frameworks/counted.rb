@@ -42,6 +42,7 @@ def use_active_record(model, id)
   model.where(name: "n#{id}").update_all(name: "m")
   model.cache { 3.times { model.where(id: id).to_a } }
   model.transaction { 2.times { model.count } }
+  model.connection.active?
   model.connection.select_value(LONG) if id == 1
   model.connection.select_all("SELECT * FROM absent")
 rescue ActiveRecord::StatementInvalid

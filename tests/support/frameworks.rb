@@ -32,10 +32,10 @@ class FrameworksCase < E2ETest
   def executable(gem, name = gem) = ["-e", "load Gem.bin_path('#{gem}', '#{name}')", "--"]
 
   # Starts a program, and records it from its call of Oracle.start to its end. Returns the program.
-  def record_once_ready(command, **options)
+  def record_once_ready(command, flags: [], **options)
     need_root
     program = start_ready(command, **options)
-    @recorder = start_recording("-p", program.pid, "-m", "wall", "-r", RATE)
+    @recorder = start_recording("-p", program.pid, "-m", "wall", "-r", RATE, *flags)
     program.stdin.puts
     program.check.tap { @recorder.check }
   end
@@ -100,8 +100,14 @@ class FrameworksCase < E2ETest
     end
   end
 
+  # How many times each query was counted, by its SQL.
+  def query_counts = groups("query", "--metric", "queries").transform_values { |group| group["weight"] }
+
   def assert_queries(measured)
     recorded = groups("query")
+    counts = measured.to_h { |name, times| [slow_sql(name), times.size] }
+
+    assert_equal counts, query_counts.slice(*counts.keys)
     measured.each { |name, times| assert_time times.sum, recorded[slow_sql(name)], slow_sql(name) }
   end
 end

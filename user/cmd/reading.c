@@ -79,7 +79,8 @@ bool reading_take_metric(void *settings, char *value, struct error *err)
 const struct option_row reading_options[] = {
     HELP_TEXT("\nWhich samples:\n"),
     {0, "metric", "NAME",
-     "time; or in a profile of allocations objects, bytes,\nretained-objects or retained-bytes",
+     "time or queries; or in a profile of allocations objects,\nbytes, retained-objects or "
+     "retained-bytes",
      CALLS(reading_take_metric)},
     {0, "where", "KEY=VALUE",
      "by endpoint, job, test, query, require, class, run, pid,\n"

@@ -47,6 +47,8 @@ void summary_suggest(const struct summary *summary, const char *command, FILE *o
     } suggestions[] = {
         {profile_find_memory_metric(view->profile, MEMORY_RETAINED_OBJECTS),
          "--metric retained-objects", "what is still alive"},
+        {profile_find_metric(view->profile, METRIC_NAME_QUERIES), "--metric queries --mine",
+         "how many queries each of your lines made"},
         {mode_is_of_memory(view->profile->mode), "--memory", "its size and GC runs over time"},
         {has_runs || has_waits, "--mine", "the lines of your own code"},
         {has_runs && view_is_of_time(view), "--slowest", "single requests, jobs and tests"},

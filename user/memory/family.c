@@ -83,6 +83,14 @@ void family_leave(struct member_process *member)
 bool family_learn(struct family *family, struct error *err)
 {
     struct breakpoints *breakpoints = &family->breakpoints;
+    /* The first then stands in for the missing one, in the pool of the smallest slots. */
+    if (!ARCH_STORE_AHEAD_OF_WATCHPOINT &&
+        breakpoints->count + breakpoints->sampler->reserved_breakpoints >= MAX_BREAKPOINTS) {
+        family->new_instruction = 0;
+        family->learns = family->is_continuous = false;
+        family->always_watches = true;
+        return true;
+    }
     breakpoints_add(breakpoints, (struct breakpoint_place){family->new_instruction, true});
     family->new_instruction = 0;
     family->learns = breakpoints->count < MAX_BREAKPOINTS;
@@ -126,7 +134,8 @@ static void look_at_cache(const struct family *family, struct member_process *me
 
 void family_open_window(struct family *family)
 {
-    bool with_first = family->learns && !windows_draw(&family->windows, WINDOWS_PER_SEARCH);
+    bool with_first = family->always_watches ||
+                      (family->learns && !windows_draw(&family->windows, WINDOWS_PER_SEARCH));
     vec_for_each (member, &family->members) {
         /* That one also traps before a sweep, which is the last chance to read an object's class.
          */

@@ -33,6 +33,7 @@ struct family {
     struct windows windows;
     uint64_t new_instruction; /* that stores a page, and has no breakpoint yet; or zero */
     bool learns;              /* the first breakpoint does not see every refill */
+    bool always_watches;      /* and there is no room for those that would */
     bool is_continuous;       /* the breakpoints have stayed on since the last window */
 };
 

@@ -4,9 +4,9 @@
 #include "base/text.h"
 #include "queries/sqlite.h"
 
-/* x86-64 has four, and arm64 at least as many in practice. */
+/* x86-64 has four, of which allocations need two. */
 #define BREAKPOINTS 4
-#define BREAKPOINTS_OF_ALLOCATIONS 2
+#define BREAKPOINTS_BESIDE_ALLOCATIONS 2
 
 /* No script gets from mapping the gem's library to a query sooner: it has its Ruby files to load.
  */
@@ -34,6 +34,7 @@ struct queries {
     struct held_query held[HELD_STATEMENTS];
     struct query_counters noted;
     uint32_t metric;
+    bool has_seen_one;
 };
 
 struct queries *queries_create(struct process_table *processes, struct namer *namer,
@@ -42,13 +43,15 @@ struct queries *queries_create(struct process_table *processes, struct namer *na
     struct queries *queries = xmalloc(sizeof(*queries));
     *queries = (struct queries){
         processes, namer, sink,
-        .breakpoint_room = BREAKPOINTS - (beside_allocations ? BREAKPOINTS_OF_ALLOCATIONS : 0)};
+        .breakpoint_room = beside_allocations ? BREAKPOINTS_BESIDE_ALLOCATIONS : BREAKPOINTS};
     struct sampler *sampler = processes->sampler;
     struct error err;
     if (!sampler->ops->queries->start(sampler, &err))
         queries->no_hook = xstrdup(err.message);
     else if (!sampler->ops->queries->probe(sampler, &err))
         queries->no_breakpoints = xstrdup(err.message);
+    else
+        sampler->reserved_breakpoints = BREAKPOINTS_BESIDE_ALLOCATIONS;
     return queries;
 }
 
@@ -189,16 +192,21 @@ static void release(struct queries *queries, struct held_query *held)
     held->named.context = 0;
 }
 
+static const char *sql_of(const struct profile *profile, const struct context *context)
+{
+    return profile_label_value(profile, context->work, work_key_name(WORK_QUERY));
+}
+
 /* Active Record pings PostgreSQL with an empty statement, after a connection has lain idle. */
 static bool is_ping(const struct profile *profile, const struct named_sample *named)
 {
-    uint32_t work = profile->contexts.items[named->context].work;
-    return text_equal(profile_label_value(profile, work, work_key_name(WORK_QUERY)), ";");
+    return text_equal(sql_of(profile, &profile->contexts.items[named->context]), ";");
 }
 
 void queries_take_record(struct queries *queries, const struct sample_record *record)
 {
     const struct query_facts *query = &record->query;
+    queries->has_seen_one = true;
     struct followed_process *process = process_table_find(queries->processes, &record->header);
     if (process->state != PROCESS_RUBY) {
         profile_note(queries->sink->profile,
@@ -240,6 +248,18 @@ void queries_flush(struct queries *queries)
         profile_note(profile, "some queries were too frequent to take each one, so their counts "
                               "are estimates");
     queries->noted = now;
+}
+
+/* Else a driver that rbpf does not know would look like a program without queries. */
+void queries_end_profile(struct queries *queries)
+{
+    struct profile *profile = queries->sink->profile;
+    if (queries->has_seen_one || queries->no_hook)
+        return;
+    vec_for_each (context, &profile->contexts)
+        if (sql_of(profile, context))
+            profile_note(profile, "time was spent in queries, but none was counted. rbpf counts "
+                                  "those of pg, mysql2, trilogy and sqlite3");
 }
 
 void queries_stop(struct queries *queries)

@@ -25,5 +25,8 @@ void queries_take_record(struct queries *queries, const struct sample_record *re
 /* Adds the samples that are held back, and so lets go of the profile's ids; and notes any loss. */
 void queries_flush(struct queries *queries);
 
+/* Call it for each profile, after its last sample. */
+void queries_end_profile(struct queries *queries);
+
 /* Once this returns, all of their samples can be drained. */
 void queries_stop(struct queries *queries);

@@ -595,6 +595,8 @@ void recorder_next_profile(struct recorder *recorder, struct profile *finished)
     recorder_release_tables(recorder);
     if (recorder->allocations)
         allocations_end_profile(recorder->allocations);
+    if (recorder->queries)
+        queries_end_profile(recorder->queries);
     recorder->before = update_totals(recorder, &recorder->sampler->settled);
     *finished = *recorder->profile;
     profile_init(recorder->profile);
@@ -625,6 +627,8 @@ void recorder_finish(struct recorder *recorder)
         allocations_end_profile(recorder->allocations);
     memory_series_read(&recorder->series);
     pending_samples_finish(&recorder->pending, true);
+    if (recorder->queries)
+        queries_end_profile(recorder->queries);
     namer_finish(recorder->namer);
     struct sampler_counters last = sampler_counters(sampler);
     update_totals(recorder, &last);

@@ -190,6 +190,7 @@ struct sampler_ops {
 struct sampler {
     const struct sampler_ops *ops;
     uint16_t generation;
+    uint16_t reserved_breakpoints; /* of each thread's, those that allocations must leave alone */
 
     /* As they stood when the generation was last raised, and what the set now in use had then. */
     struct sampler_counters settled;
