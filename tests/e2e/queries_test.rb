@@ -60,7 +60,10 @@ class QueriesTest < FrameworksCase
     need_root
     databases = adapters.map { |adapter| database(adapter).sub(":memory:", tmp("db")) }
     command = ruby.command("-W0", "-rbundler/setup", SCRIPT, databases)
-    child = rbpf!("record", "--queries", "--when", "counted", *flags, "--", command, env: bundle_env(ruby))
+    child = start_recording("--queries", "--when", "counted", *flags, "--", command, env: bundle_env(ruby))
+    child.wait_until("it recorded the last query") { rbpf("report", "--metric", "queries", "--format", "collapsed").stdout.include?("last_query") }
+    child.stdin.close
+    child.check
     events(child, "line").transform_values(&:size).tap { |counts| assert_operator counts.size, :>=, 13 }
   end
 

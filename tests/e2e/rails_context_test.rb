@@ -39,6 +39,8 @@ class RailsContextTest < FrameworksCase
     assert_runs("endpoint", requests.transform_values { |times| times.drop(1) })
     assert_equal 320, counts.size
     assert_equal 320, query_counts[COUNT]
+    assert_match(/Queries +Runs +A run\nPostsController#popular +100.0% +328 +8 +41$/,
+                 rbpf!("report", "--metric", "queries", "--by", "endpoint").stdout)
     assert_time counts.sum, groups("query")[COUNT], COUNT
     assert_waits counts.size, groups("query")[COUNT]
     assert_match(/N\+1 in PostsController#popular.*\n.*_rank\.html\.erb:3 +#{Regexp.escape(COUNT)}/, recorder.stderr)

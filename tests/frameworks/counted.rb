@@ -95,9 +95,22 @@ def in_thread(model)
   end.join
 end
 
+# Frames are named from the live process, so none ends before the test closes stdin.
 def in_fork(model)
   Oracle.flush
-  Process.wait(fork { model.first && counted { use_active_record(model, 3) } })
+  IO.pipe do |done, writer|
+    fork do
+      model.first && counted { use_active_record(model, 3) }
+      Oracle.flush
+      writer.puts
+      $stdin.read
+    end
+    done.gets
+  end
+end
+
+def last_query(model)
+  model.count
 end
 
 def subscribe
@@ -109,11 +122,15 @@ end
 
 Oracle.collect
 subscribe
-ARGV.map { |text| JSON.parse(text) }.each do |database|
+models = ARGV.map { |text| JSON.parse(text) }.map do |database|
   model = connect(database)
   counted { 40.times { |id| use_active_record(model, id) } }
   in_thread(model)
   in_fork(model)
   driver = model.connection.raw_connection
   counted { send("use_#{database['adapter']}", driver) }
+  model
 end
+counted { last_query(models.first) }
+$stdin.read
+Process.waitall

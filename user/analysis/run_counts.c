@@ -5,6 +5,7 @@
 
 #include "analysis/runs.h"
 #include "base/keyed.h"
+#include "base/text.h"
 
 /* With fewer, the share is anybody's guess. */
 #define MIN_SAMPLES_IN_SEEN 10
@@ -57,16 +58,20 @@ void run_counts_init(struct run_counts *counts, const struct view *view, enum wo
             vec_push(&counter.where, *condition);
 
     CLEANUP(map_deinit) struct map seen = {0};
+    /* Every query is taken, so no run that has one goes unseen. */
+    bool is_of_queries = text_equal(view->metric->name, METRIC_NAME_QUERIES);
+    uint32_t queries = is_of_queries ? view->selection->metric : METRIC_TIME;
     vec_for_each (sample, &profile->samples) {
-        bool is_of_time =
-            sample->metric == METRIC_TIME || sample->metric == counter.view->waits_metric;
-        const struct run *run = is_of_time ? run_of(&counter, *sample) : NULL;
+        bool shows_run = sample->metric == METRIC_TIME ||
+                         sample->metric == counter.view->waits_metric || sample->metric == queries;
+        const struct run *run = shows_run ? run_of(&counter, *sample) : NULL;
         if (!run || map_get_number(&seen, run->identity))
             continue;
         map_put_number(&seen, run->identity, true);
         count_of(counts, profile, run)->seen++;
     }
-    uint32_t objects = profile_find_memory_metric(profile, MEMORY_OBJECTS);
+    uint32_t objects =
+        is_of_queries ? queries : profile_find_memory_metric(profile, MEMORY_OBJECTS);
     vec_for_each (sample, &profile->samples) {
         const struct run *run =
             objects && sample->metric == objects ? run_of(&counter, *sample) : NULL;

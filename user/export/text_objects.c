@@ -256,7 +256,7 @@ void text_object_work(FILE *out, const struct view *view, enum work_key key, siz
             text_widen(width, groups.items[i].value ? text_path(view, groups.items[i].value) : "");
     text_padded(out, title, width);
     fprintf(out, "%15s", metric_title(view->profile, view->selection->metric));
-    if (view_is_of_objects(view))
+    if (view_is_of_objects(view) || text_equal(view->metric->name, METRIC_NAME_QUERIES))
         fprintf(out, "  %8s  %9s", "Runs", "A run");
     putc('\n', out);
     bool has_estimate = false;
