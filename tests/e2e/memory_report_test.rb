@@ -120,7 +120,7 @@ class MemoryReportTest < E2ETest
   def test_what_a_profile_lacks
     ProfileFile.new.sample(%w[a]).save(tmp("cpu.rbpf"))
     { %w[cpu.rbpf --metric objects] => "holds cpu time, and has no metric objects. Record with --mode alloc",
-      %w[--metric apples] => "--metric takes time, objects, bytes, retained-objects or retained-bytes, not 'apples'",
+      %w[--metric apples] => "--metric takes time, queries, objects, bytes, retained-objects or retained-bytes, not 'apples'",
       %w[profile.rbpf cpu.rbpf] => "it holds cpu time, and the files before it allocations" }.each do |arguments, message|
       child = rbpf("report", *arguments)
 
