@@ -6,6 +6,7 @@
 #include "hash.h"
 #include "pids.h"
 #include "records.h"
+#include "slices.h"
 
 /* Begins a process record, for a program that has just begun to run under `pid`. */
 WALK_INLINE struct process_record new_program(enum record_kind kind, __u32 pid, __u64 parent)
@@ -82,6 +83,8 @@ int on_exec(__attribute__((unused)) struct bpf_raw_tracepoint_args *context)
     struct followed *entry = bpf_map_lookup_elem(&followed, &pid);
     if (!entry)
         return 0;
+    if (config.slices)
+        end_slice(BPF_CORE_READ(current_task(), se.sum_exec_runtime));
     struct process_record record = new_program(RECORD_EXEC, pid, entry->serial);
     entry->serial = record.header.serial;
     entry->since_ns = record.time;

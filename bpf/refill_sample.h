@@ -37,6 +37,14 @@ WALK_INLINE bool is_being_refilled(const struct ruby_reader *reader,
     return true;
 }
 
+/* The main Ractor's pool whose list of free slots begins at `address`, or GC_POOLS. */
+WALK_INLINE __u32 pool_with_list(const struct allocator *allocator, __u64 address)
+{
+    __u64 offset = address - (allocator->main_cache - allocator->list_distance);
+    __u64 stride = allocator->stride ?: 1;
+    return offset % stride == 0 && offset / stride < allocator->pools ? offset / stride : GC_POOLS;
+}
+
 /* The page is not in the cache yet, so all that this trap tells is where to put a breakpoint. */
 WALK_INLINE void send_coming_store(struct scratch *scratch, const struct target *target,
                                    __u64 store)
@@ -45,9 +53,11 @@ WALK_INLINE void send_coming_store(struct scratch *scratch, const struct target 
     send_sample(scratch, target->allocator.wakes_at_refill);
 }
 
-/* Begins the sample, and returns the thread's execution context; or zero if this is no refill. */
-WALK_FUNCTION __u64 begin_refill(walk_state cpu, __u32 pid, __u64 instruction,
-                                 __u32 is_before_store)
+/*
+ * Begins the sample, and returns the thread's execution context; or zero if none is to be taken.
+ * `address` is that of the breakpoint.
+ */
+WALK_FUNCTION __u64 begin_refill(walk_state cpu, __u32 pid, __u64 instruction, __u64 address)
 {
     __u64 now = bpf_ktime_get_ns();
     struct followed *process = bpf_map_lookup_elem(&followed, &pid);
@@ -57,6 +67,10 @@ WALK_FUNCTION __u64 begin_refill(walk_state cpu, __u32 pid, __u64 instruction,
     struct record_header header = {RECORD_REFILL, generation, pid, process->serial};
     const struct target *target = bpf_map_lookup_elem(&targets, &header.serial);
     if (!target || !target->allocator.main_cache)
+        return 0;
+    __u32 drawn_pool = pool_with_list(&target->allocator, address);
+    bool is_draw = drawn_pool < GC_POOLS;
+    if (is_draw && bpf_get_prandom_u32() % OBJECTS_PER_DRAW)
         return 0;
     struct gc_watch *watch = &process->gc;
     struct ruby_reader *reader = &scratch->ruby.reader;
@@ -73,7 +87,12 @@ WALK_FUNCTION __u64 begin_refill(walk_state cpu, __u32 pid, __u64 instruction,
         send_last_object(watch, &header, gc_markings(&gc) - 1);
     if (activity != ACTIVITY_RUNNING)
         return 0;
-    if (is_before_store) {
+    *refill = (struct refill){.pool = drawn_pool, .is_draw = is_draw};
+    scratch->followed_since = process->since_ns;
+    scratch->is_awaited = target->allocator.wakes_at_refill;
+    if (is_draw)
+        return current_ec(cpu, target);
+    if (ARCH_STORE_AHEAD_OF_WATCHPOINT && address != instruction) {
         send_coming_store(scratch, target, instruction);
         return 0;
     }
@@ -98,8 +117,6 @@ WALK_FUNCTION __u64 begin_refill(walk_state cpu, __u32 pid, __u64 instruction,
     watch->last_slot = refill->slot;
     watch->last_markings = refill->markings;
     watch->awaits_object = true;
-    scratch->followed_since = process->since_ns;
-    scratch->is_awaited = target->allocator.wakes_at_refill;
     return ec;
 }
 
@@ -108,8 +125,7 @@ int on_refill(struct bpf_perf_event_data *context)
 {
     walk_state cpu = bpf_get_smp_processor_id();
     __u64 instruction = task_instruction(&context->regs);
-    bool is_before_store = ARCH_STORE_AHEAD_OF_WATCHPOINT && context->addr != instruction;
-    __u64 ec = begin_refill(cpu, current_process_id(), instruction, is_before_store);
+    __u64 ec = begin_refill(cpu, current_process_id(), instruction, context->addr);
     struct scratch *scratch = ec ? scratch_of(cpu) : NULL;
     if (!scratch)
         return 0;

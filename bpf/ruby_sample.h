@@ -16,6 +16,12 @@
 /* The loader fills this in before the programs load. */
 struct context_rules context_rules;
 
+/* The time slice of the task on a CPU. A task that ends has lost its ids by its last switch. */
+struct slice {
+    __u32 pid, tid;
+    __u64 runtime; /* the task's, when it began */
+};
+
 /* Working memory. Samples that share one do not nest, and a per-CPU map cannot hold this much. */
 struct scratch {
     struct sample_record sample; /* first, for send_sample() */
@@ -32,6 +38,7 @@ struct scratch {
     struct ruby_walk ruby;
     struct table_search search;
     struct value_list values;
+    struct slice slice;
 };
 
 struct {

@@ -6,6 +6,7 @@
 
 #include "pids.h"
 #include "records.h"
+#include "slices.h"
 #include "task_states.h"
 #include "wait_sample.h"
 
@@ -145,6 +146,10 @@ int on_switch(const __u64 *arguments)
     struct task_struct *task = (struct task_struct *)arguments[1];
     struct task_struct *next_task = (struct task_struct *)arguments[2];
     __u32 previous = tid_of(task), next = tid_of(next_task);
+    if (config.slices) {
+        end_slice(task->se.sum_exec_runtime);
+        begin_slice(pid_of(next_task), next, next_task->se.sum_exec_runtime);
+    }
     __u32 waiting = displaced;
     if (waiting && (previous == config.loader || next == waiting)) {
         set_state(waiting, TASK_WAITING);

@@ -48,7 +48,8 @@ WALK_INLINE bool tick_is_sample(struct cpu_steal *steal, struct sampler_counters
 {
     struct thread_clock *clock = config.thread_timers ? own_thread_clock(counted, period) : NULL;
     if (!clock || !(timer & THREAD_TIMER_BIT))
-        return !timer_state.are_on_threads && (config.wall || !tick_was_stolen(steal, now, period));
+        return !timer_state.are_on_threads &&
+               ((config.wall && !config.slices) || !tick_was_stolen(steal, now, period));
     return timer_state.are_on_threads &&
            thread_clock_tick(clock, timer, period,
                              BPF_CORE_READ(current_task(), se.sum_exec_runtime));

@@ -29,6 +29,7 @@ struct sampler_config {
     __u32 seen_slot_mask;
     __u32 wake_threshold; /* bytes in the ring buffer at which the loader is woken */
     __u32 wall;
+    __u32 slices;    /* the hooks of `wall` serve a profile of CPU time */
     __u32 loader;    /* its tid */
     __u32 has_rules; /* see context_rules.h */
     __u32 sampled;   /* enum sampled */

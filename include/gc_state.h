@@ -56,4 +56,9 @@ struct refill {
     __u16 free_slots;
     __u8 pool;
     __u8 pools_in_use; /* a bit for each that has a page */
+    __u8 is_draw;      /* no refill, but one of OBJECTS_PER_DRAW; only `pool` is set */
 };
+
+/* A watchpoint on a list of free slots traps at each object. One in so many is sampled.
+ */
+#define OBJECTS_PER_DRAW 32

@@ -38,6 +38,7 @@ enum record_kind {
 
     RECORD_POLLED, /* a `struct sample_record` with a weight of its own */
     RECORD_QUERY,  /* a `struct sample_record` */
+    RECORD_SLICE,
 };
 
 struct record_header {
@@ -57,6 +58,13 @@ struct process_record {
 struct task_record {
     struct record_header header;
     __u64 time;
+    __u64 tid;
+};
+
+/* The CPU time of a thread from one context switch to the next. */
+struct slice_record {
+    struct record_header header;
+    __u64 length_ns;
     __u64 tid;
 };
 

@@ -143,8 +143,8 @@ static void scale_heads(pair_list *pairs, const struct scenario *scenario,
     const struct assessment *whole = &recording->whole;
     const struct change *worst = whole->changes.items;
     if (scenario->added > 0)
-        factors[worst->method] += (scenario->added - expm1(whole->relative.value)) *
-                                  whole->total[BASE] / worst->time[HEAD];
+        factors[worst->id] += (scenario->added - expm1(whole->relative.value)) *
+                              whole->total[BASE] / worst->time[HEAD];
     vec_for_each (pair, pairs) {
         struct observation *head = &pair->runs[HEAD];
         head->own = scaled_copy(head->own, factors, count, renamed);
@@ -164,13 +164,13 @@ static void replay(const struct blame *blame, const pair_list *pairs, size_t fir
     struct dataset dataset = blame_dataset(blame, true);
     dataset.runs[BASE] = base;
     dataset.runs[HEAD] = head;
-    struct sequential_test test = {.threshold = THRESHOLD};
+    struct sequential_test test = {0};
     CLEANUP(assessment_deinit) struct assessment assessment = {0};
     enum verdict verdict = VERDICT_INCONCLUSIVE;
     uint64_t spent = START_NS + pairs->items[first].duration_ns;
     size_t count = 0;
     while (!verdict && count + 1 < pairs->count &&
-           another_pair_fits(count + 1, spent, MAX_TIME_NS)) {
+           another_round_fits(count + 1, spent, MAX_TIME_NS)) {
         const struct pair *pair = &pairs->items[(first + count + 1) % pairs->count];
         spent += pair->duration_ns;
         if (spent > MAX_TIME_NS)
@@ -181,17 +181,17 @@ static void replay(const struct blame *blame, const pair_list *pairs, size_t fir
         assessment_deinit(&assessment);
         assessment_init(&assessment, &dataset);
         if (sequential_test_wants_look(&test, count))
-            verdict = sequential_test_look(&test, &assessment, count);
+            verdict = verdict_of(&assessment, THRESHOLD, sequential_test_look(&test, count));
     }
     if (!verdict && count)
-        verdict = verdict_at_end(&assessment, THRESHOLD);
+        verdict = verdict_of(&assessment, THRESHOLD, sequential_test_last_look(&test));
 
     score->checks++;
     score->verdicts[verdict]++;
     score->seconds += (double)(spent < MAX_TIME_NS ? spent : MAX_TIME_NS) / NS_PER_S;
     if (verdict == VERDICT_REGRESSION && assessment.changes.count)
         score->named +=
-            strcmp(blame->methods.items[assessment.changes.items[0].method].name, GUILTY) == 0;
+            strcmp(blame->methods.items[assessment.changes.items[0].id].name, GUILTY) == 0;
 }
 
 static void print_row(const struct scenario *scenario, const struct score *score, double recorded)

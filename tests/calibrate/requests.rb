@@ -1,9 +1,9 @@
 # frozen_string_literal: true
 
-# requests.rb APP: boots a copy of tests/rails_app and sends it requests, with no server between.
-# Only those after the first few run with the key :measured.
+# In a copy of tests/rails_app: boots it and sends it requests, with no server between. Only those
+# after the first few run with the key :measured. It prints their objects and queries.
 
-require "#{File.expand_path(ARGV.fetch(0))}/config/environment"
+require "./config/environment"
 
 client = Rack::MockRequest.new(Rails.application)
 browse = lambda do
@@ -13,7 +13,15 @@ browse = lambda do
   end
 end
 
+queries = 0
+ActiveSupport::Notifications.subscribe("sql.active_record") { |*, payload| queries += 1 unless payload[:cached] }
 3.times { browse.call }
+
+Slowdown.plant([*%i[show index fast].map { |action| PostsController.instance_method(action) },
+                Post.instance_method(:fingerprint)])
+queries = 0
+objects = GC.stat(:total_allocated_objects)
 Thread.current[:measured] = true
 30.times { browse.call }
 Thread.current[:measured] = nil
+puts "objects #{GC.stat(:total_allocated_objects) - objects}", "queries #{queries}"

@@ -164,5 +164,12 @@ class Job
   end
 end
 
+if defined?(Slowdown)
+  steps = { Ledger => %i[by_month export verify], Feed => %i[download], Importer => %i[parse build],
+            Recommender => %i[pairs lookalikes], Archive => %i[sign compress keep], Job => %i[analyse] }
+  Slowdown.plant(steps.flat_map { |owner, names| names.map { |name| owner.instance_method(name) } }, since: 0)
+end
+
 job = Job.new(ARGV.first == "slow" ? 152 : 0)
 15.times { |batch| job.run(batch) }
+puts "objects #{GC.stat(:total_allocated_objects)}"

@@ -263,7 +263,6 @@ class ActionTest < E2ETest
     assert_equal %w[poll], passed("--sampler")
 
     arguments = words("arguments").map { |word| word.include?("bundle") ? "sleep 100" : word }
-    assert arguments.delete("--together")
     child = rbpf(*arguments, "--max-time", "100ms", chdir: tmp("head"))
     assert_equal GITLAB["allow_failure"]["exit_codes"], child.status, child
     assert_path_exists tmp("head/#{GITLAB['artifacts']['reports']['junit']}")

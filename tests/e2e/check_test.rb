@@ -11,11 +11,6 @@ require_relative "../support/gate"
 class CheckTest < E2ETest
   include Gate
 
-  def verdict_of(child, status)
-    assert_equal status, child.status, child
-    JSON.parse(child.stdout)
-  end
-
   def test_a_regression_fails_and_names_the_method_and_line
     child = check(shop(price: 0.05, tax: 0.02), shop(price: 0.05, tax: 0.08), "--artifacts", "out/check")
     assert_equal 3, child.status, child
@@ -154,7 +149,10 @@ class CheckTest < E2ETest
   def test_wrong_usage
     [[], %w[--base x], %w[--head x], %w[--base x --head y z], %w[--base x --head y --threshold 0],
      %w[--base x --head y --threshold five], %w[--base x --head y --max-time 0], %w[--base x --head y -o a.png],
-     %w[--base x --base x --head y], ["--base", "", "--head", "y"], %w[--budget b --format svg]].each do |flags|
+     %w[--base x --base x --head y], ["--base", "", "--head", "y"], %w[--budget b --format svg],
+     %w[--budget b --head y --together], %w[--budget b --head y --threshold objects=1],
+     *[%w[--threshold bytes=1], %w[--threshold elapsed=0], %w[--threshold objects=], %w[--cpus 2], %w[--together --cpus 0],
+       %w[--together -m wall], %w[--sampler poll --threshold waits=1]].map { |more| %w[--base x --head y] + more }].each do |flags|
       child = rbpf("check", *flags)
       assert_equal 2, child.status, child
     end

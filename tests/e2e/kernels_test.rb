@@ -65,6 +65,8 @@ class KernelsTest < E2ETest
         commands << [*RECORD, "-m", mode, "-o", "#{mode}.rbpf", "--", *lingering(chosen.last, write("hoard.rb", HOARD))].shelljoin
       end
       commands << [*RECORD, "-a", "-d", "1", "-o", "host.rbpf"].shelljoin
+      # Its time is up once it has loaded the programs, some of whose paths no recording has.
+      commands << "{ #{Paths::RBPF.shellescape} check --base true --head true --max-time 1ms; [ $? = 4 ]; }" if kernel == "5.10"
       machine = execute_on_kernel(kernel, "export SPIN=0.03 RBPF_DEBUG=1; #{commands.join(' && ')}").check
       assert_verifier_has_room machine.stderr
       assert_empty(%w[on_system_call on_statement].reject { |program| machine.stderr.include?("prog '#{program}': -- BEGIN") })

@@ -11,7 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     vec_for_each (budget, &budgets) {
         if (!(budget->limit > 0) || budget->kind >= BUDGET_KIND_COUNT ||
-            budget->measure >= MEASURE_COUNT)
+            budget->measure >= BUDGET_MEASURE_COUNT)
             abort();
         free(describe_budget(budget));
         if (spelling_distance(budget->name, budgets.items[0].name) > SPELLING_FAR)

@@ -32,6 +32,10 @@ static void tear_down(void)
 
 TestSuite(comparison, .init = set_up, .fini = tear_down);
 
+/* Of the samples that follow. */
+static enum work_key work_key;
+static const char *work;
+
 /* `stack` is frames divided by ";": NAME@FILE@FIRST_LINE@LINE, or the name of a C method. */
 static void spend_in(enum side side, enum thread_state state, uint64_t ms, const char *stack)
 {
@@ -49,6 +53,10 @@ static void spend_in(enum side side, enum thread_state state, uint64_t ms, const
         }
         sample.stack = stacks_push(&profile->stacks, sample.stack, profile_frame(profile, &frame));
     }
+    uint32_t key = profile_string(profile, work_key_name(work_key));
+    struct context context = {
+        .work = work ? profile_label(profile, 0, key, profile_string(profile, work)) : 0};
+    sample.context = profile_context(profile, &context);
     profile_add_sample(profile, &sample);
 }
 
@@ -99,6 +107,43 @@ Test(comparison, a_gem_whose_version_changed_answers_for_itself)
     spend(BASE, 10, MAIN "A#a@/app/a.rb@3@4;Rack.call@" RACK_2 "@1@2");
     spend(HEAD, 30, MAIN "A#a@/app/a.rb@3@4;Rack.call@" RACK_3 "@7@9");
     expect_worst("Rack.call", 10, 30);
+    const struct version_change *change = comparison.blame.versions.items;
+    cr_assert_eq(comparison.blame.versions.count, 1);
+    cr_expect_str_eq(change->name, "rack");
+    cr_expect_str_eq(change->version[BASE], "2.2.0");
+    cr_expect_str_eq(change->version[HEAD], "3.0.1");
+}
+
+static void spend_on(enum side side, uint64_t ms, enum work_key key, const char *value)
+{
+    work_key = key;
+    work = value;
+    spend(side, ms, MAIN "A#a@/app/a.rb@3@4");
+}
+
+static void expect_context(size_t rank, const char *name, double base_ms, double head_ms)
+{
+    const struct change *change = &comparison.assessment.contexts.items[rank];
+    cr_expect_str_eq(comparison.blame.contexts.all.items[change->id].name, name);
+    cr_expect_float_eq(change->time[BASE] / NS_PER_MS, base_ms, 0.001);
+    cr_expect_float_eq(change->time[HEAD] / NS_PER_MS, head_ms, 0.001);
+}
+
+Test(comparison, contexts_match_by_name_and_moved_examples_by_their_file)
+{
+    spend_on(BASE, 10, WORK_ENDPOINT, "GET /a:1");
+    spend_on(HEAD, 40, WORK_ENDPOINT, "GET /a:1");
+    spend_on(BASE, 10, WORK_TEST, "./spec/a_spec.rb:3");
+    spend_on(HEAD, 30, WORK_TEST, "./spec/a_spec.rb:3");
+    spend_on(BASE, 90, WORK_TEST, "./spec/b_spec.rb:3");
+    spend_on(BASE, 10, WORK_TEST, "./spec/b_spec.rb:7");
+    spend_on(HEAD, 90, WORK_TEST, "./spec/b_spec.rb:7");
+    spend_on(HEAD, 11, WORK_TEST, "./spec/b_spec.rb:11");
+    cr_assert(try_to_compare());
+    cr_assert_eq(comparison.assessment.contexts.count, 3);
+    expect_context(0, "GET /a:1", 10, 40);
+    expect_context(1, "./spec/a_spec.rb:3", 10, 30);
+    expect_context(2, "./spec/b_spec.rb", 100, 101);
 }
 
 Test(comparison, top_level_code_does_not_answer_for_a_library)

@@ -23,6 +23,14 @@ Test(statistics, quantiles_are_those_of_the_tables)
                            "row %zu", i);
 }
 
+/* R's t.test(extra ~ group, data = sleep, var.equal = TRUE) gives t = 1.8608 with 18 degrees. */
+Test(statistics, the_pooled_estimate_is_that_of_students_test)
+{
+    struct estimate pooled = estimate_pooled(first_drug, 10, second_drug, 10);
+    cr_expect_float_eq(pooled.value / pooled.error, 1.8608, 0.0001);
+    cr_expect_eq(pooled.freedom, 18);
+}
+
 Test(statistics, tails_follow_the_closed_forms)
 {
     for (int step = -200; step <= 200; step++) {

@@ -60,9 +60,16 @@ static bool stack_passes(const struct view *view, uint32_t stack)
     return focused;
 }
 
+static bool keeps_process(const struct view *view, uint32_t process)
+{
+    return !view->selection->processes || view->selection->processes[process];
+}
+
 static bool context_passes(const struct view *view, const struct sample *sample)
 {
-    return conditions_hold(view->selection->where.items, view->selection->where.count,
+    return keeps_process(view, view->profile->contexts.items[sample->context].process) &&
+           (!view->selection->only_blocking || state_is_blocking(sample->state)) &&
+           conditions_hold(view->selection->where.items, view->selection->where.count,
                            view->profile, sample->context, sample->state);
 }
 
@@ -481,6 +488,7 @@ bool view_has_reading(const struct view *view, uint32_t process, uint64_t start_
 {
     const struct selection *selection = view->selection;
     return start_ns >= view->since_ns && start_ns < view->until_ns &&
+           keeps_process(view, process) &&
            conditions_hold_for_process(selection->where.items, selection->where.count,
                                        view->profile, process);
 }

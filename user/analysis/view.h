@@ -25,6 +25,11 @@ struct selection {
     uint64_t since_unix_ns; /* 0 for no bound */
     uint64_t until_unix_ns;
     struct key by;
+    const bool *processes; /* by the profile's id, those to keep; or NULL */
+
+    /* For the metric of waits. */
+    bool only_blocking; /* leaves out those for the GVL */
+    bool by_count;      /* ranks by how many they were */
 
     /*
      * Scripts get every sample, with whole stacks and Ruby's own names. People get no idle time
@@ -43,7 +48,7 @@ static inline bool selection_omits_idle(const struct selection *selection)
 static inline bool selection_has_filter(const struct selection *selection)
 {
     return selection->where.count || selection->focus.count || selection->ignore.count ||
-           selection->since_unix_ns || selection->until_unix_ns;
+           selection->since_unix_ns || selection->until_unix_ns || selection->processes;
 }
 
 struct amount {
@@ -191,10 +196,10 @@ static inline bool view_is_of_objects(const struct view *view)
            memory_metric_of(view->profile, view->selection->metric) < MEMORY_METRIC_COUNT;
 }
 
-/* Whether its weights are made up, as those of collapsed stacks are. */
+/* Whether it goes by counts, as when its weights are made up like those of collapsed stacks. */
 static inline bool view_is_unweighted(const struct view *view)
 {
-    return view_is_of_time(view) && view->profile->unweighted;
+    return view->selection->by_count || (view_is_of_time(view) && view->profile->unweighted);
 }
 
 /* The value of a key as it is shown: for people, the path of a `require` is short. */

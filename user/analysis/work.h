@@ -50,12 +50,3 @@ static inline const char *work_value(const struct profile *profile, uint32_t con
 {
     return profile_label_value(profile, profile->contexts.items[context].work, work_key_name(key));
 }
-
-/*
- * Whether a wait in this state is one that the code asked for. The wait for the GVL that follows a
- * query would otherwise count that query twice.
- */
-static inline bool state_is_blocking(enum thread_state state)
-{
-    return state != STATE_GVL_WAIT && state != STATE_CPU_WAIT;
-}

@@ -1,17 +1,42 @@
 #include "cmd/gate_flags.h"
 
+#include <string.h>
+
 #include "base/text.h"
 
 #define DEFAULT_THRESHOLD 0.05
 #define MAX_THRESHOLD_PERCENT 1000
 
+/* Any rise in a count can be ruled out, as none in a time can. */
+static bool take_named_threshold(struct thresholds *thresholds, const char *name, const char *value,
+                                 struct error *err)
+{
+    enum measure_id id = 0;
+    while (id < MEASURE_WAITING && strcasecmp(name, measure_kind(id)->name) != 0)
+        id++;
+    if (id == MEASURE_WAITING)
+        return fail(err, "the measures are " MEASURE_NAMES ", not '%s'", name);
+    double percent = 0;
+    bool is_zero =
+        measure_kind(id)->is_count && (text_equal(value, "0") || text_equal(value, "0%"));
+    if (!is_zero && !parse_percent(value, MAX_THRESHOLD_PERCENT, &percent, err))
+        return false;
+    thresholds->of[id] = percent / 100;
+    thresholds->has[id] = true;
+    return true;
+}
+
 static bool take_threshold(void *settings, char *value, struct error *err)
 {
-    struct gate_flags *flags = settings;
+    struct thresholds *thresholds = &((struct gate_flags *)settings)->options.thresholds;
+    const char *sign = strchr(value, '=');
+    AUTO_FREE char *name = sign ? xstrndup(value, (size_t)(sign - value)) : NULL;
     double percent;
-    if (!parse_percent(value, MAX_THRESHOLD_PERCENT, &percent, err))
+    if (name ? !take_named_threshold(thresholds, name, sign + 1, err)
+             : !parse_percent(value, MAX_THRESHOLD_PERCENT, &percent, err))
         return fail_within(err, "--threshold");
-    flags->options.threshold = percent / 100;
+    if (!name)
+        thresholds->own = percent / 100;
     return true;
 }
 
@@ -23,7 +48,9 @@ static bool take_format(void *settings, char *value, struct error *err)
 }
 
 const struct option_row gate_flag_rows[] = {
-    {0, "threshold", "PERCENT", "the least slowdown that counts, of the base's total (5)",
+    {0, "threshold", "PERCENT",
+     "the least slowdown that counts, of the base's total (5).\n"
+     "Repeat it as MEASURE=PERCENT to judge more:\n" MEASURE_NAMES,
      CALLS(take_threshold)},
     {'o', "output", "FILE", "write to FILE, in the format that its suffix names",
      SETS_TEXT(struct gate_flags, options.path)},
@@ -45,7 +72,8 @@ const struct option_row gate_flag_rows[] = {
 bool gate_flags_finish(struct gate_flags *flags, struct error *err)
 {
     struct gate_options *options = &flags->options;
-    options->threshold = options->threshold > 0 ? options->threshold : DEFAULT_THRESHOLD;
+    if (options->thresholds.own == 0)
+        options->thresholds.own = DEFAULT_THRESHOLD;
     options->limit = flags->reading.limit ?: OUTCOME_DEFAULT_LIMIT;
     options->selection = &flags->reading.selection;
     options->path = options->path ?: "-";

@@ -9,38 +9,18 @@
 #define RENAME_MIN_SHARE 0.01
 #define RENAME_MAX_RATIO 1.5
 
-static uint64_t hash_string(uint64_t seed, const char *text)
-{
-    return hash_bytes(seed, text, strlen(text));
-}
-
 bool site_is_ruby_method(const struct site *site)
 {
     return site->kind == FRAME_RUBY && !text_equal(site->owner, "(core)");
 }
 
-/* Maps each gem's name to its folder's, which has the version in it. */
-static struct map gem_versions(const struct sites *sites)
+static bool may_have_changed(const struct site *site, const version_changes *versions)
 {
-    struct map versions = {0};
-    vec_for_each (site, &sites->all)
-        if (site->category == CATEGORY_GEM && site->place[0] != '(')
-            map_put_number(&versions, hash_string(0, site->owner),
-                           hash_bytes(0, site->place, strcspn(site->place, "/")) | 1);
-    return versions;
+    return site->category == CATEGORY_GEM ? version_has_changed(versions, site->owner)
+                                          : site->category == CATEGORY_APPLICATION;
 }
 
-static bool may_have_changed(const struct site *site, const struct map versions[SIDE_COUNT])
-{
-    if (site->category != CATEGORY_GEM)
-        return site->category == CATEGORY_APPLICATION;
-    uint64_t base = map_get_number(&versions[BASE], hash_string(0, site->owner));
-    uint64_t head = map_get_number(&versions[HEAD], hash_string(0, site->owner));
-    return base && head && base != head;
-}
-
-static void identify(struct blame *blame, struct blame_side *side,
-                     const struct map versions[SIDE_COUNT])
+static void identify(struct blame *blame, struct blame_side *side)
 {
     const struct sites *sites = &side->view.sites;
     side->identities = xcalloc(sites->all.count, sizeof(*side->identities));
@@ -50,7 +30,7 @@ static void identify(struct blame *blame, struct blame_side *side,
         uint32_t interned = strings_intern(&blame->names, name, strlen(name));
         side->identities[id] =
             (struct identity){.name = blame->names.texts.items[interned] ?: "",
-                              .may_have_changed = may_have_changed(site, versions)};
+                              .may_have_changed = may_have_changed(site, &blame->versions)};
     }
 }
 
@@ -117,6 +97,8 @@ static void charge_rows(struct blame *blame, enum side which)
         side->charges[i].own = method_of(blame, which, stack.items[own]);
         side->charges[i].gc_apart = method_of(blame, which, spender);
         side->charges[i].depth = (uint32_t)own;
+        for (enum work_key key = 0; key < CONTEXT_KEYS; key++)
+            side->charges[i].contexts[key] = contexts_find(&blame->contexts, view, row, key);
     }
 }
 
@@ -181,14 +163,17 @@ static void match_renamed(struct blame *blame)
     }
 }
 
-static void observe_runs(struct blame_side *side, const struct series *series, size_t methods)
+static void observe_runs(struct blame_side *side, const struct series *series, size_t methods,
+                         size_t contexts)
 {
     const struct view *view = &side->view;
     size_t next = 0;
     vec_for_each (recorded, &series->runs) {
         struct observation run = {.gauge = recorded->gauge,
                                   .own = xcalloc(methods, sizeof(float)),
-                                  .gc_apart = xcalloc(methods, sizeof(float))};
+                                  .gc_apart = xcalloc(methods, sizeof(float)),
+                                  .contexts = xcalloc(contexts, sizeof(float))};
+        AUTO_FREE double *of_contexts = xcalloc(contexts, sizeof(*of_contexts));
         AUTO_FREE double(*sums)[2] = xcalloc(methods, sizeof(*sums));
         for (; next < recorded->end; next++) {
             struct sample sample = series->profile.samples.items[next];
@@ -200,7 +185,11 @@ static void observe_runs(struct blame_side *side, const struct series *series, s
             run.total += value;
             sums[charge->own][0] += value;
             sums[charge->gc_apart][1] += value;
+            for (enum work_key key = 0; key < CONTEXT_KEYS; key++)
+                of_contexts[charge->contexts[key]] += value;
         }
+        for (size_t context = 1; context < contexts; context++)
+            run.contexts[context] = (float)of_contexts[context];
         for (size_t method = 0; method < methods; method++) {
             run.own[method] = (float)sums[method][0];
             run.gc_apart[method] = (float)sums[method][1];
@@ -218,23 +207,25 @@ bool blame_init(struct blame *blame, const struct series series[SIDE_COUNT],
     for (enum side side = BASE; side < SIDE_COUNT; side++) {
         struct selection *own = &blame->sides[side].selection;
         *own = *selection;
-        if (!metric_choose(&series[side].profile, own->metric_name, &own->metric, err))
+        if (own->only_blocking)
+            own->metric = profile_find_metric(&series[side].profile, METRIC_NAME_WAITS);
+        else if (!metric_choose(&series[side].profile, own->metric_name, &own->metric, err))
             return fail_within(err, "the %s", side_name(side));
         if (!view_init(&blame->sides[side].view, &series[side].profile, own, err))
             return false;
     }
 
-    struct map versions[] = {gem_versions(&blame->sides[BASE].view.sites),
-                             gem_versions(&blame->sides[HEAD].view.sites)};
+    const struct view *base = &blame->sides[BASE].view, *head = &blame->sides[HEAD].view;
+    blame->versions = version_changes_of(base, head);
+    contexts_init(&blame->contexts, base, head);
     for (enum side side = BASE; side < SIDE_COUNT; side++) {
-        identify(blame, &blame->sides[side], versions);
+        identify(blame, &blame->sides[side]);
         charge_rows(blame, side);
     }
     match_renamed(blame);
-    for (enum side side = BASE; side < SIDE_COUNT; side++) {
-        map_deinit(&versions[side]);
-        observe_runs(&blame->sides[side], &series[side], blame->methods.count);
-    }
+    for (enum side side = BASE; side < SIDE_COUNT; side++)
+        observe_runs(&blame->sides[side], &series[side], blame->methods.count,
+                     blame->contexts.all.count);
     return true;
 }
 
@@ -247,20 +238,26 @@ void blame_deinit(struct blame *blame)
         vec_for_each (run, &side->runs) {
             free(run->own);
             free(run->gc_apart);
+            free(run->contexts);
         }
         vec_deinit(&side->runs);
     }
     vec_deinit(&blame->methods);
+    contexts_deinit(&blame->contexts);
+    version_changes_deinit(&blame->versions);
     strings_deinit(&blame->names);
     map_deinit(&blame->index);
 }
 
 struct dataset blame_dataset(const struct blame *blame, bool paired)
 {
-    struct dataset dataset = {.paired = paired,
-                              .method_count = blame->methods.count,
-                              .sample = 1,
-                              .is_of_memory = !view_is_of_time(&blame->sides[HEAD].view)};
+    struct dataset dataset = {
+        .paired = paired,
+        .method_count = blame->methods.count,
+        .context_count = blame->contexts.all.count,
+        .together = paired && profile_fact(blame->sides[HEAD].view.profile, FACT_TOGETHER),
+        .sample = 1,
+        .is_of_memory = !view_is_of_time(&blame->sides[HEAD].view)};
     for (enum side side = BASE; side < SIDE_COUNT; side++) {
         const struct amount *total = &blame->sides[side].view.total;
         dataset.runs[side] = blame->sides[side].runs.items;

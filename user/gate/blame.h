@@ -9,7 +9,9 @@
 #pragma once
 
 #include "analysis/view.h"
+#include "gate/contexts.h"
 #include "gate/verdict.h"
+#include "gate/versions.h"
 
 struct method {
     const char *name;
@@ -29,6 +31,7 @@ struct charge {
     uint32_t own;      /* method */
     uint32_t gc_apart; /* the same, or else the collector */
     uint32_t depth;    /* of the frame of `own`, among those that the view shows */
+    uint32_t contexts[CONTEXT_KEYS];
 };
 
 struct blame_side {
@@ -42,11 +45,16 @@ struct blame_side {
 struct blame {
     struct blame_side sides[SIDE_COUNT];
     VEC(struct method) methods; /* the first is blank */
+    struct contexts contexts;
+    version_changes versions;
     struct strings names;
     struct map index;
 };
 
-/* Its arguments must outlive it. Call blame_deinit() after a failure too. */
+/*
+ * Its arguments must outlive it. A selection of blocking waits is of their metric. Call
+ * blame_deinit() after a failure too.
+ */
 bool blame_init(struct blame *blame, const struct series series[SIDE_COUNT],
                 const struct selection *selection, struct error *err);
 void blame_deinit(struct blame *blame);

@@ -19,8 +19,8 @@ const char *budget_kind_name(enum budget_kind kind)
 
 const char *budget_measure_name(enum budget_measure measure)
 {
-    static const char *const names[MEASURE_COUNT] = {"time", "objects", METRIC_NAME_WAITS,
-                                                     METRIC_NAME_QUERIES};
+    static const char *const names[BUDGET_MEASURE_COUNT] = {"time", "objects", METRIC_NAME_WAITS,
+                                                            METRIC_NAME_QUERIES};
     return names[measure];
 }
 
@@ -51,10 +51,11 @@ static bool parse_limit(struct budget *budget, const char *text, struct error *e
     budget->is_share = text_ends_with(text, "%");
     if (budget->is_share && budget->kind == BUDGET_TOTAL)
         return fail(err, "the total is always 100%%. Give it %s",
-                    budget->measure == MEASURE_TIME ? "a time, such as 2s" : "a count, such as 50");
+                    budget->measure == BUDGET_OF_TIME ? "a time, such as 2s"
+                                                      : "a count, such as 50");
     if (budget->is_share)
         return parse_percent(text, 100, &budget->limit, err);
-    if (budget->measure != MEASURE_TIME)
+    if (budget->measure != BUDGET_OF_TIME)
         return budget_parse_count(text, &budget->limit, err);
     if (!*text || !isalpha((unsigned char)text[strlen(text) - 1]))
         return fail(err, "the limit '%s' needs a unit, as in 15%% or 200ms", text);
@@ -83,7 +84,7 @@ static bool check_name(const struct budget *budget, const char *name, bool is_li
     if (!budget_is_of_work(budget) && enclosing_method(name) != name)
         return fail(err, "a block counts towards its method, so name that: '%.200s'",
                     enclosing_method(name));
-    if (kind == BUDGET_TOTAL && budget->measure != MEASURE_TIME)
+    if (kind == BUDGET_TOTAL && budget->measure != BUDGET_OF_TIME)
         return !*name ||
                fail(err,
                     "say what '%.200s' is: put endpoint, job, test, method, gem or state before it",
@@ -110,8 +111,8 @@ static bool take_word(char **text, const char *word)
 /* A measure, a kind, or both. Returns whether there is either. */
 static bool take_keywords(struct budget *budget, char **text)
 {
-    for (enum budget_measure measure = MEASURE_OBJECTS; measure < MEASURE_COUNT && !budget->measure;
-         measure++)
+    for (enum budget_measure measure = BUDGET_OF_OBJECTS;
+         measure < BUDGET_MEASURE_COUNT && !budget->measure; measure++)
         if (take_word(text, budget_measure_name(measure)))
             budget->measure = measure;
     for (enum budget_kind kind = 0; kind < BUDGET_KIND_COUNT; kind++) {
@@ -120,7 +121,7 @@ static bool take_keywords(struct budget *budget, char **text)
             return true;
         }
     }
-    return budget->measure != MEASURE_TIME;
+    return budget->measure != BUDGET_OF_TIME;
 }
 
 /* A test's name is prose, as in "calls #save if size < 5", and quotes keep all of it. 0 if none. */

@@ -18,11 +18,11 @@ enum budget_kind {
 };
 
 enum budget_measure {
-    MEASURE_TIME,
-    MEASURE_OBJECTS,
-    MEASURE_WAITS,
-    MEASURE_QUERIES,
-    MEASURE_COUNT,
+    BUDGET_OF_TIME,
+    BUDGET_OF_OBJECTS,
+    BUDGET_OF_WAITS,
+    BUDGET_OF_QUERIES,
+    BUDGET_MEASURE_COUNT,
 };
 
 /* The requests, jobs or tests that a mean is taken over. */

@@ -6,13 +6,13 @@
 /* The selected samples. A view of time has the waits too, and the others may have no profile. */
 struct measured {
     const struct series *series;
-    struct selection selections[MEASURE_COUNT];
-    struct view views[MEASURE_COUNT];
+    struct selection selections[BUDGET_MEASURE_COUNT];
+    struct view views[BUDGET_MEASURE_COUNT];
 };
 
 static void measured_deinit(struct measured *measured)
 {
-    for (enum budget_measure measure = 0; measure < MEASURE_COUNT; measure++)
+    for (enum budget_measure measure = 0; measure < BUDGET_MEASURE_COUNT; measure++)
         view_deinit(&measured->views[measure]);
 }
 
@@ -20,13 +20,13 @@ static bool measured_init(struct measured *measured, const struct series *series
                           const struct selection *selection, struct error *err)
 {
     *measured = (struct measured){.series = series};
-    for (enum budget_measure measure = 0; measure < MEASURE_COUNT; measure++) {
+    for (enum budget_measure measure = 0; measure < BUDGET_MEASURE_COUNT; measure++) {
         struct selection *own = &measured->selections[measure];
         *own = *selection;
         own->metric = budget_find_metric(&series->profile, measure);
         own->beside = 0;
         bool has_view =
-            measure == MEASURE_TIME || (measure != MEASURE_WAITS && own->metric != METRIC_TIME);
+            measure == BUDGET_OF_TIME || (measure != BUDGET_OF_WAITS && own->metric != METRIC_TIME);
         if (has_view && !view_init(&measured->views[measure], &series->profile, own, err))
             return false;
     }
@@ -37,7 +37,7 @@ static bool measured_init(struct measured *measured, const struct series *series
 static bool some_run_lacks_objects(const struct series *series)
 {
     const struct profile *profile = &series->profile;
-    uint32_t objects = budget_find_metric(profile, MEASURE_OBJECTS);
+    uint32_t objects = budget_find_metric(profile, BUDGET_OF_OBJECTS);
     size_t start = 0, with = 0, without = 0;
     vec_for_each (run, &series->runs) {
         size_t first = start;
@@ -54,10 +54,10 @@ static bool some_run_lacks_objects(const struct series *series)
 static bool check_recorded(const struct series *series, enum budget_measure measure,
                            struct error *err)
 {
-    static const char *const ways[MEASURE_COUNT] = {
-        [MEASURE_OBJECTS] = ", or 'rbpf record --alloc'",
-        [MEASURE_WAITS] = ", or 'rbpf record --mode wall'",
-        [MEASURE_QUERIES] = "",
+    static const char *const ways[BUDGET_MEASURE_COUNT] = {
+        [BUDGET_OF_OBJECTS] = ", or 'rbpf record --alloc'",
+        [BUDGET_OF_WAITS] = ", or 'rbpf record --mode wall'",
+        [BUDGET_OF_QUERIES] = "",
     };
     const struct profile *profile = &series->profile;
     const char *sampler = profile_sampler(profile), *name = budget_measure_name(measure);
@@ -65,13 +65,13 @@ static bool check_recorded(const struct series *series, enum budget_measure meas
     if (sampler && !is_bpf)
         return fail(err,
                     "the poll sampler counts %s %s. Record with BPF: use 'rbpf check --head'%s",
-                    measure == MEASURE_WAITS ? "only long" : "no", name, ways[measure]);
-    if (measure == MEASURE_OBJECTS && some_run_lacks_objects(series))
+                    measure == BUDGET_OF_WAITS ? "only long" : "no", name, ways[measure]);
+    if (measure == BUDGET_OF_OBJECTS && some_run_lacks_objects(series))
         return fail(err, "some of the runs did not record objects. Use 'rbpf check --head'%s",
                     ways[measure]);
     /* Wall mode adds the metric with the first wait. */
     return budget_find_metric(profile, measure) != METRIC_TIME ||
-           (measure == MEASURE_WAITS && is_bpf && profile->mode == MODE_WALL) ||
+           (measure == BUDGET_OF_WAITS && is_bpf && profile->mode == MODE_WALL) ||
            fail(err, "the profile did not record %s. Use 'rbpf check --head'%s", name,
                 ways[measure]);
 }
@@ -86,7 +86,7 @@ struct usage {
 static uint64_t amount_of(const struct row *row, enum budget_measure shown,
                           enum budget_measure wanted)
 {
-    if (wanted == MEASURE_WAITS)
+    if (wanted == BUDGET_OF_WAITS)
         return state_is_blocking(row->state) ? row->waits : 0;
     return shown == wanted ? row->amount.value : 0;
 }
@@ -96,7 +96,7 @@ static struct usage add_up(const struct budget_subject *subject, const struct me
 {
     struct usage usage = {0};
     CLEANUP(id_list_deinit) id_list stack = {0};
-    for (enum budget_measure shown = 0; shown < MEASURE_COUNT; shown++) {
+    for (enum budget_measure shown = 0; shown < BUDGET_MEASURE_COUNT; shown++) {
         const struct view *view = &measured->views[shown];
         for (size_t i = 0; i < view->rows.count + view->wait_rows.count; i++) {
             const struct row *row = i < view->rows.count
@@ -138,12 +138,12 @@ static enum verdict decide(const struct budget *budget, const struct measured *m
                            struct usage usage)
 {
     const struct series *series = measured->series;
-    const struct view *view = &measured->views[MEASURE_TIME];
+    const struct view *view = &measured->views[BUDGET_OF_TIME];
     if (budget->must_be_seen && !budget->is_seen)
         return VERDICT_REGRESSION;
     if (budget->used >= budget->limit)
         return budget->runs.misses_runs ? VERDICT_INCONCLUSIVE : VERDICT_REGRESSION;
-    if (budget->measure == MEASURE_WAITS &&
+    if (budget->measure == BUDGET_OF_WAITS &&
         in_unit(budget, series, usage, (double)lost_waits(&series->profile)) >= budget->limit)
         return VERDICT_INCONCLUSIVE;
     unsigned gaps = series_gaps(series);
@@ -151,8 +151,8 @@ static enum verdict decide(const struct budget *budget, const struct measured *m
         return VERDICT_INCONCLUSIVE;
     double lost = (double)series->profile.counters.lost * (double)view->unfiltered.value /
                   (double)(view->unfiltered.count ?: 1);
-    if (gaps & GAP_LOST &&
-        (budget->measure != MEASURE_TIME || in_unit(budget, series, usage, lost) >= budget->limit))
+    if (gaps & GAP_LOST && (budget->measure != BUDGET_OF_TIME ||
+                            in_unit(budget, series, usage, lost) >= budget->limit))
         return VERDICT_INCONCLUSIVE;
     return gaps & ~GAP_LOST && !budget->is_share ? VERDICT_INCONCLUSIVE : VERDICT_PASS;
 }
@@ -161,7 +161,7 @@ static bool measure_runs(struct budget *budget, const struct budget_subject *sub
                          const struct view *view, struct usage *usage, struct error *err)
 {
     budget->is_duration = view->profile->mode == MODE_WALL;
-    if (budget->measure == MEASURE_TIME)
+    if (budget->measure == BUDGET_OF_TIME)
         usage->sum = budget_time_runs(subject, view, &budget->runs);
     else
         budget->runs = budget_count_runs(subject, view);
@@ -173,8 +173,8 @@ static bool measure_runs(struct budget *budget, const struct budget_subject *sub
 
 static bool measure(struct budget *budget, const struct measured *measured, struct error *err)
 {
-    const struct view *view = &measured->views[MEASURE_TIME];
-    bool is_time = budget->measure == MEASURE_TIME;
+    const struct view *view = &measured->views[BUDGET_OF_TIME];
+    bool is_time = budget->measure == BUDGET_OF_TIME;
     if (is_time && !budget->is_share && view->profile->unweighted)
         return fail(err, "it is a time, but the profile has only counts");
     if (!is_time && !check_recorded(measured->series, budget->measure, err))
@@ -195,10 +195,10 @@ static bool measure(struct budget *budget, const struct measured *measured, stru
 /* A count may be zero, but only in a program that was seen to run. */
 static bool has_samples(const struct budget *budget, const struct measured *measured)
 {
-    if (budget->measure == MEASURE_TIME)
-        return measured->views[MEASURE_TIME].total.value;
+    if (budget->measure == BUDGET_OF_TIME)
+        return measured->views[BUDGET_OF_TIME].total.value;
     size_t rows = 0;
-    for (enum budget_measure shown = 0; shown < MEASURE_COUNT; shown++)
+    for (enum budget_measure shown = 0; shown < BUDGET_MEASURE_COUNT; shown++)
         rows += measured->views[shown].rows.count + measured->views[shown].wait_rows.count;
     return rows;
 }

@@ -18,8 +18,8 @@ static struct formatted format_mean_count(double count)
 static struct formatted format_budget_amount(const struct budget *budget, double amount)
 {
     if (!budget->is_share)
-        return budget->measure == MEASURE_TIME ? format_duration((uint64_t)amount)
-                                               : format_mean_count(amount);
+        return budget->measure == BUDGET_OF_TIME ? format_duration((uint64_t)amount)
+                                                 : format_mean_count(amount);
     if (amount == 0)
         return (struct formatted){"0%"};
     struct formatted text;
@@ -30,7 +30,7 @@ static struct formatted format_budget_amount(const struct budget *budget, double
 
 char *describe_budget(const struct budget *budget)
 {
-    bool is_count = budget->measure != MEASURE_TIME;
+    bool is_count = budget->measure != BUDGET_OF_TIME;
     struct formatted limit = format_budget_amount(budget, budget->limit);
     const char *measure = is_count ? budget_measure_name(budget->measure) : "";
     if (budget->kind == BUDGET_TOTAL)
@@ -57,9 +57,9 @@ static char *describe_mean(const struct budget *budget)
     if (!budget->runs.count)
         return xstrdup("");
     return xasprintf("mean %sof %s%s %s%s",
-                     budget->measure != MEASURE_TIME ? ""
-                     : budget->is_duration           ? "duration "
-                                                     : "CPU time ",
+                     budget->measure != BUDGET_OF_TIME ? ""
+                     : budget->is_duration             ? "duration "
+                                                       : "CPU time ",
                      budget->runs.misses_runs ? "at least " : "",
                      format_count(budget->runs.count).text,
                      budget->kind == BUDGET_ENDPOINT ? "request" : budget_kind_name(budget->kind),
@@ -167,7 +167,7 @@ void budgets_put_notes(struct sheet *sheet, const budget_list *budgets, const st
 static void put_amount(struct json *json, const char *key, const struct budget *budget,
                        double amount)
 {
-    if (budget->is_share || (budget->measure != MEASURE_TIME && amount < 1e5))
+    if (budget->is_share || (budget->measure != BUDGET_OF_TIME && amount < 1e5))
         json_real(json, key, amount);
     else
         json_rounded(json, key, amount);
@@ -181,9 +181,9 @@ static void put_budget(struct json *json, const struct budget *budget)
     json_text(json, "name", *budget->name ? budget->name : NULL);
     json_text(json, "measure", budget_measure_name(budget->measure));
     json_text(json, "unit",
-              budget->is_share                  ? "percent"
-              : budget->measure == MEASURE_TIME ? "ns"
-                                                : "count");
+              budget->is_share                    ? "percent"
+              : budget->measure == BUDGET_OF_TIME ? "ns"
+                                                  : "count");
     put_amount(json, "limit", budget, budget->limit);
     put_amount(json, "used", budget, budget->used);
     json_known(json, "runs", (int64_t)budget->runs.count);

@@ -31,7 +31,7 @@ static void take_census(struct census *census, const struct budget_subject *subj
                         const struct view *view)
 {
     const struct profile *profile = view->profile;
-    uint32_t queries = budget_find_metric(profile, MEASURE_QUERIES);
+    uint32_t queries = budget_find_metric(profile, BUDGET_OF_QUERIES);
     vec_for_each (given, &profile->samples) {
         struct sample sample = *given;
         const struct run *run = &profile->runs.items[sample.run];

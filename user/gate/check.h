@@ -3,17 +3,16 @@
 #pragma once
 
 #include "gate/gate.h"
-#include "session/sampling.h"
+#include "gate/rounds.h"
 
 /* There is a head command or a profile, and with no base command a budget. The others are NULL. */
 struct check_options {
-    const char *commands[SIDE_COUNT];
+    struct round_options rounds;
     const char *profile;   /* or a folder of runs */
     const char *budget;    /* a file */
     const char *artifacts; /* a folder; not with a profile */
     bool require_seen;     /* a budget fails if its subject is in no sample */
     uint64_t max_time_ns;
-    struct sampling sampling; /* with no target */
 };
 
 /* Writes the outcome, and gives its verdict. It fails if there is none, as when a command fails. */

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/text.h"
+
 static bool are_comparable(const struct profile *base, const struct profile *head,
                            struct error *err)
 {
@@ -34,7 +36,41 @@ bool comparison_init(struct comparison *comparison, const struct series series[S
     }
     struct dataset dataset = blame_dataset(&comparison->blame, paired);
     assessment_init(&comparison->assessment, &dataset);
+    measures_find(comparison->measures, series, &comparison->blame, paired);
     return true;
+}
+
+bool comparison_init_of_measure(struct comparison *part, const struct comparison *whole,
+                                const struct series series[SIDE_COUNT], enum measure_id id)
+{
+    struct selection selection = whole->blame.sides[HEAD].selection;
+    selection.metric_name = measure_kind(id)->metric;
+    selection.only_blocking = text_equal(selection.metric_name, METRIC_NAME_WAITS);
+    selection.by_count = id == MEASURE_WAITS;
+    for (enum side side = BASE; side < SIDE_COUNT; side++)
+        if (!selection.metric_name ||
+            !profile_find_metric(&series[side].profile, selection.metric_name))
+            return false;
+    struct error same_as_whole;
+    *part = (struct comparison){.series = series, .paired = whole->paired};
+    if (!blame_init(&part->blame, series, &selection, &same_as_whole))
+        return false;
+    struct dataset dataset = blame_dataset(&part->blame, whole->paired);
+    assessment_init(&part->assessment, &dataset);
+    return true;
+}
+
+enum measure_id comparison_own_measure(const struct comparison *comparison)
+{
+    const struct view *view = comparison_view(comparison);
+    if (view_is_of_time(view))
+        return view->profile->mode != MODE_WALL && comparison->measures[MEASURE_CPU].is_known
+                   ? MEASURE_CPU
+                   : MEASURE_COUNT;
+    enum measure_id id = 0;
+    while (id < MEASURE_COUNT && !text_equal(measure_kind(id)->metric, view->metric->name))
+        id++;
+    return id;
 }
 
 void comparison_deinit(struct comparison *comparison)

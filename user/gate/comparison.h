@@ -1,7 +1,7 @@
 /* Two series of runs, compared. */
 #pragma once
 
-#include "gate/blame.h"
+#include "gate/measure.h"
 
 /* All zeroes is an empty one. */
 struct comparison {
@@ -9,6 +9,7 @@ struct comparison {
     bool paired;
     struct blame blame;
     struct assessment assessment;
+    struct measure measures[MEASURE_COUNT];
 };
 
 /*
@@ -18,6 +19,21 @@ struct comparison {
 bool comparison_init(struct comparison *comparison, const struct series series[SIDE_COUNT],
                      bool paired, const struct selection *selection, struct error *err);
 void comparison_deinit(struct comparison *comparison);
+
+/*
+ * Compares runs by the stacks of one measure, with the filters of `whole` and no measures. False if
+ * they have no such stacks.
+ */
+bool comparison_init_of_measure(struct comparison *part, const struct comparison *whole,
+                                const struct series series[SIDE_COUNT], enum measure_id id);
+
+/* The measure that its own metric is, or MEASURE_COUNT. */
+enum measure_id comparison_own_measure(const struct comparison *comparison);
+
+static inline bool comparison_ran_together(const struct comparison *comparison)
+{
+    return comparison->paired && series_ran_together(&comparison->series[HEAD]);
+}
 
 /* Whether there are runs enough to tell anything of the noise. */
 bool comparison_knows_noise(const struct comparison *comparison);
@@ -34,5 +50,5 @@ static inline const struct view *comparison_view(const struct comparison *compar
 static inline const struct method *method_of_change(const struct comparison *comparison,
                                                     const struct change *change)
 {
-    return &comparison->blame.methods.items[change->method];
+    return &comparison->blame.methods.items[change->id];
 }

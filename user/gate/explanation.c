@@ -1,6 +1,7 @@
 #include "gate/explanation.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/compare.h"
 
@@ -8,6 +9,9 @@
 
 /* A portion is left out if it grew by less than this share of what the worst one did. */
 #define MIN_SHARE_OF_WORST 0.15
+
+/* A native function is named only if it has this share of what its method grew by. */
+#define MIN_NATIVE_SHARE 0.2
 
 /* Lines with less of their method's time are not aligned, which bounds their number. */
 #define MIN_LINE_SHARE 0.002
@@ -82,6 +86,26 @@ static struct portion callee_of(const struct blame_side *side, size_t row, const
     return (struct portion){0};
 }
 
+/* Time in the kernel goes to the function that called it. */
+static const struct site *native_of(const struct sites *sites, const id_list *stack)
+{
+    for (size_t depth = stack->count; depth--;) {
+        const struct site *site = &sites->all.items[stack->items[depth]];
+        if (site->kind != FRAME_KERNEL)
+            return site->kind == FRAME_NATIVE ? site : NULL;
+    }
+    return NULL;
+}
+
+static portion_list take_worst_natives(struct sums *natives, const struct change *change)
+{
+    portion_list worst = take_worst(natives);
+    double least = MIN_NATIVE_SHARE * (change->time[HEAD] - change->time[BASE]);
+    while (worst.count && growth_of(&worst.items[worst.count - 1]) < least)
+        worst.count--;
+    return worst;
+}
+
 static int by_line(const void *a, const void *b)
 {
     const struct portion *one = a, *other = b;
@@ -135,12 +159,12 @@ static void align_lines(const portion_list *base, portion_list *head, int64_t sh
 void explanation_init(struct explanation *explanation, const struct comparison *comparison,
                       const struct change *change)
 {
-    struct sums lines[SIDE_COUNT] = {0}, callees = {0}, paths = {0};
+    struct sums lines[SIDE_COUNT] = {0}, callees = {0}, paths = {0}, natives = {0};
     CLEANUP(id_list_deinit) id_list stack = {0};
     for (enum side which = BASE; which < SIDE_COUNT; which++) {
         const struct blame_side *side = &comparison->blame.sides[which];
         for (size_t row = 0; row < side->view.rows.count; row++) {
-            if (side->charges[row].own != change->method)
+            if (side->charges[row].own != change->id)
                 continue;
             size_t depth = side->charges[row].depth;
             double time = (double)side->view.rows.items[row].amount.value *
@@ -154,6 +178,10 @@ void explanation_init(struct explanation *explanation, const struct comparison *
             struct portion path = callers_of(side, &stack, depth);
             if (path.callers[0])
                 add(&paths, hash_bytes(0, path.callers, sizeof(path.callers)), &path, which, time);
+            const struct site *native = native_of(&side->view.sites, &stack);
+            if (native)
+                add(&natives, hash_bytes(0, native->name, strlen(native->name)),
+                    &(struct portion){.native = native}, which, time);
         }
         sort_lines(&lines[which].all, which, change);
     }
@@ -164,8 +192,8 @@ void explanation_init(struct explanation *explanation, const struct comparison *
                     (int64_t)starts[HEAD]->first_line - starts[BASE]->first_line);
     vec_deinit(&lines[BASE].all);
     map_deinit(&lines[BASE].index);
-    *explanation =
-        (struct explanation){take_worst(&lines[HEAD]), take_worst(&callees), take_worst(&paths)};
+    *explanation = (struct explanation){take_worst(&lines[HEAD]), take_worst(&callees),
+                                        take_worst(&paths), take_worst_natives(&natives, change)};
 }
 
 void explanation_deinit(struct explanation *explanation)
@@ -173,4 +201,5 @@ void explanation_deinit(struct explanation *explanation)
     vec_deinit(&explanation->lines);
     vec_deinit(&explanation->callees);
     vec_deinit(&explanation->paths);
+    vec_deinit(&explanation->natives);
 }

@@ -5,11 +5,12 @@
 
 #define MAX_CALLERS 6
 
-/* A part of the method's time. Each list below uses one of the first three members. */
+/* A part of the method's time. Each list below uses one of the first four members. */
 struct portion {
     const struct site *line;          /* in the head */
     const char *callee;               /* NULL for the method's own instructions */
     const char *callers[MAX_CALLERS]; /* the nearest first, as many as there are */
+    const struct site *native;        /* the innermost native function */
     double time[SIDE_COUNT];
 };
 
@@ -20,6 +21,7 @@ struct explanation {
     portion_list lines;
     portion_list callees;
     portion_list paths;
+    portion_list natives;
 };
 
 void explanation_init(struct explanation *explanation, const struct comparison *comparison,

@@ -5,8 +5,8 @@
 #include "gate/formats.h"
 
 struct gate_options {
-    double threshold; /* a fraction of the base's total */
-    size_t limit;     /* rows of the table of methods */
+    struct thresholds thresholds;
+    size_t limit; /* rows of the table of methods */
     const struct selection *selection;
     const char *path; /* "-" for stdout */
     const struct outcome_format *format;
@@ -17,6 +17,7 @@ struct gate {
     const struct gate_options *options;
     struct series series[SIDE_COUNT];
     struct outcome outcome;
+    struct sequential_test own_test, test_of_measures;
     struct output output; /* open it before the work, so that a bad path is found early */
 };
 
@@ -24,10 +25,10 @@ struct gate {
 void gate_init(struct gate *gate, const struct gate_options *options);
 void gate_deinit(struct gate *gate);
 
-/* Compares the runs as they stand. */
-bool gate_compare(struct gate *gate, bool paired, struct error *err);
+/* For runs in pairs: takes an early look if one is due. That may set the outcome's verdicts. */
+bool gate_look(struct gate *gate, struct error *err);
 
-/* Compares them for the last time, and sets the verdict. */
+/* Takes the last look, unless an early one has decided, and concludes the outcome. */
 bool gate_conclude(struct gate *gate, bool paired, struct error *err);
 
 /* Writes the outcome to an output that is open, and finishes that. */

@@ -1,7 +1,8 @@
 /* An outcome as a differential flame graph: the page and the SVG of `report`, given a baseline. */
 #include "export/report.h"
-#include "gate/outcome.h"
+#include "gate/figure.h"
 #include "gate/overlay.h"
+#include "gate/sentences.h"
 
 #define LABEL_KEY                         \
     {                                     \
@@ -10,12 +11,10 @@
 
 static char *describe_totals(const struct outcome *outcome)
 {
-    const struct assessment *assessment = &outcome->comparison.assessment;
+    struct figure figure = figure_of_outcome(outcome);
     AUTO_FREE char *verdict = describe_comparison(outcome);
-    return xasprintf(
-        "%s to %s a run. %s", format_amount(outcome, assessment->total[BASE], false).text,
-        format_amount(outcome, assessment->total[HEAD] * assessment->head_scale, false).text,
-        verdict);
+    return xasprintf("%s to %s a run. %s", format_amount(figure.unit, figure.base, false).text,
+                     format_amount(figure.unit, figure.head, false).text, verdict);
 }
 
 static void build(struct profile *overlay, const struct outcome *outcome)

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "gate/budget_output.h"
-#include "gate/outcome.h"
+#include "gate/sentences.h"
 
 static void put_escaped(FILE *out, const char *text)
 {

@@ -1,196 +1,156 @@
 /* An outcome for people: as plain text, and as Markdown for a job's summary or a comment. */
 #include <math.h>
 
-#include "export/sheet.h"
+#include "base/text.h"
 #include "gate/budget_output.h"
-#include "gate/explanation.h"
-#include "gate/outcome.h"
+#include "gate/figure.h"
+#include "gate/sentences.h"
+#include "gate/text_parts.h"
 
-#define EXPLAINED_METHODS 3
+/* Waits of less than this share of a run are not worth a row. */
+#define MIN_SHOWN_WAITING 0.01
 
-/* What a change must come to, as a share of the base's total, to be listed or explained. */
-#define MIN_LISTED_SHARE 0.002
-#define MIN_UNSURE_SHARE 0.02
-#define MIN_EXPLAINED_SHARE 0.01
+/* A narrower one is that of a count which is the same in every run. */
+#define MIN_SHOWN_INTERVAL 0.0002
 
-static double share_of_total(const struct comparison *comparison, const struct change *change)
+/* Past this many times the base, a share of that tells little. */
+#define MAX_SHOWN_IN_PERCENT 10
+
+static void put_figure(struct sheet *sheet, const char *title, struct figure figure)
 {
-    return (change->time[HEAD] - change->time[BASE]) / comparison->assessment.total[BASE];
+    sheet_cell(sheet, "%s", title);
+    sheet_cell(sheet, "%s", format_amount(figure.unit, figure.base, false).text);
+    sheet_cell(sheet, "%s", format_amount(figure.unit, figure.head, false).text);
+    if (figure.change < MAX_SHOWN_IN_PERCENT)
+        sheet_cell(sheet, "%s", format_growth(figure.change).text);
+    else
+        sheet_cell(sheet, "%s", format_amount(figure.unit, figure.head - figure.base, true).text);
+    if (figure.change < MAX_SHOWN_IN_PERCENT && figure.high - figure.low >= MIN_SHOWN_INTERVAL)
+        sheet_cell(sheet, "%s to %s", format_growth(figure.low).text,
+                   format_growth(figure.high).text);
+    else
+        sheet_cell(sheet, "%s", "");
+}
+
+static void put_threshold(struct sheet *sheet, double threshold, enum verdict verdict)
+{
+    static const char *const results[] = {[VERDICT_INCONCLUSIVE] = "undecided",
+                                          [VERDICT_PASS] = "kept",
+                                          [VERDICT_REGRESSION] = "EXCEEDED"};
+    sheet_cell(sheet, "%g%%, %s", 100 * threshold, results[verdict]);
+}
+
+static bool is_shown(const struct outcome *outcome, enum measure_id id)
+{
+    const struct measure *measures = outcome->comparison.measures;
+    double most = fmax(measures[id].mean[BASE], measures[id].mean[HEAD]);
+    if (!measures[id].is_known || id == comparison_own_measure(&outcome->comparison))
+        return false;
+    if (id == MEASURE_WAITING)
+        return most >= MIN_SHOWN_WAITING * measures[MEASURE_ELAPSED].mean[BASE];
+    return id != MEASURE_QUERIES || most > 0 || outcome->thresholds.has[id];
+}
+
+static void put_measures(struct sheet *sheet, const struct outcome *outcome)
+{
+    const struct comparison *comparison = &outcome->comparison;
+    const struct view *view = comparison_view(comparison);
+    const char *title =
+        view->profile->mode ? metric_title(view->profile, view->selection->metric) : NULL;
+    bool judges = comparison_knows_noise(comparison) && outcome->withheld == VERDICT_INCONCLUSIVE;
+    sheet_table(sheet, "lrrrll",
+                !comparison_knows_noise(comparison) ? "In a run|Base|Head|Change||"
+                : judges ? "In a run|Base|Head|Change|95% interval|Threshold"
+                         : "In a run|Base|Head|Change|95% interval|");
+    put_figure(sheet, title ?: "Total", figure_of_outcome(outcome));
+    if (judges)
+        put_threshold(sheet, outcome->thresholds.own, outcome->own_verdict);
+    else
+        sheet_cell(sheet, "%s", "");
+    for (enum measure_id id = 0; id < MEASURE_COUNT; id++) {
+        if (!is_shown(outcome, id))
+            continue;
+        put_figure(sheet, measure_kind(id)->title, figure_of_measure(comparison, id));
+        if (judges && outcome->thresholds.has[id])
+            put_threshold(sheet, outcome->thresholds.of[id], outcome->verdicts[id]);
+        else
+            sheet_cell(sheet, "%s", "");
+    }
+    sheet_end_table(sheet);
+}
+
+static void put_versions(struct sheet *sheet, const version_changes *versions)
+{
+    sheet_table(sheet, "qqq", "Changed version|Base|Head");
+    vec_for_each (change, versions) {
+        sheet_cell(sheet, "%s", change->name);
+        sheet_cell(sheet, "%s", change->version[BASE]);
+        sheet_cell(sheet, "%s", change->version[HEAD]);
+    }
+    sheet_end_table(sheet);
+}
+
+static void put_rises(struct sheet *sheet, const struct outcome *outcome)
+{
+    sheet_table(sheet, "lrrrqqq", "What rose|Base|Head|Change|Method|Line|");
+    for (enum measure_id id = 0; id < MEASURE_COUNT; id++) {
+        const struct measure_kind *kind = measure_kind(id);
+        vec_for_each (rise, &outcome->rises[id]) {
+            sheet_cell(sheet, "%s", kind->title);
+            put_amounts(sheet, kind->is_count ? UNIT_ITEMS : UNIT_NANOSECONDS, rise->amount);
+            sheet_cell(sheet, "%s", rise->method);
+            if (rise->file)
+                sheet_cell(sheet, "%s:%d", rise->file, rise->line);
+            else
+                sheet_cell(sheet, "%s", "");
+            sheet_cell(sheet, "%s", rise->query ?: "");
+        }
+    }
+    sheet_end_table(sheet);
+    if (outcome->verdicts[MEASURE_OBJECTS] == VERDICT_REGRESSION &&
+        !outcome->rises[MEASURE_OBJECTS].count)
+        sheet_say(sheet, false, "No single line surely allocates more.");
 }
 
 static void put_sides(struct sheet *sheet, const struct outcome *outcome)
 {
-    const struct view *view = comparison_view(&outcome->comparison);
-    const char *title =
-        view->profile->mode ? metric_title(view->profile, view->selection->metric) : NULL;
-    AUTO_FREE char *headings = xasprintf("|Runs|%s|Of", title ?: "Mean");
-    sheet_table(sheet, "lrrq", headings);
+    sheet_table(sheet, "lrq", outcome->is_gate ? "|Runs|Command" : "|Runs|Path");
     for (enum side side = BASE; side < SIDE_COUNT; side++) {
-        double total = outcome->comparison.assessment.total[side];
         sheet_cell(sheet, side == BASE ? "Base" : "Head");
         sheet_cell(sheet, "%zu", outcome->series[side].runs.count);
-        sheet_cell(sheet, "%s", format_amount(outcome, total, false).text);
         sheet_cell(sheet, "%s", outcome->subjects[side]);
-    }
-    sheet_end_table(sheet);
-}
-
-static void put_estimate(struct sheet *sheet, const char *title, struct estimate estimate)
-{
-    double margin = estimate_margin(estimate, CONFIDENCE);
-    sheet_cell(sheet, "%s", title);
-    sheet_cell(sheet, "%s", format_growth(expm1(estimate.value)).text);
-    if (isfinite(margin))
-        sheet_cell(sheet, "%s to %s", format_growth(expm1(estimate.value - margin)).text,
-                   format_growth(expm1(estimate.value + margin)).text);
-    else
-        sheet_cell(sheet, "unknown");
-}
-
-static void put_totals(struct sheet *sheet, const struct assessment *assessment)
-{
-    sheet_table(sheet, "lrl", "The total|Change|95% interval");
-    put_estimate(sheet, assessment->is_gauged ? "at equal CPU speed" : "as measured",
-                 assessment->measured);
-    if (assessment->has_reference)
-        put_estimate(sheet, "against unchanged methods", assessment->relative);
-    sheet_end_table(sheet);
-}
-
-static void put_times(struct sheet *sheet, const struct outcome *outcome, const double *time)
-{
-    sheet_cell(sheet, "%s", format_amount(outcome, time[BASE], false).text);
-    sheet_cell(sheet, "%s", format_amount(outcome, time[HEAD], false).text);
-    sheet_cell(sheet, "%s", format_amount(outcome, time[HEAD] - time[BASE], true).text);
-}
-
-static void put_change(struct sheet *sheet, const struct outcome *outcome,
-                       const struct change *change)
-{
-    const struct comparison *comparison = &outcome->comparison;
-    const struct method *method = method_of_change(comparison, change);
-    const struct site *site = method->site[HEAD] ?: method->site[BASE];
-    put_times(sheet, outcome, change->time);
-    if (change->time[BASE] == 0 || change->time[HEAD] == 0)
-        sheet_cell(sheet, change->time[BASE] == 0 ? "new" : "gone");
-    else
-        sheet_cell(sheet, "%s", format_growth(change->time[HEAD] / change->time[BASE] - 1).text);
-    sheet_cell(sheet, "%s", format_growth(share_of_total(comparison, change)).text);
-    if (comparison_knows_noise(comparison))
-        sheet_cell(sheet, change->p_value < SIGNIFICANT_P ? "yes" : "no");
-    if (method->former_name)
-        sheet_cell(sheet, "%s (was %s)", method->name, method->former_name);
-    else
-        sheet_cell(sheet, "%s", method->name);
-    if (site->place && site->first_line)
-        sheet_cell(sheet, "%s:%d", site->place, site->first_line);
-    else
-        sheet_cell(sheet, "%s", site->place ?: "");
-}
-
-/* Whether nothing says that it is noise. */
-static bool is_credible(const struct comparison *comparison, const struct change *change)
-{
-    return change->p_value < SIGNIFICANT_P || !comparison_knows_noise(comparison);
-}
-
-static bool is_notable(const struct comparison *comparison, const struct change *change)
-{
-    return fabs(share_of_total(comparison, change)) >=
-           (is_credible(comparison, change) ? MIN_LISTED_SHARE : MIN_UNSURE_SHARE);
-}
-
-/* Lists the largest, which lie at the two ends. */
-static void put_changes(struct sheet *sheet, const struct outcome *outcome)
-{
-    const struct comparison *comparison = &outcome->comparison;
-    VEC(const struct change *) notable = {0};
-    vec_for_each (change, &comparison->assessment.changes)
-        if (is_notable(comparison, change))
-            vec_push(&notable, change);
-    size_t gap = 0, gap_end = notable.count;
-    for (size_t listed = 0; listed < outcome->limit && gap < gap_end; listed++) {
-        if (share_of_total(comparison, notable.items[gap]) >=
-            -share_of_total(comparison, notable.items[gap_end - 1]))
-            gap++;
-        else
-            gap_end--;
-    }
-
-    if (comparison_knows_noise(comparison))
-        sheet_table(sheet, "rrrrrlqq", "Base|Head|Change|Own change|Of total|Sure|Method|");
-    else
-        sheet_table(sheet, "rrrrrqq", "Base|Head|Change|Own change|Of total|Method|");
-    for (size_t i = 0; i < notable.count; i++)
-        if (i < gap || i >= gap_end)
-            put_change(sheet, outcome, notable.items[i]);
-    sheet_end_table(sheet);
-
-    AUTO_FREE char *rest =
-        xasprintf("And %zu more; --limit sets how many are shown.", gap_end - gap);
-    if (gap < gap_end || !notable.count)
-        sheet_say(sheet, false, notable.count ? rest : "No method changed noticeably.");
-    AUTO_FREE char *scaling =
-        xasprintf("The head's times are multiplied by %.2f, to even out the machine's speed.",
-                  comparison->assessment.head_scale);
-    if (notable.count && fabs(comparison->assessment.head_scale - 1) >= 0.005)
-        sheet_say(sheet, false, scaling);
-    vec_deinit(&notable);
-}
-
-static void put_path(struct sheet *sheet, const struct portion *path)
-{
-    AUTO_FREE char *text = xstrdup(path->callers[0]);
-    for (size_t i = 1; i < MAX_CALLERS && path->callers[i]; i++) {
-        AUTO_FREE char *callees = text;
-        text = xasprintf("%s > %s", path->callers[i], callees);
-    }
-    sheet_cell(sheet, "%s", text);
-}
-
-static void put_explanation(struct sheet *sheet, const struct outcome *outcome,
-                            const struct change *change)
-{
-    CLEANUP(explanation_deinit) struct explanation explanation;
-    explanation_init(&explanation, &outcome->comparison, change);
-    AUTO_FREE char *name = sheet_quote(sheet, method_of_change(&outcome->comparison, change)->name);
-    AUTO_FREE char *title = xasprintf("Where %s grew:", name);
-    sheet_say(sheet, true, title);
-    sheet_table(sheet, "rrrlq", "Base|Head|Change||");
-    vec_for_each (line, &explanation.lines) {
-        put_times(sheet, outcome, line->time);
-        sheet_cell(sheet, line->line->flags & FRAME_JIT ? "near line" : "at line");
-        sheet_cell(sheet, "%s:%d", line->line->place, line->line->line);
-    }
-    vec_for_each (callee, &explanation.callees) {
-        put_times(sheet, outcome, callee->time);
-        sheet_cell(sheet, callee->callee ? "calling" : "in its own code");
-        sheet_cell(sheet, "%s", callee->callee ?: "");
-    }
-    vec_for_each (path, &explanation.paths) {
-        put_times(sheet, outcome, path->time);
-        sheet_cell(sheet, "called from");
-        put_path(sheet, path);
     }
     sheet_end_table(sheet);
 }
 
 static void put_comparison(struct sheet *sheet, const struct outcome *outcome)
 {
-    const struct comparison *comparison = &outcome->comparison;
     AUTO_FREE char *verdict = describe_comparison(outcome);
     sheet_say(sheet, true, verdict);
     if (outcome_has_no_runs(outcome))
         return;
+    AUTO_FREE char *longer_wait = describe_longer_wait(outcome);
+    AUTO_FREE char *warning = longer_wait ? xasprintf("WARNING: %s", longer_wait) : NULL;
+    if (warning)
+        sheet_say(sheet, true, warning);
+    put_measures(sheet, outcome);
+    AUTO_FREE char *adjustment = describe_adjustment(outcome);
+    if (adjustment)
+        sheet_say(sheet, false, adjustment);
+    put_versions(sheet, &outcome->comparison.blame.versions);
+    put_contexts(sheet, outcome);
+    put_methods(sheet, outcome);
+    put_explanations(sheet, outcome);
+    put_rises(sheet, outcome);
     put_sides(sheet, outcome);
-    put_totals(sheet, &comparison->assessment);
-    put_changes(sheet, outcome);
-    size_t explained = 0;
-    vec_for_each (change, &comparison->assessment.changes)
-        if (outcome->verdict != VERDICT_PASS && is_credible(comparison, change) &&
-            share_of_total(comparison, change) >= MIN_EXPLAINED_SHARE &&
-            explained++ < EXPLAINED_METHODS)
-            put_explanation(sheet, outcome, change);
+}
+
+static bool has_note(const struct series *series, const char *text)
+{
+    vec_for_each (note, &series->profile.notes)
+        if (text_equal(*note, text))
+            return true;
+    return false;
 }
 
 static void put_notes(struct sheet *sheet, const struct outcome *outcome)
@@ -205,7 +165,10 @@ static void put_notes(struct sheet *sheet, const struct outcome *outcome)
                        format_count(profile->counters.taken).text);
         }
         vec_for_each (note, &profile->notes) {
-            sheet_cell(sheet, "the %s", side_name(side));
+            bool is_of_both = has_note(&outcome->series[side == BASE ? HEAD : BASE], *note);
+            if (is_of_both && side == HEAD)
+                continue;
+            sheet_cell(sheet, "%s", is_of_both ? "both" : side == BASE ? "the base" : "the head");
             sheet_cell(sheet, "%s", *note);
         }
     }

@@ -1,31 +1,18 @@
 #include "gate/runner.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
-
 #include "base/clock.h"
-#include "base/text.h"
-#include "session/status_line.h"
+#include "gate/run_profile.h"
+#include "proc/priority.h"
 
 #define POLL_NS (10 * NS_PER_MS)
-#define GRACE_NS (2 * NS_PER_S)
-#define SHOWN_OUTPUT_BYTES 32768 /* a backtrace of Rails, with the message at its top */
 
-/* A trap waits for the command, which so stays below the shell, where end_command() looks. */
-static char driver[] = "trap 'exit 1' INT TERM HUP\n"
-                       "while read -r rbpf_side; do\n"
-                       "  if [ \"$rbpf_side\" = base ]; then /bin/sh -c \"$1\"; "
-                       "else /bin/sh -c \"$2\"; fi </dev/null 2>&1\n"
-                       "  echo $? >&0\n"
-                       "done";
-
-static bool create_session(struct runner *runner, struct error *err)
+static bool create_session(struct runner *runner, bool has_slots, struct error *err)
 {
-    runner->sampling.recorder.gauge = !runner->sampling.recorder.polls;
+    struct recorder_options *recorder = &runner->sampling.recorder;
+    recorder->gauge = !recorder->polls && !has_slots;
+    recorder->with_allocations = recorder->with_queries = !recorder->polls;
+    recorder->accounts = &runner->accounts;
+    runner->accounts.has_filter = recorder->labels.when;
     runner->sampling.command_is_helper = true;
     if (!sampling_complete(&runner->sampling, runner->argv, err))
         return false;
@@ -33,180 +20,201 @@ static bool create_session(struct runner *runner, struct error *err)
     return true;
 }
 
-/* The shell inherits our stdin and stdout, so they are exchanged while it starts. */
-static bool start_driver(struct runner *runner, int input, struct error *err)
+static bool start_session(void *runner, struct error *err)
 {
-    AUTO_CLOSE int own_input = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
-    AUTO_CLOSE int own_output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-    bool started = dup2(input, STDIN_FILENO) >= 0 && dup2(runner->log, STDOUT_FILENO) >= 0
-                       ? session_start(runner->session, err)
-                       : fail_errno(err, "cannot start a shell");
-    dup2(own_input, STDIN_FILENO);
-    dup2(own_output, STDOUT_FILENO);
-    return started;
+    return session_start(((struct runner *)runner)->session, err);
 }
 
-bool runner_start(struct runner *runner, const struct sampling *sampling,
-                  const char *const commands[SIDE_COUNT], struct error *err)
+static bool fork_last_slot(void *context, struct error *err)
 {
-    *runner = (struct runner){
-        .sampling = *sampling,
-        .commands = {commands[BASE], commands[HEAD]},
-        .argv = {"/bin/sh", "-c", driver, "rbpf", (char *)commands[BASE] ?: "",
-                 (char *)commands[HEAD]},
-        .channel = -1,
-        .log = -1,
-    };
-    if (!create_session(runner, err))
+    struct runner *runner = context;
+    struct slot *slot = &runner->slots.items[runner->slots.count - 1];
+    if (!spawn_prepare_in_session(&slot->spawn, runner->argv, err))
         return false;
-    int ends[2];
-    runner->log = memfd_create("output", MFD_CLOEXEC);
-    if (runner->log < 0 || fcntl(runner->log, F_SETFL, O_APPEND) != 0 ||
-        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return fail_errno(err, "cannot start a shell");
-    runner->channel = ends[0];
-    AUTO_CLOSE int theirs = ends[1];
-    return start_driver(runner, theirs, err);
+    slot->shell.pid = slot->spawn.pid;
+    return true;
 }
 
-static off_t log_size(const struct runner *runner)
+/* The others are forked first, as a session changes the signal mask and the priority. */
+bool runner_start(struct runner *runner, const struct sampling *sampling,
+                  const char *const commands[SIDE_COUNT], const size_t *cpus, size_t cpu_count,
+                  struct error *err)
 {
-    struct stat status;
-    return fstat(runner->log, &status) == 0 ? status.st_size : 0;
-}
-
-/* Only its end is ever shown, so a talkative command need not fill the memory. */
-static void trim_log(const struct runner *runner)
-{
-    off_t size = log_size(runner);
-    if (size > SHOWN_OUTPUT_BYTES)
-        fallocate(runner->log, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
-                  size - SHOWN_OUTPUT_BYTES);
-}
-
-static void show_log(const struct runner *runner)
-{
-    char text[SHOWN_OUTPUT_BYTES + 1] = {0};
-    off_t size = log_size(runner);
-    off_t start = size > SHOWN_OUTPUT_BYTES ? size - SHOWN_OUTPUT_BYTES : 0;
-    if (pread(runner->log, text, SHOWN_OUTPUT_BYTES, start) <= 0)
-        return;
-    status_line_clear();
-    for (char *tab = text; (tab = strchr(tab, '\t'));)
-        *tab = ' ';
-    for (char *rest = text; rest && *rest;) {
-        fputs("> ", stderr);
-        text_print(stderr, strsep(&rest, "\n"));
-        fputc('\n', stderr);
+    *runner = (struct runner){.sampling = *sampling,
+                              .commands = {commands[BASE], commands[HEAD]},
+                              .shell = {.channel = -1, .log = -1},
+                              .cpus = cpus};
+    shell_arguments(runner->argv, commands);
+    if (!create_session(runner, cpu_count, err))
+        return false;
+    for (size_t cpu = 0; cpu < cpu_count; cpu++) {
+        vec_push(&runner->fillers, (struct filler){0});
+        if (!filler_start(&runner->fillers.items[cpu], cpus[cpu], err))
+            return fail_within(err, "--together");
     }
+    for (size_t slot = 0; slot < cpu_count * SIDE_COUNT; slot++) {
+        vec_push(&runner->slots, (struct slot){0});
+        if (!shell_open(&runner->slots.items[slot].shell, fork_last_slot, runner, err))
+            return false;
+    }
+    if (!shell_open(&runner->shell, start_session, runner, err))
+        return false;
+    runner->shell.pid = session_command_pid(runner->session);
+    vec_for_each (slot, &runner->slots) {
+        if (!session_await_exec(runner->session, slot->shell.pid, err))
+            return false;
+        slot->has_begun = spawn_release(&slot->spawn, err);
+        if (!slot->has_begun) {
+            slot->shell.pid = 0;
+            return false;
+        }
+    }
+    return true;
 }
 
-static enum run_result await_status(struct runner *runner, uint64_t deadline_ns, long *status,
-                                    struct error *err)
+static struct shell *shell_of(struct runner *runner, const struct command_run *run)
 {
-    char reply[16] = {0};
-    while (recv(runner->channel, reply, sizeof(reply) - 1, MSG_DONTWAIT) <= 0) {
+    return runner->slots.count ? &runner->slots.items[run->slot].shell : &runner->shell;
+}
+
+static bool start_runs(struct runner *runner, struct command_run *runs, size_t count,
+                       struct error *err)
+{
+    for (struct command_run *run = runs; runner->slots.count && run < runs + count; run++)
+        if (!keep_on_cpu(shell_of(runner, run)->pid, runner->cpus[run->cpu], err))
+            return false;
+    for (struct command_run *run = runs; run < runs + count; run++)
+        if (!shell_request(shell_of(runner, run), run->side, run->slot, err))
+            return false;
+    return true;
+}
+
+/*
+ * Until a run has used as much CPU time as the one that has ended, it only makes up for the time
+ * that the other had alone, as while it waited.
+ */
+static bool is_past_its_partner(struct runner *runner, const struct command_run *run,
+                                const struct command_run *runs, size_t count)
+{
+    for (const struct command_run *other = runs; other < runs + count; other++) {
+        const struct shell *shell = shell_of(runner, other);
+        if (other != run && other->cpu == run->cpu && !shell->is_busy)
+            return accounts_sum(&runner->accounts, shell_of(runner, run)->pid).ticks >=
+                   accounts_sum(&runner->accounts, shell->pid).ticks;
+    }
+    return false;
+}
+
+static bool any_is_busy(struct runner *runner, struct command_run *runs, size_t count)
+{
+    bool is_busy = false;
+    for (struct command_run *run = runs; run < runs + count; run++) {
+        struct shell *shell = shell_of(runner, run);
+        if (!shell->is_busy)
+            continue;
+        bool goes_on = !shell_poll(shell, &run->status);
+        if (runner->fillers.count)
+            filler_switch(&runner->fillers.items[run->cpu],
+                          goes_on && is_past_its_partner(runner, run, runs, count));
+        is_busy |= goes_on;
+    }
+    return is_busy;
+}
+
+static enum run_result await_runs(struct runner *runner, struct command_run *runs, size_t count,
+                                  uint64_t deadline_ns, struct error *err)
+{
+    do {
         if (monotonic_ns() >= deadline_ns)
             return RUN_OUT_OF_TIME;
         if (session_run_until(runner->session, monotonic_ns() + POLL_NS, err) != SESSION_RUNNING) {
             fail(err, "interrupted, with no verdict");
             return RUN_FAILED;
         }
-        trim_log(runner);
-    }
-    runner->is_busy = false;
-    *status = strtol(reply, NULL, 10);
+    } while (any_is_busy(runner, runs, count));
     return RUN_DONE;
 }
 
-static bool verify_run(const struct runner *runner, enum side side, long status,
-                       const struct profile *profile, struct error *err)
+enum run_result runner_run(struct runner *runner, struct command_run *runs, size_t count,
+                           uint64_t deadline_ns, struct error *err)
 {
-    if (status) {
-        show_log(runner);
-        return fail(err, "the %s command failed with status %ld: %s", side_name(side), status,
-                    runner->commands[side]);
+    /* What a lingering process did between the runs belongs to none. */
+    struct profile whole;
+    session_take_profile(runner->session, &whole);
+    profile_deinit(&whole);
+    accounts_restart(&runner->accounts, session_processes(runner->session));
+    enum run_result result = start_runs(runner, runs, count, err)
+                                 ? await_runs(runner, runs, count, deadline_ns, err)
+                                 : RUN_FAILED;
+    if (result != RUN_DONE)
+        return result;
+    session_take_profile(runner->session, &whole);
+    for (struct command_run *run = runs; run < runs + count; run++) {
+        pid_t root = shell_of(runner, run)->pid;
+        if (runner->slots.count)
+            run_profile_extract(&run->profile, &whole, &runner->accounts, root);
+        else
+            run->profile = whole;
+        run->profile.start_unix_ns += run->slot; /* files that begin at once count as copies */
+        accounts_correct(&runner->accounts, root, &run->profile);
+        profile_set_fact(&run->profile, "command", runner->commands[run->side]);
     }
+    if (runner->slots.count)
+        profile_deinit(&whole);
+    return RUN_DONE;
+}
+
+bool runner_check_status(struct runner *runner, const struct command_run *run, struct error *err)
+{
+    if (!run->status)
+        return true;
+    shell_show_log(shell_of(runner, run));
+    return fail(err, "the %s command failed with status %ld: %s", side_name(run->side), run->status,
+                runner->commands[run->side]);
+}
+
+bool runner_check_run(struct runner *runner, const struct command_run *run, struct error *err)
+{
+    if (!runner_check_status(runner, run, err))
+        return false;
     if (session_status(runner->session).refused_ruby)
-        return fail(err, "a Ruby that the %s command ran cannot be profiled", side_name(side));
-    return profile->samples.count ||
+        return fail(err, "a Ruby that %s%s command ran cannot be profiled",
+                    runner->slots.count ? "a" : "the ",
+                    runner->slots.count ? "" : side_name(run->side));
+    return run->profile.counters.samples ||
            fail(err,
                 "the %s command gave no samples: %s. It must run Ruby for some time, and reach "
                 "the part that --when names, if any",
-                side_name(side), runner->commands[side]);
+                side_name(run->side), runner->commands[run->side]);
 }
 
-enum run_result runner_run(struct runner *runner, enum side side, uint64_t deadline_ns,
-                           struct profile *profile, struct error *err)
+/* Until it has begun, a slot has copies of the descriptors of those before it. */
+static void close_slots(struct runner *runner)
 {
-    /* What a lingering process did between the runs belongs to neither. */
-    session_take_profile(runner->session, profile);
-    profile_deinit(profile);
-    if (ftruncate(runner->log, 0) != 0 || dprintf(runner->channel, "%s\n", side_name(side)) < 0) {
-        fail_errno(err, "cannot start the %s command", side_name(side));
-        return RUN_FAILED;
+    while (runner->slots.count) {
+        struct slot *slot = &runner->slots.items[--runner->slots.count];
+        int status;
+        shell_close(&slot->shell);
+        if (slot->has_begun)
+            spawn_reap(&slot->spawn, true, &status);
+        else if (slot->shell.pid)
+            spawn_abandon(&slot->spawn);
     }
-    runner->is_busy = true;
-    long status;
-    enum run_result result = await_status(runner, deadline_ns, &status, err);
-    if (result != RUN_DONE)
-        return result;
-    session_take_profile(runner->session, profile);
-    profile_set_fact(profile, "command", runner->commands[side]);
-    if (verify_run(runner, side, status, profile, err))
-        return RUN_DONE;
-    profile_deinit(profile);
-    return RUN_FAILED;
-}
-
-static void add_descendants(pid_list *tree)
-{
-    pid_list all = {0};
-    if (!proc_list(&all))
-        message("cannot list the processes in /proc: %s. Those that the command started may still "
-                "be running",
-                strerror(errno));
-    AUTO_FREE pid_t *parents = xcalloc(all.count, sizeof(*parents));
-    for (size_t i = 0; i < all.count; i++)
-        parents[i] = proc_parent(all.items[i]);
-    for (size_t known = 0; known < tree->count; known++) {
-        for (size_t i = 0; i < all.count; i++) {
-            if (parents[i] == tree->items[known]) {
-                vec_push(tree, all.items[i]);
-                parents[i] = 0;
-            }
-        }
-    }
-    vec_deinit(&all);
-}
-
-/* Asks the shell and all below it to end, and after a while no longer asks. */
-static void end_command(pid_t shell)
-{
-    pid_list tree = {0};
-    vec_push(&tree, shell);
-    add_descendants(&tree);
-    vec_for_each (pid, &tree)
-        kill(*pid, SIGTERM);
-    uint64_t deadline = monotonic_ns() + GRACE_NS;
-    vec_for_each (pid, &tree) {
-        while (proc_is_alive(*pid) && monotonic_ns() < deadline)
-            usleep(POLL_NS / NS_PER_US);
-        if (proc_is_alive(*pid))
-            kill(*pid, SIGKILL);
-    }
-    vec_deinit(&tree);
+    vec_deinit(&runner->slots);
 }
 
 void runner_deinit(struct runner *runner)
 {
     if (!runner->session)
         return;
-    cleanup_close(&runner->channel);
-    cleanup_close(&runner->log);
-    if (runner->is_busy && session_command_pid(runner->session))
-        end_command(session_command_pid(runner->session));
+    vec_for_each (filler, &runner->fillers)
+        filler_end(filler);
+    vec_deinit(&runner->fillers);
+    close_slots(runner);
+    runner->shell.pid = session_command_pid(runner->session);
+    shell_close(&runner->shell);
     session_exit_status(runner->session, true);
     session_destroy(runner->session);
+    accounts_deinit(&runner->accounts);
     *runner = (struct runner){0};
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/nanoseconds.h"
 #include "import/folder.h"
 #include "import/load.h"
 
@@ -39,7 +40,12 @@ static double take_gauge(struct profile *profile)
 static bool end_run(struct series *series, const char *name, struct error *err)
 {
     struct profile *profile = &series->profile;
-    vec_push(&series->runs, (struct series_run){profile->samples.count, take_gauge(profile)});
+    uint64_t start =
+        profile->parts.count ? profile->parts.items[profile->parts.count - 1].start_unix_ns : 0;
+    vec_push(&series->runs,
+             (struct series_run){profile->samples.count, take_gauge(profile), start});
+    if (profile->mode == MODE_WALL && profile_sampler(profile))
+        profile_add_waits_metric(profile); /* which it lacks if no thread blocked */
     return series->runs.count <= SERIES_MAX_RUNS ||
            fail(err, "%s is past the limit of %d runs a side", name, SERIES_MAX_RUNS);
 }
@@ -116,16 +122,26 @@ const char *series_describe_gap(const struct series *series)
 static uint64_t time_of_run(const struct series *series, size_t run)
 {
     const struct profile *profile = &series->profile;
-    size_t first = run ? series->runs.items[run - 1].end : 0;
+    size_t first = series_run_start(series, run);
     if (!profile->start_unix_ns || first == series->runs.items[run].end)
         return 0;
     return profile->start_unix_ns + profile->samples.items[first].start_ns;
+}
+
+static bool began_at_once(const struct series *base, const struct series *head)
+{
+    for (size_t run = 0; run < base->runs.count; run++)
+        if (head->runs.items[run].start_unix_ns - base->runs.items[run].start_unix_ns > NS_PER_MS)
+            return false;
+    return true;
 }
 
 bool series_are_interleaved(const struct series *base, const struct series *head)
 {
     if (base->runs.count != head->runs.count)
         return false;
+    if (series_ran_together(base) || series_ran_together(head))
+        return began_at_once(base, head);
     uint64_t latest = 0;
     for (size_t run = 0; run < base->runs.count; run++) {
         uint64_t one = time_of_run(base, run), other = time_of_run(head, run);

@@ -6,6 +6,9 @@
 
 #define SERIES_MAX_RUNS 5000
 
+/* Of a run of `check --together`. */
+#define FACT_TOGETHER "together"
+
 enum side {
     BASE,
     HEAD,
@@ -13,8 +16,9 @@ enum side {
 };
 
 struct series_run {
-    size_t end;   /* of its samples */
-    double gauge; /* the CPU's speed, or 0 if it was not measured */
+    size_t end;             /* of its samples */
+    double gauge;           /* the CPU's speed, or 0 if it was not measured */
+    uint64_t start_unix_ns; /* of its recording */
 };
 
 struct series {
@@ -36,6 +40,16 @@ bool series_load(struct series *series, const char *path, struct error *err);
 /* Adds one run. `name` is for messages. */
 bool series_load_fd(struct series *series, int fd, const char *name, struct error *err);
 
+static inline size_t series_run_start(const struct series *series, size_t run)
+{
+    return run ? series->runs.items[run - 1].end : 0;
+}
+
+static inline bool series_ran_together(const struct series *series)
+{
+    return profile_fact(&series->profile, FACT_TOGETHER);
+}
+
 /* The ways in which runs hold less time than they took. */
 enum gap {
     GAP_LOST = 1 << 0,      /* more than one sample in a hundred */
@@ -51,5 +65,5 @@ unsigned series_gaps(const struct series *series);
 /* One gap of a series that has some, as a clause about its side, and then advice. */
 const char *series_describe_gap(const struct series *series);
 
-/* Whether the two were recorded in pairs, each pair after the one before. */
+/* Whether the two were recorded in pairs: each pair at once, or after the one before. */
 bool series_are_interleaved(const struct series *base, const struct series *head);

@@ -94,6 +94,26 @@ struct estimate estimate_unpaired(const double *before, size_t before_count, con
     return difference;
 }
 
+struct estimate estimate_pooled(const double *before, size_t before_count, const double *after,
+                                size_t after_count)
+{
+    struct estimate one = mean_of(before, before_count, 0), other = mean_of(after, after_count, 0);
+    double squares = one.error * one.error * (double)before_count * one.freedom +
+                     other.error * other.error * (double)after_count * other.freedom;
+    double freedom = one.freedom + other.freedom;
+    double weight = 1 / (double)before_count + 1 / (double)after_count;
+    return (struct estimate){other.value - one.value, sqrt(squares / freedom * weight), freedom};
+}
+
+struct estimate estimate_moderated(struct estimate estimate, double expected_error, double freedom)
+{
+    double squares = estimate.error * estimate.error * estimate.freedom +
+                     expected_error * expected_error * freedom;
+    estimate.freedom += freedom;
+    estimate.error = sqrt(squares / estimate.freedom);
+    return estimate;
+}
+
 /* Means, and sums of products about them, of covariates x and values y. */
 struct moments {
     double x, y;

@@ -27,10 +27,17 @@ struct estimate estimate_paired(const double *before, const double *after, size_
 struct estimate estimate_unpaired(const double *before, size_t before_count, const double *after,
                                   size_t after_count, double resolution);
 
+/* As the second, for two sets that vary alike. */
+struct estimate estimate_pooled(const double *before, size_t before_count, const double *after,
+                                size_t after_count);
+
+/* Blends the error with one that is expected, and is worth `freedom` degrees of freedom. */
+struct estimate estimate_moderated(struct estimate estimate, double expected_error, double freedom);
+
 /*
- * The same two, by analysis of covariance: the difference that there would be if the `covariates`
- * were equal. The slope is fitted to the values, so a useless covariate costs one degree of
- * freedom.
+ * The first two again, by analysis of covariance: the difference that there would be if the
+ * `covariates` were equal. The slope is fitted to the values, so a useless covariate costs one
+ * degree of freedom.
  */
 struct measurements {
     const double *values;

@@ -15,12 +15,15 @@
 /* A VM that has allocated this many objects has had a page in its cache. */
 #define MAX_OBJECTS_UNFOUND 50000000
 
+#define RATE_IN_DETAIL 20000
+
 struct allocations {
     struct process_table *processes;
     struct namer *namer;
     struct sample_sink *sink;
-    uint32_t rate;
-    bool has_filter;
+    struct allocation_options options;
+    bool has_breakpoints;
+    enum allocation_detail detail;
     uint64_t trap_ns;
     uint32_t halvings; /* of that rate, and of the timers' */
     struct map by_serial;
@@ -30,12 +33,13 @@ struct allocations {
 };
 
 struct allocations *allocations_create(struct process_table *processes, struct namer *namer,
-                                       struct sample_sink *sink, uint32_t rate, bool has_filter,
+                                       struct sample_sink *sink, struct allocation_options options,
                                        struct error *err)
 {
     struct sampler *sampler = processes->sampler;
-    uint64_t trap_ns;
-    if (!sampler->ops->allocations->probe(sampler, &trap_ns, err)) {
+    uint64_t trap_ns = 0;
+    bool has_breakpoints = sampler->ops->allocations->probe(sampler, &trap_ns, err);
+    if (!has_breakpoints && !options.may_lack_stacks) {
         fail_within(err, "cannot sample allocations");
         fail_advise(err, "'rbpf heap' and --mode faults need none");
         return NULL;
@@ -43,7 +47,7 @@ struct allocations *allocations_create(struct process_table *processes, struct n
     prctl(PR_SET_TIMERSLACK, 1); /* the default of 50 us is a fifth of a window */
     struct allocations *allocations = xmalloc(sizeof(*allocations));
     *allocations =
-        (struct allocations){processes, namer, sink, rate, has_filter, .trap_ns = trap_ns};
+        (struct allocations){processes, namer, sink, options, has_breakpoints, .trap_ns = trap_ns};
     return allocations;
 }
 
@@ -73,7 +77,7 @@ void allocations_destroy(struct allocations *allocations)
 
 static uint32_t present_rate(const struct allocations *allocations)
 {
-    return allocations->rate >> allocations->halvings ?: 1;
+    return allocations->detail ? RATE_IN_DETAIL : allocations->options.rate >> allocations->halvings ?: 1;
 }
 
 void allocations_lower_rate(struct allocations *allocations, uint32_t halvings)
@@ -81,6 +85,11 @@ void allocations_lower_rate(struct allocations *allocations, uint32_t halvings)
     allocations->halvings = halvings;
     vec_for_each (family, &allocations->families)
         (*family)->windows.rate = present_rate(allocations);
+}
+
+void allocations_set_detail(struct allocations *allocations, enum allocation_detail detail)
+{
+    allocations->detail = detail;
 }
 
 static void set_allocator(const struct member_process *member, const struct allocator *allocator)
@@ -170,8 +179,9 @@ static void try_to_begin(struct allocations *allocations, struct member_process 
         keep_seeking(allocations, member);
         return;
     }
-    struct family *family = family_create(allocations->processes->sampler, ruby.vm, &allocator,
-                                          present_rate(allocations));
+    struct family *family =
+        family_create(allocations->processes->sampler, ruby.vm, &allocator,
+                      present_rate(allocations), allocations->detail == DETAIL_OF_OBJECTS);
     vec_push(&allocations->families, family);
     if (!family_join(family, member, NULL, &err)) {
         read_counts(member);
@@ -191,7 +201,8 @@ void allocations_add_process(struct allocations *allocations, struct followed_pr
     *member = (struct member_process){
         .process = process,
         .retained = {.reported_ns = allocations->processes->now},
-        .scaling = {process, allocations->sink, .omits_unattributed = allocations->has_filter},
+        .scaling = {process, allocations->sink,
+                    .omits_unattributed = allocations->options.has_filter},
         .survivors = {.process = process, .sink = allocations->sink},
     };
     map_put(&allocations->by_serial, process->serial, member);
@@ -207,6 +218,10 @@ void allocations_add_process(struct allocations *allocations, struct followed_pr
             give_up(allocations, member, &err);
     } else if (forker && forker->has_failed) {
         member->has_failed = true;
+    } else if (!allocations->has_breakpoints) {
+        member->has_failed = true;
+        profile_note(allocations->sink->profile,
+                     "objects have no stacks, as this machine has no hardware breakpoints");
     } else {
         set_allocator(member, &(struct allocator){.is_wanted = true});
         if (!parent)
@@ -242,32 +257,41 @@ void allocations_end_process(struct allocations *allocations, struct followed_pr
     destroy_member(member);
 }
 
-static void take_refill(struct allocations *allocations, struct member_process *member,
-                        const struct sample_record *record)
+/* Whether it is to be a sample. */
+static bool take_trap(struct member_process *member, const struct refill *refill)
 {
     struct family *family = member->family;
-    const struct refill *refill = &record->refill;
-    member->has_run = true;
-    member->stalled_ns += refill->cost_ns + allocations->trap_ns;
+    if (refill->is_draw)
+        return true;
     if (family->learns && !breakpoints_have_instruction(&family->breakpoints, refill->instruction))
         family->new_instruction = refill->instruction;
     if (!refill->slot)
-        return;
+        return false;
     family->windows.traps++;
-    if (!member_refill_is_fair(member, refill))
+    return member_refill_is_fair(member, refill);
+}
+
+static void take_refill(struct allocations *allocations, struct member_process *member,
+                        const struct sample_record *record)
+{
+    const struct refill *refill = &record->refill;
+    member->has_run = true;
+    member->stalled_ns += refill->cost_ns + allocations->trap_ns;
+    if (!take_trap(member, refill))
         return;
 
     struct allocation *allocation = xmalloc(sizeof(*allocation));
-    *allocation = (struct allocation){.time = record->time,
-                                      .slot = refill->slot,
-                                      .estimate = refill->free_slots,
-                                      .markings = refill->markings,
-                                      .pool = refill->pool,
-                                      .is_held = true};
+    *allocation =
+        (struct allocation){.time = record->time,
+                            .slot = refill->slot,
+                            .estimate = refill->is_draw ? OBJECTS_PER_DRAW : refill->free_slots,
+                            .markings = refill->markings,
+                            .pool = refill->pool,
+                            .is_held = true};
     namer_name(allocations->namer, member->process, NULL, record, sample_values(record),
                &allocation->named);
     vec_push(&member->unweighed, allocation);
-    if (allocation->named.context)
+    if (allocation->named.context && allocation->slot)
         survivors_follow(&member->survivors, allocation);
 }
 

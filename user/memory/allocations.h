@@ -1,15 +1,25 @@
 /* Samples the allocations of every Ruby that is followed, and follows what survives. */
 #pragma once
 
+#include "memory/detail.h"
 #include "naming/namer.h"
 
 struct allocations;
 
-/* `rate` is for each second of CPU time. Fails if this machine has no hardware breakpoints. */
+struct allocation_options {
+    uint32_t rate;        /* for each second of CPU time */
+    bool has_filter;      /* --when */
+    bool may_lack_stacks; /* without hardware breakpoints, objects are only counted */
+};
+
+/* Fails if this machine has no hardware breakpoints, and it needs them. */
 struct allocations *allocations_create(struct process_table *processes, struct namer *namer,
-                                       struct sample_sink *sink, uint32_t rate, bool has_filter,
+                                       struct sample_sink *sink, struct allocation_options options,
                                        struct error *err);
 void allocations_destroy(struct allocations *allocations);
+
+/* For the Rubies that begin from now on. */
+void allocations_set_detail(struct allocations *allocations, enum allocation_detail detail);
 
 /* Halves the rate so many times, as that of the timers has been. */
 void allocations_lower_rate(struct allocations *allocations, uint32_t halvings);

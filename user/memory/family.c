@@ -14,8 +14,18 @@
 
 #define MAX_CACHES 1024
 
+static void watch_free_lists(struct family *family)
+{
+    const struct allocator *allocator = &family->allocator;
+    size_t room = MAX_BREAKPOINTS - family->breakpoints.sampler->reserved_breakpoints;
+    uint64_t list = allocator->main_cache - allocator->list_distance;
+    for (size_t pool = 0; pool < allocator->pools && pool < room; pool++, list += allocator->stride)
+        breakpoints_add(&family->breakpoints, (struct breakpoint_place){list, false});
+    family->always_watches = true;
+}
+
 struct family *family_create(struct sampler *sampler, const struct ruby_vm *vm,
-                             const struct allocator *allocator, uint32_t rate)
+                             const struct allocator *allocator, uint32_t rate, bool draws_objects)
 {
     uint64_t now = monotonic_ns();
     struct family *family = xmalloc(sizeof(*family));
@@ -23,10 +33,14 @@ struct family *family_create(struct sampler *sampler, const struct ruby_vm *vm,
         .allocator = *allocator,
         .breakpoints = {.sampler = sampler},
         .windows = {.rate = rate, .random = now},
-        .learns = vm->walker.thread.ractor || ARCH_STORE_AHEAD_OF_WATCHPOINT,
+        .learns = !draws_objects && (vm->walker.thread.ractor || ARCH_STORE_AHEAD_OF_WATCHPOINT),
     };
     family->allocator.wakes_at_refill = family->learns;
-    breakpoints_add(&family->breakpoints, (struct breakpoint_place){allocator->main_cache, false});
+    if (draws_objects)
+        watch_free_lists(family);
+    else
+        breakpoints_add(&family->breakpoints,
+                        (struct breakpoint_place){allocator->main_cache, false});
     windows_plan(&family->windows, now, 0);
     return family;
 }

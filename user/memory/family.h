@@ -37,9 +37,12 @@ struct family {
     bool is_continuous;       /* the breakpoints have stayed on since the last window */
 };
 
-/* With no member yet. */
+/*
+ * With no member yet. With `draws_objects` its breakpoints see no refills, but each object of the
+ * main Ractor in as many of the smallest pools as there is room for.
+ */
 struct family *family_create(struct sampler *sampler, const struct ruby_vm *vm,
-                             const struct allocator *allocator, uint32_t rate);
+                             const struct allocator *allocator, uint32_t rate, bool draws_objects);
 void family_destroy(struct family *family);
 
 /* `parent` is the member that forked it, or NULL. It has joined even after a failure. */

@@ -74,9 +74,8 @@ void sample_sink_add_record(struct sample_sink *sink, const struct named_sample 
 void sample_sink_add_wait(struct sample_sink *sink, const struct named_sample *named,
                           uint64_t start_ns, uint64_t length_ns, uint64_t count)
 {
-    static const struct metric waits = {METRIC_NAME_WAITS, UNIT_NANOSECONDS, false};
-    struct error err;
-    if (!sink->waits_metric && !profile_metric(sink->profile, &waits, &sink->waits_metric, &err)) {
+    sink->waits_metric = sink->waits_metric ?: profile_add_waits_metric(sink->profile);
+    if (!sink->waits_metric) {
         sink->waits_lost += count;
         return;
     }

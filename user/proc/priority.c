@@ -1,5 +1,6 @@
 #include "proc/priority.h"
 
+#include <sched.h>
 #include <stdint.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -32,4 +33,13 @@ void raise_own_priority(void)
         files.rlim_cur = files.rlim_max;
         setrlimit(RLIMIT_NOFILE, &files);
     }
+}
+
+bool keep_on_cpu(pid_t pid, size_t cpu, struct error *err)
+{
+    cpu_set_t set;
+    CPU_ZERO(&set);
+    CPU_SET(cpu, &set);
+    return sched_setaffinity(pid, sizeof(set), &set) == 0 ||
+           fail_errno(err, "cannot keep a process on CPU %zu", cpu);
 }

@@ -37,7 +37,7 @@ static _Noreturn void run_child(int channel, char *const *argv)
     _exit(EXIT_FAILURE);
 }
 
-bool spawn_prepare(struct spawn *spawn, char *const *argv, struct error *err)
+static bool prepare(struct spawn *spawn, char *const *argv, bool in_session, struct error *err)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
@@ -47,6 +47,8 @@ bool spawn_prepare(struct spawn *spawn, char *const *argv, struct error *err)
     *spawn = (struct spawn){.pid = fork(), .channel = ends[0], .program = argv[0]};
     if (spawn->pid == 0) {
         close(ends[0]);
+        if (in_session)
+            setsid();
         run_child(ends[1], argv);
     }
     if (spawn->pid < 0) {
@@ -55,6 +57,16 @@ bool spawn_prepare(struct spawn *spawn, char *const *argv, struct error *err)
     }
     close(ends[1]);
     return spawn->pid > 0;
+}
+
+bool spawn_prepare(struct spawn *spawn, char *const *argv, struct error *err)
+{
+    return prepare(spawn, argv, false, err);
+}
+
+bool spawn_prepare_in_session(struct spawn *spawn, char *const *argv, struct error *err)
+{
+    return prepare(spawn, argv, true, err);
 }
 
 bool spawn_release(struct spawn *spawn, struct error *err)

@@ -14,6 +14,13 @@ struct spawn {
 /* Forks. Call it early: the child keeps the signal mask, limits and priority of this moment. */
 bool spawn_prepare(struct spawn *spawn, char *const *argv, struct error *err);
 
+/*
+ * The same, in a session of its own, which the terminal's keys do not reach. Where the kernel
+ * groups tasks by session, all that the child starts then get the share of a CPU that one task
+ * would.
+ */
+bool spawn_prepare_in_session(struct spawn *spawn, char *const *argv, struct error *err);
+
 /* Lets the child exec. If it could not, it has been reaped and `err->code` says why. */
 bool spawn_release(struct spawn *spawn, struct error *err);
 

@@ -87,6 +87,7 @@ void followed_set_root(struct followed_process *process)
     if (!process->is_root && !process->ended_ns)
         process->table->live_roots++;
     process->is_root = true;
+    process->root = process->pid;
 }
 
 bool followed_is_current(const struct followed_process *process)
@@ -153,6 +154,7 @@ struct followed_process *process_table_live(const struct process_table *table, p
 
 static void replace(struct followed_process *before, struct followed_process *after, uint64_t time)
 {
+    after->root = before->root;
     if (before->is_root)
         followed_set_root(after);
     before->ended_with_exec = true;
@@ -187,12 +189,13 @@ static void take_fork(struct process_table *table, const struct process_record *
                       struct followed_process *parent)
 {
     if (event->inherited && (!parent || parent->state == PROCESS_EXAMINING)) {
-        process_table_find(table, &event->header);
+        process_table_find(table, &event->header)->root = parent ? parent->root : 0;
         return;
     }
     struct followed_process *child =
         process_table_add(table, (pid_t)event->header.pid, event->header.serial);
     child->parent = event->parent;
+    child->root = parent ? parent->root : 0;
     child->start_time = event->time;
     if (!event->inherited)
         return;

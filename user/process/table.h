@@ -52,6 +52,7 @@ struct followed_process {
     uint64_t serial;
     uint64_t parent; /* the serial of the process that forked it, or zero */
     pid_t pid;
+    pid_t root; /* the nearest of it and its ancestors that the user asked for, or zero */
     enum process_state state;
     char *refusal;        /* why it cannot be profiled, or not wholly */
     uint32_t references;  /* whoever raises this keeps it from being removed */

@@ -277,6 +277,14 @@ bool profile_metric(struct profile *profile, const struct metric *metric, uint32
     return true;
 }
 
+uint32_t profile_add_waits_metric(struct profile *profile)
+{
+    static const struct metric waits = {METRIC_NAME_WAITS, UNIT_NANOSECONDS, false};
+    struct error err;
+    uint32_t id;
+    return profile_metric(profile, &waits, &id, &err) ? id : METRIC_TIME;
+}
+
 uint32_t profile_find_metric(const struct profile *profile, const char *name)
 {
     for (uint32_t id = METRIC_TIME + 1; id < profile->metrics.count; id++)

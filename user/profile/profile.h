@@ -151,9 +151,10 @@ struct metric {
 #define PROFILE_MAX_METRICS 16
 
 /*
- * Wall mode adds this metric, in nanoseconds. A sample of it is one wait, seen from `start_ns` on.
- * It stands for `count` waits, which is more than one if not every wait was taken, and its weight
- * is the length of them all. The same time is in the samples of METRIC_TIME too.
+ * Wall mode and `check` add this metric, in nanoseconds. A sample of it is one wait, seen from
+ * `start_ns` on. It stands for `count` waits, which is more than one if not every wait was taken,
+ * and its weight is the length of them all. In wall mode the same time is in the samples of
+ * METRIC_TIME too.
  */
 #define METRIC_NAME_WAITS "waits"
 
@@ -288,6 +289,9 @@ uint32_t profile_join_process(struct profile *profile, const struct process *pro
 bool profile_metric(struct profile *profile, const struct metric *metric, uint32_t *id,
                     struct error *err);
 
+/* The same for METRIC_NAME_WAITS. It gives the id, or METRIC_TIME after such a failure. */
+uint32_t profile_add_waits_metric(struct profile *profile);
+
 /* The id of the metric of that name, or METRIC_TIME if the profile has none. */
 uint32_t profile_find_metric(const struct profile *profile, const char *name);
 
@@ -374,4 +378,13 @@ bool state_by_name(const char *name, enum thread_state *state);
 static inline bool state_is_gc(enum thread_state state)
 {
     return state == STATE_GC_MARK || state == STATE_GC_SWEEP || state == STATE_GC_COMPACT;
+}
+
+/*
+ * Whether a wait in this state is one that the code asked for. The wait for the GVL that follows a
+ * query would otherwise count that query twice.
+ */
+static inline bool state_is_blocking(enum thread_state state)
+{
+    return state != STATE_GVL_WAIT && state != STATE_CPU_WAIT;
 }

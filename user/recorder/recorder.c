@@ -9,6 +9,7 @@
 #include "naming/pending.h"
 #include "poll/sampler.h"
 #include "proc/priority.h"
+#include "process/accounts.h"
 #include "process/attach.h"
 #include "process/description.h"
 #include "process/discovery.h"
@@ -84,6 +85,8 @@ static void on_adopted(void *context, struct followed_process *process,
         wall_add_process(recorder->wall, process, time);
     if (recorder->meters.total)
         usage_open(&recorder->meters, process);
+    if (recorder->options.accounts)
+        accounts_add_ruby(recorder->options.accounts, process, parent);
     memory_series_add_process(&recorder->series, process);
     if (recorder->allocations)
         allocations_add_process(recorder->allocations, process, parent);
@@ -151,6 +154,8 @@ static void take_sample(struct recorder *recorder, struct followed_process *proc
         return;
     }
     memory_series_take_sample(&recorder->series, process->serial);
+    if (recorder->options.accounts)
+        accounts_take_tick(recorder->options.accounts, record);
     struct code_map *map =
         recorder->spaces ? address_spaces_map(recorder->spaces, process->serial) : NULL;
     struct named_sample named;
@@ -221,6 +226,12 @@ static void take_record(void *context, const struct record_header *record, size_
     case RECORD_ALLOCATED:
         if (recorder->allocations)
             allocations_take_record(recorder->allocations, record);
+        if (recorder->options.accounts && record->kind == RECORD_ALLOCATED)
+            accounts_take_allocated(recorder->options.accounts,
+                                    (const struct allocated_record *)record);
+        break;
+    case RECORD_SLICE:
+        accounts_take_slice(recorder->options.accounts, (const struct slice_record *)record);
         break;
     case RECORD_QUERY:
         if (recorder->queries)
@@ -261,6 +272,11 @@ static bool samples_allocations(const struct recorder_options *options)
     return options->mode == MODE_ALLOC || options->with_allocations;
 }
 
+static bool counts_waits_beside_cpu(const struct recorder_options *options)
+{
+    return options->accounts && !options->polls && options->mode != MODE_WALL;
+}
+
 static void add_memory_metrics(struct profile *profile, const struct recorder_options *options)
 {
     struct error no_clash; /* in a profile that has only time */
@@ -282,6 +298,8 @@ static void begin_profile(struct recorder *recorder)
     add_memory_metrics(profile, &recorder->options);
     if (recorder->queries)
         queries_begin_profile(recorder->queries);
+    if (counts_waits_beside_cpu(&recorder->options))
+        profile_add_waits_metric(profile);
     profile->rate = recorder->options.rate;
     profile->start_unix_ns = clock_ns(CLOCK_REALTIME) - (monotonic_ns() - start);
     struct utsname system;
@@ -305,7 +323,9 @@ static bool start_allocations(struct recorder *recorder, struct error *err)
     const struct recorder_options *options = &recorder->options;
     recorder->allocations =
         allocations_create(&recorder->processes, recorder->namer, &recorder->sink,
-                           options->allocation_rate, options->labels.when, err);
+                           (struct allocation_options){options->allocation_rate,
+                                                       options->labels.when, options->accounts},
+                           err);
     return recorder->allocations;
 }
 
@@ -333,7 +353,8 @@ static bool start(struct recorder *recorder, struct error *err)
         .thread_timers =
             options->attaches && options->mode != MODE_WALL && options->mode != MODE_FAULTS,
         .native = options->native && !options->polls,
-        .wall = options->mode == MODE_WALL,
+        .wall = options->mode == MODE_WALL || counts_waits_beside_cpu(options),
+        .slices = counts_waits_beside_cpu(options),
         .whole_host = options->whole_host,
     };
     if (!examiner_init(&recorder->examiner, &recorder->processes, NS_PER_S / sampling.rate,
@@ -360,6 +381,8 @@ static bool start(struct recorder *recorder, struct error *err)
     if (sampling.wall)
         recorder->wall = wall_create(sampler, &recorder->processes, recorder->namer,
                                      &recorder->sink, sampling.rules);
+    if (sampling.slices)
+        wall_keep_only_waits(recorder->wall);
     return true;
 }
 
@@ -532,6 +555,11 @@ void recorder_step(struct recorder *recorder, uint64_t timeout_ns, const sigset_
         try_to_release(recorder, bytes > MAX_STACK_BYTES_WHILE_WAITING);
 }
 
+void recorder_set_allocation_detail(struct recorder *recorder, enum allocation_detail detail)
+{
+    allocations_set_detail(recorder->allocations, detail);
+}
+
 bool recorder_attach(struct recorder *recorder, pid_t pid, struct error *err)
 {
     examiner_prepare(&recorder->examiner, pid);
@@ -570,14 +598,14 @@ static struct totals update_totals(struct recorder *recorder, const struct sampl
         now.sampler.ring_full = last->ring_full;
     if (recorder->options.mode == MODE_ALLOC)
         now.taken = allocations_taken(recorder->allocations);
-    else if (last && !recorder->wall)
+    else if (last && recorder->options.mode != MODE_WALL)
         recorder->timer_samples = last->taken - last->ring_full;
     if (recorder->queries)
         queries_flush(recorder->queries);
-    if (recorder->wall) {
+    if (recorder->wall)
         wall_flush(recorder->wall);
+    if (recorder->options.mode == MODE_WALL)
         now.taken = wall_ticks_taken(recorder->wall);
-    }
     now.taken += recorder->timer_samples + recorder->early_samples + now.sampler.ring_full -
                  recorder->pending.list.count;
     count_since(&recorder->sink, &recorder->before, &now);

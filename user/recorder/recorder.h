@@ -9,8 +9,10 @@
 
 #include "base/error.h"
 #include "context/rules.h"
+#include "memory/detail.h"
 #include "profile/profile.h"
 
+struct accounts;
 struct process_table;
 struct recorder;
 struct sampler;
@@ -34,6 +36,12 @@ struct recorder_options {
     bool polls;              /* with the poll sampler, in place of BPF */
     struct sampler *sampler; /* a new one, which the recorder takes over; or NULL for those */
     struct usage *usage;     /* or NULL; all zeroes until recorder_finish() has filled it */
+
+    /*
+     * Or NULL. With it, cpu mode counts waits too, unless it polls; and `with_allocations` does
+     * without hardware breakpoints if there are none.
+     */
+    struct accounts *accounts;
 
     /* Hears what the user should know at once: which Ruby was found, and what went wrong. */
     void (*tell)(void *context, const char *text);
@@ -59,6 +67,9 @@ bool recorder_await_exec(struct recorder *recorder, pid_t pid, struct error *err
  * profile. Call it in a loop: it returns early whenever there is something urgent.
  */
 void recorder_step(struct recorder *recorder, uint64_t timeout_ns, const sigset_t *mask);
+
+/* Only if it samples allocations. */
+void recorder_set_allocation_detail(struct recorder *recorder, enum allocation_detail detail);
 
 /* Brings the profile's counters and duration up to date. */
 void recorder_update_totals(struct recorder *recorder);

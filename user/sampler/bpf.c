@@ -89,6 +89,7 @@ static void configure(struct bpf_sampler *sampler, uint32_t pid_namespace)
         .seen_slot_mask = SEEN_SLOTS - 1,
         .wake_threshold = ring_size / 4,
         .wall = sampler->options.wall,
+        .slices = sampler->options.slices,
         .loader = (uint32_t)gettid(),
         .has_rules = sampler->options.rules && sampler->options.rules->count,
         .sampled = sampler->options.sampled,

@@ -33,6 +33,7 @@ struct sampler_options {
     /* Each of these needs a table of `struct sampler_ops`. */
     bool native;
     bool wall;
+    bool slices; /* with `wall`: the timers sample CPU time, and time slices are sent */
     bool whole_host;
     bool allocations;
     bool queries;

@@ -23,7 +23,7 @@ static bool are_alike(const struct named_sample *a, const struct named_sample *b
 void thread_time_flush(struct ticks *ticks, struct thread_time *time)
 {
     uint64_t excluded = time->last.context ? 0 : time->pending;
-    if (time->pending)
+    if (time->pending && !ticks->are_dropped)
         sample_sink_add(ticks->sink, &time->last, tick_end_ns(ticks, time->done), time->pending,
                         ticks->halvings);
     ticks->taken += time->done - time->counted - excluded;
@@ -103,7 +103,7 @@ static void read_ring_full(struct ticks *ticks)
 
 void thread_time_lose_gap(struct ticks *ticks, struct thread_time *time, uint64_t tick)
 {
-    if (!has_gap(time, tick))
+    if (!has_gap(time, tick) || ticks->are_dropped)
         return;
     read_ring_full(ticks);
     uint64_t age = (tick > ticks->current ? tick : ticks->current) - time->done;
@@ -115,7 +115,7 @@ void thread_time_lose_gap(struct ticks *ticks, struct thread_time *time, uint64_
 
 static void count_estimate(struct ticks *ticks, const struct thread_time *time, uint64_t tick)
 {
-    ticks->sink->reasons[REASON_ESTIMATED] += tick - 1 - time->done;
+    ticks->sink->reasons[REASON_ESTIMATED] += ticks->are_dropped ? 0 : tick - 1 - time->done;
 }
 
 void thread_time_estimate_gap(struct ticks *ticks, struct thread_time *time, uint64_t tick)

@@ -19,6 +19,7 @@ struct ticks {
     const struct sampler *sampler;
     uint64_t origin_ns; /* when `origin_tick` ended */
 
+    bool are_dropped;     /* only the waits go to the profile */
     uint64_t origin_tick; /* the last before the rate changed */
     uint32_t halvings;    /* of the rate, since then */
 

@@ -6,6 +6,9 @@
 #include "wall/inspection.h"
 #include "wall/wait_events.h"
 
+/* The time between inspections that only look for long waits which the sampler did not send. */
+#define SELDOM_NS (10 * NS_PER_MS)
+
 struct wall {
     struct process_table *processes;
     struct sampler_task_tables shared;
@@ -58,6 +61,13 @@ void wall_destroy(struct wall *wall)
     map_deinit(&wall->peers);
     ruby_observer_destroy(wall->inspector.observer);
     free(wall);
+}
+
+void wall_keep_only_waits(struct wall *wall)
+{
+    wall->ticks.are_dropped = true;
+    while (tick_period_ns(&wall->ticks) < SELDOM_NS)
+        wall->ticks.halvings++;
 }
 
 static void read_clock(struct wall *wall)
@@ -163,7 +173,7 @@ bool wall_take_sample(struct wall *wall, const struct sample_record *record,
     } else if (time->done <= tick + MAX_DRIFT) {
         thread_time_enter(&wall->ticks, time, &named, time->done + 1);
     }
-    return true;
+    return !wall->ticks.are_dropped;
 }
 
 static void take_blocked(struct wall *wall, struct thread_table *table,
@@ -263,6 +273,8 @@ void wall_forget(struct wall *wall)
 void wall_lower_rate(struct wall *wall, uint32_t halvings)
 {
     struct ticks *ticks = &wall->ticks;
+    if (ticks->are_dropped)
+        return;
     idle_sleep_end(&wall->idle_sleep, wall->processes->now);
     wall_flush(wall);
     ticks->origin_ns = tick_end_ns(ticks, ticks->inspected);

@@ -17,6 +17,10 @@ struct wall *wall_create(struct sampler *sampler, struct process_table *processe
                          const struct context_rules *rules);
 void wall_destroy(struct wall *wall);
 
+/* Call it first, in cpu mode: the profile gets the waits alone, and threads are seldom inspected.
+ */
+void wall_keep_only_waits(struct wall *wall);
+
 /* Begin and end the accounts of a Ruby's threads, at `time`. The second accepts any process. */
 void wall_add_process(struct wall *wall, struct followed_process *process, uint64_t time);
 void wall_end_process(struct wall *wall, const struct followed_process *process, uint64_t time);
