@@ -70,7 +70,7 @@ class CheckMeasuresTest < FrameworksCase
   def test_an_inconclusive_check_says_how_long_a_verdict_would_take
     uneven = "echo >>runs; #{store} work=$(($(wc -l <runs) % 2 * 120))"
     result = [2, 10, 60].lazy.map do |seconds|
-      verdict_of(check(store(work: 35), uneven, "--max-time", seconds, "--format", "json"), 4)
+      verdict_of(check(store(work: 38), uneven, "--max-time", seconds, "--format", "json"), 4)
     end.find { |found| found["total"]&.fetch("high_percent") }
 
     assert_match(/neither shown nor ruled out\. A verdict would take .*With --together/, result["summary"])

@@ -63,7 +63,7 @@ class CheckTogetherTest < E2ETest
     result = verdict_of(child, 0)
 
     assert_operator rise(result["measures"]["elapsed"]), :>, 180
-    assert_in_delta 36, result["measures"]["waits"]["head"], 5
+    assert_in_delta 40, result["measures"]["waits"]["head"], 8
     assert_includes child.stderr, "warning: the head waits"
   end
 

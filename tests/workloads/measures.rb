@@ -38,9 +38,9 @@ store = Store.new
 store.work(15)
 objects = GC.stat(:total_allocated_objects)
 Thread.current[:measured] = true
-store.work(3)
+store.work(10)
 ARGV.each { |argument| argument.split("=").then { |name, amount| store.send(name, Integer(amount)) } }
-store.work(3)
+store.work(10)
 Thread.current[:measured] = nil
 File.write("oracle", "#{ARGV.join(',')} #{GC.stat(:total_allocated_objects) - objects}\n", mode: "a")
 store.work(10)

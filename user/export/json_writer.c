@@ -85,7 +85,7 @@ void json_truth(struct json *json, const char *key, bool truth)
     json_literal(json, key, truth ? "true" : "false");
 }
 
-void json_real(struct json *json, const char *key, double number)
+void json_decimal(struct json *json, const char *key, double number)
 {
     char text[32];
     snprintf(text, sizeof(text), "%.6g", number);

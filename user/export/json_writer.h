@@ -20,7 +20,7 @@ void json_number(struct json *json, const char *key, uint64_t number);
 void json_truth(struct json *json, const char *key, bool truth);
 
 /* Writes six digits, or null for what is not finite. */
-void json_real(struct json *json, const char *key, double number);
+void json_decimal(struct json *json, const char *key, double number);
 
 /* Writes the whole number that is nearest to `number`, which must not be negative. */
 void json_rounded(struct json *json, const char *key, double number);

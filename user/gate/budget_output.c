@@ -168,7 +168,7 @@ static void put_amount(struct json *json, const char *key, const struct budget *
                        double amount)
 {
     if (budget->is_share || (budget->measure != BUDGET_OF_TIME && amount < 1e5))
-        json_real(json, key, amount);
+        json_decimal(json, key, amount);
     else
         json_rounded(json, key, amount);
 }

@@ -38,9 +38,9 @@ static void put_side(struct json *json, const struct outcome *outcome, enum side
 
 static void put_change(struct json *json, struct figure figure)
 {
-    json_real(json, "change_percent", 100 * figure.change);
-    json_real(json, "low_percent", 100 * figure.low);
-    json_real(json, "high_percent", 100 * figure.high);
+    json_decimal(json, "change_percent", 100 * figure.change);
+    json_decimal(json, "low_percent", 100 * figure.low);
+    json_decimal(json, "high_percent", 100 * figure.high);
 }
 
 static void put_total(struct json *json, const struct comparison *comparison)
@@ -52,7 +52,7 @@ static void put_total(struct json *json, const struct comparison *comparison)
     json_truth(json, "paired", comparison->paired);
     json_truth(json, "together", comparison_ran_together(comparison));
     json_truth(json, "gauged", assessment->is_gauged);
-    json_real(json, "head_scale", assessment->head_scale);
+    json_decimal(json, "head_scale", assessment->head_scale);
     if (assessment->has_reference) {
         json_open(json, "relative", '{');
         put_change(json, figure_of_ratio(comparison, assessment->relative));
@@ -88,10 +88,10 @@ static void put_measure(struct json *json, const struct outcome *outcome, enum m
     json_open(json, measure_kind(id)->name, '{');
     put_times(json, (double[]){figure.base, figure.head});
     put_change(json, figure);
-    json_real(json, "threshold_percent",
-              100 * (is_own ? outcome->thresholds.own
-                     : has  ? outcome->thresholds.of[id]
-                            : NAN));
+    json_decimal(json, "threshold_percent",
+                 100 * (is_own ? outcome->thresholds.own
+                        : has  ? outcome->thresholds.of[id]
+                               : NAN));
     json_text(json, "verdict",
               is_own || has ? verdict_name(outcome->withheld ? VERDICT_INCONCLUSIVE : verdict)
                             : NULL);
@@ -159,9 +159,9 @@ static void put_growth(struct json *json, const struct comparison *comparison,
 {
     double growth = change->time[HEAD] - change->time[BASE];
     put_times(json, change->time);
-    json_real(json, "change_percent", 100 * growth / change->time[BASE]);
-    json_real(json, "percent_of_total", 100 * growth / comparison->assessment.total[BASE]);
-    json_real(json, "p_value", comparison_knows_noise(comparison) ? change->p_value : NAN);
+    json_decimal(json, "change_percent", 100 * growth / change->time[BASE]);
+    json_decimal(json, "percent_of_total", 100 * growth / comparison->assessment.total[BASE]);
+    json_decimal(json, "p_value", comparison_knows_noise(comparison) ? change->p_value : NAN);
     json_truth(json, "significant", change->p_value < SIGNIFICANT_P);
 }
 
@@ -225,7 +225,7 @@ bool outcome_json(const struct outcome *outcome, FILE *out, struct error *err)
     } else {
         json_text(json, "unit", head->unweighted ? "count" : "ns");
     }
-    json_real(json, "threshold_percent", 100 * outcome->thresholds.own);
+    json_decimal(json, "threshold_percent", 100 * outcome->thresholds.own);
     json_break(json);
     put_side(json, outcome, BASE);
     put_side(json, outcome, HEAD);
