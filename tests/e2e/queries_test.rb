@@ -43,7 +43,7 @@ class QueriesTest < FrameworksCase
     assert_match(/\A8 queries in/, rbpf!("report", "first.rbpf", "--metric", "queries").stdout)
     assert_includes notes, "queries to SQLite are not counted: the CPU's hardware breakpoints are taken"
     assert_includes notes, "time was spent in queries, but none was counted"
-    assert_match(/Runs +Queries.*\nBase +1 +8 /, rbpf!("diff", "--metric", "queries", "first.rbpf", "first.rbpf").stdout)
+    assert_match(/^Queries +8 +8 /, rbpf!("diff", "--metric", "queries", "first.rbpf", "first.rbpf").stdout)
   end
 
   def test_the_poll_sampler_counts_none
