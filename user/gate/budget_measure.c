@@ -124,14 +124,6 @@ static double in_unit(const struct budget *budget, const struct series *series, 
                             : sum / (double)(budget->runs.count ?: series->runs.count);
 }
 
-static uint64_t lost_waits(const struct profile *profile)
-{
-    vec_for_each (reason, &profile->counters.reasons)
-        if (text_equal(reason->name, "wait_lost"))
-            return reason->count;
-    return 0;
-}
-
 /* Lost samples of time matter only if they could exceed the limit. Nothing bounds the other gaps.
  */
 static enum verdict decide(const struct budget *budget, const struct measured *measured,
@@ -144,7 +136,8 @@ static enum verdict decide(const struct budget *budget, const struct measured *m
     if (budget->used >= budget->limit)
         return budget->runs.misses_runs ? VERDICT_INCONCLUSIVE : VERDICT_REGRESSION;
     if (budget->measure == BUDGET_OF_WAITS &&
-        in_unit(budget, series, usage, (double)lost_waits(&series->profile)) >= budget->limit)
+        in_unit(budget, series, usage, (double)series_count_reason(series, "wait_lost")) >=
+            budget->limit)
         return VERDICT_INCONCLUSIVE;
     unsigned gaps = series_gaps(series);
     if (gaps & GAP_DAMAGED) /* a whole phase of the run may be missing, so shares are off too */

@@ -148,11 +148,16 @@ double measure_limit(const struct measure *measure, enum measure_id id, double t
     return fmax(threshold * measure->mean[BASE], measure_kind(id)->is_count ? HALF_A_COUNT : 0);
 }
 
-static double p_of_rise(const struct measure *measure)
+struct estimate measure_cautious_rise(const struct measure *measure)
 {
     struct estimate rise = measure->rise;
     rise.error = fmax(rise.error, measure->least_error);
-    return p_above(rise, 0);
+    return rise;
+}
+
+static double p_of_rise(const struct measure *measure)
+{
+    return p_above(measure_cautious_rise(measure), 0);
 }
 
 enum verdict measure_verdict(const struct measure *measure, enum measure_id id, double threshold,

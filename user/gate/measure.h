@@ -37,6 +37,9 @@ struct measure {
 void measures_find(struct measure measures[MEASURE_COUNT], const struct series series[SIDE_COUNT],
                    const struct blame *blame, bool paired);
 
+/* Its rise, with an error of at least `least_error`. */
+struct estimate measure_cautious_rise(const struct measure *measure);
+
 /* The rise that a threshold, as a fraction of the base, stands for. */
 double measure_limit(const struct measure *measure, enum measure_id id, double threshold);
 

@@ -8,7 +8,7 @@ struct rise {
     char *method;
     char *file; /* or NULL */
     int32_t line;
-    char *query; /* the one that rose most on that line, or NULL */
+    char *query; /* the one with the most on that line in the head, or NULL */
     double amount[SIDE_COUNT];
     double score; /* the rise, in units of what chance alone would give */
 };

@@ -86,20 +86,14 @@ static const struct command_run *find_failure(const struct command_run *runs, si
     return NULL;
 }
 
-/* `err` has the failure of a run beside others. It adds whether they were the cause. */
-static void try_alone(struct rounds *rounds, struct command_run run, struct error *err)
+/* Runs it again with no other. If that is RUN_DONE, it sets the status. */
+static enum run_result run_alone(struct rounds *rounds, struct command_run *run)
 {
     struct error unused;
-    run.status = 0;
-    enum run_result result = runner_run(&rounds->runner, &run, 1, rounds->deadline_ns, &unused);
+    enum run_result result = runner_run(&rounds->runner, run, 1, rounds->deadline_ns, &unused);
     if (result == RUN_DONE)
-        profile_deinit(&run.profile);
-    if (result == RUN_DONE && !run.status)
-        fail_advise(err, "It works alone, so the two commands collide on a port, a file or a "
-                         "database. Give each its own, as by $RBPF_SLOT, or leave out --together");
-    else if (result != RUN_DONE)
-        fail_advise(err,
-                    "If the commands share a port, a file or a database, leave out --together");
+        profile_deinit(&run->profile);
+    return result;
 }
 
 static enum run_result run_together(struct rounds *rounds, size_t pairs, struct round *round,
@@ -123,11 +117,13 @@ static enum run_result run_together(struct rounds *rounds, size_t pairs, struct 
         return run_together(rounds, 1, round, err);
     }
     runner_check_status(&rounds->runner, failed, err);
-    if (result == RUN_DONE)
-        try_alone(rounds, *failed, err);
-    else
+    struct command_run again = *failed;
+    if (result != RUN_DONE || run_alone(rounds, &again) != RUN_DONE)
         fail_advise(err,
                     "If the commands share a port, a file or a database, leave out --together");
+    else if (!again.status)
+        fail_advise(err, "It works alone, so the two commands collide on a port, a file or a "
+                         "database. Give each its own, as by $RBPF_SLOT, or leave out --together");
     return RUN_FAILED;
 }
 

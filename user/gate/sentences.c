@@ -117,8 +117,7 @@ static double factor_needed(const struct outcome *outcome)
                       runs_needed(comparison->assessment.measured, log1p(outcome->thresholds.own)));
     for (enum measure_id id = 0; id < MEASURE_COUNT; id++) {
         const struct measure *measure = &comparison->measures[id];
-        struct estimate rise = measure->rise;
-        rise.error = fmax(rise.error, measure->least_error);
+        struct estimate rise = measure_cautious_rise(measure);
         if (outcome->thresholds.has[id] && outcome->verdicts[id] == VERDICT_INCONCLUSIVE)
             factor = fmax(
                 factor, runs_needed(rise, measure_limit(measure, id, outcome->thresholds.of[id])));

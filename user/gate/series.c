@@ -69,7 +69,7 @@ bool series_load_fd(struct series *series, int fd, const char *name, struct erro
     return import_fd(&series->profile, fd, name, err) && end_run(series, name, err);
 }
 
-static uint64_t count_of(const struct series *series, const char *name)
+uint64_t series_count_reason(const struct series *series, const char *name)
 {
     vec_for_each (reason, &series->profile.counters.reasons)
         if (strcmp(reason->name, name) == 0)
@@ -81,9 +81,9 @@ unsigned series_gaps(const struct series *series)
 {
     const struct counters *counters = &series->profile.counters;
     unsigned gaps = counters->lost * 100 > counters->taken * MAX_LOST_PERCENT ? GAP_LOST : 0;
-    gaps |= count_of(series, "throttled") ? GAP_THROTTLED : 0;
-    gaps |= count_of(series, "process_missed") ? GAP_PROCESSES : 0;
-    gaps |= count_of(series, "file_damaged") ? GAP_DAMAGED : 0;
+    gaps |= series_count_reason(series, "throttled") ? GAP_THROTTLED : 0;
+    gaps |= series_count_reason(series, "process_missed") ? GAP_PROCESSES : 0;
+    gaps |= series_count_reason(series, "file_damaged") ? GAP_DAMAGED : 0;
     size_t start = 0;
     vec_for_each (run, &series->runs) {
         gaps |= run->end == start ? GAP_EMPTY_RUN : 0;
@@ -96,9 +96,9 @@ unsigned series_gaps(const struct series *series)
 static const char *describe_losses(const struct series *series)
 {
     uint64_t half = series->profile.counters.lost / 2;
-    if (count_of(series, "ring_full") > half)
+    if (series_count_reason(series, "ring_full") > half)
         return "over 1% of its samples were lost. Lower --rate";
-    if (count_of(series, "stalled") > half)
+    if (series_count_reason(series, "stalled") > half)
         return "over 1% of its samples were lost while rbpf was kept from running. Use a less busy "
                "machine, or --mode cpu";
     return "over 1% of its samples were lost. 'rbpf report' on its runs gives the reasons";

@@ -50,6 +50,9 @@ static inline bool series_ran_together(const struct series *series)
     return profile_fact(&series->profile, FACT_TOGETHER);
 }
 
+/* The count of a reason such as "ring_full", in all its runs. */
+uint64_t series_count_reason(const struct series *series, const char *name);
+
 /* The ways in which runs hold less time than they took. */
 enum gap {
     GAP_LOST = 1 << 0,      /* more than one sample in a hundred */
