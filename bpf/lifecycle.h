@@ -83,8 +83,9 @@ int on_exec(__attribute__((unused)) struct bpf_raw_tracepoint_args *context)
     struct followed *entry = bpf_map_lookup_elem(&followed, &pid);
     if (!entry)
         return 0;
+    struct task_struct *task = current_task();
     if (config.slices)
-        end_slice(BPF_CORE_READ(current_task(), se.sum_exec_runtime));
+        end_slice(BPF_CORE_READ(task, pid), pid, pid, BPF_CORE_READ(task, se.sum_exec_runtime));
     struct process_record record = new_program(RECORD_EXEC, pid, entry->serial);
     entry->serial = record.header.serial;
     entry->since_ns = record.time;

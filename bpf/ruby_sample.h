@@ -18,6 +18,7 @@ struct context_rules context_rules;
 
 /* The time slice of the task on a CPU. A task that ends has lost its ids by its last switch. */
 struct slice {
+    __u32 global_tid; /* in the first PID namespace, which it keeps */
     __u32 pid, tid;
     __u64 runtime; /* the task's, when it began */
 };

@@ -147,8 +147,8 @@ int on_switch(const __u64 *arguments)
     struct task_struct *next_task = (struct task_struct *)arguments[2];
     __u32 previous = tid_of(task), next = tid_of(next_task);
     if (config.slices) {
-        end_slice(task->se.sum_exec_runtime);
-        begin_slice(pid_of(next_task), next, next_task->se.sum_exec_runtime);
+        end_slice(task->pid, pid_of(task), previous, task->se.sum_exec_runtime);
+        begin_slice(next_task->pid, pid_of(next_task), next, next_task->se.sum_exec_runtime);
     }
     __u32 waiting = displaced;
     if (waiting && (previous == config.loader || next == waiting)) {

@@ -61,10 +61,10 @@ struct task_record {
     __u64 tid;
 };
 
-/* The CPU time of a thread from one context switch to the next. */
+/* All the CPU time that a thread had used as it came onto a CPU, and as it left. */
 struct slice_record {
     struct record_header header;
-    __u64 length_ns;
+    __u64 begin_ns, end_ns;
     __u64 tid;
 };
 
@@ -188,3 +188,8 @@ struct sample_record {
     };
     struct native_sample native; /* must be last: the record ends with its last kernel frame */
 };
+
+static inline __u64 sample_ticks(const struct sample_record *record)
+{
+    return record->header.kind == RECORD_POLLED ? record->ticks : 1;
+}

@@ -20,11 +20,6 @@ static inline const char *stack_leaf_name(const struct profile *profile, uint32_
     return profile_text(profile, profile->frames.items[frame].name);
 }
 
-static inline uint64_t sample_ticks(const struct sample_record *record)
-{
-    return record->header.kind == RECORD_POLLED ? record->ticks : 1;
-}
-
 /* Begin it with the first three members, and zeroes; and again for each new profile. */
 struct sample_sink {
     struct profile *profile;

@@ -11,9 +11,17 @@
 /* A value of `ticks` has the selected ones in its upper half, and all in its lower. */
 #define ONE_SELECTED (1ULL << 32)
 
+static void account_destroy(struct account *account)
+{
+    map_deinit(&account->slice_ends);
+    free(account);
+}
+
 void accounts_deinit(struct accounts *accounts)
 {
-    map_deinit_and_free(&accounts->by_serial);
+    map_for_each (slot, &accounts->by_serial)
+        account_destroy(slot->pointer);
+    map_deinit(&accounts->by_serial);
     map_deinit(&accounts->ticks);
 }
 
@@ -38,7 +46,10 @@ void accounts_add_ruby(struct accounts *accounts, const struct followed_process 
         account->is_excluded = account_of(accounts, parent->serial)->is_excluded;
 }
 
-/* One without a tick is taken to go on as its process last did. */
+/*
+ * A slice counts from the end of its thread's last one, as some kernels trace not every switch and
+ * the ring can be full. One without a tick is taken to go on as its process last did.
+ */
 void accounts_take_slice(struct accounts *accounts, const struct slice_record *slice)
 {
     struct account *account = account_of(accounts, slice->header.serial);
@@ -46,7 +57,11 @@ void accounts_take_slice(struct accounts *accounts, const struct slice_record *s
     map_remove(&accounts->ticks, slice->tid);
     uint64_t selected = ticks / ONE_SELECTED, all = ticks % ONE_SELECTED;
     double share = all ? (double)selected / (double)all : !account->is_excluded;
-    account->cpu_ns += (uint64_t)(share * (double)slice->length_ns);
+    uint64_t last_end = map_get_number(&account->slice_ends, slice->tid);
+    bool is_first = !slice->begin_ns || !last_end || last_end > slice->end_ns;
+    uint64_t begin = is_first ? slice->begin_ns : last_end;
+    map_put_number(&account->slice_ends, slice->tid, slice->end_ns);
+    account->cpu_ns += (uint64_t)(share * (double)(slice->end_ns - begin));
 }
 
 void accounts_take_allocated(struct accounts *accounts, const struct allocated_record *record)
@@ -63,8 +78,7 @@ void accounts_take_allocated(struct accounts *accounts, const struct allocated_r
 void accounts_take_tick(struct accounts *accounts, const struct sample_record *record)
 {
     struct account *account = account_of(accounts, record->header.serial);
-    uint64_t stands_for = record->header.kind == RECORD_POLLED ? record->ticks : 1;
-    account->ticks += record->is_excluded ? 0 : stands_for << record->halvings;
+    account->ticks += record->is_excluded ? 0 : sample_ticks(record) << record->halvings;
     if (!accounts->has_filter)
         return;
     account->is_excluded = record->is_excluded;
@@ -84,7 +98,7 @@ void accounts_restart(struct accounts *accounts, const struct process_table *tab
         if (map_get(&table->by_serial, slot->key))
             map_put(&kept, slot->key, account);
         else
-            free(account);
+            account_destroy(account);
     }
     map_deinit(&accounts->by_serial);
     accounts->by_serial = kept;

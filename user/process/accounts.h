@@ -19,6 +19,7 @@ struct account {
 
     uint64_t allocated;        /* Ruby's count, at the latest reading */
     uint64_t allocated_before; /* and at the latest tick that has been taken */
+    struct map slice_ends;     /* by tid */
 };
 
 /* All zeroes is a new one. */
