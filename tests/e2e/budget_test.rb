@@ -213,8 +213,13 @@ class BudgetTest < E2ETest
     assert_match(/^EXCEEDED +2,000,501 +objects < 2,000,000$/, check("objects < 2 M", "head").stdout)
   end
 
+  def test_a_wall_profile_in_which_nothing_blocked_has_no_waits
+    ProfileFile.new(mode: "wall").fact("kernel", "6.1").sample(%w[a]).save(tmp("busy.rbpf"))
+    assert_equal [0], used("waits < 1", "busy.rbpf")
+  end
+
   def test_a_count_that_was_not_recorded_is_an_error
-    { "objects" => "record --alloc", "waits" => "record --mode wall", "queries" => "check --head" }.each do |measure, advice|
+    { "objects" => "record --alloc", "waits" => "record --mode wall", "queries" => "record --queries" }.each do |measure, advice|
       assert_refused(/line 1: the profile did not record #{measure}.*#{advice}/, "#{measure} < 5")
     end
     runs("mixed", [10])

@@ -46,13 +46,14 @@ class ProfileFile
     @tables = {}
     @processes = {}
     @records = @count = @now_ns = @end_ns = 0
-    record(:facts, "host", host)
+    fact("host", host)
   end
 
   def process(pid, title: "ruby", container: nil, identity: pid)
     record(:processes, @processes[pid] ||= @processes.size + 1, pid, identity, 5, title, "3.4.1", "/app", container, nil)
   end
 
+  def fact(name, value) = record(:facts, name, value)
   def note(text) = record(:notes, text)
 
   # A frame is a name, or a hash with :name and any of the keywords of #frame.

@@ -105,7 +105,7 @@ Test(budget, no_waits_are_zero_only_where_all_were_counted)
     add(METRIC_TIME, 50 * NS_PER_MS, "Posts#index", 1);
     end_run();
     cr_expect_not(hold_to("waits < 1"));
-    series.profile.mode = MODE_WALL;
+    profile_add_waits_metric(&series.profile);
     cr_assert(hold_to("waits < 1"), "%s", err.message);
     cr_expect_eq(budgets.items[0].verdict, VERDICT_PASS);
 

@@ -57,21 +57,18 @@ static bool check_recorded(const struct series *series, enum budget_measure meas
     static const char *const ways[BUDGET_MEASURE_COUNT] = {
         [BUDGET_OF_OBJECTS] = ", or 'rbpf record --alloc'",
         [BUDGET_OF_WAITS] = ", or 'rbpf record --mode wall'",
-        [BUDGET_OF_QUERIES] = "",
+        [BUDGET_OF_QUERIES] = ", or 'rbpf record --queries'",
     };
     const struct profile *profile = &series->profile;
     const char *sampler = profile_sampler(profile), *name = budget_measure_name(measure);
-    bool is_bpf = text_equal(sampler, "bpf");
-    if (sampler && !is_bpf)
+    if (sampler && !text_equal(sampler, "bpf"))
         return fail(err,
                     "the poll sampler counts %s %s. Record with BPF: use 'rbpf check --head'%s",
                     measure == BUDGET_OF_WAITS ? "only long" : "no", name, ways[measure]);
     if (measure == BUDGET_OF_OBJECTS && some_run_lacks_objects(series))
         return fail(err, "some of the runs did not record objects. Use 'rbpf check --head'%s",
                     ways[measure]);
-    /* Wall mode adds the metric with the first wait. */
     return budget_find_metric(profile, measure) != METRIC_TIME ||
-           (measure == BUDGET_OF_WAITS && is_bpf && profile->mode == MODE_WALL) ||
            fail(err, "the profile did not record %s. Use 'rbpf check --head'%s", name,
                 ways[measure]);
 }

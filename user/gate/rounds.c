@@ -152,8 +152,10 @@ bool rounds_run_in_detail(struct rounds *rounds, enum allocation_detail detail, 
     struct error unused;
     size_t count = plan_together(rounds, 1, false, round->runs);
     size_t at_once = rounds->options->together ? count : 1;
-    session_set_allocation_detail(rounds->runner.session, detail);
-    for (round->count = 0; round->count < count; round->count += at_once) {
+    round->count = 0;
+    if (!session_set_allocation_detail(rounds->runner.session, detail))
+        return false;
+    for (; round->count < count; round->count += at_once) {
         struct command_run *runs = &round->runs[round->count];
         if (runner_run(&rounds->runner, runs, at_once, rounds->deadline_ns, &unused) != RUN_DONE)
             return false;

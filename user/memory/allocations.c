@@ -87,9 +87,10 @@ void allocations_lower_rate(struct allocations *allocations, uint32_t halvings)
         (*family)->windows.rate = present_rate(allocations);
 }
 
-void allocations_set_detail(struct allocations *allocations, enum allocation_detail detail)
+bool allocations_set_detail(struct allocations *allocations, enum allocation_detail detail)
 {
     allocations->detail = detail;
+    return allocations->has_breakpoints;
 }
 
 static void set_allocator(const struct member_process *member, const struct allocator *allocator)

@@ -18,8 +18,8 @@ struct allocations *allocations_create(struct process_table *processes, struct n
                                        struct error *err);
 void allocations_destroy(struct allocations *allocations);
 
-/* For the Rubies that begin from now on. */
-void allocations_set_detail(struct allocations *allocations, enum allocation_detail detail);
+/* For the Rubies that begin from now on. False if it can only count their objects. */
+bool allocations_set_detail(struct allocations *allocations, enum allocation_detail detail);
 
 /* Halves the rate so many times, as that of the timers has been. */
 void allocations_lower_rate(struct allocations *allocations, uint32_t halvings);

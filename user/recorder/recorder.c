@@ -555,9 +555,9 @@ void recorder_step(struct recorder *recorder, uint64_t timeout_ns, const sigset_
         try_to_release(recorder, bytes > MAX_STACK_BYTES_WHILE_WAITING);
 }
 
-void recorder_set_allocation_detail(struct recorder *recorder, enum allocation_detail detail)
+bool recorder_set_allocation_detail(struct recorder *recorder, enum allocation_detail detail)
 {
-    allocations_set_detail(recorder->allocations, detail);
+    return allocations_set_detail(recorder->allocations, detail);
 }
 
 bool recorder_attach(struct recorder *recorder, pid_t pid, struct error *err)

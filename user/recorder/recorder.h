@@ -68,8 +68,8 @@ bool recorder_await_exec(struct recorder *recorder, pid_t pid, struct error *err
  */
 void recorder_step(struct recorder *recorder, uint64_t timeout_ns, const sigset_t *mask);
 
-/* Only if it samples allocations. */
-void recorder_set_allocation_detail(struct recorder *recorder, enum allocation_detail detail);
+/* Only if it records allocations. False if they have no stacks. */
+bool recorder_set_allocation_detail(struct recorder *recorder, enum allocation_detail detail);
 
 /* Brings the profile's counters and duration up to date. */
 void recorder_update_totals(struct recorder *recorder);

@@ -122,9 +122,9 @@ bool session_await_exec(struct session *session, pid_t pid, struct error *err)
     return recorder_await_exec(session->recorder, pid, err);
 }
 
-void session_set_allocation_detail(struct session *session, enum allocation_detail detail)
+bool session_set_allocation_detail(struct session *session, enum allocation_detail detail)
 {
-    recorder_set_allocation_detail(session->recorder, detail);
+    return recorder_set_allocation_detail(session->recorder, detail);
 }
 
 void session_take_profile(struct session *session, struct profile *finished)

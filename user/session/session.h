@@ -56,8 +56,8 @@ bool session_start(struct session *session, struct error *err);
 /* Follows one more child of ours from its next exec on. The caller ends and reaps it. */
 bool session_await_exec(struct session *session, pid_t pid, struct error *err);
 
-/* Only if it samples allocations. */
-void session_set_allocation_detail(struct session *session, enum allocation_detail detail);
+/* Only if it records allocations. False if they have no stacks. */
+bool session_set_allocation_detail(struct session *session, enum allocation_detail detail);
 
 /* Records until the monotonic clock reads `until_ns`, which may be UINT64_MAX. */
 enum session_state session_run_until(struct session *session, uint64_t until_ns, struct error *err);
