@@ -3,6 +3,8 @@
 # In a copy of tests/rails_app: boots it and sends it requests, with no server between. Only those
 # after the first few run with the key :measured. It prints their objects and queries.
 
+# The calls of GC are those that docs/ci.md advises.
+GC.disable
 require "./config/environment"
 
 client = Rack::MockRequest.new(Rails.application)
@@ -19,6 +21,8 @@ ActiveSupport::Notifications.subscribe("sql.active_record") { |*, payload| queri
 
 Slowdown.plant([*%i[show index fast].map { |action| PostsController.instance_method(action) },
                 Post.instance_method(:fingerprint)])
+GC.enable
+GC.start
 queries = 0
 objects = GC.stat(:total_allocated_objects)
 Thread.current[:measured] = true

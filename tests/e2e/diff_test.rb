@@ -2,6 +2,7 @@
 
 require_relative "../support/e2e"
 require_relative "../support/gate"
+require_relative "../support/profile_file"
 
 class DiffTest < E2ETest
   include Gate
@@ -34,6 +35,31 @@ class DiffTest < E2ETest
     # The method only passes its time on, so the graph may fold it away among the gem's frames.
     assert_match(/was /, xpath(write("d.svg", rbpf!("diff", "old.rbpf", "new.rbpf", "--format", "svg").stdout),
                                "//*[starts-with(text(), 'block in Shop#tax (')]"))
+  end
+
+  # A run for each count of samples, which it has beside a steady 500.
+  def runs_with(folder, state, counts)
+    FileUtils.mkdir_p(tmp(folder))
+    counts.each_with_index do |count, run|
+      ProfileFile.new(start: ProfileFile::START + run).sample(%w[a], count: 500 + (run % 3)).sample(%w[b], count:, state:)
+                 .save(tmp("#{folder}/#{run}.rbpf"))
+    end
+    folder
+  end
+
+  def test_noise_and_rises_that_come_from_gc_are_told_as_such
+    uneven = [40, 70, 70, 40, 70, 40, 40, 70]
+    text = rbpf!("diff", runs_with("a", "gc_mark", uneven), runs_with("b", "gc_sweep", uneven.rotate), "--threshold", 1).stdout
+    assert_match(/\AInconclusive: .* The runs differ mostly in garbage collection/, text)
+    assert_match(/^Time in GC +550 ms +550 ms +0\.0%/, text)
+
+    text = rbpf!("diff", runs_with("c", "running", uneven), runs_with("d", "running", uneven.rotate), "--threshold", 1).stdout
+    assert_match(/\AInconclusive: /, text)
+    refute_match(/garbage|GC/, text)
+
+    sides = [runs_with("e", "gc_mark", [40] * 8), runs_with("f", "gc_mark", [80] * 8)]
+    assert_match(/\ARegression: [^\n]*5%\.$.*^Time in GC +400 ms +800 ms +\+100%/m, rbpf!("diff", *sides).stdout)
+    assert_equal [400_000_000, 800_000_000], compare(*sides)["measures"]["gc"].values_at("base", "head")
   end
 
   def test_one_run_a_side_shows_own_change_and_owns_up_to_noise

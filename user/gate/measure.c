@@ -8,6 +8,10 @@
 /* Less than this is no rise in a count. It is also the least that a run's count may vary by. */
 #define HALF_A_COUNT 0.5
 
+/* GC explains the noise if the rest has at most this share of its error, in so many runs a side. */
+#define MAX_ERROR_WITHOUT_GC 0.6
+#define MIN_RUNS_TO_EXPLAIN 6
+
 const struct measure_kind *measure_kind(enum measure_id id)
 {
     static const struct measure_kind kinds[MEASURE_COUNT] = {
@@ -19,6 +23,7 @@ const struct measure_kind *measure_kind(enum measure_id id)
                              true},
         [MEASURE_WAITING] = {"waiting", "Time waiting", "the time spent waiting", METRIC_NAME_WAITS,
                              false},
+        [MEASURE_GC] = {"gc", "Time in GC", "the time in GC", NULL, false},
     };
     return &kinds[id];
 }
@@ -49,7 +54,7 @@ static bool can_measure(const struct profile *profile, enum measure_id id)
     if (id == MEASURE_QUERIES)
         return profile_find_metric(profile, METRIC_NAME_QUERIES);
     return profile->mode != MODE_UNKNOWN && profile->mode != MODE_FAULTS && !profile->unweighted &&
-           (id == MEASURE_CPU || !profile->untimed);
+           (id != MEASURE_ELAPSED || !profile->untimed);
 }
 
 /* A run beside another is given the elapsed time that it would have had with the CPU to itself. */
@@ -77,6 +82,7 @@ static void measure_run(double *values, const struct series *series, const struc
             continue;
         if (sample.metric == METRIC_TIME) {
             values[MEASURE_CPU] += sample.state <= STATE_GC_COMPACT ? (double)sample.weight : 0;
+            values[MEASURE_GC] += state_is_gc(sample.state) ? (double)sample.weight : 0;
             stretches_add(&stretches, profile, &sample, false);
         } else if (sample.metric == waits) {
             values[MEASURE_WAITS] += state_is_blocking(sample.state) ? (double)sample.count : 0;
@@ -111,6 +117,21 @@ static void infer_waiting(double *values[][SIDE_COUNT], const size_t *runs,
                 values[MEASURE_ELAPSED][side][run] * (side == BASE ? factor : 1);
 }
 
+static bool gc_explains_noise(double *values[][SIDE_COUNT], const size_t *runs,
+                              const struct measure *cpu, bool paired)
+{
+    AUTO_FREE double *all = xcalloc(runs[BASE] + runs[HEAD], sizeof(*all));
+    double *const rest[SIDE_COUNT] = {all, all + runs[BASE]};
+    for (enum side side = BASE; side < SIDE_COUNT; side++) {
+        if (runs[side] < MIN_RUNS_TO_EXPLAIN)
+            return false;
+        for (size_t run = 0; run < runs[side]; run++)
+            rest[side][run] = values[MEASURE_CPU][side][run] - values[MEASURE_GC][side][run];
+    }
+    return estimate_rise(MEASURE_CPU, rest, runs[BASE], runs[HEAD], paired).error <
+           MAX_ERROR_WITHOUT_GC * cpu->rise.error;
+}
+
 void measures_find(struct measure measures[MEASURE_COUNT], const struct series series[SIDE_COUNT],
                    const struct blame *blame, bool paired)
 {
@@ -141,6 +162,8 @@ void measures_find(struct measure measures[MEASURE_COUNT], const struct series s
             measures[id].least_error =
                 HALF_A_COUNT * sqrt(1 / (double)runs[BASE] + 1 / (double)runs[HEAD]);
     }
+    measures[MEASURE_GC].explains_noise =
+        gc_explains_noise(values, runs, &measures[MEASURE_CPU], paired);
 }
 
 double measure_limit(const struct measure *measure, enum measure_id id, double threshold)

@@ -9,7 +9,10 @@ enum measure_id {
     MEASURE_OBJECTS,
     MEASURE_WAITS,
     MEASURE_QUERIES,
-    MEASURE_WAITING, /* the time for which no thread could run; it takes no threshold */
+
+    /* These take no threshold. */
+    MEASURE_WAITING, /* the time for which no thread could run */
+    MEASURE_GC,      /* a part of the CPU time */
     MEASURE_COUNT,
 };
 
@@ -31,6 +34,7 @@ struct measure {
     double mean[SIDE_COUNT];
     struct estimate rise; /* head less base */
     double least_error;   /* of a rise in a count, since equal counts may be luck */
+    bool explains_noise;  /* of MEASURE_GC: the rest of the CPU time is far steadier than all */
 };
 
 /* Of the samples that the views of `blame` select. */

@@ -68,6 +68,9 @@ bool outcome_has_rise(const struct outcome *outcome, enum measure_id id);
 /* Whether the head is surely blocked for longer, by enough to matter, and nothing judged that. */
 bool outcome_waits_longer(const struct outcome *outcome);
 
+/* Whether CPU time is undecided, and differs from run to run mostly by the time in GC. */
+bool outcome_has_gc_noise(const struct outcome *outcome);
+
 /* One for each format. They leave errors of the stream to their caller. */
 bool outcome_text(const struct outcome *outcome, FILE *out, struct error *err);
 bool outcome_markdown(const struct outcome *outcome, FILE *out, struct error *err);

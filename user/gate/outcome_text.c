@@ -48,6 +48,9 @@ static bool is_shown(const struct outcome *outcome, enum measure_id id)
         return false;
     if (id == MEASURE_WAITING)
         return most >= MIN_SHOWN_WAITING * measures[MEASURE_ELAPSED].mean[BASE];
+    if (id == MEASURE_GC)
+        return comparison_own_measure(&outcome->comparison) == MEASURE_CPU &&
+               (outcome_has_rise(outcome, id) || outcome_has_gc_noise(outcome));
     return id != MEASURE_QUERIES || most > 0 || outcome->thresholds.has[id];
 }
 

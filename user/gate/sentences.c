@@ -15,6 +15,11 @@
 /* A correction of less than this would not show in the figures. */
 #define MIN_TOLD_CORRECTION 0.005
 
+#define GC_ADVICE                                                                                  \
+    " The runs differ mostly in garbage collection, as when only some have a major GC. To steady " \
+    "it, boot under GC.disable, and call GC.enable and GC.start before the part that --when "      \
+    "marks."
+
 /* The first that has the verdict of them all. */
 static enum measure_id deciding_measure(const struct outcome *outcome)
 {
@@ -194,8 +199,9 @@ char *describe_comparison(const struct outcome *outcome)
         return describe_regression(outcome, id);
     AUTO_FREE char *change = describe_change(outcome, id);
     AUTO_FREE char *advice = advise(outcome);
-    return xasprintf("Inconclusive: %s, so a rise of %g%% is neither shown nor ruled out. %s",
-                     change, percent_allowed(outcome, id), advice);
+    return xasprintf("Inconclusive: %s, so a rise of %g%% is neither shown nor ruled out. %s%s",
+                     change, percent_allowed(outcome, id), advice,
+                     outcome_has_gc_noise(outcome) ? GC_ADVICE : "");
 }
 
 char *describe_longer_wait(const struct outcome *outcome)
