@@ -36,7 +36,7 @@ class Checkouts
   private
 
   def slow_down(extent, method_name)
-    File.write("#{@folder}/head/slowdown.txt", "#{extent}:2")
+    File.write("#{@folder}/head/slowdown.txt", "#{extent}:#{self.class::SPIN_PERCENT}")
     Planted.new(method_name, nil, nil, 2)
   end
 
@@ -62,6 +62,7 @@ class ShopCheckouts < Checkouts
   SLOW_METHOD = "Ledger#by_month"
   EDITED = ["Archive#sign", "shop.rb"].freeze
   CALLS = 15
+  SPIN_PERCENT = 2
 
   def env = Child::CLEAN_ENV
 
@@ -75,6 +76,10 @@ class RailsCheckouts < Checkouts
   SLOW_METHOD = "PostsController#show"
   EDITED = ["Post#fingerprint", "app/models/post.rb"].freeze
   CALLS = 300
+
+  # A longer run has more time slices, and refills the caches in each. By Ruby's own clock,
+  # spinning for 2% makes the requests 2.45% slower.
+  SPIN_PERCENT = 1.63
 
   def env = Child::CLEAN_ENV.merge(RailsServer.env(@folder), "DATABASE_URL" => "sqlite3::memory:")
   def flags = super + %w[--when measured]

@@ -4,7 +4,8 @@
 #
 # Runs real checks, each with fresh runs, until LOG holds CHECKS of each scenario on each workload
 # under each condition. It takes them in rotation, and goes on where it last stopped. PATTERN chooses
-# among them, by "WORKLOAD CONDITION SCENARIO".
+# among them, by "WORKLOAD CONDITION SCENARIO". The artifacts of a check that was not right are kept
+# beside LOG, under the number of its line.
 
 require "json"
 require "tmpdir"
@@ -13,10 +14,10 @@ require_relative "checkouts"
 require_relative "scenarios"
 require_relative "setting"
 
-def check(checkouts, scenario)
+def check(checkouts, scenario, artifacts)
   began = Child.now
   output, errors, status = Open3.capture3(checkouts.env, Paths::RBPF, "check", "--format", "json",
-                                          *checkouts.flags, *scenario.flags)
+                                          "--artifacts", artifacts, *checkouts.flags, *scenario.flags)
   abort errors unless [0, 3, 4].include?(status.exitstatus)
   [JSON.parse(output), Child.now - began]
 end
@@ -28,8 +29,8 @@ def names_the_place?(result, scenario, planted)
   result["measures"][scenario.measure]["lines"].first&.values_at("method", "file", "line") == planted.to_a.first(3)
 end
 
-def entry(checkouts, scenario, planted)
-  result, seconds = check(checkouts, scenario)
+def entry(checkouts, scenario, planted, artifacts)
+  result, seconds = check(checkouts, scenario, artifacts)
   { verdict: result["verdict"], seconds: seconds.round(1), pairs: result["head"]["runs"], truth: planted.percent,
     named: names_the_place?(result, scenario, planted),
     **result["measures"][scenario.measure].slice("change_percent", "low_percent", "high_percent") }
@@ -54,7 +55,9 @@ Dir.mktmpdir("rbpf-calibrate") do |folder|
 
     scenario = Scenario::ALL[name]
     checkouts, planted = prepared[[workload, scenario.change]]
-    found = Setting.under(condition) { entry(checkouts, scenario, planted) }
+    artifacts = "#{File.dirname(log)}/check-#{File.readlines(log).size + 1}"
+    found = Setting.under(condition) { entry(checkouts, scenario, planted, artifacts) }
+    FileUtils.rm_r(artifacts) if found[:verdict] == scenario.verdict && found[:named] != false
     File.write(log, "#{JSON.generate(workload:, condition:, scenario: name, **found)}\n", mode: "a")
   end
 end

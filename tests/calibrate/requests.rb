@@ -18,11 +18,11 @@ end
 queries = 0
 ActiveSupport::Notifications.subscribe("sql.active_record") { |*, payload| queries += 1 unless payload[:cached] }
 3.times { browse.call }
+GC.enable
+GC.start
 
 Slowdown.plant([*%i[show index fast].map { |action| PostsController.instance_method(action) },
                 Post.instance_method(:fingerprint)])
-GC.enable
-GC.start
 queries = 0
 objects = GC.stat(:total_allocated_objects)
 Thread.current[:measured] = true
