@@ -77,9 +77,9 @@ class RailsCheckouts < Checkouts
   EDITED = ["Post#fingerprint", "app/models/post.rb"].freeze
   CALLS = 300
 
-  # A longer run has more time slices, and refills the caches in each. By Ruby's own clock,
-  # spinning for 2% makes the requests 2.45% slower.
-  SPIN_PERCENT = 1.63
+  # Refilling the caches after each switch makes the requests 14% slower on a shared CPU, and
+  # spinning no slower. So this share of their time there is 2% of their time alone.
+  SPIN_PERCENT = 1.75
 
   def env = Child::CLEAN_ENV.merge(RailsServer.env(@folder), "DATABASE_URL" => "sqlite3::memory:")
   def flags = super + %w[--when measured]

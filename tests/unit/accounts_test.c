@@ -1,5 +1,6 @@
 #include "process/accounts.h"
 
+#include "base/nanoseconds.h"
 #include "random.h"
 
 #include <criterion/criterion.h>
@@ -49,4 +50,23 @@ Test(accounts, time_before_an_exec_and_of_an_earlier_thread_with_the_same_id_is_
     take(&accounts, ROOT + 1, 0, 4);
     take(&accounts, ROOT + 1, 0, 100);
     cr_assert_eq(accounts_sum(&accounts, ROOT).cpu_ns, 134);
+}
+
+static uint64_t corrected_ms(uint64_t sampled_ms, uint64_t sliced_ms)
+{
+    CLEANUP(accounts_deinit) struct accounts accounts = of_one_ruby();
+    CLEANUP(profile_deinit) struct profile profile;
+    profile_init(&profile);
+    profile.rate = 1000;
+    vec_push(&profile.samples, (struct sample){.weight = sampled_ms * NS_PER_MS});
+    take(&accounts, ROOT, 0, sliced_ms * NS_PER_MS);
+    accounts_correct(&accounts, ROOT, &profile);
+    return profile.samples.items[0].weight / NS_PER_MS;
+}
+
+Test(accounts, the_slices_give_the_total_unless_much_of_them_is_missing)
+{
+    cr_expect_eq(corrected_ms(510, 500), 500);
+    cr_expect_eq(corrected_ms(372, 500), 500);
+    cr_expect_eq(corrected_ms(500, 100), 500);
 }

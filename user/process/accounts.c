@@ -4,7 +4,11 @@
 
 #include "ruby/gc_counts.h"
 
-/* Samples that are further off than this mean that slices are missing, and then they stand. */
+/*
+ * Samples that exceed the slices by more than this mean that a slice is still open, and then they
+ * stand. They can fall short by far more: where a tick of one CPU wakes the loader on another, it
+ * may be running each time that the tick of that one comes.
+ */
 #define MAX_SAMPLING_ERROR 0.1
 #define MAX_TICKS_OFF 20
 
@@ -136,7 +140,7 @@ static void correct_time(struct profile *profile, uint64_t cpu_ns)
 {
     double sampled = weight_of(profile, METRIC_TIME);
     double leeway = MAX_SAMPLING_ERROR * sampled + (double)MAX_TICKS_OFF * NS_PER_S / profile->rate;
-    if (cpu_ns && sampled > 0 && fabs((double)cpu_ns - sampled) <= leeway)
+    if (cpu_ns && sampled > 0 && sampled - (double)cpu_ns <= leeway)
         scale(profile, METRIC_TIME, (double)cpu_ns / sampled);
 }
 
