@@ -122,13 +122,14 @@ static bool find_line_of_objects(struct check *check, struct error *err)
                                       ? DETAIL_OF_OBJECTS
                                       : DETAIL_OF_PAGES;
     for (enum allocation_detail detail = DETAIL_OF_PAGES; detail <= most; detail++) {
-        if (!outcome_has_rise(outcome, MEASURE_OBJECTS) || outcome->rises[MEASURE_OBJECTS].count ||
-            !has_time_for_round(check))
+        if (!outcome_has_rise(outcome, MEASURE_OBJECTS) || outcome->rises[MEASURE_OBJECTS].count)
             break;
         status_line_show("checking: looking for the line that allocates more");
-        CLEANUP(round_deinit) struct round round;
-        if (!rounds_run_in_detail(&check->rounds, detail, &round))
+        CLEANUP(round_deinit) struct round round = {0};
+        if (!has_time_for_round(check) || !rounds_run_in_detail(&check->rounds, detail, &round)) {
+            outcome->had_no_time_for_line = !has_time_for_round(check);
             break;
+        }
         struct series series[SIDE_COUNT];
         series_init(&series[BASE]);
         series_init(&series[HEAD]);

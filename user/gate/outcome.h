@@ -31,6 +31,7 @@ struct outcome {
     /* Of `check`, whose exit status tells the verdict. */
     bool is_gate;
     bool together;
+    bool had_no_time_for_line; /* of a rise in objects */
     uint64_t spent_ns;
 };
 

@@ -112,7 +112,11 @@ static void put_rises(struct sheet *sheet, const struct outcome *outcome)
     sheet_end_table(sheet);
     if (outcome->verdicts[MEASURE_OBJECTS] == VERDICT_REGRESSION &&
         !outcome->rises[MEASURE_OBJECTS].count)
-        sheet_say(sheet, false, "No single line surely allocates more.");
+        sheet_say(
+            sheet, false,
+            outcome->had_no_time_for_line
+                ? "The time was up before the line that allocates more was found: raise --max-time."
+                : "No single line surely allocates more.");
 }
 
 static void put_sides(struct sheet *sheet, const struct outcome *outcome)
