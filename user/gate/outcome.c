@@ -11,9 +11,6 @@
 /* A count that has no threshold is explained if it rose by this share. */
 #define MIN_EXPLAINED_RISE 0.005
 
-/* A rise of the time in GC is worth telling if it comes to this part of the threshold. */
-#define MIN_GC_PART_OF_THRESHOLD 0.2
-
 void outcome_deinit(struct outcome *outcome)
 {
     for (enum measure_id id = 0; id < MEASURE_COUNT; id++)
@@ -58,7 +55,7 @@ bool outcome_has_rise(const struct outcome *outcome, enum measure_id id)
     if (id == MEASURE_WAITING)
         return is_blocked_longer(outcome);
     if (id == MEASURE_GC)
-        return measure_has_risen(measure, MIN_GC_PART_OF_THRESHOLD * outcome->thresholds.own *
+        return measure_has_risen(measure, MIN_PART_OF_THRESHOLD * outcome->thresholds.own *
                                               outcome->comparison.measures[MEASURE_CPU].mean[BASE]);
     return measure->is_known && id != comparison_own_measure(&outcome->comparison) &&
            (outcome->verdicts[id] == VERDICT_REGRESSION ||

@@ -8,6 +8,9 @@
 
 #define OUTCOME_DEFAULT_LIMIT 20
 
+/* A change in a part of the total is worth telling if it comes to this part of the threshold. */
+#define MIN_PART_OF_THRESHOLD 0.2
+
 /* Each is a fraction of the base's amount. */
 struct thresholds {
     double own; /* of the comparison's metric */

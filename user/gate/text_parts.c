@@ -8,8 +8,7 @@
 #define EXPLAINED_METHODS 3
 #define MAX_UNSURE_METHODS 3
 
-/* A change is listed if it comes to this part of the threshold, and of the largest change. */
-#define MIN_PART_OF_THRESHOLD 0.2
+/* A change that is listed also comes to this part of the largest. */
 #define MIN_PART_OF_LARGEST 0.05
 
 /* One that may be chance takes more, and is listed only if nothing surer explains the verdict. */
