@@ -83,3 +83,30 @@ Test(windows, see_every_refill_of_a_program_that_has_few)
     struct outcome got = run((struct program){{100, 20}, {5, 5, 5}}, 30, 7);
     cr_expect_float_eq(got.traps, got.refills[0] + got.refills[1], 0.02 * got.traps);
 }
+
+/* How many of 1,000 plans a tick makes outdated, in a program that is on a CPU for `busy` of the
+ * time. */
+static int outdated_by_ticks(double busy)
+{
+    const uint64_t tick_ns = 10 * NS_PER_MS;
+    struct windows windows = {.rate = 4000, .random = 1};
+    uint64_t now = 1, ticks = 0;
+    int outdated = 0;
+    windows_plan(&windows, now, 0);
+    for (int plan = 0; plan < 1000; plan++) {
+        windows.opened_ns = windows.opens_ns;
+        now = windows_due_ns(&windows);
+        windows.traps = 6;
+        for (; (double)((ticks + 1) * tick_ns) <= busy * (double)now; ticks++)
+            windows.cpu_ns += tick_ns;
+        outdated += windows_are_outdated(&windows);
+        windows_plan(&windows, now, 0);
+    }
+    return outdated;
+}
+
+Test(windows, a_tick_that_is_longer_than_a_cycle_outdates_only_the_plan_for_a_sleeper)
+{
+    cr_expect_lt(outdated_by_ticks(1), 10);
+    cr_expect_gt(outdated_by_ticks(0.01), 100);
+}

@@ -34,9 +34,14 @@ uint64_t windows_draw(struct windows *windows, uint64_t limit)
     return (windows->random >> 8) % limit;
 }
 
+/*
+ * At a high rate, a single tick brings the CPU time of several cycles. So a short cycle is always
+ * kept: its window would be given up more often in code that happens to wake the loader.
+ */
 bool windows_are_outdated(const struct windows *windows)
 {
-    return windows->cpu_ns > OUTDATED_CYCLES * windows->cycle_cpu_ns ||
+    bool is_long = windows->slots * windows->length_ns > OUTDATED_CYCLES * MIN_CYCLE_NS;
+    return (is_long && windows->cpu_ns > OUTDATED_CYCLES * windows->cycle_cpu_ns) ||
            (windows->slots == 1 && windows->traps > OUTDATED_CYCLES * TRAPS_PER_WINDOW);
 }
 
