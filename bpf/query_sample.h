@@ -150,7 +150,7 @@ WALK_FUNCTION __u64 socket_written_to(__u32 pid)
     if (!bpf_map_lookup_elem(&followed, &pid) || !task_user_registers(&registers))
         return 0;
     struct system_call call = task_system_call(&registers);
-    __u64 socket = hash_mix(pid, (__u32)call.arguments[0]) ?: 1;
+    __u64 socket = hash_pair(pid, (__u32)call.arguments[0]) ?: 1;
     struct query_slot *slot;
     switch (call.number) {
     case __NR_write:

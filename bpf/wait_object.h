@@ -209,7 +209,7 @@ WALK_INLINE __u64 send_peer(struct wait_scratch *waiting, const struct record_he
     __builtin_memset(peer, 0, sizeof(*peer));
     if (!read_peer((struct file *)waiting->file, peer))
         return 0;
-    __u64 id = hash_mix(hash_mix(header->generation, peer->family), peer->port);
+    __u64 id = hash_mix(hash_pair(header->generation, peer->family), peer->port);
 #pragma unroll
     for (int i = 0; i < PEER_ADDRESS_SIZE / 8; i++)
         id = hash_mix(id, peer->address[i]);

@@ -43,6 +43,22 @@ class RequireReportTest < E2ETest
     assert_equal({ "json" => 1, RAILS_JSON => 1, "/opt/tools.rb" => 2, "rack" => 1, nil => 1 }, samples_by_file)
   end
 
+  # Strings are numbered as they come, and the order of samples is chance.
+  def test_features_are_joined_however_their_files_are_numbered
+    files = Array.new(40) { "/srv/vendor/file#{_1}.rb" }
+    profile = ProfileFile.new
+    files.each { profile.sample([MAIN, *top(_1)]) }
+    files.each_with_index do |file, line|
+      nested = "/srv/vendor/nested#{line}/tools.rb"
+      profile.sample([MAIN, REQUIRE], work: { require: File.basename(file, ".rb") })
+             .sample([MAIN, *top(file, line), *top(nested)], work: { require: nested })
+             .sample([MAIN, *top(file, line), REQUIRE], work: { require: "tools" })
+    end
+    profile.save(tmp("profile.rbpf"))
+
+    assert_equal({ nil => 40, **files.to_h { [_1, 1] }, **(0...40).to_h { ["/srv/vendor/nested#{_1}/tools.rb", 2] } }, samples_by_file)
+  end
+
   each_ruby "a real boot has each file once", [Rubies["system"], Rubies["3.4"]] do |ruby|
     spin = "start = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID)\n" \
            "nil while Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID) < start + 0.05\n"

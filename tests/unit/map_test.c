@@ -4,8 +4,19 @@
 #include <stdlib.h>
 
 #include "base/memory_cache.h"
+#include "hash.h"
 
 #define KEYS 300
+
+Test(map, pairs_of_small_numbers_are_distinct_keys)
+{
+    struct map map = {0};
+    for (uint64_t first = 0; first < KEYS; first++)
+        for (uint64_t second = 0; second < KEYS; second++)
+            map_put_number(&map, hash_pair(first, second), true);
+    cr_assert_eq(map.count, (size_t)KEYS * KEYS);
+    map_deinit(&map);
+}
 
 Test(map, agrees_with_an_array_through_puts_and_removals)
 {

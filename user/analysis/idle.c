@@ -59,7 +59,7 @@ static bool is_main(const struct profile *profile, const struct context *context
 static uint64_t process_key(const struct profile *profile, const struct context *context)
 {
     const struct process *process = &profile->processes.items[context->process];
-    return hash_mix(hash_mix(0, process->pid), process->identity);
+    return hash_pair(process->pid, process->identity);
 }
 
 static uint64_t time_key(const struct profile *profile, const struct context *context,

@@ -83,8 +83,8 @@ uint64_t *find_run_margins(const struct profile *profile)
             continue;
         const struct context *who = &profile->contexts.items[sample->context];
         const struct period *period = period_at(&periods, sample->start_ns + sample->weight);
-        uint64_t key = hash_mix(hash_mix(hash_mix(0, (uintptr_t)period), who->process),
-                                who->thread ?: who->tid);
+        uint64_t key =
+            hash_mix(hash_pair((uintptr_t)period, who->process), who->thread ?: who->tid);
         struct ends *ends = vec_keyed(&threads, &index, key, (struct ends){period, sample, sample});
         ends->first = sample->start_ns < ends->first->start_ns ? sample : ends->first;
         ends->last = sample->start_ns > ends->last->start_ns ? sample : ends->last;

@@ -32,7 +32,7 @@ static void builder_deinit(struct builder *builder)
 
 static uint32_t child_of(struct builder *builder, uint32_t parent, const char *path)
 {
-    uint64_t key = hash_mix(hash_mix(0, parent), (uintptr_t)path);
+    uint64_t key = hash_pair(parent, (uintptr_t)path);
     if (!map_get_number(&builder->index, key)) {
         uint32_t id = (uint32_t)builder->nodes.count;
         uint32_t depth = parent ? builder->nodes.items[parent].file.depth + 1 : 0;

@@ -176,7 +176,7 @@ static void copy_memory(const struct copier *copier)
 
 static uint64_t reading_key(uint32_t process, const struct sample *sample)
 {
-    return hash_mix(hash_mix(hash_mix(0, process), sample->metric), sample->start_ns);
+    return hash_mix(hash_pair(process, sample->metric), sample->start_ns);
 }
 
 /* A reading of a level that the filters leave nothing of must still replace the one before. */

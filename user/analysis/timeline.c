@@ -10,7 +10,7 @@ static uint64_t lane_key(const struct profile *profile, const struct context *co
 {
     struct formatted room;
     const char *title = thread_title(profile, context, &room);
-    uint64_t key = hash_mix(hash_mix(0, context->process), context->thread ?: context->tid);
+    uint64_t key = hash_pair(context->process, context->thread ?: context->tid);
     return title && title != room.text ? hash_bytes(key, title, strlen(title)) : key;
 }
 

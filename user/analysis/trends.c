@@ -22,9 +22,9 @@ void trends_add_reading(struct trends *trends, const struct profile *profile,
                         const struct memory_reading *reading)
 {
     const struct process *process = &profile->processes.items[reading->process];
-    struct trend *trend = vec_keyed(&trends->processes, &trends->index,
-                                    hash_mix(hash_mix(0, process->pid), process->identity),
-                                    (struct trend){.first = *reading});
+    struct trend *trend =
+        vec_keyed(&trends->processes, &trends->index, hash_pair(process->pid, process->identity),
+                  (struct trend){.first = *reading});
     process_deinit(&trend->process);
     trend->process = process_copy(process);
     trend->last = *reading;

@@ -116,8 +116,8 @@ static struct library *library_of(struct code *code, pid_t pid, const struct map
 static struct library *listed_library(struct address_spaces *spaces, pid_t pid,
                                       const struct mapping *mapping)
 {
-    uint64_t key =
-        hash_bytes(hash_mix(mapping->device, mapping->inode), mapping->path, strlen(mapping->path));
+    uint64_t key = hash_bytes(hash_pair(mapping->device, mapping->inode), mapping->path,
+                              strlen(mapping->path));
     struct library *library = map_get(&spaces->listed, key);
     if (!library)
         library = library_of(&spaces->code, pid, mapping);

@@ -50,7 +50,7 @@ static void add_part(struct table *table, const struct entry *entry, struct main
 {
     if (!part || !value)
         return;
-    uint64_t key = hash_mix(hash_mix(0, (uint64_t)(entry - table->entries.items)), (uintptr_t)part);
+    uint64_t key = hash_pair((uint64_t)(entry - table->entries.items), (uintptr_t)part);
     value += map_get_number(&table->parts, key);
     map_put_number(&table->parts, key, value);
     if (value > main->value)

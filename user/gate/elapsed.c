@@ -9,7 +9,7 @@ void stretches_add(stretch_list *stretches, const struct profile *profile,
     const struct context *context = &profile->contexts.items[sample->context];
     /* A task with no Ruby thread, as at a process's start and end, tells nothing of its waits. */
     uint64_t alone = context->thread == context->tid ? stretches->count + 1 : 0;
-    uint64_t thread = hash_mix(hash_mix(alone, context->process), context->thread);
+    uint64_t thread = hash_mix(hash_pair(alone, context->process), context->thread);
     vec_push(stretches, (struct stretch){thread, sample->start_ns,
                                          sample->start_ns + sample->weight, is_wait});
 }

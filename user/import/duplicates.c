@@ -16,7 +16,7 @@ void duplicates_deinit(struct duplicates *duplicates)
 /* What pprof keeps of a file whose start alone does not name it. */
 static uint64_t outline_of(const struct profile_file *file)
 {
-    return hash_mix(hash_mix(file->profile.start_unix_ns, file->profile.duration_ns), file->count);
+    return hash_mix(hash_pair(file->profile.start_unix_ns, file->profile.duration_ns), file->count);
 }
 
 /* The path without its suffix, which may be all that collapsed stacks keep of their source. */

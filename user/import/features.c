@@ -51,14 +51,15 @@ static uint64_t stem_key(const char *path)
 static uint64_t requirer_of(const struct joiner *joiner, uint32_t stack)
 {
     const struct frame *frame = leaf_frame(joiner->profile, joiner->file_frames[stack]);
-    return hash_mix(frame->file, (uint32_t)frame->line) | 1;
+    return hash_pair(frame->file, (uint32_t)frame->line) | 1;
 }
 
 static void enter_file(struct joiner *joiner, uint32_t path, uint64_t requirer)
 {
-    if (!path || map_get_number(&joiner->entered, hash_mix(requirer, path)))
+    uint64_t key = hash_pair(requirer, path);
+    if (!path || map_get_number(&joiner->entered, key))
         return;
-    map_put_number(&joiner->entered, hash_mix(requirer, path), true);
+    map_put_number(&joiner->entered, key, true);
     uint64_t stem = stem_key(profile_text(joiner->profile, path));
     uint32_t namesake = (uint32_t)map_get_number(&joiner->by_stem, stem);
     vec_push(&joiner->files, (struct known_file){path, namesake, requirer});
@@ -180,7 +181,7 @@ static void join_sample(struct joiner *joiner, struct sample *sample)
     if (!feature)
         return;
     uint64_t requirer = requirer_of(joiner, sample->stack);
-    uint64_t key = hash_mix(requirer, sample->context);
+    uint64_t key = hash_pair(requirer, sample->context);
     if (!map_get_number(&joiner->contexts, key)) {
         uint32_t path = path_of_feature(joiner, feature, requirer);
         context.work = path ? with_path(profile, context.work, path) : context.work;

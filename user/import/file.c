@@ -47,7 +47,7 @@ static uint64_t hash_text(uint64_t hash, const char *text)
 
 #define hash_items(hash, vec) hash_bytes(hash, (vec)->items, (vec)->count * sizeof(*(vec)->items))
 
-/* Ids are given out in the file's order, so they are the same in every copy. */
+/* Ids are given out in the file's order, so they are the same in every copy. Exports store this. */
 static uint64_t digest_of(const struct profile *profile)
 {
     uint64_t hash = hash_mix(profile->mode, profile->start_unix_ns);

@@ -56,7 +56,7 @@ static struct fiber_runs *find_or_add(struct run_table *table, uint64_t serial,
 static uint64_t next_identity(struct run_table *table)
 {
     if (!table->last_identity)
-        table->last_identity = hash_mix(hash_mix(0, clock_ns(CLOCK_REALTIME)), (uint64_t)getpid());
+        table->last_identity = hash_pair(clock_ns(CLOCK_REALTIME), (uint64_t)getpid());
     return ++table->last_identity % (1ULL << RUN_IDENTITY_BITS);
 }
 

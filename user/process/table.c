@@ -129,7 +129,7 @@ static void end(struct followed_process *process, uint64_t time)
 struct followed_process *process_table_follow(struct process_table *table, pid_t pid,
                                               struct error *err)
 {
-    uint64_t serial = hash_mix(monotonic_ns(), (uint64_t)pid) | 1;
+    uint64_t serial = hash_pair(monotonic_ns(), (uint64_t)pid) | 1;
     if (!table->sampler->ops->follow(table->sampler, pid, serial, err))
         return NULL;
     struct followed_process *process = process_table_add(table, pid, serial);

@@ -248,7 +248,7 @@ uint32_t profile_join_process(struct profile *profile, const struct process *pro
 {
     if (!process->identity)
         return profile_add_process(profile, process);
-    uint64_t key = hash_mix(hash_mix(0, process->pid), process->identity);
+    uint64_t key = hash_pair(process->pid, process->identity);
     uint32_t id = (uint32_t)map_get_number(&profile->process_index, key);
     if (id) {
         profile_update_process(profile, id, process);

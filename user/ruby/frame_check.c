@@ -75,11 +75,6 @@ void frame_checker_destroy(struct frame_checker *checker)
     free(checker);
 }
 
-static uint64_t hash_pair(uint64_t first, uint64_t second)
-{
-    return hash_mix(hash_mix(0, first), second);
-}
-
 static uint64_t ask(const struct check *check, enum question question, uint64_t of, uint64_t about)
 {
     return hash_mix(hash_mix(check->seed + question, of), about) | 1ULL << 63;

@@ -103,7 +103,7 @@ static bool may_share(struct ruby_names *names, const struct ruby *ruby,
     if (!method->owner)
         return true;
     uint64_t question =
-        hash_bytes(hash_mix(now_ns, method->owner), method->qualifier, strlen(method->qualifier));
+        hash_bytes(hash_pair(now_ns, method->owner), method->qualifier, strlen(method->qualifier));
     if (question == names->last_shared)
         return true;
     AUTO_FREE char *qualifier = ruby_qualifier(ruby, method->owner);

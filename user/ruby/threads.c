@@ -79,7 +79,7 @@ static uint64_t list_hash_at(const struct ruby *ruby, uint64_t head)
 {
     uint64_t words[4];
     memory_read(ruby->memory, head, words, sizeof(words));
-    return hash_mix(words[1], (uint32_t)words[has(ruby, MEMBER_VM_THREADS) ? 3 : 2]);
+    return hash_pair(words[1], (uint32_t)words[has(ruby, MEMBER_VM_THREADS) ? 3 : 2]);
 }
 
 uint64_t ruby_ractor_list_hash(const struct ruby *ruby)
