@@ -1,9 +1,9 @@
 #include "agent/series.h"
 
+#include "agent/service.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "export/report.h"
-#include "proc/container.h"
 
 /*
  * Pyroscope's defaults, which suit Parca too. It allows a profile 4 MiB, but its rate limiter never
@@ -35,26 +35,16 @@ static void cutter_deinit(struct cutter *cutter)
     map_deinit(&cutter->series_index);
 }
 
-/* "puma" of "puma: cluster worker 0", and "job.rb" of "/usr/bin/ruby -w lib/job.rb 7". */
-static char *program_name(const char *title)
-{
-    AUTO_FREE char *words = xstrdup(title ?: "");
-    for (char *rest = words; rest;) {
-        const char *word = strsep(&rest, " :");
-        if (text_equal(word, "-e"))
-            break;
-        const char *name = basename(word);
-        bool is_interpreter =
-            text_starts_with(name, "ruby") && !name[4 + strspn(name + 4, "0123456789.")];
-        if (*name && *word != '-' && !is_interpreter)
-            return xstrdup(name);
-    }
-    return xstrdup("ruby");
-}
+struct labelling {
+    struct cutter *cutter;
+    series_labels labels;
+};
 
-static void add_label(struct cutter *cutter, series_labels *labels, const char *name,
-                      const char *value)
+/* The first value that a name gets stays. */
+static void add_label(void *context, const char *name, const char *value)
 {
+    struct cutter *cutter = ((struct labelling *)context)->cutter;
+    series_labels *labels = &((struct labelling *)context)->labels;
     if (!value || !*value || series_label_value(labels, name))
         return;
     AUTO_FREE char *cut = xstrndup(value, MAX_LABEL_BYTES);
@@ -67,23 +57,16 @@ static void add_label(struct cutter *cutter, series_labels *labels, const char *
 static uint64_t series_of(struct cutter *cutter, const struct process *process)
 {
     const struct profile *profile = cutter->profile;
-    struct container container = container_of(process->cgroup);
-    AUTO_FREE char *program = program_name(process->title);
-    series_labels labels = {0};
-    add_label(cutter, &labels, "__name__",
+    struct labelling labelling = {.cutter = cutter};
+    add_label(&labelling, "__name__",
               profile->mode == MODE_WALL     ? "wall"
               : profile->mode == MODE_FAULTS ? "page_faults"
                                              : "process_cpu");
     vec_for_each (given, &cutter->destination->labels)
-        add_label(cutter, &labels, given->name, given->value);
-    /* Of these three, the first that there is stays. */
-    add_label(cutter, &labels, "service_name", cutter->destination->service);
-    add_label(cutter, &labels, "service_name", container.unit);
-    add_label(cutter, &labels, "service_name", program);
-    add_label(cutter, &labels, "host", profile_fact(profile, "host"));
-    add_label(cutter, &labels, "container", process->container);
-    add_label(cutter, &labels, "pod_uid", process->pod);
-    add_label(cutter, &labels, "ruby_version", process->ruby);
+        add_label(&labelling, given->name, given->value);
+    add_label(&labelling, "service_name", cutter->destination->service);
+    service_labels(profile, process, add_label, &labelling);
+    series_labels labels = labelling.labels;
 
     /* The texts are interned, so equal labels are equal bytes. */
     uint64_t key = hash_bytes(0, labels.items, labels.count * sizeof(struct series_label));
