@@ -27,9 +27,11 @@ void service_labels(const struct profile *profile, const struct process *process
 {
     struct container container = container_of(process->cgroup);
     AUTO_FREE char *program = program_name(process->title);
-    take(context, "service_name", *container.unit ? container.unit : program);
+    take(context, "service_name", process->service ?: *container.unit ? container.unit : program);
     take(context, "host", profile_fact(profile, "host"));
     take(context, "container", process->container);
+    take(context, "namespace", process->pod_namespace);
+    take(context, "pod", process->pod_name);
     take(context, "pod_uid", process->pod);
     take(context, "ruby_version", process->ruby);
 }

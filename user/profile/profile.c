@@ -30,30 +30,25 @@ static void count_if_cut(struct profile *profile, const char *text)
 struct process process_copy(const struct process *process)
 {
     struct process copy = *process;
-    copy.title = copy_or_null(process->title);
-    copy.ruby = copy_or_null(process->ruby);
-    copy.cgroup = copy_or_null(process->cgroup);
-    copy.container = copy_or_null(process->container);
-    copy.pod = copy_or_null(process->pod);
-    copy.root = copy_or_null(process->root);
+#define X(text) copy.text = copy_or_null(process->text);
+    PROCESS_TEXTS(X)
+#undef X
     return copy;
 }
 
 void process_deinit(struct process *process)
 {
-    free((char *)process->title);
-    free((char *)process->ruby);
-    free((char *)process->cgroup);
-    free((char *)process->container);
-    free((char *)process->pod);
-    free((char *)process->root);
+#define X(text) free((char *)process->text);
+    PROCESS_TEXTS(X)
+#undef X
     *process = (struct process){0};
 }
 
 static size_t process_text_bytes(const struct process *process)
 {
-    const char *texts[] = {process->title,     process->ruby, process->cgroup,
-                           process->container, process->pod,  process->root};
+#define X(text) process->text,
+    const char *texts[] = {PROCESS_TEXTS(X)};
+#undef X
     size_t bytes = 0;
     for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
         bytes += texts[i] ? strlen(texts[i]) + 1 + MALLOC_OVERHEAD : 0;
@@ -62,12 +57,9 @@ static size_t process_text_bytes(const struct process *process)
 
 static struct process take_process(struct profile *profile, const struct process *process)
 {
-    count_if_cut(profile, process->title);
-    count_if_cut(profile, process->ruby);
-    count_if_cut(profile, process->cgroup);
-    count_if_cut(profile, process->container);
-    count_if_cut(profile, process->pod);
-    count_if_cut(profile, process->root);
+#define X(text) count_if_cut(profile, process->text);
+    PROCESS_TEXTS(X)
+#undef X
     struct process copy = process_copy(process);
     profile->process_text_bytes += process_text_bytes(&copy);
     return copy;

@@ -130,7 +130,14 @@ struct process {
     const char *container;
     const char *pod;
     const char *root; /* its application's folder, with a slash at the end */
+    const char *service;
+    const char *pod_name; /* `pod` is its UID */
+    const char *pod_namespace;
 };
+
+/* The texts of a process, in the order of the file format. */
+#define PROCESS_TEXTS(X) \
+    X(title) X(ruby) X(cgroup) X(container) X(pod) X(root) X(service) X(pod_name) X(pod_namespace)
 
 enum unit {
     UNIT_NANOSECONDS,

@@ -157,18 +157,14 @@ static void read_process(struct decoder *decoder)
     uint32_t id = get_below(decoder, decoder->processes.count + 1);
     struct process process = {.pid = get_u32(decoder)};
     process.identity = get(decoder);
-    char *texts[6] = {0};
+#define X(text) &process.text,
+    const char **texts[] = {PROCESS_TEXTS(X)};
+#undef X
     for (uint32_t i = 0, count = get_below(decoder, PROCESS_MAX_TEXTS + 1); i < count; i++) {
         AUTO_FREE char *text = get_text(decoder);
         if (i < ARRAY_SIZE(texts))
-            texts[i] = STEAL(text);
+            *texts[i] = STEAL(text);
     }
-    process.title = texts[0];
-    process.ruby = texts[1];
-    process.cgroup = texts[2];
-    process.container = texts[3];
-    process.pod = texts[4];
-    process.root = texts[5];
 
     if (id == 0)
         decoder->section.failed = true;
@@ -176,8 +172,7 @@ static void read_process(struct decoder *decoder)
         profile_update_process(decoder->profile, decoder->processes.items[id], &process);
     else
         vec_push(&decoder->processes, profile_join_process(decoder->profile, &process));
-    for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
-        free(texts[i]);
+    process_deinit(&process);
 }
 
 static void read_restart(struct decoder *decoder)

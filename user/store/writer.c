@@ -232,8 +232,9 @@ static uint64_t process_in_file(const struct store_writer *writer, size_t id)
 static void put_process(struct store_writer *writer, const struct profile *profile, size_t id)
 {
     const struct process *process = &profile->processes.items[id];
-    const char *texts[] = {process->title,     process->ruby, process->cgroup,
-                           process->container, process->pod,  process->root};
+#define X(text) process->text,
+    const char *texts[] = {PROCESS_TEXTS(X)};
+#undef X
     begin_record(writer, SECTION_PROCESSES);
     put(writer, process_in_file(writer, id));
     put(writer, process->pid);
