@@ -1,12 +1,9 @@
 # frozen_string_literal: true
 
-require "time"
-
-require_relative "../support/host"
-require_relative "../support/profile_store"
+require_relative "../support/agent"
 
 # The agent's folder when the disk fills, files vanish or the clock is wrong.
-class AgentFolderTest < HostCase
+class AgentFolderTest < AgentCase
   RATE = 99
 
   def setup
@@ -14,18 +11,7 @@ class AgentFolderTest < HostCase
     @sleeper = start_script(Rubies.default, "puts 'ready'; sleep")
   end
 
-  def start_agent(*flags, every: 1)
-    start_watching("agent", "--dir", "out", "--every", every, "-m", "wall", "-p", @sleeper.pid, *flags, env: { "no_proxy" => "*" })
-  end
-
-  def intervals = Dir.glob("#{tmp('out')}/*Z.rbpf")
-  def name_at(time) = time.utc.strftime("out/%Y-%m-%dT%H-%M-%S.%LZ.rbpf")
-  def start_store = adopt(ProfileStore.new(:pyroscope))
-
-  def wait_for_intervals(agent, count)
-    seen = intervals
-    agent.wait_until("#{count} more intervals") { (intervals - seen).size >= count }
-  end
+  def start_agent(*flags, every: 1) = super("-m", "wall", "-p", @sleeper.pid, *flags, every:)
 
   def start_on_full_disk(**options)
     mount("out", "-t", "tmpfs", "-o", "size=256k", "tmpfs")

@@ -1,72 +1,41 @@
 # frozen_string_literal: true
 
-require "google/protobuf"
 require "openssl"
 require "socket"
-require "zlib"
 
-# A stand-in for Pyroscope or Parca, on the loopback interface. Protobuf's own library decodes each
-# request, strictly, by the stores' message layouts; then their default limits are enforced.
+require_relative "otlp_codec"
+require_relative "pprof_codec"
+
+# A stand-in for Pyroscope, Parca or an OTLP receiver, on the loopback interface. It keeps what each
+# would keep, and enforces Pyroscope's default limits, which are the strictest.
 class ProfileStore
   class Rejection < StandardError; end
 
-  # Each field is [name, number, type]; a type in brackets is repeated.
-  MESSAGES = {
-    "Pair" => [[:name, 1, :string], [:value, 2, :string]],
-    "pyroscope_Sample" => [[:raw_profile, 1, :bytes], [:ID, 2, :string]],
-    "pyroscope_Series" => [[:labels, 1, ["Pair"]], [:samples, 2, ["pyroscope_Sample"]]],
-    "pyroscope_Request" => [[:series, 1, ["pyroscope_Series"]]],
-    "parca_Labels" => [[:labels, 1, ["Pair"]]],
-    "parca_Sample" => [[:raw_profile, 1, :bytes]],
-    "parca_Series" => [[:labels, 1, "parca_Labels"], [:samples, 2, ["parca_Sample"]]],
-    "parca_Request" => [[:tenant, 1, :string], [:series, 2, ["parca_Series"]], [:normalized, 3, :bool]],
-    "pprof_Type" => [[:type, 1, :int64], [:unit, 2, :int64]],
-    "pprof_Label" => [[:key, 1, :int64], [:str, 2, :int64], [:num, 3, :int64]],
-    "pprof_Sample" => [[:location_id, 1, [:uint64]], [:value, 2, [:int64]], [:label, 3, ["pprof_Label"]]],
-    "pprof_Mapping" => [[:id, 1, :uint64]],
-    "pprof_Line" => [[:function_id, 1, :uint64]],
-    "pprof_Location" => [[:id, 1, :uint64], [:mapping_id, 2, :uint64], [:line, 4, ["pprof_Line"]]],
-    "pprof_Function" => [[:id, 1, :uint64], [:name, 2, :int64]],
-    "pprof_Profile" => [[:sample_type, 1, ["pprof_Type"]], [:sample, 2, ["pprof_Sample"]], [:mapping, 3, ["pprof_Mapping"]],
-                        [:location, 4, ["pprof_Location"]], [:function, 5, ["pprof_Function"]], [:string_table, 6, [:string]],
-                        [:time_nanos, 9, :int64], [:duration_nanos, 10, :int64], [:period_type, 11, "pprof_Type"]]
-  }.freeze
-
-  POOL = Google::Protobuf::DescriptorPool.new
-  POOL.build do
-    add_file("stores.proto", syntax: :proto3) do
-      MESSAGES.each do |name, fields|
-        add_message(name) do
-          fields.each do |field, number, type|
-            item = Array(type).first
-            send(type.is_a?(Array) ? :repeated : :optional, field, *(item.is_a?(String) ? [:message, number, item] : [item, number]))
-          end
-        end
-      end
-    end
-  end
-
-  CLASSES = MESSAGES.keys.to_h { |name| [name, POOL.lookup(name).msgclass] }.freeze
-
-  PATHS = { pyroscope: "/push.v1.PusherService/Push", parca: "/api/profiles/writeraw" }.freeze
+  KINDS = %i[pyroscope parca otlp].freeze
+  PATHS = { pyroscope: "/push.v1.PusherService/Push", parca: "/api/profiles/writeraw", otlp: "/v1development/profiles" }.freeze
+  JSON_TYPE = { "Content-Type" => "application/json" }.freeze
+  PROTOBUF_TYPE = { "Content-Type" => "application/x-protobuf" }.freeze
   LABEL_NAME = /\A[a-zA-Z_]\w{0,1023}\z/
 
-  # A profile that was accepted.
-  Part = Struct.new(:labels, :pprof, :headers) do
-    def samples = pprof.sample.sum { |sample| sample.value.first }
-    def text(index) = pprof.string_table[index]
-    def sample_labels(sample) = sample.label.to_h { |label| [text(label.key), text(label.str)] }
+  # A sample: its names from root to leaf, all labels that the store has for it, and its amounts by type.
+  Row = Struct.new(:stack, :labels, :amounts)
 
-    # Each as its names, from root to leaf.
-    def stacks
-      names = pprof.location.map { |location| text(pprof.function[location.line.first.function_id - 1].name) }
-      pprof.sample.map { |sample| sample.location_id.map { |id| names[id - 1] }.reverse }
-    end
+  # A profile. `source` is its pprof message or OtlpCodec::Profile, and `bytes` its size before compression.
+  Part = Struct.new(:labels, :rows, :time_ns, :bytes, :source, :headers, keyword_init: true) do
+    def service = labels["service_name"] || labels["service.name"]
+    def types = rows.first.amounts.keys
+    def total(type) = rows.sum { |row| row.amounts.fetch(type, 0) }
+    def samples = total("samples")
+    def stacks = rows.map(&:stack)
   end
 
-  # `answer` may be set to a proc. It gets the headers, and gives a status to answer with, or nil.
-  attr_accessor :answer
-  attr_reader :parts, :port, :rejections, :requests
+  Request = Struct.new(:time, :service, :bytes, :status)
+
+  # `answer` may be set to a proc. It gets the headers and the service's name. It gives nil to have
+  # the request accepted; or else a status, or a status, headers and a body, to answer with.
+  # `receipt` may be set to the body with which a request is accepted.
+  attr_accessor :answer, :receipt
+  attr_reader :kind, :otlp, :parts, :port, :rejections, :requests
 
   def initialize(kind, tls: nil, port: 0)
     @kind = kind
@@ -74,17 +43,22 @@ class ProfileStore
     @parts = []
     @rejections = []
     @requests = []
+    @otlp = OtlpCodec.new if kind == :otlp
+    @receipt = otlp ? "" : "{}"
     @server = TCPServer.new("127.0.0.1", port)
     @port = @server.addr[1]
     @threads = [Thread.new { loop { serve_in_thread(@server.accept) } }]
   end
 
   def url = "http#{'s' if @tls}://127.0.0.1:#{port}"
+  def rows = parts.flat_map(&:rows)
   def samples = parts.sum(&:samples)
+  def samples_by_service = parts.group_by(&:service).transform_values { |own| own.sum(&:samples) }
 
   def kill
     @threads.each(&:kill).each(&:join)
     @server.close
+    otlp&.close
   end
 
   private
@@ -94,8 +68,11 @@ class ProfileStore
       stream = @tls ? OpenSSL::SSL::SSLSocket.new(socket, @tls).tap(&:accept) : socket
       while (head = stream.gets("\r\n\r\n"))
         headers = head.scan(/^([\w-]+): (.*)\r$/).to_h.transform_keys(&:downcase)
-        status, text = respond(head[/\APOST (\S+)/, 1], headers, stream.read(headers["content-length"].to_i))
-        stream.write("HTTP/1.1 #{status} -\r\n#{"Retry-After: 3\r\n" if status == 429}Content-Length: #{text.bytesize}\r\n\r\n#{text}")
+        body = stream.read(headers["content-length"].to_i)
+        requests << (request = Request.new(Process.clock_gettime(Process::CLOCK_MONOTONIC), nil, head.bytesize + body.bytesize))
+        request.status, fields, text = respond(request, head[/\APOST (\S+)/, 1], headers, body)
+        fields = fields.merge("Content-Length" => text.bytesize).map { |name, value| "#{name}: #{value}\r\n" }
+        stream.write("HTTP/1.1 #{request.status} -\r\n#{fields.join}\r\n".b + text.b)
       end
     rescue OpenSSL::SSL::SSLError, SystemCallError
       nil # The client has hung up.
@@ -104,57 +81,84 @@ class ProfileStore
     end
   end
 
-  def respond(path, headers, body)
-    requests << Process.clock_gettime(Process::CLOCK_MONOTONIC)
-    status = path == PATHS.fetch(@kind) ? answer&.call(headers) : 404
-    return [status, "as the test wishes"] if status
+  def respond(request, path, headers, body)
+    return [404, {}, "no such path"] unless path == PATHS.fetch(kind)
 
-    demand(headers["content-type"] == "application/json", "JSON")
-    decode(body).each { |labels, bytes| parts << check(Part.new(labels, unpack(bytes), headers)) }
-    [200, "{}"]
-  rescue Rejection, Google::Protobuf::ParseError, Zlib::Error => e
+    type = otlp ? PROTOBUF_TYPE : JSON_TYPE
+    demand(headers["content-type"] == type["Content-Type"], type["Content-Type"])
+    given = (otlp ? otlp_parts(headers, body) : pprof_parts(body)).each { |part| part.headers = headers }
+    request.service = given.first.service
+    wish = answer&.call(headers, request.service)
+    return wish.is_a?(Integer) ? [wish, {}, "as the test wishes"] : wish if wish
+
+    accept(given)
+    [200, type, receipt]
+  rescue Rejection, OtlpCodec::Invalid, IndexError, Google::Protobuf::ParseError, Zlib::Error => e
     rejections << e.message
-    [400, e.message]
+    [400, {}, e.message]
   end
 
   def demand(condition, what) = condition || raise(Rejection, "the store demands #{what}")
 
-  def decode(body)
-    CLASSES.fetch("#{@kind}_Request").decode_json(body).series.flat_map do |series|
-      pairs = (@kind == :parca ? series.labels.labels : series.labels).map { |pair| [pair.name, pair.value] }
-      demand(pairs.to_h.size == pairs.size, "distinct label names")
-      series.samples.map { |sample| [pairs.to_h, sample.raw_profile] }
+  # The rate limiter's burst is lower than the 4 MiB that a profile may have.
+  def accept(given)
+    demand(given.sum(&:bytes) <= 2 << 20, "at most 2 MiB at once")
+    demand(kind == :parca || given.one?, "one profile at a time, as it may refuse some of several")
+    given.each { |part| check(part) }
+    parts.concat(given)
+  end
+
+  def otlp_parts(headers, body)
+    bytes = headers["content-encoding"] == "gzip" ? Zlib.gunzip(body) : body
+    otlp.profiles(bytes).map do |profile|
+      demand(profile.period.positive?, "a period, for which it names the profile")
+      rows = profile.samples.map do |sample|
+        Row.new(sample.frames.map(&:name), profile.resource.merge(sample.attributes), { profile.type.first => sample.value })
+      end
+      Part.new(labels: profile.resource, rows:, time_ns: profile.time_ns, bytes: bytes.bytesize, source: profile)
     end
   end
 
-  # The rate limiter's burst is lower than the 4 MiB that a profile may have.
-  def unpack(gzip)
-    bytes = Zlib.gunzip(gzip)
-    demand(bytes.bytesize <= 2 << 20, "at most 2 MiB at once")
-    CLASSES.fetch("pprof_Profile").decode(bytes)
+  def pprof_parts(body)
+    PprofCodec.profiles(kind, body).map do |pairs, bytes|
+      labels = pairs.to_h
+      demand(labels.size == pairs.size, "distinct label names")
+      demand(labels["__name__"]&.match?(LABEL_NAME), "__name__")
+      demand(kind == :parca || labels["__name__"] != "memory" || labels["__delta__"] == "false", "__delta__, or running totals")
+      pprof = PprofCodec.decode(bytes)
+      Part.new(labels:, rows: pprof_rows(pprof, labels), time_ns: pprof.time_nanos, bytes: bytes.bytesize, source: pprof)
+    end
+  end
+
+  # Parca keeps no label of a sample.
+  def pprof_rows(pprof, labels)
+    texts = pprof.string_table.to_a
+    demand(texts.first == "", "an empty string 0")
+    [pprof.mapping, pprof.location, pprof.function].each { |table| demand(table.map(&:id) == [*1..table.size], "ids in sequence") }
+    names = pprof.location.map { |location| texts[pprof.function[location.line.first.function_id - 1].name] }
+    types = pprof.sample_type.map { |type| texts[type.type] }
+    pprof.sample.map do |sample|
+      demand(sample.value.size == types.size, "a value for each type")
+      own = kind == :parca ? {} : sample.label.to_h { |label| [texts[label.key], texts[label.str]] }
+      Row.new(sample.location_id.map { |id| names[id - 1] }.reverse, labels.merge(own), types.zip(sample.value.to_a).to_h)
+    end
   end
 
   def check(part)
-    demand(part.labels["__name__"]&.match?(LABEL_NAME), "__name__")
-    demand(!part.labels["service_name"].to_s.empty?, "service_name") if @kind == :pyroscope
-    part.pprof.sample.map { |sample| part.sample_labels(sample) }.uniq.each { |own| check_labels(part.labels, own) }
-    check_pprof(part.pprof)
-    same = parts.find { |other| other.labels == part.labels && other.pprof.time_nanos == part.pprof.time_nanos }
+    demand(!part.service.to_s.empty?, "a service's name")
+    part.rows.map(&:labels).uniq.each { |labels| check_labels(labels) }
+    demand(part.rows.size <= 16_000, "at most 16,000 samples")
+    demand(part.stacks.all? { |stack| stack.size <= 1000 }, "at most 1,000 frames")
+    demand(kind == :parca || (-3600..600).cover?(part.time_ns / 1e9 - Time.now.to_f), "a recent time")
+    same = parts.find { |other| other.time_ns == part.time_ns && other.labels == part.labels && other.types == part.types }
     demand(!same, "a different time for each profile of a series")
-    part
   end
 
-  def check_labels(series, own)
-    demand(series.size + own.size <= 30, "at most 30 labels")
-    series.merge(own).each { |name, value| demand(name.match?(LABEL_NAME) && value.bytesize <= 2048, "a valid label #{name}") }
-  end
-
-  def check_pprof(pprof)
-    demand(pprof.string_table.first == "", "an empty string 0")
-    demand(pprof.sample.size <= 16_000, "at most 16,000 samples")
-    demand(pprof.sample.all? { |sample| sample.location_id.size <= 1000 }, "at most 1,000 frames")
-    demand(pprof.sample.all? { |sample| sample.value.size == pprof.sample_type.size }, "a value for each type")
-    demand((-3600..600).cover?(pprof.time_nanos / 1e9 - Time.now.to_f), "a recent time")
-    [pprof.mapping, pprof.location, pprof.function].each { |table| demand(table.map(&:id) == [*1..table.size], "ids in sequence") }
+  # Pyroscope adds four to those that come by OTLP.
+  def check_labels(labels)
+    demand(labels.size + (otlp ? 4 : 0) <= 30, "at most 30 labels")
+    labels.each do |name, value|
+      demand((otlp ? name.tr(".", "_") : name).match?(LABEL_NAME) && value.bytesize <= 2048, "a valid label #{name}")
+    end
   end
 end

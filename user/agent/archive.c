@@ -179,11 +179,12 @@ uint64_t archive_unwritten_samples(const struct archive *archive, const struct p
     return profile->counters.samples + profile->counters.lost - archive->written_samples;
 }
 
-void archive_end_interval(struct archive *archive)
+bool archive_end_interval(struct archive *archive)
 {
     struct error err;
     store_writer_destroy(STEAL(archive->writer));
-    if (archive->current.id && !archive->output.name) { /* it is published */
+    bool is_published = archive->current.id && !archive->output.name;
+    if (is_published) {
         vec_push(&archive->intervals, archive->current);
         if (!output_finish(&archive->output, &err))
             message("%s. The end of that interval may be missing", err.message);
@@ -191,6 +192,7 @@ void archive_end_interval(struct archive *archive)
     output_deinit(&archive->output);
     archive->current = (struct interval){0};
     archive->written_ns = archive->written_samples = 0;
+    return is_published;
 }
 
 bool archive_adopt(struct archive *archive, struct output *file, uint64_t start_unix_ns,

@@ -41,8 +41,8 @@ bool archive_append(struct archive *archive, struct profile *profile, struct err
 /* How many of the current interval's samples, recorded or lost, its file does not count yet. */
 uint64_t archive_unwritten_samples(const struct archive *archive, const struct profile *profile);
 
-/* Ends the current interval, giving up whatever could not be written. */
-void archive_end_interval(struct archive *archive);
+/* Ends the current interval, giving up whatever could not be written. True if it has a file. */
+bool archive_end_interval(struct archive *archive);
 
 /* Names another file that was opened in the folder, as the interval that began at that time. */
 bool archive_adopt(struct archive *archive, struct output *file, uint64_t start_unix_ns,

@@ -1,120 +1,345 @@
 #include "agent/backlog.h"
 
-#include <errno.h>
-
 #include "agent/series.h"
+#include "base/clock.h"
 #include "base/text.h"
-#include "import/load.h"
-#include "proc/proc.h"
+#include "base/units.h"
+
+#define LONGEST_PAUSE_S 60
+#define LONGEST_SHARED_PAUSE_S 10
+#define COMPLAIN_EVERY_NS (600 * NS_PER_S)
 
 bool backlog_init(struct backlog *backlog, const char *folder,
-                  const struct destination *destination, struct error *err)
+                  const struct destination *destination, poster *post, void *context,
+                  struct error *err)
 {
-    *backlog = (struct backlog){.folder = folder, .destination = destination};
-    backlog->http = http_create(destination, err);
-    return backlog->http && cursor_open(&backlog->cursor, folder, err) &&
-           archive_list(folder, &backlog->known, err);
+    *backlog = (struct backlog){
+        .destination = destination,
+        .post = post,
+        .context = context,
+        .pending = {.folder = folder, .cursor = &backlog->cursor, .status = &backlog->status}};
+    if (!cursor_open(&backlog->cursor, folder, series_naming_hash(destination),
+                     series_cutting_hash(destination), err))
+        return false;
+    /* As far as is known, what failed for the last agent still does. */
+    for (size_t i = 0; i < MAX_LAGGING; i++)
+        backlog->laggards[i].backoff.pause_ns = backlog->cursor.lagging[i].service ? NS_PER_S : 0;
+    return pending_refresh(&backlog->pending, err);
 }
 
 void backlog_deinit(struct backlog *backlog)
 {
-    if (backlog->http)
-        http_destroy(backlog->http);
+    for (size_t i = 0; i < MAX_LAGGING; i++)
+        free(backlog->laggards[i].name);
     cursor_deinit(&backlog->cursor);
-    vec_deinit(&backlog->known);
+    pending_deinit(&backlog->pending);
+    map_deinit(&backlog->told_labels);
 }
 
-void backlog_set_last(struct backlog *backlog, uint64_t last)
+/* The interval that the service at that index of `lagging` has to push next, or zero. */
+static uint64_t next_of_laggard(const struct backlog *backlog, size_t index)
 {
-    backlog->last = last;
-    if (last + 1 < backlog->cursor.interval) /* the clock has been set back */
-        cursor_rewind(&backlog->cursor, last + 1, &backlog->known);
+    const struct position *position = &backlog->cursor.lagging[index];
+    uint64_t id = position->service ? pending_next(&backlog->pending, position->interval) : 0;
+    return id && cursor_has_passed(&backlog->cursor, id, position->service) ? id : 0;
 }
 
+static uint64_t due_of_laggard(const struct backlog *backlog, size_t index)
+{
+    const struct backoff *own = &backlog->laggards[index].backoff;
+    bool waits_its_turn = backoff_is_failing(own) && !backlog->is_last_round;
+    return waits_its_turn && backlog->retries.due_ns > own->due_ns ? backlog->retries.due_ns
+                                                                   : own->due_ns;
+}
+
+static uint64_t next_of_front(const struct backlog *backlog)
+{
+    return pending_next(&backlog->pending, backlog->cursor.front.interval);
+}
+
+uint64_t backlog_due_ns(const struct backlog *backlog)
+{
+    uint64_t due = next_of_front(backlog) ? backlog->front.due_ns : BACKLOG_IDLE;
+    for (size_t i = 0; i < MAX_LAGGING; i++)
+        if (next_of_laggard(backlog, i) && due_of_laggard(backlog, i) < due)
+            due = due_of_laggard(backlog, i);
+    return due;
+}
+
+/* Hands the services that have caught up back to the front, and brings the status up to date. */
+static void take_stock(struct backlog *backlog)
+{
+    struct push_status *status = &backlog->status;
+    status->services_failing = 0;
+    for (size_t i = 0; i < MAX_LAGGING; i++) {
+        struct laggard *laggard = &backlog->laggards[i];
+        struct position *position = &backlog->cursor.lagging[i];
+        if (next_of_laggard(backlog, i)) {
+            status->services_failing += backoff_is_failing(&laggard->backoff);
+            continue;
+        }
+        if (position->service)
+            cursor_move(&backlog->cursor, position, (struct position){0});
+        if (laggard->name && !backoff_is_failing(&laggard->backoff))
+            message("service %s has caught up", laggard->name);
+        free(laggard->name);
+        *laggard = (struct laggard){0};
+    }
+    pending_count(&backlog->pending);
+    if (backlog->complained_ns && !status->intervals_waiting) {
+        message("pushing again; no interval waits any longer");
+        backlog->complained_ns = 0;
+    }
+}
+
+void backlog_set_last(struct backlog *backlog, uint64_t last, bool is_interval)
+{
+    struct error err;
+    backlog->pending.last = last;
+    if (last + 1 < backlog->cursor.front.interval) /* the clock has been set back */
+        cursor_rewind(&backlog->cursor, last + 1, &backlog->pending.known);
+    if (is_interval)
+        pending_add(&backlog->pending, last);
+    if (!pending_refresh(&backlog->pending, &err))
+        message("%s", err.message);
+    take_stock(backlog);
+}
+
+/* The pushing of one interval. */
 struct attempt {
     struct backlog *backlog;
-    const char *path;
-    uint64_t parts;
-    struct error *err;
+    uint64_t id;
+    const struct series_set *set;
+
+    /* Of the service at hand. */
+    const struct service *service;
+    struct position *position;
+    uint64_t parts; /* that have been cut */
+
+    /* Of the last request. */
+    enum push_outcome outcome;
+    uint64_t pause_s;
+    struct error why;
 };
 
-static bool push_part(void *context, const series_labels *labels, const byte_buffer *pprof)
+static void count_request(struct push_status *status, enum push_outcome outcome, size_t bytes,
+                          uint64_t samples)
+{
+    if (outcome == PUSH_DELIVERED) {
+        status->requests_delivered++;
+        status->bytes_delivered += bytes;
+        status->samples_delivered += samples;
+        status->last_delivery_unix_ns = clock_ns(CLOCK_REALTIME);
+    } else if (outcome == PUSH_REJECTED) {
+        status->requests_rejected++;
+        status->samples_rejected += samples;
+    } else {
+        status->requests_failed++;
+    }
+}
+
+static void tell_answer(const struct attempt *attempt, uint64_t samples)
+{
+    struct backlog *backlog = attempt->backlog;
+    const char *text = attempt->why.message;
+    uint64_t warning = hash_bytes(0, text, strlen(text));
+    if (attempt->outcome == PUSH_REJECTED) {
+        AUTO_FREE char *path = archive_path(backlog->pending.folder, attempt->id);
+        message("the store rejects service %s of %s, so %s of its samples stay on disk only: %s",
+                attempt->service->name, path, format_count(samples).text, text);
+    } else if (*text && warning != backlog->last_warning) {
+        message("the store takes the profiles, with a warning: %s", text);
+        backlog->last_warning = warning;
+    }
+}
+
+static bool push_part(void *context, const struct request *request, uint64_t samples)
 {
     struct attempt *attempt = context;
     struct backlog *backlog = attempt->backlog;
-    if (attempt->parts++ < backlog->cursor.parts)
+    if (attempt->parts++ < attempt->position->parts)
         return true;
-    AUTO_FREE char *request = destination_request(backlog->destination, labels, pprof);
-    enum post_outcome outcome = http_post(backlog->http, request, &backlog->pause_s, attempt->err);
-    if (outcome == POST_FAILED)
+    attempt->pause_s = 0;
+    attempt->why.message[0] = '\0';
+    attempt->outcome =
+        backlog->post(backlog->context, &request->body, &attempt->pause_s, &attempt->why);
+    count_request(&backlog->status, attempt->outcome, request->body.count, samples);
+    if (attempt->outcome != PUSH_DELIVERED && attempt->outcome != PUSH_REJECTED)
         return false;
-    if (outcome == POST_REJECTED)
-        message("the store rejects service %s of %s, which stays on disk only: %s",
-                series_label_value(labels, "service_name"), attempt->path, attempt->err->message);
-    cursor_move(&backlog->cursor, backlog->cursor.interval, attempt->parts);
+    cursor_move(&backlog->cursor, attempt->position,
+                (struct position){attempt->id, attempt->service->key, attempt->parts});
+    tell_answer(attempt, samples);
+    backlog->retries = (struct backoff){0};
     return true;
 }
 
-static void warn_of_deletion(void)
+/* Goes on from `position`, which it moves. */
+static bool push_service(struct attempt *attempt, const struct service *service,
+                         struct position *position)
 {
-    message("some intervals were deleted before they could be pushed. Raise --keep");
+    if (position->interval != attempt->id || position->service != service->key)
+        cursor_move(&attempt->backlog->cursor, position,
+                    (struct position){attempt->id, service->key, 0});
+    attempt->service = service;
+    attempt->position = position;
+    attempt->parts = 0;
+    return series_cut(attempt->set, service, push_part, attempt);
 }
 
-static bool push_interval(struct backlog *backlog, uint64_t id, struct error *err)
+static void back_off(const struct attempt *attempt, struct backoff *backoff)
 {
-    if (id != backlog->cursor.interval)
-        cursor_move(&backlog->cursor, id, 0);
-    AUTO_FREE char *path = archive_path(backlog->folder, id);
+    backoff_fail(backoff, LONGEST_PAUSE_S, attempt->pause_s);
+    if (attempt->backlog->is_last_round)
+        backoff->due_ns = BACKLOG_IDLE;
+}
+
+static bool should_complain(struct backlog *backlog, bool is_news)
+{
+    if (!is_news && monotonic_ns() - backlog->complained_ns < COMPLAIN_EVERY_NS)
+        return false;
+    backlog->complained_ns = monotonic_ns() ?: 1;
+    return true;
+}
+
+static void stall_front(const struct attempt *attempt)
+{
+    struct backlog *backlog = attempt->backlog;
+    if (should_complain(backlog, !backoff_is_failing(&backlog->front)))
+        message("cannot push to %s: %s. The intervals wait in %s", backlog->destination->url,
+                attempt->why.message, backlog->pending.folder);
+    back_off(attempt, &backlog->front);
+}
+
+static void fail_laggard(const struct attempt *attempt, size_t index)
+{
+    struct backlog *backlog = attempt->backlog;
+    struct laggard *laggard = &backlog->laggards[index];
+    if (should_complain(backlog, !laggard->name))
+        message("cannot push service %s to %s: %s. Its intervals wait in %s",
+                attempt->service->name, backlog->destination->url, attempt->why.message,
+                backlog->pending.folder);
+    laggard->name = laggard->name ?: xstrdup(attempt->service->name);
+    back_off(attempt, &laggard->backoff);
+}
+
+/* False if the front has to wait for the service that has just failed. */
+static bool leave_behind(const struct attempt *attempt)
+{
+    struct cursor *cursor = &attempt->backlog->cursor;
+    struct position *own = cursor_find(cursor, 0);
+    if (!own || attempt->outcome == PUSH_UNREACHABLE)
+        return false;
+    cursor_move(cursor, own, cursor->front);
+    fail_laggard(attempt, (size_t)(own - cursor->lagging));
+    return true;
+}
+
+static void advance_front(struct attempt *attempt)
+{
+    struct backlog *backlog = attempt->backlog;
+    struct cursor *cursor = &backlog->cursor;
+    vec_for_each (service, &attempt->set->services) {
+        if (cursor_has_passed(cursor, attempt->id, service->key) ||
+            cursor_find(cursor, service->key))
+            continue;
+        if (!push_service(attempt, service, &cursor->front) && !leave_behind(attempt)) {
+            stall_front(attempt);
+            return;
+        }
+    }
+    backlog->front = (struct backoff){0};
+    cursor_move(cursor, &cursor->front, (struct position){.interval = attempt->id + 1});
+}
+
+static void advance_laggard(struct attempt *attempt, size_t index)
+{
+    struct backlog *backlog = attempt->backlog;
+    struct position *position = &backlog->cursor.lagging[index];
+    vec_for_each (service, &attempt->set->services) {
+        if (service->key != position->service)
+            continue;
+        if (!push_service(attempt, service, position)) {
+            fail_laggard(attempt, index);
+            backoff_fail(&backlog->retries, LONGEST_SHARED_PAUSE_S, attempt->pause_s);
+            return;
+        }
+        backlog->laggards[index].backoff = (struct backoff){0};
+    }
+    cursor_move(&backlog->cursor, position,
+                (struct position){attempt->id + 1, position->service, 0});
+}
+
+static bool is_ready(const struct backlog *backlog, size_t index)
+{
+    return next_of_laggard(backlog, index) && due_of_laggard(backlog, index) <= monotonic_ns();
+}
+
+/*
+ * Failing services take turns, the longest due first. Of those that are catching up, the one
+ * furthest behind goes first, so that they come to share each reading of a file.
+ */
+static bool goes_before(const struct backlog *backlog, size_t a, size_t b)
+{
+    const struct backoff *of_a = &backlog->laggards[a].backoff,
+                         *of_b = &backlog->laggards[b].backoff;
+    if (backoff_is_failing(of_a) != backoff_is_failing(of_b))
+        return backoff_is_failing(of_a);
+    return of_a->due_ns != of_b->due_ns ? of_a->due_ns < of_b->due_ns
+                                        : next_of_laggard(backlog, a) < next_of_laggard(backlog, b);
+}
+
+/* MAX_LAGGING if none is ready. With an `id`, only those at that interval count. */
+static size_t choose_laggard(const struct backlog *backlog, uint64_t id)
+{
+    size_t chosen = MAX_LAGGING;
+    for (size_t i = 0; i < MAX_LAGGING; i++)
+        if (is_ready(backlog, i) && (!id || next_of_laggard(backlog, i) == id) &&
+            (chosen == MAX_LAGGING || goes_before(backlog, i, chosen)))
+            chosen = i;
+    return chosen;
+}
+
+/* For the front, or else for the laggard of that index and any other that is ready. */
+static void push_interval(struct backlog *backlog, uint64_t id, size_t index)
+{
     CLEANUP(profile_deinit) struct profile profile;
+    CLEANUP(series_set_deinit) struct series_set set = {0};
+    struct attempt attempt = {.backlog = backlog, .id = id, .set = &set};
     profile_init(&profile);
-    if (import_file(&profile, path, err)) {
-        if (!series_cut(&profile, backlog->destination, push_part,
-                        &(struct attempt){backlog, path, .err = err}))
-            return false;
-    } else if (is_resource_error(err->code)) {
-        return false;
-    } else if (err->code == ENOENT) {
-        warn_of_deletion();
-    } else {
-        message("%s. It is not pushed", err->message);
-    }
-    cursor_move(&backlog->cursor, id + 1, 0);
-    return true;
+    enum load_outcome loaded = pending_load(&backlog->pending, id, &profile, &attempt.why);
+    if (loaded == LOAD_DONE)
+        series_set_init(&set, &profile, backlog->destination, &backlog->told_labels);
+    if (loaded == LOAD_LATER && index == MAX_LAGGING)
+        stall_front(&attempt);
+    else if (loaded == LOAD_LATER)
+        back_off(&attempt, &backlog->laggards[index].backoff);
+    else if (index == MAX_LAGGING)
+        advance_front(&attempt);
+    else
+        for (; index < MAX_LAGGING; index = choose_laggard(backlog, id))
+            advance_laggard(&attempt, index);
 }
 
-/* Whether an interval that was known and not pushed is not among `present`. Both are in order. */
-static bool lacks_unpushed(const struct backlog *backlog, const interval_list *present)
+/* The front goes first, so that no service's backlog delays another's fresh samples. */
+void backlog_step(struct backlog *backlog)
 {
-    size_t i = 0;
-    vec_for_each (known, &backlog->known) {
-        while (i < present->count && present->items[i].id < known->id)
-            i++;
-        if ((i == present->count || present->items[i].id != known->id) &&
-            !cursor_is_pushed(&backlog->cursor, known->id))
-            return true;
-    }
-    return false;
+    size_t index = choose_laggard(backlog, 0);
+    if (next_of_front(backlog) && backlog->front.due_ns <= monotonic_ns())
+        push_interval(backlog, next_of_front(backlog), MAX_LAGGING);
+    else if (index < MAX_LAGGING)
+        push_interval(backlog, next_of_laggard(backlog, index), index);
+    take_stock(backlog);
 }
 
-static bool read_folder(struct backlog *backlog, struct error *err)
+void backlog_finish(struct backlog *backlog)
 {
-    interval_list present = {0};
-    if (!archive_list(backlog->folder, &present, err))
-        return false;
-    if (lacks_unpushed(backlog, &present))
-        warn_of_deletion();
-    vec_deinit(&backlog->known);
-    backlog->known = present;
-    return true;
-}
-
-bool backlog_push(struct backlog *backlog, struct error *err)
-{
-    if (!read_folder(backlog, err))
-        return false;
-    vec_for_each (interval, &backlog->known)
-        if (interval->id <= backlog->last && !cursor_is_pushed(&backlog->cursor, interval->id) &&
-            !push_interval(backlog, interval->id, err))
-            return false;
-    return true;
+    backlog->is_last_round = true;
+    backlog->front.due_ns = 0;
+    for (size_t i = 0; i < MAX_LAGGING; i++)
+        backlog->laggards[i].backoff.due_ns = 0;
+    while (backlog_due_ns(backlog) != BACKLOG_IDLE)
+        backlog_step(backlog);
+    if (backlog->status.intervals_waiting)
+        message("some intervals are left for the next agent to push: %s in %s",
+                format_count(backlog->status.intervals_waiting).text, backlog->pending.folder);
 }

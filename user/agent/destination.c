@@ -1,50 +1,18 @@
 #include "agent/destination.h"
 
-#include <ctype.h>
-
 #include "base/text.h"
-#include "export/json_writer.h"
 
-struct protocol {
-    const char *name;
-    const char *path;
-    bool nests_labels;
-};
-
-/*
- * Pyroscope's push.v1.PushRequest and Parca's profilestore.v1alpha1.WriteRawRequest, in protobuf's
- * JSON form, differ only in that Parca keeps a series' labels in a message of their own.
- */
-static const struct protocol protocols[] = {
-    {"pyroscope", "/push.v1.PusherService/Push", false},
-    {"parca", "/api/profiles/writeraw", true},
-};
+/* The first is the default. */
+static const struct protocol *const protocols[] = {&pyroscope_protocol, &parca_protocol,
+                                                   &otlp_protocol};
 
 bool destination_set_protocol(struct destination *destination, const char *name, struct error *err)
 {
     for (size_t i = 0; i < ARRAY_SIZE(protocols); i++)
-        if (text_equal(name, protocols[i].name))
-            destination->protocol = &protocols[i];
-    return destination->protocol || fail(err, "--store must be pyroscope or parca, not '%s'", name);
-}
-
-const char *series_label_value(const series_labels *labels, const char *name)
-{
-    vec_for_each (label, labels)
-        if (text_equal(label->name, name))
-            return label->value;
-    return NULL;
-}
-
-/* Names that begin with two underscores are the stores' own. */
-char *series_label_name(const char *name)
-{
-    char *valid =
-        xasprintf("%s%.*s", isalpha((unsigned char)*name) ? "" : "label_", MAX_LABEL_BYTES, name);
-    for (char *c = valid; *c; c++)
-        if (!isascii(*c) || !isalnum((unsigned char)*c))
-            *c = '_';
-    return valid;
+        if (text_equal(name, protocols[i]->name))
+            destination->protocol = protocols[i];
+    return destination->protocol ||
+           fail(err, "--store must be pyroscope, parca or otlp, not '%s'", name);
 }
 
 static bool check_value(const char *flag, const char *value, struct error *err)
@@ -91,10 +59,10 @@ bool destination_complete(struct destination *destination, struct error *err)
                  destination->certificate_path || destination->labels.count) ||
                fail(err, "--store, --service and the --push-... options need --push URL");
     for (size_t i = 0; !destination->protocol && i < ARRAY_SIZE(protocols); i++)
-        if (text_ends_with(destination->url, protocols[i].path))
-            destination->protocol = &protocols[i];
+        if (text_ends_with(destination->url, protocols[i]->path))
+            destination->protocol = protocols[i];
     if (!destination->protocol)
-        destination->protocol = &protocols[0];
+        destination->protocol = protocols[0];
     return check_url(destination->url, err) &&
            check_value("--service", destination->service, err) &&
            check_value("--push-tenant", destination->tenant, err);
@@ -109,59 +77,4 @@ char *destination_endpoint(const struct destination *destination)
 {
     const char *url = destination->url, *path = destination->protocol->path;
     return xasprintf("%s%s", url, text_ends_with(url, path) ? "" : path + text_ends_with(url, "/"));
-}
-
-static char *base64(const byte_buffer *bytes)
-{
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    char *text = xmalloc(bytes->count / 3 * 4 + 5), *end = text;
-    for (size_t at = 0; at < bytes->count; at += 3) {
-        size_t left = bytes->count - at;
-        uint32_t group = 0;
-        for (size_t i = 0; i < 3; i++)
-            group = group << 8 | (i < left ? bytes->items[at + i] : 0);
-        for (size_t i = 0; i < 4; i++)
-            *end++ = (char)(i <= left ? digits[group >> (18 - 6 * i) & 63] : '=');
-    }
-    *end = '\0';
-    return text;
-}
-
-static void put_labels(struct json *json, const series_labels *labels, bool nested)
-{
-    if (nested)
-        json_open(json, "labels", '{');
-    json_open(json, "labels", '[');
-    vec_for_each (label, labels) {
-        json_open(json, NULL, '{');
-        json_text(json, "name", label->name);
-        json_text(json, "value", label->value);
-        json_close(json, '}');
-    }
-    json_close(json, ']');
-    if (nested)
-        json_close(json, '}');
-}
-
-char *destination_request(const struct destination *destination, const series_labels *labels,
-                          const byte_buffer *pprof)
-{
-    char *text;
-    size_t size;
-    struct json json = {.out = open_memstream(&text, &size)};
-    if (!json.out)
-        out_of_memory();
-    AUTO_FREE char *encoded = base64(pprof);
-    json_open(&json, NULL, '{');
-    json_open(&json, "series", '[');
-    json_open(&json, NULL, '{');
-    put_labels(&json, labels, destination->protocol->nests_labels);
-    json_open(&json, "samples", '[');
-    json_open(&json, NULL, '{');
-    json_text(&json, "rawProfile", encoded);
-    for (const char *bracket = "}]}]}"; *bracket; bracket++)
-        json_close(&json, *bracket);
-    if (fclose(json.out) != 0)
-        out_of_memory();
-    return text;
 }

@@ -9,7 +9,7 @@
 #define CONNECT_TIMEOUT_S 10L
 #define REQUEST_TIMEOUT_S 60L
 #define MAX_CREDENTIALS 16384
-#define MAX_REPLY 300
+#define MAX_REPLY (4 << 20) /* as OTLP advises */
 
 // clang-format off
 #define CURL_FUNCTIONS(X) \
@@ -25,7 +25,7 @@ struct http {
     CURL *curl;
     struct curl_slist *headers;
     char failure[CURL_ERROR_SIZE];
-    char reply[MAX_REPLY + 1];
+    byte_buffer reply;
 };
 
 static bool load_curl(struct http *http, struct error *err)
@@ -47,9 +47,9 @@ static bool load_curl(struct http *http, struct error *err)
 
 static size_t keep_reply(char *bytes, size_t size, size_t count, void *context)
 {
-    char *reply = ((struct http *)context)->reply;
-    size_t room = MAX_REPLY - strlen(reply);
-    strncat(reply, bytes, size * count < room ? size * count : room);
+    byte_buffer *reply = &((struct http *)context)->reply;
+    size_t room = MAX_REPLY - reply->count;
+    buffer_bytes(reply, bytes, size * count < room ? size * count : room);
     return size * count;
 }
 
@@ -112,7 +112,10 @@ static bool configure(struct http *http, struct error *err)
     CURL *curl = http->curl = http->easy_init();
     if (!curl)
         return fail(err, "libcurl could not start");
-    http->headers = http->slist_append(NULL, "Content-Type: application/json");
+    AUTO_FREE char *type = xasprintf("Content-Type: %s", destination->protocol->content_type);
+    http->headers = http->slist_append(NULL, type);
+    if (destination->protocol->is_gzipped)
+        http->headers = http->slist_append(http->headers, "Content-Encoding: gzip");
     http->headers = http->slist_append(http->headers, "Expect:");
     if (destination->tenant) {
         AUTO_FREE char *header = xasprintf("X-Scope-OrgID: %s", destination->tenant);
@@ -150,32 +153,48 @@ void http_destroy(struct http *http)
         http->easy_cleanup(http->curl);
         http->slist_free_all(http->headers);
     }
+    buffer_deinit(&http->reply);
     free(http);
 }
 
-enum post_outcome http_post(struct http *http, const char *json, uint64_t *pause_s,
-                            struct error *err)
+/* These come before the store has seen which service the request is of. */
+static bool is_unreachable(CURLcode code)
 {
-    *pause_s = 0;
-    http->reply[0] = http->failure[0] = '\0';
-    if (!set_credentials(http, err))
-        return POST_FAILED;
-    http->easy_setopt(http->curl, CURLOPT_POSTFIELDS, json);
-    CURLcode code = http->easy_perform(http->curl);
-    if (code != CURLE_OK) {
-        fail(err, "%s", http->failure[0] ? http->failure : http->easy_strerror(code));
-        return POST_FAILED;
-    }
+    return code == CURLE_COULDNT_RESOLVE_PROXY || code == CURLE_COULDNT_RESOLVE_HOST ||
+           code == CURLE_COULDNT_CONNECT || code == CURLE_SSL_CONNECT_ERROR ||
+           code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CERTPROBLEM ||
+           code == CURLE_SSL_CACERT_BADFILE;
+}
 
-    long status = 0;
+static enum push_outcome judge_failure(struct http *http, CURLcode code, struct error *why)
+{
+    long sent = 0;
+    http->easy_getinfo(http->curl, CURLINFO_REQUEST_SIZE, &sent);
+    fail(why, "%s", http->failure[0] ? http->failure : http->easy_strerror(code));
+    return !sent || is_unreachable(code) ? PUSH_UNREACHABLE : PUSH_FAILED;
+}
+
+enum push_outcome http_post(struct http *http, const byte_buffer *body, uint64_t *pause_s,
+                            struct error *why)
+{
+    http->failure[0] = '\0';
+    http->reply.count = 0;
+    if (!set_credentials(http, why))
+        return PUSH_UNREACHABLE;
+    http->easy_setopt(http->curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body->count);
+    http->easy_setopt(http->curl, CURLOPT_POSTFIELDS, body->items);
+    CURLcode code = http->easy_perform(http->curl);
+    if (code != CURLE_OK)
+        return judge_failure(http, code, why);
+
+    struct response response = {.size = http->reply.count};
     curl_off_t retry_after = 0;
-    http->easy_getinfo(http->curl, CURLINFO_RESPONSE_CODE, &status);
+    http->easy_getinfo(http->curl, CURLINFO_RESPONSE_CODE, &response.status);
+    http->easy_getinfo(http->curl, CURLINFO_CONTENT_TYPE, &response.content_type);
     http->easy_getinfo(http->curl, CURLINFO_RETRY_AFTER, &retry_after);
-    if (status / 100 == 2)
-        return POST_ACCEPTED;
     *pause_s = retry_after > 0 ? (uint64_t)retry_after : 0;
-    http->reply[strcspn(http->reply, "\r\n")] = '\0';
-    fail(err, "status %ld%s%s", status, http->reply[0] ? ", " : "", http->reply);
-    /* Only these find fault with the profile. A wrong password or path can be mended. */
-    return status == 400 || status == 413 || status == 422 ? POST_REJECTED : POST_FAILED;
+    vec_push(&http->reply, 0);
+    response.body = (const char *)http->reply.items;
+    response.content_type = response.content_type ?: "";
+    return http->destination->protocol->judge(&response, why);
 }

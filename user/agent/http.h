@@ -5,16 +5,19 @@
 
 struct http;
 
-enum post_outcome {
-    POST_ACCEPTED,
-    POST_REJECTED, /* the store will never take this request */
-    POST_FAILED,   /* it may later */
-};
-
 /* Connects to nothing yet, but checks the files that `destination` names. */
 struct http *http_create(const struct destination *destination, struct error *err);
 void http_destroy(struct http *http);
 
-/* The credentials are read anew each time. `pause_s` is what a Retry-After asked for, or zero. */
-enum post_outcome http_post(struct http *http, const char *json, uint64_t *pause_s,
-                            struct error *err);
+static inline void http_cleanup(struct http **http)
+{
+    if (*http)
+        http_destroy(*http);
+}
+
+/*
+ * The credentials are read anew each time. `pause_s` is set to what a Retry-After asked for, and
+ * `why` as by the protocol's judge().
+ */
+enum push_outcome http_post(struct http *http, const byte_buffer *body, uint64_t *pause_s,
+                            struct error *why);

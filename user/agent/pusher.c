@@ -10,66 +10,58 @@
 #include <sys/wait.h>
 
 #include "agent/backlog.h"
+#include "agent/http.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "hash.h"
 #include "proc/capabilities.h"
 #include "session/signals.h"
 
-#define FIRST_PAUSE_NS NS_PER_S
-#define MAX_PAUSE_NS (60 * NS_PER_S)
-#define MAX_ASKED_PAUSE_S 600
-#define COMPLAIN_EVERY_NS (600 * NS_PER_S)
 #define LAST_PUSH_MS 5000
+#define LAST_ANSWER_S 3
 
-struct schedule {
-    uint64_t due_ns;   /* zero if there is nothing to push */
-    uint64_t pause_ns; /* zero unless the store is failing */
-    uint64_t complained_ns;
+/* It comes when the agent has died, or has waited long enough for the last push. */
+#define STOP_SIGNAL SIGRTMAX
+
+struct announcement {
+    uint64_t last;
+    uint64_t is_interval;
 };
 
-/* Each pause is cut by a random part, so that a fleet does not come back to a store all at once. */
-static void back_off(struct schedule *schedule, uint64_t asked_s)
+static volatile sig_atomic_t is_stopping;
+
+/* To end in the middle of a request would leave unknown whether the store has it. */
+static void begin_to_stop(int number)
 {
-    uint64_t now = monotonic_ns();
-    uint64_t pause = schedule->pause_ns ? 2 * schedule->pause_ns : FIRST_PAUSE_NS;
-    schedule->pause_ns = pause = pause < MAX_PAUSE_NS ? pause : MAX_PAUSE_NS;
-    pause -= hash_mix(now, clock_ns(CLOCK_REALTIME)) % (pause / 2);
-    uint64_t asked = (asked_s < MAX_ASKED_PAUSE_S ? asked_s : MAX_ASKED_PAUSE_S) * NS_PER_S;
-    schedule->due_ns = now + (pause > asked ? pause : asked);
+    (void)number;
+    if (is_stopping)
+        return;
+    is_stopping = true;
+    signal(SIGALRM, SIG_DFL);
+    alarm(LAST_ANSWER_S);
 }
 
-static void push(struct backlog *backlog, struct schedule *schedule)
+static enum push_outcome post(void *http, const byte_buffer *body, uint64_t *pause_s,
+                              struct error *why)
 {
-    struct error err;
-    if (backlog_push(backlog, &err)) {
-        if (schedule->pause_ns)
-            message("pushing again; the intervals that waited have been sent");
-        *schedule = (struct schedule){0};
-    } else {
-        if (!schedule->pause_ns || monotonic_ns() - schedule->complained_ns > COMPLAIN_EVERY_NS) {
-            message("cannot push to %s: %s. The intervals wait in %s", backlog->destination->url,
-                    err.message, backlog->folder);
-            schedule->complained_ns = monotonic_ns();
-        }
-        back_off(schedule, backlog->pause_s);
-    }
-    malloc_trim(0);
+    if (is_stopping) /* every answer so far is in the cursor's file */
+        _exit(EXIT_SUCCESS);
+    return http_post(http, body, pause_s, why);
 }
 
-/* Returns when a push is due, or with false when the agent has ended. */
-static bool wait_for_work(int socket, struct backlog *backlog, struct schedule *schedule)
+/* Returns when a step is due, or with false when the agent has ended. */
+static bool wait_for_work(int socket, struct backlog *backlog)
 {
     for (;;) {
-        uint64_t now = monotonic_ns();
-        int timeout = schedule->due_ns > now ? (int)((schedule->due_ns - now) / NS_PER_MS) + 1 : 0;
-        if (poll(&(struct pollfd){socket, POLLIN, 0}, 1, schedule->due_ns ? timeout : -1) == 0)
+        uint64_t due_ns = backlog_due_ns(backlog), left_ns = shorten_timeout(UINT64_MAX, due_ns);
+        if (left_ns)
+            malloc_trim(0);
+        int timeout = due_ns == BACKLOG_IDLE ? -1 : (int)((left_ns + NS_PER_MS - 1) / NS_PER_MS);
+        if (poll(&(struct pollfd){socket, POLLIN, 0}, 1, timeout) == 0)
             return true;
-        uint64_t last;
-        if (recv(socket, &last, sizeof(last), 0) != sizeof(last))
+        struct announcement said;
+        if (is_stopping || recv(socket, &said, sizeof(said), 0) != sizeof(said))
             return false;
-        backlog_set_last(backlog, last);
-        schedule->due_ns = schedule->due_ns ?: now;
+        backlog_set_last(backlog, said.last, said.is_interval);
     }
 }
 
@@ -77,10 +69,14 @@ static bool wait_for_work(int socket, struct backlog *backlog, struct schedule *
 static void become_pusher(pid_t agent)
 {
     signals_ignore();
+    signal(STOP_SIGNAL, begin_to_stop);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
     /* Under sudo, the intervals are another user's files. */
     keep_capabilities(1ULL << CAP_DAC_READ_SEARCH);
     prctl(PR_SET_NAME, "rbpf-push");
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    prctl(PR_SET_PDEATHSIG, STOP_SIGNAL);
     if (getppid() != agent)
         _exit(EXIT_FAILURE);
 }
@@ -89,20 +85,20 @@ static void serve(int socket, pid_t agent, const char *folder, uint64_t last,
                   const struct destination *destination)
 {
     struct error err;
-    CLEANUP(backlog_deinit) struct backlog backlog;
-    if (!backlog_init(&backlog, folder, destination, &err)) {
+    CLEANUP(backlog_deinit) struct backlog backlog = {0};
+    CLEANUP(http_cleanup) struct http *http = http_create(destination, &err);
+    if (!http || !backlog_init(&backlog, folder, destination, post, http, &err)) {
         send(socket, err.message, strlen(err.message), MSG_NOSIGNAL);
         return;
     }
-    backlog_set_last(&backlog, last);
+    backlog_set_last(&backlog, last, false);
     become_pusher(agent);
     send(socket, "", 1, MSG_NOSIGNAL);
 
-    struct schedule schedule = {.due_ns = monotonic_ns()};
-    while (wait_for_work(socket, &backlog, &schedule))
-        push(&backlog, &schedule);
-    if (!backlog_push(&backlog, &err))
-        message("some intervals are left for the next agent to push: %s", err.message);
+    while (wait_for_work(socket, &backlog))
+        backlog_step(&backlog);
+    if (!is_stopping)
+        backlog_finish(&backlog);
 }
 
 bool pusher_start(struct pusher *pusher, const struct archive *archive,
@@ -134,19 +130,29 @@ bool pusher_start(struct pusher *pusher, const struct archive *archive,
 }
 
 /* If the socket is full, the next announcement will cover this one. */
-bool pusher_announce(struct pusher *pusher, uint64_t last, struct error *err)
+static bool announce(struct pusher *pusher, struct announcement said, struct error *err)
 {
-    pusher->last = last;
+    pusher->last = said.last;
     return !pusher->pid ||
-           send(pusher->socket, &last, sizeof(last), MSG_DONTWAIT | MSG_NOSIGNAL) >= 0 ||
+           send(pusher->socket, &said, sizeof(said), MSG_DONTWAIT | MSG_NOSIGNAL) >= 0 ||
            errno == EAGAIN ||
            fail(err,
                 "the process that pushes has died. Start the agent again, and it will catch up");
 }
 
+bool pusher_announce(struct pusher *pusher, uint64_t id, struct error *err)
+{
+    return announce(pusher, (struct announcement){id, true}, err);
+}
+
 bool pusher_hold_back(struct pusher *pusher, uint64_t id, struct error *err)
 {
-    return id > pusher->last || pusher_announce(pusher, id - 1, err);
+    return id > pusher->last || announce(pusher, (struct announcement){id - 1, false}, err);
+}
+
+static bool ends_within(const struct pusher *pusher, int timeout_ms)
+{
+    return poll(&(struct pollfd){pusher->socket, POLLIN, 0}, 1, timeout_ms) > 0;
 }
 
 void pusher_stop(struct pusher *pusher)
@@ -154,8 +160,11 @@ void pusher_stop(struct pusher *pusher)
     if (!pusher->pid)
         return;
     shutdown(pusher->socket, SHUT_WR);
-    if (poll(&(struct pollfd){pusher->socket, POLLIN, 0}, 1, LAST_PUSH_MS) == 0)
+    if (!ends_within(pusher, LAST_PUSH_MS)) {
         message("the store is slow: some intervals are left for the next agent to push");
+        kill(pusher->pid, STOP_SIGNAL);
+        ends_within(pusher, LAST_ANSWER_S * 1000);
+    }
     kill(pusher->pid, SIGKILL);
     waitpid(pusher->pid, NULL, 0);
     close(pusher->socket);

@@ -20,8 +20,8 @@ struct pusher {
 bool pusher_start(struct pusher *pusher, const struct archive *archive,
                   const struct destination *destination, struct error *err);
 
-/* Says that the intervals up to the id `last` are complete. Fails only if the process has died. */
-bool pusher_announce(struct pusher *pusher, uint64_t last, struct error *err);
+/* Says that this interval and all before it are complete. Fails only if the process has died. */
+bool pusher_announce(struct pusher *pusher, uint64_t id, struct error *err);
 
 /* Says that an interval is being written, which matters if the clock has been set back. */
 bool pusher_hold_back(struct pusher *pusher, uint64_t id, struct error *err);

@@ -1,9 +1,9 @@
 #include "agent/series.h"
 
 #include "agent/service.h"
-#include "base/clock.h"
+#include "base/compare.h"
+#include "base/nanoseconds.h"
 #include "base/text.h"
-#include "export/report.h"
 
 /*
  * Pyroscope's defaults, which suit Parca too. It allows a profile 4 MiB, but its rate limiter never
@@ -13,124 +13,82 @@
 #define MAX_PART_SAMPLES 16000
 #define MAX_DEPTH 1000
 
-struct cutter {
-    struct profile *profile;
-    const struct destination *destination;
-    part_taker *take;
-    void *context;
-
-    struct strings texts;
-    VEC(series_labels) series;
-    struct map series_index; /* a hash of the labels, to one more than an index */
-    const struct view *view;
-    uint64_t parts;
-};
-
-static void cutter_deinit(struct cutter *cutter)
-{
-    strings_deinit(&cutter->texts);
-    vec_for_each (labels, &cutter->series)
-        vec_deinit(labels);
-    vec_deinit(&cutter->series);
-    map_deinit(&cutter->series_index);
-}
-
 struct labelling {
-    struct cutter *cutter;
+    struct series_set *set;
     series_labels labels;
 };
 
 /* The first value that a name gets stays. */
 static void add_label(void *context, const char *name, const char *value)
 {
-    struct cutter *cutter = ((struct labelling *)context)->cutter;
+    struct series_set *set = ((struct labelling *)context)->set;
     series_labels *labels = &((struct labelling *)context)->labels;
     if (!value || !*value || series_label_value(labels, name))
         return;
     AUTO_FREE char *cut = xstrndup(value, MAX_LABEL_BYTES);
     AUTO_FREE char *printable = text_printable(cut);
-    uint32_t id = strings_intern(&cutter->texts, printable, strlen(printable));
-    vec_push(labels, (struct series_label){name, cutter->texts.texts.items[id]});
+    uint32_t id = strings_intern(&set->texts, printable, strlen(printable));
+    vec_push(labels, (struct series_label){name, set->texts.texts.items[id]});
+}
+
+/* With --service there is only one, which stays the same under another name. */
+static struct service service_of(const struct series_set *set, const series_labels *labels)
+{
+    const char *name = series_label_value(labels, "service_name") ?: "";
+    return (struct service){set->destination->service ? 1 : hash_bytes(0, name, strlen(name)) ?: 1,
+                            name};
+}
+
+static void add_service(struct series_set *set, struct service service)
+{
+    vec_for_each (known, &set->services)
+        if (known->key == service.key)
+            return;
+    vec_push(&set->services, service);
 }
 
 /* One more than its index. */
-static uint64_t series_of(struct cutter *cutter, const struct process *process)
+static uint64_t series_of(struct series_set *set, const struct process *process)
 {
-    const struct profile *profile = cutter->profile;
-    struct labelling labelling = {.cutter = cutter};
-    add_label(&labelling, "__name__",
-              profile->mode == MODE_WALL     ? "wall"
-              : profile->mode == MODE_FAULTS ? "page_faults"
-                                             : "process_cpu");
-    vec_for_each (given, &cutter->destination->labels)
+    struct labelling labelling = {.set = set};
+    vec_for_each (given, &set->destination->labels)
         add_label(&labelling, given->name, given->value);
-    add_label(&labelling, "service_name", cutter->destination->service);
-    service_labels(profile, process, add_label, &labelling);
+    add_label(&labelling, "service_name", set->destination->service);
+    service_labels(set->profile, process, add_label, &labelling);
     series_labels labels = labelling.labels;
 
-    /* The texts are interned, so equal labels are equal bytes. */
-    uint64_t key = hash_bytes(0, labels.items, labels.count * sizeof(struct series_label));
-    if (map_get_number(&cutter->series_index, key)) {
+    uint64_t key = 0;
+    vec_for_each (label, &labels) {
+        key = hash_bytes(key, label->name, strlen(label->name) + 1);
+        key = hash_bytes(key, label->value, strlen(label->value) + 1);
+    }
+    if (map_get_number(&set->series_index, key)) {
         vec_deinit(&labels);
     } else {
-        vec_push(&cutter->series, labels);
-        map_put_number(&cutter->series_index, key, cutter->series.count);
+        vec_push(&set->series, labels);
+        map_put_number(&set->series_index, key, set->series.count);
+        add_service(set, service_of(set, &labels));
     }
-    return map_get_number(&cutter->series_index, key);
-}
-
-/* The labels that the profiled program set, under names that are valid and not the series' own. */
-static uint32_t program_labels(struct profile *profile, uint32_t given, const series_labels *taken)
-{
-    uint32_t labels = 0;
-    for (size_t count = 0; given && count < MAX_PROGRAM_LABELS; count++) {
-        struct label label = profile->labels.items[given];
-        AUTO_FREE char *valid = series_label_name(profile_text(profile, label.key));
-        /* The pprof exporter would set these apart with a dot, which a store does not allow. */
-        AUTO_FREE char *needle = xasprintf(" %s ", valid);
-        bool is_taken = series_label_value(taken, valid) ||
-                        strstr(" pid tid process thread state container pod ", needle);
-        AUTO_FREE char *name = xasprintf("%s%s", is_taken ? "label_" : "", valid);
-        AUTO_FREE char *value = xstrndup(profile_text(profile, label.value), MAX_LABEL_BYTES);
-        if (!profile_label_value(profile, labels, name)) {
-            uint32_t key = profile_string(profile, name);
-            labels = profile_label(profile, labels, key, profile_string(profile, value));
-        }
-        given = label.previous;
-    }
-    return labels;
-}
-
-/* The other keys of the context have too many values for a store, which makes a series of each. */
-static uint32_t with_work(struct profile *profile, uint32_t labels, uint32_t work,
-                          const series_labels *taken)
-{
-    for (enum work_key key = WORK_ENDPOINT; key <= WORK_JOB; key++) {
-        const char *name = work_key_name(key), *value = profile_label_value(profile, work, name);
-        if (!value || series_label_value(taken, name) ||
-            profile_label_value(profile, labels, name) ||
-            profile_label_count(profile, labels) == MAX_PROGRAM_LABELS)
-            continue;
-        uint32_t text = profile_bytes(profile, value, strnlen(value, MAX_LABEL_BYTES));
-        labels = profile_label(profile, labels, profile_string(profile, name), text);
-    }
-    return labels;
+    return map_get_number(&set->series_index, key);
 }
 
 /* Afterwards a sample's context has no process, and its `thread` is its series. */
-static void merge_contexts(struct cutter *cutter)
+static void merge_contexts(struct series_set *set, struct map *told)
 {
-    struct profile *profile = cutter->profile;
+    struct profile *profile = set->profile;
+    const struct protocol *protocol = set->destination->protocol;
+    struct label_choice choice = {profile, protocol->added_labels, protocol->has_sample_labels,
+                                  told};
     AUTO_FREE uint32_t *merged = xcalloc(profile->contexts.count, sizeof(*merged));
+    AUTO_FREE uint64_t *of_process = xcalloc(profile->processes.count, sizeof(*of_process));
     vec_for_each (sample, &profile->samples) {
         if (!merged[sample->context]) {
             struct context given = profile->contexts.items[sample->context];
-            uint64_t series = series_of(cutter, &profile->processes.items[given.process]);
-            const series_labels *taken = &cutter->series.items[series - 1];
-            uint32_t labels = program_labels(profile, given.labels, taken);
+            uint64_t *series = &of_process[given.process];
+            *series = *series ?: series_of(set, &profile->processes.items[given.process]);
             struct context context = {
-                .thread = series,
-                .labels = with_work(profile, labels, given.work, taken),
+                .thread = *series,
+                .labels = labels_for_store(&choice, &given, &set->series.items[*series - 1]),
             };
             merged[sample->context] = profile_context(profile, &context);
         }
@@ -170,89 +128,150 @@ static void shorten_stacks(struct profile *profile)
             sample->stack = without_middle(profile, sample->stack);
 }
 
-static byte_buffer encode(const struct cutter *cutter, struct row *rows, size_t count)
+static uint64_t series_of_row(const struct profile *profile, const struct row *row)
 {
-    /* Pyroscope takes profiles with the same labels and time for replicas, and keeps one. */
-    struct profile head = *cutter->profile;
-    head.start_unix_ns += cutter->parts * NS_PER_MS;
+    return profile->contexts.items[row->context].thread;
+}
+
+static int compare_rows(const void *first, const void *second, void *profile)
+{
+    const struct row *a = first, *b = second;
+    return compare_numbers(series_of_row(profile, a), series_of_row(profile, b))
+               ?: compare_numbers(a->context, b->context)
+               ?: compare_numbers(a->state, b->state)
+               ?: compare_numbers(a->number, b->number);
+}
+
+static int compare_services(const void *a, const void *b)
+{
+    return compare_numbers(((const struct service *)a)->key, ((const struct service *)b)->key);
+}
+
+static void add_view(struct series_set *set, struct selection selection)
+{
+    struct view *view = &set->views[set->view_count];
+    struct error no_patterns; /* which alone could fail */
+    set->selections[set->view_count] = selection;
+    view_init(view, set->profile, &set->selections[set->view_count++], &no_patterns);
+    if (view->rows.count)
+        qsort_r(view->rows.items, view->rows.count, sizeof(struct row), compare_rows, set->profile);
+}
+
+/* Time goes first, and then whatever the profile has of memory. */
+static void add_views(struct series_set *set)
+{
+    bool joins_memory = set->destination->protocol->joins_memory;
+    add_view(set, (struct selection){0});
+    for (enum memory_metric metric = 0; metric < MEMORY_METRIC_COUNT; metric++) {
+        uint32_t id = profile_find_memory_metric(set->profile, metric);
+        if (id && !(joins_memory && set->view_count > 1))
+            add_view(set, (struct selection){
+                              .metric = id,
+                              .beside = joins_memory ? memory_metric_bits(set->profile) : 0});
+    }
+}
+
+void series_set_init(struct series_set *set, struct profile *profile,
+                     const struct destination *destination, struct map *told)
+{
+    *set = (struct series_set){.profile = profile, .destination = destination};
+    strings_init(&set->texts);
+    levels_keep_last(profile);
+    merge_contexts(set, told);
+    shorten_stacks(profile);
+    vec_sort(&set->services, compare_services);
+    add_views(set);
+}
+
+void series_set_deinit(struct series_set *set)
+{
+    for (size_t i = 0; i < set->view_count; i++)
+        view_deinit(&set->views[i]);
+    strings_deinit(&set->texts);
+    vec_for_each (labels, &set->series)
+        vec_deinit(labels);
+    vec_deinit(&set->series);
+    vec_deinit(&set->services);
+    map_deinit(&set->series_index);
+}
+
+static const char *name_of(const struct view *view)
+{
+    enum profile_mode mode = view->profile->mode;
+    return view_is_of_objects(view) ? "memory"
+           : mode == MODE_WALL      ? "wall"
+           : mode == MODE_FAULTS    ? "page_faults"
+                                    : "process_cpu";
+}
+
+static uint64_t samples_in(const struct view *view)
+{
+    uint64_t samples = 0;
+    vec_for_each (row, &view->rows)
+        samples += row->amount.count;
+    return samples;
+}
+
+/* `view` is a copy that has the rows of one series. */
+static bool give_in_parts(const struct series_set *set, struct view view,
+                          const series_labels *labels, request_taker *take, void *context)
+{
+    struct profile head = *set->profile;
     head.notes.count = 0;
-    struct view part = *cutter->view;
-    part.profile = &head;
-    part.rows.items = rows;
-    part.rows.count = count;
-
-    char *bytes;
-    size_t size;
-    struct error unused;
-    FILE *out = open_memstream(&bytes, &size);
-    if (!out || !export_pprof(&(struct report){.view = &part}, out, &unused) || fclose(out) != 0)
-        out_of_memory();
-    return (byte_buffer){(uint8_t *)bytes, size, size};
-}
-
-static uint32_t size_unzipped(const byte_buffer *gzip)
-{
-    uint32_t size;
-    memcpy(&size, gzip->items + gzip->count - sizeof(size), sizeof(size));
-    return size;
-}
-
-static bool give_in_parts(struct cutter *cutter, const series_labels *labels, struct row *rows,
-                          size_t count)
-{
-    cutter->parts = 0;
-    for (size_t most = MAX_PART_SAMPLES; count;) {
-        size_t tried = count < most ? count : most;
-        CLEANUP(buffer_deinit) byte_buffer pprof = encode(cutter, rows, tried);
-        if (size_unzipped(&pprof) > MAX_PART_BYTES && tried > 1) {
+    view.profile = &head;
+    for (size_t left = view.rows.count, most = MAX_PART_SAMPLES; left;) {
+        size_t tried = view.rows.count = left < most ? left : most;
+        struct request request = {0};
+        set->destination->protocol->encode(&(struct series_part){name_of(&view), labels, &view},
+                                           &request);
+        CLEANUP(buffer_deinit) byte_buffer body = request.body;
+        if (request.plain_size > MAX_PART_BYTES && tried > 1) {
             most = (tried + 1) / 2;
             continue;
         }
-        if (!cutter->take(cutter->context, labels, &pprof))
+        if (!take(context, &request, samples_in(&view)))
             return false;
-        cutter->parts++;
-        rows += tried;
-        count -= tried;
+        /* Pyroscope takes profiles with the same labels and time for replicas, and keeps one. */
+        head.start_unix_ns += NS_PER_MS;
+        view.rows.items += tried;
+        left -= tried;
     }
     return true;
 }
 
-static bool give_each_series(struct cutter *cutter, const struct selection *selection)
-{
-    const struct profile *profile = cutter->profile;
-    CLEANUP(view_deinit) struct view view;
-    struct error no_patterns; /* which alone could fail */
-    view_init(&view, profile, selection, &no_patterns);
-    cutter->view = &view;
-    AUTO_FREE struct row *rows = xcalloc(view.rows.count + 1, sizeof(*rows));
-    bool taken = true;
-    for (size_t series = 0; taken && series < cutter->series.count; series++) {
-        size_t count = 0;
-        vec_for_each (row, &view.rows)
-            if (profile->contexts.items[row->context].thread == series + 1)
-                rows[count++] = *row;
-        series_labels *labels = &cutter->series.items[series];
-        if (view_is_of_objects(&view))
-            labels->items[0].value = "memory"; /* of __name__ */
-        taken = give_in_parts(cutter, labels, rows, count);
-    }
-    cutter->view = NULL;
-    return taken;
-}
-
-/* Time goes first, and then whatever the profile has of memory. */
-bool series_cut(struct profile *profile, const struct destination *destination, part_taker *take,
+bool series_cut(const struct series_set *set, const struct service *service, request_taker *take,
                 void *context)
 {
-    CLEANUP(cutter_deinit) struct cutter cutter = {profile, destination, take, .context = context};
-    strings_init(&cutter.texts);
-    levels_keep_last(profile);
-    merge_contexts(&cutter);
-    shorten_stacks(profile);
-    struct selection of_memory = {
-        .metric = profile_find_memory_metric(
-            profile, profile->mode == MODE_FAULTS ? MEMORY_BYTES : MEMORY_OBJECTS),
-        .beside = memory_metric_bits(profile)};
-    return give_each_series(&cutter, &(struct selection){0}) &&
-           (!of_memory.metric || give_each_series(&cutter, &of_memory));
+    for (size_t i = 0; i < set->view_count; i++) {
+        const struct view *whole = &set->views[i];
+        for (size_t first = 0, end = 0; first < whole->rows.count; first = end) {
+            uint64_t series = series_of_row(set->profile, &whole->rows.items[first]);
+            while (end < whole->rows.count &&
+                   series_of_row(set->profile, &whole->rows.items[end]) == series)
+                end++;
+            const series_labels *labels = &set->series.items[series - 1];
+            struct view view = *whole;
+            view.rows.items += first;
+            view.rows.count = end - first;
+            if (service_of(set, labels).key == service->key &&
+                !give_in_parts(set, view, labels, take, context))
+                return false;
+        }
+    }
+    return true;
+}
+
+uint64_t series_naming_hash(const struct destination *destination)
+{
+    return SERIES_NAMING_VERSION << 1 | !!destination->service;
+}
+
+/* A given label's name can merge series. Its value could only move a cut, by its length. */
+uint64_t series_cutting_hash(const struct destination *destination)
+{
+    const char *store = destination->protocol->name;
+    uint64_t hash = hash_bytes(SERIES_CUTTING_VERSION, store, strlen(store));
+    vec_for_each (label, &destination->labels)
+        hash = hash_bytes(hash + strlen(label->value), label->name, strlen(label->name));
+    return hash + (destination->service ? strlen(destination->service) : 0);
 }

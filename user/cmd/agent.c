@@ -62,9 +62,8 @@ static bool take_push_label(void *destination, char *value, struct error *err)
 }
 
 static const struct option_row push_options[] = {
-    {0, "push", "URL", "also send each interval to this store, as pprof",
-     SETS_TEXT(struct destination, url)},
-    {0, "store", "NAME", "its protocol: pyroscope (the default) or parca", CALLS(take_store)},
+    {0, "push", "URL", "also send each interval to this store", SETS_TEXT(struct destination, url)},
+    {0, "store", "NAME", "its protocol: pyroscope (the default), parca or otlp", CALLS(take_store)},
     {0, "service", "NAME", "one name for all (each process's systemd unit, or program)",
      SETS_TEXT(struct destination, service)},
     {0, "push-label", "K=V", "a label for every series; may be repeated", CALLS(take_push_label)},
@@ -136,13 +135,21 @@ static bool end_interval(void *context, struct profile *finished, struct error *
     if (!append(agent, finished, err))
         gap_extend(&agent->gap, &agent->archive, finished, err);
     uint64_t id = agent->archive.current.id;
-    archive_end_interval(&agent->archive);
-    return !id ||
-           (pusher_hold_back(&agent->pusher, id, err) && pusher_announce(&agent->pusher, id, err));
+    bool has_file = archive_end_interval(&agent->archive);
+    return !id || (pusher_hold_back(&agent->pusher, id, err) &&
+                   (!has_file || pusher_announce(&agent->pusher, id, err)));
+}
+
+static void warn_of_long_intervals(const struct agent *agent)
+{
+    const struct protocol *protocol = agent->destination.protocol;
+    if (protocol && protocol->long_interval_warning && agent->every_ns > LONG_INTERVAL_NS)
+        message("%s. An --every of 30m or less is safer", protocol->long_interval_warning);
 }
 
 static bool serve(struct agent *agent, struct error *err)
 {
+    warn_of_long_intervals(agent);
     if (!archive_open(&agent->archive, agent->folder, agent->keep, err) ||
         (agent->destination.url &&
          !pusher_start(&agent->pusher, &agent->archive, &agent->destination, err)))

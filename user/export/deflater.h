@@ -7,6 +7,12 @@
 
 typedef void deflater_sink(void *context, const uint8_t *bytes, size_t size);
 
+/* The sink whose context is a byte_buffer. */
+static inline void deflater_to_buffer(void *buffer, const uint8_t *bytes, size_t size)
+{
+    buffer_bytes(buffer, bytes, size);
+}
+
 struct deflater {
     byte_buffer input; /* append to this, and call deflater_drain() now and then */
     z_stream stream;

@@ -1,8 +1,9 @@
-#include "import/pprof.h"
+#include "export/pprof.h"
 
 #include "analysis/runs.h"
 #include "base/text.h"
 #include "export/deflater.h"
+#include "export/protobuf.h"
 #include "export/report.h"
 
 struct mapping {
@@ -14,6 +15,7 @@ struct mapping {
 /* Every id is given out in sequence from 1, as some stores demand. */
 struct encoder {
     const struct view *view;
+    bool with_labels;
     struct deflater deflater;
     struct strings strings; /* pprof's string 0 is the empty one */
     id_list locations;      /* the sites in use */
@@ -26,37 +28,21 @@ struct encoder {
     byte_buffer part;
 };
 
-static void put_number(byte_buffer *to, unsigned field, uint64_t number)
-{
-    if (!number)
-        return;
-    buffer_varint(to, field << 3 | WIRE_VARINT);
-    buffer_varint(to, number);
-}
-
 /* pprof's lines are int64, which protobuf writes in two's complement. */
 static void put_line(byte_buffer *to, unsigned field, int32_t line)
 {
-    put_number(to, field, (uint64_t)(int64_t)line);
-}
-
-static void put_bytes(byte_buffer *to, unsigned field, const void *bytes, size_t size)
-{
-    buffer_varint(to, field << 3 | WIRE_SIZED);
-    buffer_sized(to, bytes, size);
+    protobuf_number(to, field, (uint64_t)(int64_t)line);
 }
 
 /* Moves `part` into `message`, and `message` into the file. */
 static void end_part(struct encoder *encoder, unsigned field)
 {
-    put_bytes(&encoder->message, field, encoder->part.items, encoder->part.count);
-    encoder->part.count = 0;
+    protobuf_nest(&encoder->message, field, &encoder->part);
 }
 
 static void end_message(struct encoder *encoder, enum pprof_profile_field field)
 {
-    put_bytes(&encoder->deflater.input, field, encoder->message.items, encoder->message.count);
-    encoder->message.count = 0;
+    protobuf_nest(&encoder->deflater.input, field, &encoder->message);
     deflater_drain(&encoder->deflater);
 }
 
@@ -68,8 +54,8 @@ static uint32_t string_of(struct encoder *encoder, const char *text)
 static void put_value_type(struct encoder *encoder, enum pprof_profile_field field,
                            const char *type, const char *unit)
 {
-    put_number(&encoder->message, VALUE_TYPE, string_of(encoder, type));
-    put_number(&encoder->message, VALUE_UNIT, string_of(encoder, unit));
+    protobuf_number(&encoder->message, VALUE_TYPE, string_of(encoder, type));
+    protobuf_number(&encoder->message, VALUE_UNIT, string_of(encoder, unit));
     end_message(encoder, field);
 }
 
@@ -94,8 +80,8 @@ static void put_heap_types(struct encoder *encoder)
             put_value_type(encoder, PPROF_SAMPLE_TYPE, types[metric],
                            unit_name(memory_metric(metric)->unit));
         if (memory_value(view, metric) == view->selection->metric)
-            put_number(&encoder->deflater.input, PPROF_DEFAULT_SAMPLE_TYPE,
-                       string_of(encoder, types[metric]));
+            protobuf_number(&encoder->deflater.input, PPROF_DEFAULT_SAMPLE_TYPE,
+                            string_of(encoder, types[metric]));
     }
     put_value_type(encoder, PPROF_PERIOD_TYPE, "space", "bytes");
 }
@@ -119,12 +105,12 @@ static void put_head(struct encoder *encoder)
     } else if (!view_is_unweighted(view)) {
         put_value_type(encoder, PPROF_SAMPLE_TYPE, time, "nanoseconds");
         put_value_type(encoder, PPROF_PERIOD_TYPE, time, "nanoseconds");
-        put_number(file, PPROF_PERIOD, tick_ns(profile));
+        protobuf_number(file, PPROF_PERIOD, tick_ns(profile));
     }
-    put_number(file, PPROF_TIME, profile->start_unix_ns);
-    put_number(file, PPROF_DURATION, profile->duration_ns);
+    protobuf_number(file, PPROF_TIME, profile->start_unix_ns);
+    protobuf_number(file, PPROF_DURATION, profile->duration_ns);
     vec_for_each (note, &profile->notes)
-        put_number(file, PPROF_COMMENT, string_of(encoder, *note));
+        protobuf_number(file, PPROF_COMMENT, string_of(encoder, *note));
 }
 
 static bool is_program_label(const struct view *view, const char *key)
@@ -151,16 +137,16 @@ static void name_work_labels(struct encoder *encoder)
         AUTO_FREE char *before = comment;
         comment = xasprintf("%s %s", before ?: PPROF_CONTEXT_COMMENT, *key);
     }
-    put_number(&encoder->deflater.input, PPROF_COMMENT, string_of(encoder, comment));
+    protobuf_number(&encoder->deflater.input, PPROF_COMMENT, string_of(encoder, comment));
 }
 
 static void put_label(struct encoder *encoder, const char *key, const char *text, uint64_t number)
 {
     if (!number && !(text && *text))
         return;
-    put_number(&encoder->part, LABEL_KEY, string_of(encoder, key));
-    put_number(&encoder->part, LABEL_TEXT, string_of(encoder, text));
-    put_number(&encoder->part, LABEL_NUMBER, number);
+    protobuf_number(&encoder->part, LABEL_KEY, string_of(encoder, key));
+    protobuf_number(&encoder->part, LABEL_TEXT, string_of(encoder, text));
+    protobuf_number(&encoder->part, LABEL_NUMBER, number);
     end_part(encoder, SAMPLE_LABEL);
 }
 
@@ -225,7 +211,8 @@ static void put_sample(struct encoder *encoder, const struct row *row, id_list *
     }
     end_part(encoder, SAMPLE_LOCATION);
     put_values(encoder, row);
-    put_labels(encoder, row);
+    if (encoder->with_labels)
+        put_labels(encoder, row);
     end_message(encoder, PPROF_SAMPLE);
 }
 
@@ -258,9 +245,9 @@ static uint64_t function_of(struct encoder *encoder, const struct site *site)
         return id;
     id = encoder->function_index.count + 1;
     map_put_number(&encoder->function_index, key, id);
-    put_number(&encoder->message, FUNCTION_ID, id);
-    put_number(&encoder->message, FUNCTION_NAME, fields[0]);
-    put_number(&encoder->message, FUNCTION_FILE, fields[1]);
+    protobuf_number(&encoder->message, FUNCTION_ID, id);
+    protobuf_number(&encoder->message, FUNCTION_NAME, fields[0]);
+    protobuf_number(&encoder->message, FUNCTION_FILE, fields[1]);
     put_line(&encoder->message, FUNCTION_FIRST_LINE, site->first_line);
     end_message(encoder, PPROF_FUNCTION);
     return id;
@@ -269,11 +256,11 @@ static uint64_t function_of(struct encoder *encoder, const struct site *site)
 static void put_location(struct encoder *encoder, uint32_t site_id)
 {
     const struct site *site = &encoder->view->sites.all.items[site_id];
-    put_number(&encoder->part, LINE_FUNCTION, function_of(encoder, site));
+    protobuf_number(&encoder->part, LINE_FUNCTION, function_of(encoder, site));
     put_line(&encoder->part, LINE_NUMBER, site->kind == FRAME_CFUNC ? 0 : site->line);
-    put_number(&encoder->message, LOCATION_ID, encoder->location_of_site[site_id]);
-    put_number(&encoder->message, LOCATION_MAPPING, mapping_of(encoder, site));
-    put_number(&encoder->message, LOCATION_ADDRESS, site->address);
+    protobuf_number(&encoder->message, LOCATION_ID, encoder->location_of_site[site_id]);
+    protobuf_number(&encoder->message, LOCATION_MAPPING, mapping_of(encoder, site));
+    protobuf_number(&encoder->message, LOCATION_ADDRESS, site->address);
     end_part(encoder, LOCATION_LINE);
     end_message(encoder, PPROF_LOCATION);
 }
@@ -282,13 +269,13 @@ static void put_mappings(struct encoder *encoder)
 {
     uint64_t id = 0;
     vec_for_each (mapping, &encoder->mappings) {
-        put_number(&encoder->message, MAPPING_ID, ++id);
-        put_number(&encoder->message, MAPPING_LIMIT, mapping->limit);
-        put_number(&encoder->message, MAPPING_FILE, mapping->file);
-        put_number(&encoder->message, MAPPING_BUILD_ID, mapping->build_id);
+        protobuf_number(&encoder->message, MAPPING_ID, ++id);
+        protobuf_number(&encoder->message, MAPPING_LIMIT, mapping->limit);
+        protobuf_number(&encoder->message, MAPPING_FILE, mapping->file);
+        protobuf_number(&encoder->message, MAPPING_BUILD_ID, mapping->build_id);
         /* These keep pprof from looking for the binary to symbolize it again. */
         for (unsigned field = MAPPING_HAS_FUNCTIONS; field <= MAPPING_HAS_INLINES; field++)
-            put_number(&encoder->message, field, true);
+            protobuf_number(&encoder->message, field, true);
         end_message(encoder, PPROF_MAPPING);
     }
 }
@@ -302,19 +289,14 @@ static void put_strings(struct encoder *encoder)
     }
 }
 
-static void write_block(void *out, const uint8_t *bytes, size_t size)
+/* Returns the size before compression. */
+static size_t encode(const struct view *view, bool with_labels, deflater_sink *sink, void *context)
 {
-    fwrite(bytes, 1, size, out);
-}
-
-bool export_pprof(const struct report *report, FILE *out, struct error *err)
-{
-    (void)err;
-    const struct view *view = report->view;
     struct encoder encoder = {.view = view,
+                              .with_labels = with_labels,
                               .location_of_site = xcalloc(view->sites.all.count, sizeof(uint32_t))};
     strings_init(&encoder.strings);
-    deflater_init(&encoder.deflater, write_block, out);
+    deflater_init(&encoder.deflater, sink, context);
 
     put_head(&encoder);
     name_work_labels(&encoder);
@@ -328,10 +310,7 @@ bool export_pprof(const struct report *report, FILE *out, struct error *err)
     put_mappings(&encoder);
     put_strings(&encoder);
 
-    if (encoder.deflater.stream.total_in + encoder.deflater.input.count > PPROF_MAX_SIZE)
-        message("this pprof file holds over %u MiB, which is more than rbpf reads back. For that, "
-                "use --format rbpf",
-                PPROF_MAX_SIZE >> 20);
+    size_t size = encoder.deflater.stream.total_in + encoder.deflater.input.count;
     deflater_finish(&encoder.deflater);
     strings_deinit(&encoder.strings);
     vec_deinit(&encoder.locations);
@@ -343,5 +322,25 @@ bool export_pprof(const struct report *report, FILE *out, struct error *err)
     vec_deinit(&encoder.part);
     for (enum work_key work = 0; work < WORK_KEY_COUNT; work++)
         free(encoder.work_labels[work]);
+    return size;
+}
+
+size_t pprof_encode(const struct view *view, bool with_labels, byte_buffer *gzip)
+{
+    return encode(view, with_labels, deflater_to_buffer, gzip);
+}
+
+static void write_block(void *out, const uint8_t *bytes, size_t size)
+{
+    fwrite(bytes, 1, size, out);
+}
+
+bool export_pprof(const struct report *report, FILE *out, struct error *err)
+{
+    (void)err;
+    if (encode(report->view, true, write_block, out) > PPROF_MAX_SIZE)
+        message("this pprof file holds over %u MiB, which is more than rbpf reads back. For that, "
+                "use --format rbpf",
+                PPROF_MAX_SIZE >> 20);
     return true;
 }

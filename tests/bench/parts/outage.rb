@@ -16,7 +16,7 @@ before = ProfileStore.new(:pyroscope)
 Bench.running(Bench.workload(Rubies.default, "churn.rb", Rubies.default.path)) do
   agent(folder, before.url) do |first|
     first.wait_for(/writing a profile/, stream: :stderr)
-    first.wait_until("it had pushed an interval") { File.read("#{folder}/.pushed").match?(/\A0*[1-9]\d* 0+$/) }
+    first.wait_until("it had pushed an interval") { before.parts.any? }
     before.kill
     sleep SECONDS / 3
   end
