@@ -1,38 +1,19 @@
 #include "elf/debug_file.h"
 
+#include "base/in_root.h"
 #include "base/reader.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/openat2.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
 #include <zlib.h>
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
 
 struct elf_file *elf_file_open_in_root(int root, const char *path, struct error *err)
 {
-    /* O_PATH, because opening a FIFO blocks and opening a device may do anything. */
-    struct open_how how = {.flags = O_PATH | O_CLOEXEC,
-                           .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
-    AUTO_CLOSE int handle = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
-    struct stat status;
-    if (handle < 0 || fstat(handle, &status) != 0) {
-        fail_errno(err, "cannot open %s", path);
+    int fd = open_in_root(root, path, err);
+    if (fd < 0)
         return NULL;
-    }
-    if (!S_ISREG(status.st_mode)) {
-        fail(err, "%s is not a regular file", path);
-        return NULL;
-    }
-    /* O_NONBLOCK, or a lease on the file would hold us up. */
-    AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", handle);
-    int fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0) {
-        fail_errno(err, "cannot open %s", path);
-        return NULL;
-    }
     struct elf_file *file = elf_file_create(fd, err);
     if (!file)
         fail_within(err, "cannot read %s", path);

@@ -4,11 +4,10 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <linux/openat2.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 
+#include "base/in_root.h"
 #include "base/map.h"
 #include "base/text.h"
 
@@ -88,9 +87,7 @@ static int open_outermost_root(int root)
 
 static int open_under(int root, const struct mapping *mapping)
 {
-    struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
-    int handle = (int)syscall(SYS_openat2, root, mapping->path, &how, sizeof(how));
-    return reopen_regular(proc_count_failure(handle), mapping->inode);
+    return reopen_regular(proc_count_failure(find_in_root(root, mapping->path)), mapping->inode);
 }
 
 /* A lack of descriptors would defeat the next attempt too, and must be what errno says. */
