@@ -35,6 +35,7 @@ spec:
             - --push=https://pyroscope.example.com
             - --push-auth=/etc/rbpf/auth
             - --push-label=host=$(NODE_NAME)
+            - --push-label=node=$(NODE_NAME)
           env:
             - name: NODE_NAME
               valueFrom:
@@ -68,11 +69,19 @@ spec:
             - name: auth
               mountPath: /etc/rbpf
               readOnly: true
+            - name: pod-logs
+              mountPath: /var/log/pods
+              readOnly: true
       volumes:
         # On the node, so that what waits for the store outlasts the pod.
         - name: profiles
           hostPath:
             path: /var/lib/rbpf
+            type: DirectoryOrCreate
+        # The names of its folders give each pod's name and namespace. No log is opened.
+        - name: pod-logs
+          hostPath:
+            path: /var/log/pods
             type: DirectoryOrCreate
         - name: auth
           secret:

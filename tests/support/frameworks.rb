@@ -1,15 +1,14 @@
 # frozen_string_literal: true
 
 require_relative "e2e"
+require_relative "bundles"
 require_relative "scripts"
-require_relative "servers"
 
 # Records the programs of tests/frameworks, and compares contexts with what their frameworks measured.
 class FrameworksCase < E2ETest
+  include Bundles
   include Scripts
-  include Servers
 
-  PROGRAMS = "#{Paths::ROOT}/tests/frameworks".freeze
   RATE = 1999
   TOLERANCE = 0.03
 
@@ -21,15 +20,6 @@ class FrameworksCase < E2ETest
       Rubies["#{version}-stripped"].with_jit(jit&.to_sym)
     end
   end
-
-  def bundle_env(ruby)
-    version = ruby.name.delete_suffix("-stripped")
-    entry = version == "3.4" ? "bundles/rails" : "bundles/frameworks-#{version}"
-    folder = need(entry, Paths.provisioned(entry))
-    { "BUNDLE_GEMFILE" => "#{folder}/Gemfile", "GEM_HOME" => "#{folder}/gems", "RAILS_ENV" => "production" }
-  end
-
-  def executable(gem, name = gem) = ["-e", "load Gem.bin_path('#{gem}', '#{name}')", "--"]
 
   # Starts a program, and records it from its call of Oracle.start to its end. Returns the program.
   def record_once_ready(command, flags: [], **options)
@@ -54,8 +44,6 @@ class FrameworksCase < E2ETest
     else { adapter:, socket: @mariadb ||= start_mariadb, username: "root", database: "shop" }
     end.to_json
   end
-
-  def postgresql_env = { "DATABASE_URL" => "postgresql:///postgres?user=postgres&host=#{start_postgresql}" }
 
   # The seconds of each event that tests/frameworks/oracle.rb printed for a key, by value.
   def events(child, key)

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require "securerandom"
+require "socket"
 
 require_relative "e2e"
 require_relative "scripts"
@@ -21,7 +22,7 @@ class HostCase < E2ETest
     return super if Process.pid == 1 || !Process.euid.zero?
 
     Tempfile.create("rbpf-outcome") do |outcome|
-      system(*UNSHARE, RbConfig.ruby, "-r", Object.const_source_location(self.class.name).first,
+      system(*self.class::UNSHARE, RbConfig.ruby, "-r", Object.const_source_location(self.class.name).first,
              "-e", "#{self.class}.run_inside(*ARGV)", name, outcome.path, exception: true)
       result, left_out = Marshal.load(outcome.read) # rubocop:disable Security/MarshalLoad
       LEFT_OUT.merge(left_out)
@@ -100,5 +101,16 @@ class HostCase < E2ETest
 
     sleep 0.01
     retry
+  end
+end
+
+# The same with a network of its own, so that a real program's default address reaches nothing of the machine's.
+class OfflineHostCase < HostCase
+  UNSHARE = [*HostCase::UNSHARE, "--net"].freeze
+  SIOCSIFFLAGS = 0x8914
+
+  def setup
+    super
+    UDPSocket.open { |socket| socket.ioctl(SIOCSIFFLAGS, ["lo", Socket::IFF_UP].pack("a16sx22")) }
   end
 end

@@ -1,33 +1,20 @@
 #include "agent/service.h"
 
-#include <string.h>
-
-#include "base/text.h"
 #include "proc/container.h"
+#include "process/title.h"
 
-/* "puma" of "puma: cluster worker 0", and "job.rb" of "/usr/bin/ruby -w lib/job.rb 7". */
-static char *program_name(const char *title)
+/* For a process that ended before it could be named, and for the files of earlier releases. */
+static char *unit_or_program(const struct process *process)
 {
-    AUTO_FREE char *words = xstrdup(title ?: "");
-    for (char *rest = words; rest;) {
-        const char *word = strsep(&rest, " :");
-        if (text_equal(word, "-e"))
-            break;
-        const char *name = basename(word);
-        bool is_interpreter =
-            text_starts_with(name, "ruby") && !name[4 + strspn(name + 4, "0123456789.")];
-        if (*name && *word != '-' && !is_interpreter)
-            return xstrdup(name);
-    }
-    return xstrdup("ruby");
+    struct container container = container_of(process->cgroup);
+    return *container.unit ? xstrdup(container.unit) : title_program(process->title);
 }
 
 void service_labels(const struct profile *profile, const struct process *process, label_taker *take,
                     void *context)
 {
-    struct container container = container_of(process->cgroup);
-    AUTO_FREE char *program = program_name(process->title);
-    take(context, "service_name", process->service ?: *container.unit ? container.unit : program);
+    AUTO_FREE char *fallback = process->service ? NULL : unit_or_program(process);
+    take(context, "service_name", process->service ?: fallback);
     take(context, "host", profile_fact(profile, "host"));
     take(context, "container", process->container);
     take(context, "namespace", process->pod_namespace);

@@ -30,6 +30,9 @@ size_t text_width(const char *text);
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 
+/* Whether it is one of the words of `list`, which has a space between each two. */
+bool text_is_among(const char *word, const char *list);
+
 /* Either may be NULL. */
 bool text_equal(const char *a, const char *b);
 

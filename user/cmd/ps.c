@@ -6,11 +6,12 @@
 #include "export/json_writer.h"
 #include "proc/container.h"
 #include "proc/proc.h"
+#include "process/description.h"
 #include "ruby/attach.h"
 #include "ruby/jit.h"
 
 #define SHORT_ID_LENGTH 12
-#define FULL_ID_LENGTH 64
+#define MAX_SERVICE_WIDTH 40 /* a longer name pushes its own row aside */
 
 struct request {
     bool as_json;
@@ -19,7 +20,8 @@ struct request {
 static const struct option_row options[] = {
     HELP_TEXT("Usage: rbpf ps [--json]\n"
               "\n"
-              "Lists the Ruby processes on the host, and says why if one cannot be profiled.\n"
+              "Lists the Ruby processes on the host, with the service names that the agent\n"
+              "gives them, and says why if one cannot be profiled.\n"
               "It needs root only to see those of other users.\n"
               "\n"),
     {0, "json", NULL, "print JSON, with cgroups, pods and whole container ids",
@@ -32,15 +34,12 @@ static const struct option_row options[] = {
 };
 
 struct entry {
-    pid_t pid;
-    char *title;
+    struct process process;
     char *executable;
-    char *cgroup;
     char *version;
     char *layout;
     char *problem; /* NULL if it can be profiled */
     const char *jit;
-    struct container container;
 };
 
 struct listing {
@@ -52,9 +51,8 @@ struct listing {
 static void listing_deinit(struct listing *listing)
 {
     vec_for_each (entry, &listing->entries) {
-        free(entry->title);
+        process_deinit(&entry->process);
         free(entry->executable);
-        free(entry->cgroup);
         free(entry->version);
         free(entry->layout);
         free(entry->problem);
@@ -63,12 +61,16 @@ static void listing_deinit(struct listing *listing)
     ruby_binaries_deinit(&listing->binaries);
 }
 
-static bool try_to_attach(struct entry *entry, const struct ruby_image *image, struct error *err)
+static bool try_to_attach(struct entry *entry, const struct ruby_image *image,
+                          struct declared_name *declared, struct error *err)
 {
+    pid_t pid = (pid_t)entry->process.pid;
     CLEANUP(proc_memory_close) struct proc_memory memory;
-    if (!mapped_file_open_memory(image->file, entry->pid, &memory, err))
+    if (!mapped_file_open_memory(image->file, pid, &memory, err))
         return false;
-    entry->jit = ruby_jit(entry->pid, image, &memory.memory);
+    declared->environment = environment_of(image);
+    declared_name_update(declared, &memory.memory);
+    entry->jit = ruby_jit(pid, image, &memory.memory);
     struct ruby_vm vm;
     enum attach_outcome outcome = ruby_attach(&vm, image, &memory.memory, err);
     if (outcome == ATTACH_TOO_LATE)
@@ -88,22 +90,18 @@ static void look_at(struct listing *listing, pid_t pid)
         return;
 
     struct entry entry = {
-        .pid = pid,
-        .title = proc_title(pid),
+        .process.pid = (uint32_t)pid,
         .executable = proc_executable(pid),
-        .cgroup = proc_cgroup(pid),
         .version = readable ? xstrdup(image.binary->version) : NULL,
         .layout = readable && image.binary->usable ? xstrdup(image.binary->layout.source) : NULL,
     };
-    entry.container = container_of(entry.cgroup);
-    if (!readable || !try_to_attach(&entry, &image, &err))
+    AUTO_FREE char *title = proc_title(pid);
+    AUTO_FREE char *cgroup = proc_cgroup(pid);
+    CLEANUP(service_clues_deinit) struct service_clues clues = {0};
+    if (!readable || !try_to_attach(&entry, &image, &clues.declared, &err))
         entry.problem = xstrdup(err.message);
+    description_renew(&entry.process, title, cgroup, true, &clues);
     vec_push(&listing->entries, entry);
-}
-
-static const char *or_null(const char *text)
-{
-    return *text ? text : NULL;
 }
 
 static void print_json(const struct listing *listing)
@@ -114,18 +112,23 @@ static void print_json(const struct listing *listing)
     json_number(&json, "unreadable", listing->unreadable);
     json_open(&json, "processes", '[');
     vec_for_each (entry, &listing->entries) {
+        const struct process *process = &entry->process;
+        struct container container = container_of(process->cgroup);
         json_break(&json);
         json_open(&json, NULL, '{');
-        json_number(&json, "pid", (uint64_t)entry->pid);
-        json_text(&json, "title", entry->title);
+        json_number(&json, "pid", process->pid);
+        json_text(&json, "title", process->title);
+        json_text(&json, "service", process->service);
         json_text(&json, "executable", entry->executable);
         json_text(&json, "ruby", entry->version);
         json_text(&json, "jit", entry->jit);
         json_text(&json, "layout", entry->layout);
-        json_text(&json, "cgroup", entry->cgroup);
-        json_text(&json, "container", or_null(entry->container.id));
-        json_text(&json, "pod", or_null(entry->container.pod));
-        json_text(&json, "unit", or_null(entry->container.unit));
+        json_text(&json, "cgroup", process->cgroup);
+        json_text(&json, "container", process->container);
+        json_text(&json, "pod", process->pod);
+        json_text(&json, "pod_name", process->pod_name);
+        json_text(&json, "namespace", process->pod_namespace);
+        json_text(&json, "unit", *container.unit ? container.unit : NULL);
         json_text(&json, "problem", entry->problem);
         json_close(&json, '}');
     }
@@ -135,23 +138,40 @@ static void print_json(const struct listing *listing)
 }
 
 static void print_row(const char *pid, const char *version, const char *jit, const char *container,
-                      const char *layout, const char *title)
+                      const char *layout, const char *service, size_t width, const char *title)
 {
-    AUTO_FREE char *row = xasprintf("%7s  %-7s  %-7s  %-12s  %-14s  %s", pid, version ?: "?",
-                                    jit ?: "-", container ?: "-", layout ?: "-", title ?: "");
+    AUTO_FREE char *name = text_printable(service);
+    int padding = text_width(name) < width ? (int)(width - text_width(name)) : 0;
+    AUTO_FREE char *row =
+        xasprintf("%7s  %-7s  %-7s  %-12s  %-14s  %s%*s  %s", pid, version ?: "?", jit ?: "-",
+                  container ?: "-", layout ?: "-", service, padding, "", title ?: "");
     text_print(stdout, row);
     putchar('\n');
 }
 
-static void print_table(struct listing *listing)
+static size_t service_width(const struct listing *listing)
 {
-    print_row("PID", "RUBY", "JIT", "CONTAINER", "LAYOUT", "TITLE");
+    size_t widest = strlen("SERVICE");
     vec_for_each (entry, &listing->entries) {
-        AUTO_FREE char *pid = xasprintf("%d", entry->pid);
-        char *container = entry->container.id;
-        if (strlen(container) == FULL_ID_LENGTH)
-            container[SHORT_ID_LENGTH] = '\0';
-        print_row(pid, entry->version, entry->jit, or_null(container), entry->layout, entry->title);
+        AUTO_FREE char *name = text_printable(entry->process.service);
+        size_t width = text_width(name);
+        widest = width > widest && width <= MAX_SERVICE_WIDTH ? width : widest;
+    }
+    return widest;
+}
+
+static void print_table(const struct listing *listing)
+{
+    size_t width = service_width(listing);
+    print_row("PID", "RUBY", "JIT", "CONTAINER", "LAYOUT", "SERVICE", width, "TITLE");
+    vec_for_each (entry, &listing->entries) {
+        const struct process *process = &entry->process;
+        AUTO_FREE char *pid = xasprintf("%u", process->pid);
+        AUTO_FREE char *short_id = container_is_of_image(process->container)
+                                       ? xstrndup(process->container, SHORT_ID_LENGTH)
+                                       : NULL;
+        print_row(pid, entry->version, entry->jit, short_id ?: process->container, entry->layout,
+                  process->service, width, process->title);
         if (entry->problem) {
             AUTO_FREE char *problem = text_printable(entry->problem);
             printf("%7s  cannot be profiled: %s\n", "", problem);

@@ -161,3 +161,18 @@ bool elf_symbols_imports(const struct elf_symbols *symbols, const char *name)
 {
     return find(&symbols->dynamic, name, false);
 }
+
+uint64_t elf_symbols_import_slot(const struct elf_symbols *symbols, const char *name)
+{
+    const struct elf_symtab *table = &symbols->dynamic;
+    size_t size;
+    AUTO_FREE Elf64_Rela *relocations = elf_file_load_section(symbols->file, ".rela.dyn", &size);
+    for (size_t i = 0; relocations && i < size / sizeof(*relocations); i++) {
+        size_t index = ELF64_R_SYM(relocations[i].r_info);
+        if (index && index < table->count && !relocations[i].r_addend &&
+            table->symbols[index].st_shndx == SHN_UNDEF &&
+            strcmp(elf_symtab_name(table, &table->symbols[index]), name) == 0)
+            return relocations[i].r_offset;
+    }
+    return 0;
+}

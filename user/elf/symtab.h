@@ -51,3 +51,6 @@ const Elf64_Sym *elf_symbols_find_exported(const struct elf_symbols *symbols, co
 
 /* Whether the file takes that symbol from a library. */
 bool elf_symbols_imports(const struct elf_symbols *symbols, const char *name);
+
+/* The link-time address of a word that ld.so fills with an imported variable's address, or zero. */
+uint64_t elf_symbols_import_slot(const struct elf_symbols *symbols, const char *name);

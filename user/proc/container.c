@@ -96,3 +96,8 @@ struct container container_of(const char *cgroup)
     }
     return container;
 }
+
+bool container_is_of_image(const char *id)
+{
+    return id && runtime_id(id) == id;
+}

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/in_root.h"
 #include "base/text.h"
 #include "proc/proc.h"
 
@@ -59,4 +60,11 @@ char *app_root_of(pid_t pid, bool or_working)
     const char *path = whole + strlen(jail) - 1;
     size_t length = find_gemfile(working, path) ?: or_working ? strlen(path) : 0;
     return length > 1 ? xstrndup(path, length) : NULL;
+}
+
+bool app_root_has_gemfile(pid_t pid, const char *root)
+{
+    AUTO_CLOSE int top = proc_open(pid, "root", O_PATH | O_DIRECTORY);
+    AUTO_CLOSE int folder = find_in_root(top, root);
+    return folder >= 0 && has_gemfile(folder);
 }

@@ -10,3 +10,6 @@
  * is none but "/".
  */
 char *app_root_of(pid_t pid, bool or_working);
+
+/* Whether such a folder has a Gemfile, or is merely where the process was started. */
+bool app_root_has_gemfile(pid_t pid, const char *root);

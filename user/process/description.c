@@ -3,7 +3,9 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "proc/container.h"
+#include "proc/pod.h"
 #include "process/app_root.h"
+#include "process/memory.h"
 #include "ruby/attach.h"
 
 /*
@@ -26,7 +28,7 @@ static struct process first_description(const struct followed_process *process)
     description.pid = (uint32_t)process->pid;
     description.identity = process->serial;
     description.ruby = process->version;
-    return description;
+    return process_copy(&description);
 }
 
 static bool is_due(const struct followed_process *process)
@@ -39,6 +41,52 @@ static bool is_due(const struct followed_process *process)
            table->now - process->described_ns > (pause > limit ? limit : pause);
 }
 
+/*
+ * Returns whether it now gives another name. A fork has its parent's, so the memory of one that may
+ * be gone in a moment is not opened just for this.
+ */
+static bool read_environment(struct followed_process *process)
+{
+    struct error unused; /* whatever else needs the memory reports that */
+    bool is_young = process->table->now - process->known_ns < TITLE_YOUTH_NS;
+    return process->service.declared.environment.address &&
+           (!is_young || process->memory_state == MEMORY_OPEN) &&
+           followed_open_memory(process, &unused) &&
+           declared_name_update(&process->service.declared, &process->memory.memory);
+}
+
+static const char *or_null(const char *text)
+{
+    return *text ? text : NULL;
+}
+
+void description_renew(struct process *description, const char *title, const char *cgroup,
+                       bool is_first, struct service_clues *clues)
+{
+    struct process next = *description;
+    pid_t pid = (pid_t)next.pid;
+    /* A server may move to its folder as it starts; later a program goes wherever it likes. */
+    AUTO_FREE char *root = app_root_of(pid, is_first);
+    next.root = root ?: next.root;
+    next.title = title;
+    next.cgroup = cgroup ?: next.cgroup;
+    struct container container = container_of(next.cgroup);
+    next.container = or_null(container.id);
+    next.pod = or_null(container.pod);
+    struct pod pod = {0};
+    if (!next.pod_name || !text_equal(next.pod, description->pod)) {
+        if (next.pod)
+            pod = pod_of(pid, next.pod);
+        next.pod_name = or_null(pod.name);
+        next.pod_namespace = or_null(pod.namespace);
+    }
+    AUTO_FREE char *service = service_name_of(&next, clues);
+    next.service = service;
+    next = process_copy(&next);
+    process_deinit(description);
+    *description = next;
+}
+
 /* Returns whether the description has changed. */
 static bool describe(struct followed_process *process)
 {
@@ -46,29 +94,18 @@ static bool describe(struct followed_process *process)
     AUTO_FREE char *title = process->ended_ns ? NULL : proc_title(process->pid);
     AUTO_FREE char *cgroup =
         title && (is_first || process->moved) ? proc_cgroup(process->pid) : NULL;
-    struct container container = container_of(cgroup);
     process->described_ns = process->table->now;
     process->moved = false;
 
-    struct process description = is_first ? first_description(process) : process->description;
-    bool changed =
-        title && (cgroup || !text_equal(title, description.title)) && followed_is_current(process);
-    if (!changed && !is_first)
-        return false;
-    /* A server may move to its folder as it starts; later a program goes wherever it likes. */
-    AUTO_FREE char *root = changed ? app_root_of(process->pid, is_first) : NULL;
-    description.root = root ?: description.root;
+    struct process *description = &process->description;
+    if (is_first)
+        *description = first_description(process);
+    bool is_renamed = title && read_environment(process);
+    bool changed = title && (cgroup || is_renamed || !text_equal(title, description->title)) &&
+                   followed_is_current(process);
     if (changed)
-        description.title = title;
-    if (changed && cgroup) {
-        description.cgroup = cgroup;
-        description.container = container.id[0] ? container.id : NULL;
-        description.pod = container.pod[0] ? container.pod : NULL;
-    }
-    description = process_copy(&description);
-    process_deinit(&process->description);
-    process->description = description;
-    return true;
+        description_renew(description, title, cgroup, is_first, &process->service);
+    return changed || is_first;
 }
 
 uint32_t followed_profile_id(struct followed_process *process)

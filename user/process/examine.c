@@ -251,6 +251,7 @@ static bool try_to_attach(const struct examiner *examiner, struct followed_proce
         process->table->met_ruby = true;
         memcpy(process->version, image->binary->version, sizeof(process->version));
         process->vm_file = image->file;
+        process->service.declared.environment = environment_of(image);
     }
     if (!followed_open_memory(process, err))
         return err->code == ESRCH;

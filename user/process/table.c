@@ -58,6 +58,7 @@ static void destroy(struct followed_process *process)
     vec_deinit(&process->examination.samples);
     ruby_names_deinit(&process->names);
     process_deinit(&process->description);
+    service_clues_deinit(&process->service);
     free(process->refusal);
     free(process);
 }
@@ -203,6 +204,7 @@ static void take_fork(struct process_table *table, const struct process_record *
     if (parent->state == PROCESS_RUBY) {
         memcpy(child->version, parent->version, sizeof(child->version));
         child->vm_file = parent->vm_file;
+        child->service = service_clues_copy(&parent->service);
         ruby_names_init_fork(&child->names, &parent->names);
         table->listener.adopted(table->listener.context, child, parent, event->time);
     } else if (parent->refusal) {

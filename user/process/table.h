@@ -7,6 +7,7 @@
 
 #include "base/nanoseconds.h"
 #include "proc/maps.h"
+#include "process/service_name.h"
 #include "profile/profile.h"
 #include "ruby/names.h"
 #include "sampler/sampler.h"
@@ -79,6 +80,7 @@ struct followed_process {
 
     /* Use followed_profile_id(). */
     struct process description;
+    struct service_clues service;
     uint32_t profile_id;
     uint32_t profile_generation;
     uint64_t described_ns;

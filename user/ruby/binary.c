@@ -67,6 +67,17 @@ static void find_anchors(struct ruby_binary *binary, struct elf_symbols *symbols
     }
 }
 
+/* A program that is fully static, or that has a copy relocation, holds the variable itself. */
+static void find_environ(struct ruby_binary *binary, struct elf_symbols *symbols)
+{
+    uint64_t slot = elf_symbols_import_slot(symbols, "environ")
+                        ?: elf_symbols_import_slot(symbols, "__environ");
+    const Elf64_Sym *own =
+        slot ? NULL : elf_symbols_find(symbols, "environ") ?: elf_symbols_find(symbols, "__environ");
+    binary->imports_environ = slot;
+    binary->environ_address = own ? own->st_value : slot;
+}
+
 static bool read_identity(struct ruby_binary *binary, struct elf_file *file,
                           struct elf_symbols *symbols, struct ruby_version *version,
                           struct error *err)
@@ -182,6 +193,7 @@ static bool recognise(const struct ruby_binaries *binaries, int fd, const struct
         fail_stripped(&binary->refusal, file);
         return true;
     }
+    find_environ(binary, &symbols);
     struct ruby_version version;
     if (!read_identity(binary, file, &symbols, &version, &binary->refusal))
         return true;

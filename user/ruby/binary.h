@@ -42,6 +42,9 @@ struct ruby_binary {
     uint64_t anchors[ANCHOR_COUNT];
     struct layout layout;
 
+    uint64_t environ_address; /* of libc's `environ`; zero if it is not known */
+    bool imports_environ;     /* the word at that address only points to it */
+
     uint64_t code_offset; /* where its code begins in the file, and as linked */
     uint64_t code_address;
 };
