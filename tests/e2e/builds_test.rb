@@ -94,6 +94,17 @@ class BuildsTest < HostCase
     assert_backtraces(source_ruby, profile, tmp("backtraces"))
   end
 
+  # In the second, code that is not position-independent makes the linker copy libc's variable into the program.
+  def test_the_environment_is_found_in_a_program_that_holds_it_itself
+    execute("gcc", "-fno-pic", "-c", write("copy.c", "extern char **environ; char **get(void) { return environ; }")).check
+    targets = [link("static", "-static-pie"), link("copied", "-no-pie", "copy.o")].map do |app|
+      start_ready(app, arguments_for("ENV['OTEL_SERVICE_NAME'] = 'shop'; puts 'ready'; sleep"))
+    end
+
+    assert_match(/_COPY .*environ/, readelf("--relocs", "copied"))
+    assert_equal(%w[shop shop], listed.values_at(*targets.map(&:pid)).map { |process| process["service"] })
+  end
+
   def test_a_debug_link_serves_a_fully_static_ruby_in_every_command
     app = split(link("app", "-static"), "--add-gnu-debuglink=app.debug")
     target = start_ready(app, arguments_for("class Kept; end; $kept = Array.new(4321) { Kept.new }; #{DIGITS}"))
