@@ -38,7 +38,7 @@ class SystemdTest < SystemdCase
     UNIT
   end
 
-  def busy_services(parts) = parts.select { |part| part.stacks.flatten.include?("Object#spin") }.map { |part| part.labels["service_name"] }.uniq
+  def busy_services(parts) = parts.select { |part| part.stacks.flatten.include?("Object#spin") }.map { |part| part.service }.uniq
 
   def assert_privileges
     agent, *helpers = statuses("rbpf-agent")
@@ -66,7 +66,7 @@ class SystemdTest < SystemdCase
 
     systemctl("kill", "--kill-whom=main", "--signal=KILL", "rbpf-agent")
     killed = Time.now.to_f * 1e9
-    wait_until("the next agent pushed") { busy_services(store.parts.select { |part| part.pprof.time_nanos > killed }).size == 2 }
+    wait_until("the next agent pushed") { busy_services(store.parts.select { |part| part.time_ns > killed }).size == 2 }
     assert_equal %w[1 running], unit("rbpf-agent").values_at("NRestarts", "SubState")
 
     systemctl("stop", "rbpf-agent")
