@@ -41,7 +41,7 @@ static bool write_file(struct gap *gap, struct error *err)
     profile.start_unix_ns = gap->since_unix_ns;
     profile.duration_ns = gap->until_unix_ns - gap->since_unix_ns;
     profile.counters.taken = profile.counters.lost = gap->samples;
-    *profile_reason(&profile, "not_written") = gap->samples;
+    *profile_reason(&profile, GAP_REASON) = gap->samples;
     AUTO_FREE char *note = describe(gap);
     profile_note(&profile, "%s", note);
 

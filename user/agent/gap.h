@@ -6,6 +6,8 @@
 
 #include "agent/archive.h"
 
+#define GAP_REASON "not_written"
+
 /* All zeroes is no gap. */
 struct gap {
     enum profile_mode mode;

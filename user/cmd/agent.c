@@ -1,6 +1,8 @@
 #include <errno.h>
 
 #include "agent/gap.h"
+#include "agent/metrics.h"
+#include "agent/metrics_server.h"
 #include "agent/pusher.h"
 #include "base/clock.h"
 #include "base/text.h"
@@ -24,10 +26,13 @@ struct agent {
     const char *folder;
     uint64_t every_ns;
     uint64_t keep;
+    struct listen_address metrics_address; /* without a port unless --metrics is given */
 
     struct archive archive;
     struct gap gap;
     struct pusher pusher;
+    struct metrics_server metrics_server;
+    struct written_counts written;
     struct session *session;
     bool has_started;
     bool cannot_write;
@@ -36,6 +41,7 @@ struct agent {
 static void agent_deinit(struct agent *agent)
 {
     session_destroy(agent->session);
+    written_counts_deinit(&agent->written);
     gap_deinit(&agent->gap);
     archive_close(&agent->archive);
     destination_deinit(&agent->destination);
@@ -49,6 +55,11 @@ static bool take_every(void *settings, char *value, struct error *err)
         return fail_within(err, "--every");
     return (agent->every_ns >= NS_PER_S && agent->every_ns <= MAX_EVERY_NS) ||
            fail(err, "--every must be from 1s to 1h, not %s", value);
+}
+
+static bool take_metrics(void *address, char *value, struct error *err)
+{
+    return listen_address_parse(address, value, err) || fail_within(err, "--metrics");
 }
 
 static bool take_store(void *destination, char *value, struct error *err)
@@ -91,6 +102,8 @@ static const struct option_row options[] = {
     {0, "every", "TIME", "the length of an interval, from 1s to 1h (1m)", CALLS(take_every)},
     {0, "keep", "SIZE", "delete the oldest intervals beyond 500M, 2G or the like (1G)",
      SETS_SIZE(struct agent, keep)},
+    {0, "metrics", "ADDRESS", "serve Prometheus metrics on PORT (loopback) or HOST:PORT",
+     CALLS_ON(take_metrics, struct agent, metrics_address)},
     HELP_TEXT("\nPushing:\n"),
     OPTION_GROUP(push_options, struct agent, destination),
     HELP_TEXT(
@@ -109,10 +122,22 @@ static bool append(struct agent *agent, struct profile *profile, struct error *e
         message("%s. Sampling goes on, but an interval that ends meanwhile is lost", err->message);
     if (written && agent->cannot_write)
         message("writing to %s again", agent->folder);
-    if (written)
+    if (written) {
         gap_end(&agent->gap, &agent->archive);
+        written_counts_update(&agent->written, profile);
+    }
     agent->cannot_write = !written && agent->has_started;
     return written;
+}
+
+static void publish_metrics(struct agent *agent)
+{
+    if (!agent->metrics_server.pid)
+        return;
+    AUTO_FREE char *text =
+        metrics_text(&(struct metrics_sources){&agent->written, &agent->archive, agent->session,
+                                               &agent->pusher, agent->metrics_server.pid});
+    metrics_server_publish(&agent->metrics_server, text);
 }
 
 static enum flush_result flush(void *context, struct profile *profile, struct error *err)
@@ -123,6 +148,7 @@ static enum flush_result flush(void *context, struct profile *profile, struct er
     if (!written && !agent->has_started && err->code != ENOSPC && err->code != EDQUOT)
         return FLUSH_FAILED;
     agent->has_started = true;
+    publish_metrics(agent);
     uint64_t id = agent->archive.current.id;
     if (id && !pusher_hold_back(&agent->pusher, id, err))
         return FLUSH_FAILED;
@@ -134,6 +160,8 @@ static bool end_interval(void *context, struct profile *finished, struct error *
     struct agent *agent = context;
     if (!append(agent, finished, err))
         gap_extend(&agent->gap, &agent->archive, finished, err);
+    written_counts_end_interval(&agent->written,
+                                archive_unwritten_samples(&agent->archive, finished));
     uint64_t id = agent->archive.current.id;
     bool has_file = archive_end_interval(&agent->archive);
     return !id || (pusher_hold_back(&agent->pusher, id, err) &&
@@ -152,7 +180,9 @@ static bool serve(struct agent *agent, struct error *err)
     warn_of_long_intervals(agent);
     if (!archive_open(&agent->archive, agent->folder, agent->keep, err) ||
         (agent->destination.url &&
-         !pusher_start(&agent->pusher, &agent->archive, &agent->destination, err)))
+         !pusher_start(&agent->pusher, &agent->archive, &agent->destination, err)) ||
+        (*agent->metrics_address.port &&
+         !metrics_server_start(&agent->metrics_server, &agent->metrics_address, err)))
         return false;
     /* The pusher has seen the folder by now, and so can tell if this deletes what it has not sent.
      */
@@ -193,6 +223,7 @@ int cmd_agent(int argc, char **argv)
     bool succeeded = serve(&agent, &err);
     if (!succeeded)
         command_failed(&err);
+    metrics_server_stop(&agent.metrics_server);
     pusher_stop(&agent.pusher);
     return session_exit_status(agent.session, succeeded);
 }

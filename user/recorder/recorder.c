@@ -681,6 +681,13 @@ struct recorder_status recorder_status(const struct recorder *recorder)
     };
 }
 
+struct recorder_cost recorder_cost(const struct recorder *recorder)
+{
+    const struct overhead *overhead = &recorder->ceiling.overhead;
+    return (struct recorder_cost){overhead->last.sampled_ns, overhead->last.kernel_ns,
+                                  overhead->halvings};
+}
+
 const struct process_table *recorder_processes(const struct recorder *recorder)
 {
     return &recorder->processes;

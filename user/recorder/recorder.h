@@ -97,5 +97,14 @@ struct recorder_status {
 
 struct recorder_status recorder_status(const struct recorder *recorder);
 
+/* Totals up to the last second, as the ceiling on cost reads them. Without one they are zero. */
+struct recorder_cost {
+    uint64_t sampled_ns; /* the CPU time of the processes that are followed */
+    uint64_t kernel_ns;  /* of the programs that take samples, and their interrupts */
+    uint32_t halvings;   /* of the rate, now */
+};
+
+struct recorder_cost recorder_cost(const struct recorder *recorder);
+
 /* For the caller to read from, between steps. */
 const struct process_table *recorder_processes(const struct recorder *recorder);

@@ -267,6 +267,11 @@ struct recorder_status session_status(const struct session *session)
     return session->status;
 }
 
+struct recorder_cost session_cost(const struct session *session)
+{
+    return recorder_cost(session->recorder);
+}
+
 const struct process_table *session_processes(const struct session *session)
 {
     return session->recorder ? recorder_processes(session->recorder) : NULL;

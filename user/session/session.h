@@ -83,6 +83,9 @@ struct profile *session_profile(struct session *session);
 /* As it was after the latest step. */
 struct recorder_status session_status(const struct session *session);
 
+/* Only while it is sampling. */
+struct recorder_cost session_cost(const struct session *session);
+
 /* Those that are followed, to read from; or NULL unless it is sampling. */
 const struct process_table *session_processes(const struct session *session);
 
