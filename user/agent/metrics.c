@@ -116,12 +116,6 @@ static void write_folder(FILE *out, const struct metrics_sources *sources)
               "When the folder was last written to.");
 }
 
-static uint64_t cpu_time_ns(pid_t pid)
-{
-    clockid_t clock;
-    return clock_getcpuclockid(pid, &clock) == 0 ? clock_ns(clock) : 0;
-}
-
 static void write_cost(FILE *out, const struct metrics_sources *sources)
 {
     const struct {
@@ -134,7 +128,7 @@ static void write_cost(FILE *out, const struct metrics_sources *sources)
     add(cpu, "kernel", cost.kernel_ns);
     for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
         if (parts[i].pid)
-            add(cpu, parts[i].name, cpu_time_ns(parts[i].pid));
+            add(cpu, parts[i].name, current_system->process_cpu_ns(parts[i].pid));
     struct family memory =
         begin(out, "resident_memory_bytes", "part", "The size of the agent's processes.");
     for (size_t i = 0; i < ARRAY_SIZE(parts); i++)

@@ -36,6 +36,12 @@ struct server {
     struct client clients[MAX_CLIENTS];
 };
 
+/* monotonic_ns() may read a file, which this process cannot. */
+static uint64_t now_ns(void)
+{
+    return clock_ns(CLOCK_BOOTTIME);
+}
+
 static void end_client(struct client *client)
 {
     if (client->fd >= 0)
@@ -55,7 +61,7 @@ static void accept_client(struct server *server)
         if (server->clients[i].since_ns < oldest->since_ns)
             oldest = &server->clients[i];
     end_client(oldest);
-    *oldest = (struct client){fd, monotonic_ns(), .request = xcalloc(MAX_REQUEST_BYTES + 1, 1)};
+    *oldest = (struct client){fd, now_ns(), .request = xcalloc(MAX_REQUEST_BYTES + 1, 1)};
 }
 
 /* This and the next return whether the client goes on. */
@@ -70,7 +76,7 @@ static bool receive_request(const struct server *server, struct client *client)
     client->received += (size_t)size;
     client->response =
         metrics_response(client->request, server->published_ns ? server->metrics : NULL,
-                         monotonic_ns() - server->published_ns);
+                         now_ns() - server->published_ns);
     return true;
 }
 
@@ -91,7 +97,7 @@ static bool receive_metrics(struct server *server)
     if (size <= 0)
         return false;
     server->metrics[size] = 0;
-    server->published_ns = monotonic_ns();
+    server->published_ns = now_ns();
     return true;
 }
 

@@ -52,6 +52,7 @@ static bool filter_system_calls(struct error *err)
         ALLOW(SYS_recvfrom),
         ALLOW(SYS_sendto),
         ALLOW(SYS_write),
+        ALLOW(SYS_writev),
         ALLOW(SYS_close),
         ALLOW(SYS_clock_gettime),
         ALLOW(SYS_restart_syscall),
