@@ -39,7 +39,7 @@ class AgentMetricsTest < HostCase
     assert_includes cost_before..cost_after, last['cpu_seconds_total{part="loader"}']
     assert_includes 1e-4..worked, last['cpu_seconds_total{part="kernel"}']
     assert_operator last['resident_memory_bytes{part="loader"}'], :>, 1 << 20
-    assert_includes 1..Dir.glob(tmp("out/*.rbpf")).sum { |file| File.size(file) }, last["folder_bytes"]
+    assert_includes 1..Dir.glob(tmp("out/*.rbpf")).sum { |file| [File.size(file), File.stat(file).blocks * 512].max }, last["folder_bytes"]
     assert_in_delta Time.now.to_f, last["last_write_timestamp_seconds"], Child::TIMEOUT
     first.each { |name, value| assert_operator last[name], :>=, value, name if name.include?("_total") }
   end

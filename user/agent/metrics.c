@@ -110,7 +110,7 @@ static void write_folder(FILE *out, const struct metrics_sources *sources)
 {
     const struct archive *archive = sources->archive;
     write_one(out, "folder_bytes", archive->bytes + archive->current.bytes,
-              "The size of the intervals in the folder.");
+              "The disk space that the intervals take.");
     write_one(out, "folder_limit_bytes", archive->limit, "The size at which the oldest go.");
     write_one(out, "last_write_timestamp_seconds", sources->written->unix_ns,
               "When the folder was last written to.");
