@@ -11,6 +11,10 @@ class AgentMetricsTest < HostCase
   def start_agent(*flags) = start_watching("agent", "--dir", "out", "--every", 1, "--metrics", 0, *flags)
   def lost(metrics) = metrics.sum { |name, value| name.start_with?("samples_lost_total") ? value : 0 }
 
+  def cost_and_size(agent)
+    [Child.cpu_seconds(agent.pid), Dir.glob(tmp("out/*.rbpf")).sum { |file| File.size(file).fdiv(4096).ceil * 4096 }]
+  end
+
   def server_of(agent)
     children = File.read("/proc/#{agent.pid}/task/#{agent.pid}/children").split
     Integer(children.find { |pid| File.read("/proc/#{pid}/comm") == "rbpf-metrics\n" })
@@ -23,10 +27,10 @@ class AgentMetricsTest < HostCase
     worked = Child.cpu_seconds(ruby.pid)
     ruby.kill
     scrape_until(agent, "it saw the Ruby end") { |metrics| metrics["ruby_processes"].zero? }
-    cost_before = Child.cpu_seconds(agent.pid)
+    cost_before, size_before = cost_and_size(agent)
     2.times { scrape_anew(agent) }
     text = get(metrics_url(agent)).body
-    cost_after = Child.cpu_seconds(agent.pid)
+    cost_after, size_after = cost_and_size(agent)
     agent.stop.check
     last = parse_metrics(text)
     counters = report("out").counters
@@ -39,7 +43,7 @@ class AgentMetricsTest < HostCase
     assert_includes cost_before..cost_after, last['cpu_seconds_total{part="loader"}']
     assert_includes 1e-4..worked, last['cpu_seconds_total{part="kernel"}']
     assert_operator last['resident_memory_bytes{part="loader"}'], :>, 1 << 20
-    assert_includes 1..Dir.glob(tmp("out/*.rbpf")).sum { |file| [File.size(file), File.stat(file).blocks * 512].max }, last["folder_bytes"]
+    assert_includes size_before..size_after, last["folder_bytes"]
     assert_in_delta Time.now.to_f, last["last_write_timestamp_seconds"], Child::TIMEOUT
     first.each { |name, value| assert_operator last[name], :>=, value, name if name.include?("_total") }
   end

@@ -109,7 +109,7 @@ static void write_samples(FILE *out, const struct written_counts *written)
 static void write_folder(FILE *out, const struct metrics_sources *sources)
 {
     const struct archive *archive = sources->archive;
-    write_one(out, "folder_bytes", archive->bytes + archive->current.bytes,
+    write_one(out, "folder_bytes", archive->bytes,
               "The disk space that the intervals take.");
     write_one(out, "folder_limit_bytes", archive->limit, "The size at which the oldest go.");
     write_one(out, "last_write_timestamp_seconds", sources->written->unix_ns,
