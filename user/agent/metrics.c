@@ -109,11 +109,36 @@ static void write_samples(FILE *out, const struct written_counts *written)
 static void write_folder(FILE *out, const struct metrics_sources *sources)
 {
     const struct archive *archive = sources->archive;
-    write_one(out, "folder_bytes", archive->bytes,
-              "The disk space that the intervals take.");
+    write_one(out, "folder_bytes", archive->bytes, "The disk space that the intervals take.");
     write_one(out, "folder_limit_bytes", archive->limit, "The size at which the oldest go.");
     write_one(out, "last_write_timestamp_seconds", sources->written->unix_ns,
               "When the folder was last written to.");
+}
+
+static void write_pushes(FILE *out, const struct push_status *status)
+{
+    struct family requests = begin(out, "push_requests_total", "outcome", "Requests to the store.");
+    add(requests, "delivered", status->requests_delivered);
+    add(requests, "rejected", status->requests_rejected);
+    add(requests, "failed", status->requests_failed);
+    write_one(out, "push_bytes_total", status->bytes_delivered, "Bytes that were delivered.");
+    struct family samples =
+        begin(out, "push_samples_total", "outcome", "Samples that the store has answered for.");
+    add(samples, "delivered", status->samples_delivered);
+    add(samples, "rejected", status->samples_rejected);
+    struct family lost = begin(out, "push_intervals_lost_total", "reason",
+                               "Intervals that will never arrive whole.");
+    add(lost, "deleted", status->intervals_deleted);
+    add(lost, "unreadable", status->intervals_unreadable);
+    write_one(out, "push_last_delivery_timestamp_seconds", status->last_delivery_unix_ns,
+              "When the store last took a request, or 0.");
+    write_one(out, "push_backlog_intervals", status->intervals_waiting,
+              "Complete intervals that wait to be pushed.");
+    uint64_t now = clock_ns(CLOCK_REALTIME), oldest = status->oldest_waiting_unix_ns;
+    write_one(out, "push_backlog_age_seconds", oldest && oldest < now ? now - oldest : 0,
+              "How long ago the oldest of those began, or 0.");
+    write_one(out, "push_services_failing", status->services_failing,
+              "Services whose last request the store failed.");
 }
 
 static void write_cost(FILE *out, const struct metrics_sources *sources)
@@ -152,6 +177,8 @@ char *metrics_text(const struct metrics_sources *sources)
               "Rubies that are being profiled.");
     write_samples(out, sources->written);
     write_folder(out, sources);
+    if (sources->pusher->pid)
+        write_pushes(out, sources->pusher->status);
     write_cost(out, sources);
     if (fclose(out) != 0)
         out_of_memory();

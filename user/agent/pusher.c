@@ -5,6 +5,7 @@
 #include <malloc.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -49,9 +50,10 @@ static enum push_outcome post(void *http, const byte_buffer *body, uint64_t *pau
 }
 
 /* Returns when a step is due, or with false when the agent has ended. */
-static bool wait_for_work(int socket, struct backlog *backlog)
+static bool wait_for_work(int socket, struct backlog *backlog, struct push_status *shared)
 {
     for (;;) {
+        *shared = backlog->status;
         uint64_t due_ns = backlog_due_ns(backlog), left_ns = shorten_timeout(UINT64_MAX, due_ns);
         if (left_ns)
             malloc_trim(0);
@@ -82,7 +84,7 @@ static void become_pusher(pid_t agent)
 }
 
 static void serve(int socket, pid_t agent, const char *folder, uint64_t last,
-                  const struct destination *destination)
+                  const struct destination *destination, struct push_status *shared)
 {
     struct error err;
     CLEANUP(backlog_deinit) struct backlog backlog = {0};
@@ -95,7 +97,7 @@ static void serve(int socket, pid_t agent, const char *folder, uint64_t last,
     become_pusher(agent);
     send(socket, "", 1, MSG_NOSIGNAL);
 
-    while (wait_for_work(socket, &backlog))
+    while (wait_for_work(socket, &backlog, shared))
         backlog_step(&backlog);
     if (!is_stopping)
         backlog_finish(&backlog);
@@ -109,20 +111,25 @@ bool pusher_start(struct pusher *pusher, const struct archive *archive,
         return fail_errno(err, "cannot start the process that pushes");
     /* A store would reject an interval that is dated in the future, so that one waits. */
     uint64_t last = clock_ns(CLOCK_REALTIME) / NS_PER_MS - 1;
+    struct push_status *status =
+        mmap(NULL, sizeof(*status), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (status == MAP_FAILED)
+        out_of_memory();
     pid_t agent = getpid(), pid = fork();
     if (pid == 0) {
         close(ends[0]);
         close(archive->lock);
-        serve(ends[1], agent, archive->folder, last, destination);
+        serve(ends[1], agent, archive->folder, last, destination, status);
         _exit(EXIT_SUCCESS);
     }
     close(ends[1]);
     if (pid < 0) {
         fail_errno(err, "cannot start the process that pushes");
         close(ends[0]);
+        munmap(status, sizeof(*status));
         return false;
     }
-    *pusher = (struct pusher){pid, ends[0], last};
+    *pusher = (struct pusher){pid, ends[0], last, status};
     char refusal[sizeof(err->message)] = {0};
     if (recv(pusher->socket, refusal, sizeof(refusal) - 1, 0) <= 0)
         return fail(err, "the process that pushes died as it started");
@@ -168,5 +175,6 @@ void pusher_stop(struct pusher *pusher)
     kill(pusher->pid, SIGKILL);
     waitpid(pusher->pid, NULL, 0);
     close(pusher->socket);
+    munmap(pusher->status, sizeof(*pusher->status));
     *pusher = (struct pusher){0};
 }

@@ -8,12 +8,14 @@
 
 #include "agent/archive.h"
 #include "agent/destination.h"
+#include "agent/push_status.h"
 
 /* All zeroes is one that does not run, on which all but pusher_start() do nothing. */
 struct pusher {
     pid_t pid;
     int socket;
-    uint64_t last; /* the id that it may push up to */
+    uint64_t last;              /* the id that it may push up to */
+    struct push_status *status; /* in shared memory, which the process keeps up to date */
 };
 
 /* Call it before sampling starts. It begins with the intervals that an earlier agent left. */
