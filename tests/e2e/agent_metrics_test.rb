@@ -2,13 +2,13 @@
 
 require "socket"
 
-require_relative "../support/host"
+require_relative "../support/agent"
 require_relative "../support/scrape"
 
-class AgentMetricsTest < HostCase
+class AgentMetricsTest < AgentCase
   include Scrape
 
-  def start_agent(*flags) = start_watching("agent", "--dir", "out", "--every", 1, "--metrics", 0, *flags)
+  def start_agent(*flags) = super("--metrics", 0, *flags)
   def lost(metrics) = metrics.sum { |name, value| name.start_with?("samples_lost_total") ? value : 0 }
 
   def cost_and_size(agent)
@@ -61,6 +61,31 @@ class AgentMetricsTest < HostCase
     agent.stop.check
 
     assert_equal report("out").counters.reasons["not_written"], metrics[reason]
+  end
+
+  def test_they_follow_an_outage_of_the_store
+    store = start_store
+    answers = [503]
+    store.answer = proc { answers.first == 400 ? answers.shift : answers.first }
+    agent = start_agent("--push", store.url, "--cgroup", cgroup(2, "app"))
+    ruby = start_ready(in_cgroup(cgroup(2, "app"), running(Rubies.default, BUSY)))
+    down = scrape_until(agent, "intervals waited") { |metrics| metrics["push_backlog_intervals"] >= 2 && metrics["push_services_failing"] == 1 }
+    ruby.kill
+    answers.replace([400])
+    up = scrape_until(agent, "all had been pushed") do |metrics|
+      metrics["ruby_processes"].zero? && metrics["push_backlog_intervals"].zero? &&
+        metrics.values_at(*%w[delivered rejected].map { |outcome| %(push_samples_total{outcome="#{outcome}"}) }).sum == metrics["samples_total"]
+    end
+    execute(need_tool("promtool"), "check", "metrics", input: get(metrics_url(agent)).body).check
+    agent.stop.check
+
+    assert_equal 0, down["push_last_delivery_timestamp_seconds"]
+    assert_operator down["push_backlog_age_seconds"], :>, 1
+    assert_equal [0, 0], up.values_at("push_backlog_age_seconds", "push_services_failing")
+    assert_in_delta Time.now.to_f, up["push_last_delivery_timestamp_seconds"], Child::TIMEOUT
+    assert_equal store.samples, up['push_samples_total{outcome="delivered"}']
+    assert_equal(store.requests.map(&:status).tally.values_at(200, 400, 503),
+                 %w[delivered rejected failed].map { |outcome| up[%(push_requests_total{outcome="#{outcome}"})] })
   end
 
   def test_the_server_has_no_privileges_and_ends_with_the_agent

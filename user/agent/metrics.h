@@ -1,4 +1,4 @@
-/* What the agent tells Prometheus of itself. docs/host.md lists the metrics. */
+/* What the agent tells Prometheus of itself. docs/metrics.md lists the metrics. */
 #pragma once
 
 #include "agent/archive.h"
