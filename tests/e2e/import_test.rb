@@ -3,7 +3,7 @@
 require_relative "../support/e2e"
 require_relative "../support/shop_profile"
 
-# Reading other profilers' files.
+# Reading pprof files and collapsed stacks.
 class ImportTest < E2ETest
   CLEAN = "<main>;Job#run 5\n<main>;Job#run;block (2 levels) in Job#run 12\n"
 
@@ -43,9 +43,6 @@ class ImportTest < E2ETest
 
   def test_what_reading_changes_is_said
     assert_match(/2 of the counts were rounded/, rbpf!("report", write("scaled", "a 0.4\nb 2.5\nc 3.00\n")).stdout)
-    heap = proto(1 => proto(1 => 1, 2 => 2), 6 => ["", "alloc_space", "bytes"], 2 => proto(2 => 4096))
-
-    assert_match(/holds no times.*alloc_space/, rbpf!("report", write("heap", heap)).stdout)
     assert_equal 7, report(write("deep", "#{'a;' * 70_000}b 7\n")).counters.truncated
   end
 
@@ -106,7 +103,64 @@ class ImportTest < E2ETest
     assert_match(/counts but no times.* 90.0 ms +100.0% +210 ms +Job#run +job.rb$/m, rbpf!("report", *merged).stdout)
   end
 
+  def test_a_file_in_no_known_format_is_refused_as_that
+    { "notes" => "Some notes\non what was slow\n", "page" => "<!doctype html>\n<html>\n", "picture" => "\x89PNG\r\n\x1a\n\0\0\0\rIHDR",
+      "callgrind" => "version: 1\ncreator: stackprof\npid: 0\ncmd: ruby\npart: 1\nevents: Instructions\n", "list" => "[\n  1,\n  2\n]\n",
+      "package" => '{"name": "shop"}', "cache" => Marshal.dump([1, :two]) }.each do |name, bytes|
+      child = rbpf("report", write(name, bytes))
+
+      assert_equal 1, child.status
+      assert_match(/in an unknown format. rbpf reads .*stackprof, Vernier, pf2, rperf and rbspy.*speedscope/, child.stderr, name)
+      refute_match(/line \d/, child.stderr, name)
+    end
+    assert_match(/line 1: it does not end in a space and a count/, rbpf("report", write("first", "Job#run\n#{CLEAN}")).stderr)
+    assert_match(/UTF-16/, rbpf("report", write("wide", "\uFEFF#{CLEAN}".encode("UTF-16LE"))).stderr)
+    assert_equal "{closure};a 2\n", rbpf!("report", write("brace", "{closure};a 2\n"), "--format", "collapsed").stdout
+  end
+
+  def test_collapsed_nanoseconds_are_times
+    write("counts", "main;work 100\n")
+    write("base", "main;work 1000000000\nmain;rest 250000123\n")
+    write("head", "main;work 1500000000\nmain;rest 250000123\n")
+
+    assert_equal [250_000_123, 1_000_000_000], report("base").stacks.map(&:weight_ns).sort
+    assert_match(/\A1.25 s in .*taken for nanoseconds/m, rbpf!("report", "base").stdout)
+    assert_match(/\+500 ms.* work/, rbpf!("diff", "base", "head").stdout)
+    assert_match(/cannot compare times with counts/, rbpf("diff", "counts", "base").stderr)
+  end
+
+  def test_each_sample_type_of_a_pprof_is_a_metric
+    write("heap", pprof([%w[alloc_objects count], %w[alloc_space bytes], %w[inuse_objects count], %w[inuse_space bytes]], [7, 7168, 3, 3072]))
+    write("inuse", pprof([%w[inuse_space bytes]], [4096]))
+    write("other", pprof([%w[goroutine count], %w[stack_size bytes]], [12, 2048]))
+    write("lock", pprof([%w[contentions count], %w[delay nanoseconds], %w[held microseconds]], [4, 5_000_000, 7000]))
+
+    { %w[heap] => "7 objects allocated", %w[heap bytes] => "7 KiB allocated", %w[heap inuse_space] => "3 KiB retained",
+      %w[heap retained-objects] => "3 objects retained", %w[inuse] => "4 KiB retained", %w[other] => "12 goroutine",
+      %w[other stack_size] => "2 KiB of stack_size", %w[lock] => "5.00 ms", %w[lock held] => "7.00 ms of held" }.each do |(file, metric), total|
+      assert_match(/\A#{total} in /, rbpf!("report", file, *(["--metric", metric] if metric)).stdout)
+    end
+    assert_match(/sample types: objects \(alloc_objects\), bytes \(alloc_space\)/, rbpf!("report", "heap").stdout)
+    assert_match(/no metric time. It has: goroutine, stack_size$/, rbpf("report", "other", "--metric", "time").stderr)
+  end
+
+  def test_rperf_s_blocked_time_is_not_running
+    { "work" => "io", "Kernel#sleep" => "sleep", "Thread::Queue#pop" => "lock", "Zlib::Deflate#deflate" => "nogvl" }.each do |name, state|
+      file = write("rperf", pprof([%w[wall nanoseconds]], [1_000_000], name:, labels: { "%GVL" => "blocked" }))
+
+      assert_equal [[state, {}]], report(file).stacks.map { [_1.state, _1.labels] }
+    end
+  end
+
   private
+
+  # One sample, in one function.
+  def pprof(types, values, name: "work", labels: {})
+    strings = ["", name, *types.flatten, *labels.flatten].uniq
+    pair = ->((first, second)) { proto(1 => strings.index(first), 2 => strings.index(second)) }
+    proto(1 => types.map(&pair), 2 => proto(1 => 1, 2 => values, 3 => labels.to_a.map(&pair)),
+          4 => proto(1 => 1, 4 => proto(1 => 1)), 5 => proto(1 => 1, 2 => 1), 6 => strings)
+  end
 
   def proto(fields)
     fields.flat_map do |number, values|

@@ -65,7 +65,7 @@ class ProfileFileTest < E2ETest
   end
 
   def test_files_that_are_no_profiles_are_refused
-    { "" => /is empty/, "\x7fELF\2\1\1\0\0" => /not text/, "hello\nworld\n" => /line 1.*A profile is/,
+    { "" => /is empty/, "\x7fELF\2\1\1\0\0" => /unknown format/, "hello\nworld\n" => /unknown format/,
       ProfileFile::MAGIC + [2].pack("V") => /version 2.*newer rbpf/, "\x1f\x8bnonsense" => /gzip data/,
       HEADER + ProfileFile.chunk(ProfileFile.section(:stacks, ProfileFile.pack(7, 1, 1))) => /malformed/ }.each do |bytes, message|
       write("profile.rbpf", bytes)

@@ -5,9 +5,11 @@
 # Puts valid inputs into FOLDER/NAME for each fuzzer, beside those that earlier runs found.
 
 require "fileutils"
+require "json"
 require "zlib"
 
 require_relative "elf_seeds"
+require_relative "peer_seeds"
 
 RBPF, LIBRARY, FOLDER = ARGV
 
@@ -28,7 +30,13 @@ end
 
 stacks = seed("collapsed", "plain", STACKS)
 seed("collapsed", "gzipped", Zlib.gzip(STACKS))
-seed("pprof", "plain", Zlib.gunzip(output_of(RBPF, "report", stacks, "--format", "pprof")))
+pprof = seed("pprof", "plain", Zlib.gunzip(output_of(RBPF, "report", stacks, "--format", "pprof")))
+seed("pprof", "zstd", output_of("zstd", "--stdout", pprof))
+
+peers = %w[marshal json rbspy].to_h { |fuzzer| [fuzzer, PeerSeeds.send(fuzzer).to_h { |name, bytes| [name, seed(fuzzer, name, bytes)] }] }
+peers.each_value { |files| files.each_value { |file| output_of(RBPF, "report", file) } }
+%w[firefox speedscope].each { |format| seed("json", "own-#{format}", output_of(RBPF, "report", peers["json"]["rperf"], "--format", format)) }
+%w[retained rperf].each { |name| seed("pprof", name, Zlib.gunzip(output_of(RBPF, "report", peers["json"][name], "--format", "pprof"))) }
 
 profile = output_of(RBPF, "report", stacks, "--format", "rbpf")
 seed("profile", "file", profile)

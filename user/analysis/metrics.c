@@ -1,9 +1,72 @@
 #include "analysis/metrics.h"
 
 #include "base/text.h"
+#include "profile/foreign_facts.h"
+
+static bool is_imported(const struct profile *profile)
+{
+    return profile_fact(profile, FACT_IMPORTED) != NULL;
+}
+
+static bool can_be_chosen(const char *name)
+{
+    return !text_equal(name, METRIC_NAME_WAITS) && !text_equal(name, METRIC_NAME_CALLEES);
+}
+
+/* Whether it is another profiler's, and has samples but none of time. */
+static bool lacks_time(const struct profile *profile)
+{
+    if (!is_imported(profile))
+        return false;
+    bool has_others = false;
+    vec_for_each (sample, &profile->samples) {
+        if (sample->metric == METRIC_TIME)
+            return false;
+        has_others = has_others || can_be_chosen(profile->metrics.items[sample->metric].name);
+    }
+    return has_others;
+}
+
+/* Another profiler's file may have metrics of any name. */
+static bool fail_with_choices(const struct profile *profile, const char *name, struct error *err)
+{
+    AUTO_FREE char *list = NULL;
+    for (uint32_t id = lacks_time(profile); id < profile->metrics.count; id++) {
+        if (!can_be_chosen(profile->metrics.items[id].name))
+            continue;
+        AUTO_FREE char *before = list;
+        list =
+            xasprintf("%s%s%s", before ?: "", before ? ", " : "", profile->metrics.items[id].name);
+    }
+    return fail(err, "this profile has no metric %s. It has: %s", name, list);
+}
+
+static uint32_t default_metric(const struct profile *profile)
+{
+    uint32_t id = profile_own_metric(profile);
+    if (id != METRIC_TIME || !lacks_time(profile))
+        return id;
+    id = profile_find_memory_metric(profile, MEMORY_RETAINED_BYTES) ?: METRIC_TIME + 1;
+    while (!can_be_chosen(profile->metrics.items[id].name))
+        id++;
+    return id;
+}
+
+/* The sample types of Go's heap profiles are other names for the metrics of memory. */
+static uint32_t find_metric(const struct profile *profile, const char *name)
+{
+    static const char *const types[MEMORY_METRIC_COUNT] = {"alloc_objects", "alloc_space",
+                                                           "inuse_objects", "inuse_space"};
+    for (enum memory_metric metric = 0; metric < MEMORY_METRIC_COUNT; metric++)
+        if (text_equal(name, types[metric]))
+            return profile_find_memory_metric(profile, metric);
+    return can_be_chosen(name) ? profile_find_metric(profile, name) : METRIC_TIME;
+}
 
 static bool fail_for_lack(const struct profile *profile, const char *name, struct error *err)
 {
+    if (is_imported(profile))
+        return fail_with_choices(profile, name, err);
     for (enum memory_metric metric = 0; metric < MEMORY_METRIC_COUNT; metric++)
         if (text_equal(name, memory_metric(metric)->name))
             return fail(err,
@@ -16,10 +79,11 @@ static bool fail_for_lack(const struct profile *profile, const char *name, struc
 
 bool metric_choose(const struct profile *profile, const char *name, uint32_t *id, struct error *err)
 {
-    *id = name ? profile_find_metric(profile, name) : profile_own_metric(profile);
+    *id = name ? find_metric(profile, name) : default_metric(profile);
+    if (text_equal(name, "time") && profile->mode == MODE_FAULTS)
+        return fail(err, "this profile holds page faults, and no time");
     if (text_equal(name, "time"))
-        return profile->mode != MODE_FAULTS ||
-               fail(err, "this profile holds page faults, and no time");
+        return !lacks_time(profile) || fail_with_choices(profile, name, err);
     if (text_equal(name, METRIC_NAME_WAITS))
         return fail(err, "--metric takes " METRIC_NAMES ". For waits, use --waits");
     return !name || *id != METRIC_TIME || fail_for_lack(profile, name, err);
@@ -67,6 +131,10 @@ static struct wording wording_of(const struct profile *profile, uint32_t id)
     enum memory_metric metric = memory_metric_of(profile, id);
     if (profile->mode == MODE_FAULTS && metric == MEMORY_BYTES)
         return (struct wording){"Touched", "of memory first touched"};
+    /* Other profilers count what an object has outside its slot too. */
+    if (is_imported(profile) && (metric == MEMORY_BYTES || metric == MEMORY_RETAINED_BYTES))
+        return (struct wording){of_memory[metric].title,
+                                metric == MEMORY_BYTES ? "allocated" : "retained"};
     return id == METRIC_TIME ? of_time[profile->mode] : of_memory[metric];
 }
 
@@ -74,7 +142,9 @@ char *metric_words(const struct profile *profile, uint32_t id)
 {
     const char *words = wording_of(profile, id).words;
     AUTO_FREE char *name = text_printable(profile->metrics.items[id].name);
-    return words ? xstrdup(words) : xasprintf("of %s", name);
+    if (words)
+        return xstrdup(words);
+    return xasprintf("%s%s", profile->metrics.items[id].unit == UNIT_ITEMS ? "" : "of ", name);
 }
 
 const char *metric_title(const struct profile *profile, uint32_t id)

@@ -7,6 +7,7 @@
 #include "analysis/origin.h"
 #include "base/text.h"
 #include "hash.h"
+#include "profile/state_markers.h"
 
 #define DIGITS "0123456789"
 #define TEMPLATE_HASH_MIN_DIGITS 6
@@ -216,14 +217,6 @@ uint32_t sites_add_marker(struct sites *sites, const char *name, enum category c
 void sites_init(struct sites *sites, const struct profile *profile, bool for_people,
                 const struct sites *whole)
 {
-    static const char *const state_markers[STATE_COUNT] = {
-        [STATE_RUNNING] = "[running]",       [STATE_NOGVL] = "[without the GVL]",
-        [STATE_GC_MARK] = "[GC mark]",       [STATE_GC_SWEEP] = "[GC sweep]",
-        [STATE_GC_COMPACT] = "[GC compact]", [STATE_GVL_WAIT] = "[GVL wait]",
-        [STATE_IO] = "[I/O wait]",           [STATE_SLEEP] = "[sleep]",
-        [STATE_LOCK] = "[lock wait]",        [STATE_CPU_WAIT] = "[CPU wait]",
-        [STATE_STOPPED] = "[stopped]",
-    };
     *sites = (struct sites){.for_people = for_people};
     strings_init(&sites->strings);
     vec_for_each (frame, &profile->frames)
@@ -237,7 +230,7 @@ void sites_init(struct sites *sites, const struct profile *profile, bool for_peo
     sites->states = (uint32_t)sites->all.count;
     for (enum thread_state state = 0; state < STATE_COUNT; state++) {
         enum category category = state < STATE_GVL_WAIT ? CATEGORY_OTHER : CATEGORY_WAIT;
-        sites_add_marker(sites, state_markers[state], state_is_gc(state) ? CATEGORY_GC : category);
+        sites_add_marker(sites, state_marker(state), state_is_gc(state) ? CATEGORY_GC : category);
     }
 }
 

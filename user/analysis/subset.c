@@ -5,6 +5,7 @@
 
 #include "hash.h"
 #include "profile/copy.h"
+#include "profile/foreign_facts.h"
 
 /* Each array maps an id of the whole to one of the part. At first it only marks those in use. */
 struct copier {
@@ -37,11 +38,13 @@ static uint32_t copy_string(const struct copier *copier, uint32_t string)
 static void copy_samples(struct copier *copier, bool every_metric)
 {
     const struct view *view = copier->view;
+    uint32_t callees = profile_find_metric(copier->from, METRIC_NAME_CALLEES);
     for (size_t i = 0; i < copier->from->samples.count; i++) {
         struct sample sample = copier->from->samples.items[i];
         bool is_beside_rows = sample.metric != view->selection->metric || view->metric->is_level;
         bool is_wait = sample.metric && sample.metric == view->waits_metric;
-        bool is_wanted = every_metric || (is_wait && !view->selection->for_people);
+        bool is_callees = sample.metric && sample.metric == callees;
+        bool is_wanted = every_metric || is_callees || (is_wait && !view->selection->for_people);
         bool is_kept = is_wanted && is_beside_rows
                            ? view_passes(view, &sample)
                            : view_find_row(view, &sample) || view_has_beside(view, &sample);

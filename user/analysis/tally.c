@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/compare.h"
+#include "profile/foreign_facts.h"
 
 /* The key of a sum has a stack in its low half, and these above it. */
 #define STATE_SHIFT 32
@@ -99,6 +100,31 @@ void tallier_deinit(struct tallier *tallier)
     free(tallier->gem_roles);
 }
 
+/* A file without stacks says what each method and line spent in its callees, but no more. */
+static void add_stated_callees(struct tallier *tallier, id_list *used)
+{
+    const struct view *view = tallier->view;
+    const struct profile *profile = view->profile;
+    enum grouping grouping = tallier->buckets->grouping;
+    uint32_t metric = profile_find_metric(profile, METRIC_NAME_CALLEES);
+    bool by_line = grouping == BY_LINE || grouping == BY_DEFINITION_LINE;
+    if (!metric || selection_has_filter(view->selection) || grouping >= BY_FILE ||
+        view->selection->metric != profile_own_metric(profile))
+        return;
+    vec_for_each (sample, &profile->samples) {
+        uint32_t site = profile->stacks.nodes.items[sample->stack].frame;
+        uint32_t bucket = tallier->buckets->of_site[site];
+        if (sample->metric != metric || !bucket || !view->shown[site] ||
+            by_line != (view->sites.all.items[site].line != 0))
+            continue;
+        uint64_t room = view->total.value - tallier->entries.items[bucket].total;
+        uint64_t value = view_amount(view, sample).value;
+        tallier->stacks++;
+        if (value && room)
+            add_total(tallier, bucket, value < room ? value : room, used);
+    }
+}
+
 /* Adds to `tallier->entries`, and returns the buckets that now have time. */
 static id_list add_rows(struct tallier *tallier, const struct group *group)
 {
@@ -107,6 +133,8 @@ static id_list add_rows(struct tallier *tallier, const struct group *group)
     CLEANUP(id_list_deinit) id_list stack = {0};
     map_for_each (sum, &sums)
         add_stack(tallier, sum, &stack, &used);
+    if (!group)
+        add_stated_callees(tallier, &used);
     return used;
 }
 

@@ -52,6 +52,23 @@ static void write_section(struct json *json, const char *title, description line
     description_deinit(&lines);
 }
 
+/* What rbpf needs to read the file back, and the format has no place for. */
+static void write_own_meta(struct firefox *firefox)
+{
+    struct json *json = &firefox->json;
+    const struct view *view = firefox->timeline.view;
+    json_open(json, "rbpf", '{');
+    json_text(json, "mode", mode_name(view->profile->mode));
+    json_number(json, "rate", view->profile->rate);
+    json_number(json, "intervalNs", firefox->interval_ns);
+    json_text(json, "metric", view->metric->name);
+    json_text(json, "unit", unit_name(view->metric->unit));
+    json_truth(json, "level", view->metric->is_level);
+    json_truth(json, "timed", !view->profile->untimed);
+    json_truth(json, "weighted", !view_is_unweighted(view));
+    json_close(json, '}');
+}
+
 static void write_meta(struct firefox *firefox)
 {
     struct json *json = &firefox->json;
@@ -72,6 +89,7 @@ static void write_meta(struct firefox *firefox)
                  "{\"time\":\"ms\",\"eventDelay\":\"ms\",\"threadCPUDelta\":\"ns\"}");
     json_literal(json, "markerSchema", FIREFOX_MARKER_SCHEMA);
     write_categories(json);
+    write_own_meta(firefox);
     json_open(json, "extra", '[');
     write_section(json, "Recording", describe_recording(view, false));
     write_section(json, "Counters", describe_counters(view->profile));

@@ -13,6 +13,7 @@ struct point {
     uint64_t start_ns;
     uint64_t cpu_ns; /* used since the point before */
     uint64_t weight;
+    uint64_t weight_ns;
     uint32_t stack;
 };
 
@@ -32,6 +33,7 @@ struct thread {
     struct map run_markers; /* by run */
     uint64_t end_ns;        /* of the samples so far */
     uint64_t cpu_ns;        /* of the last */
+    bool has_uneven_times;  /* some sample's time is not its count of intervals */
 };
 
 const char *firefox_marker_name(enum thread_state state)
@@ -48,7 +50,7 @@ const char *firefox_marker_name(enum thread_state state)
 
 static void add_point(struct thread *thread, uint64_t start_ns, uint64_t weight, uint32_t stack)
 {
-    vec_push(&thread->points, (struct point){start_ns, thread->cpu_ns, weight, stack});
+    vec_push(&thread->points, (struct point){start_ns, thread->cpu_ns, weight, 0, stack});
     thread->cpu_ns = 0;
 }
 
@@ -107,6 +109,9 @@ static void add_sample(struct thread *thread, const struct firefox *firefox,
         add_point(thread, thread->end_ns, 0, NO_STACK);
     add_point(thread, sample->start_ns, view_is_of_time(view) ? sample->count : sample->weight,
               stack);
+    thread->points.items[thread->points.count - 1].weight_ns = span_ns;
+    thread->has_uneven_times |=
+        view_is_of_time(view) && span_ns != sample->count * firefox->interval_ns;
     thread->cpu_ns = sample->state < STATE_GVL_WAIT ? span_ns : 0;
     mark_sample(thread, firefox, sample, follows);
     thread->end_ns = sample->start_ns + span_ns;
@@ -152,6 +157,12 @@ static void write_samples(struct json *json, const struct thread *thread, enum u
     vec_for_each (point, &thread->points)
         json_number(json, NULL, point->cpu_ns);
     json_close(json, ']');
+    if (thread->has_uneven_times) {
+        json_open(json, "rbpfWeightNs", '[');
+        vec_for_each (point, &thread->points)
+            json_number(json, NULL, point->weight_ns);
+        json_close(json, ']');
+    }
     firefox_end_table(json, thread->points.count);
 }
 

@@ -28,6 +28,8 @@ static const struct wording wordings[] = {
      "lost in a process that rbpf refused, or whose start it missed"},
     {"stalled", HARM_TO_FIGURES, "sample", "lost while rbpf itself was kept from running"},
     {"not_written", HARM_TO_FIGURES, "sample", "lost because the agent could not write its file"},
+    {"profiler_missed", HARM_TO_FIGURES_IF_MANY, "sample",
+     "missed by the profiler that made the file, so times come out short"},
     {"wait_lost", HARM_TO_FIGURES, "wait", "lost, so the counts of waits are too low"},
     {"allocation_lost", HARM_TO_FIGURES, "sample",
      "lost among those of allocations, so the others stand for more objects"},

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/work.h"
+#include "profile/foreign_facts.h"
 
 /* A test with fewer samples may be missing from the other side by chance. */
 #define MIN_SAMPLES_OF_MISSING_TEST 8
@@ -33,9 +34,19 @@ static struct map count_samples_of_tests(const struct view *view)
     return samples;
 }
 
+/* Beside such a file every endpoint would seem new, or gone. */
+static bool cannot_tell_work(const struct profile *profile)
+{
+    vec_for_each (context, &profile->contexts)
+        if (context->work)
+            return false;
+    return profile_fact(profile, FACT_IMPORTED) || (profile->untimed && !profile_sampler(profile));
+}
+
 void contexts_init(struct contexts *contexts, const struct view *base, const struct view *head)
 {
-    *contexts = (struct contexts){0};
+    *contexts = (struct contexts){.is_one_sided = cannot_tell_work(base->profile) ||
+                                                  cannot_tell_work(head->profile)};
     vec_push(&contexts->all, (struct named_context){0});
     const struct view *views[] = {base, head};
     struct map samples[] = {count_samples_of_tests(base), count_samples_of_tests(head)};
@@ -67,7 +78,7 @@ uint32_t contexts_find(struct contexts *contexts, const struct view *view, const
                        enum work_key key)
 {
     const char *name = work_value(view->profile, row->context, key);
-    if (!name)
+    if (!name || contexts->is_one_sided)
         return 0;
     size_t length = key == WORK_TEST ? path_length(name) : 0;
     if (!length || !map_get_number(&contexts->edited_files, hash_of(name, length)))

@@ -17,6 +17,7 @@ struct contexts {
     VEC(struct named_context) all; /* the first is blank */
     struct map index;
     struct map edited_files; /* whose tests are not on the same lines on both sides */
+    bool is_one_sided;       /* the other is a file that cannot have any, so none is compared */
 };
 
 /* RSpec names a test by its line. In a file where those have moved, all tests count as one. */

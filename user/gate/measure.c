@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "gate/elapsed.h"
+#include "profile/foreign_facts.h"
 
 /* Less than this is no rise in a count. It is also the least that a run's count may vary by. */
 #define HALF_A_COUNT 0.5
@@ -45,8 +46,21 @@ static bool has_objects(const struct profile *profile)
     return metric && profile_fact(profile, "when");
 }
 
+/* Other profilers cannot tell CPU time within wall time, and some take no samples of GC. */
+static bool peer_can_measure(const struct profile *profile, enum measure_id id)
+{
+    if (id != MEASURE_GC)
+        return id != MEASURE_CPU || profile->mode != MODE_WALL;
+    vec_for_each (sample, &profile->samples)
+        if (state_is_gc(sample->state))
+            return true;
+    return false;
+}
+
 static bool can_measure(const struct profile *profile, enum measure_id id)
 {
+    if (profile_fact(profile, FACT_IMPORTED) && !peer_can_measure(profile, id))
+        return false;
     if (id == MEASURE_WAITS || id == MEASURE_WAITING)
         return has_all_waits(profile);
     if (id == MEASURE_OBJECTS)

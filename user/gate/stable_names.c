@@ -24,6 +24,12 @@ char *stable_name(const char *name)
         next += address ?: 1;
     }
     *end = '\0';
+    /* Other profilers name an anonymous class, such as that of Rails' views. Ruby and rbpf do not.
+     */
+    static const char *const owners[] = {"#<Class>#", "#<Module>#"};
+    for (size_t i = 0; i < ARRAY_SIZE(owners); i++)
+        if (text_starts_with(copy, owners[i]))
+            memmove(copy, copy + strlen(owners[i]), strlen(copy + strlen(owners[i])) + 1);
     return copy;
 }
 

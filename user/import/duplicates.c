@@ -4,6 +4,9 @@
 
 #include "base/text.h"
 #include "hash.h"
+#include "profile/foreign_facts.h"
+
+#define SPEEDSCOPE_SUFFIX ".speedscope.json"
 
 void duplicates_deinit(struct duplicates *duplicates)
 {
@@ -24,6 +27,8 @@ static uint64_t stem_of(const char *path)
 {
     size_t length = strlen(path) - (text_ends_with(path, ".gz") ? strlen(".gz") : 0);
     const char *dot = memrchr(path, '.', length);
+    if (text_ends_with(path, SPEEDSCOPE_SUFFIX))
+        dot = path + length - strlen(SPEEDSCOPE_SUFFIX);
     return hash_bytes(0, path, dot && !strchr(dot, '/') ? (size_t)(dot - path) : length);
 }
 
@@ -94,7 +99,7 @@ void duplicates_add(struct duplicates *duplicates, const struct profile_file *fi
         return;
     duplicates->dated = file->name;
     duplicates->dated_count += file->count;
-    if (file->kind != FILE_FOREIGN) {
+    if (file->kind != FILE_FOREIGN || profile_fact(&file->profile, FACT_IMPORTED)) {
         map_put(&duplicates->outlines, outline_of(file), name);
         map_put(&duplicates->outlines, stem_of(file->name), name);
     }

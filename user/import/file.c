@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "hash.h"
 #include "import/foreign.h"
+#include "import/formats.h"
 #include "profile/merge.h"
 #include "store/reader.h"
 
@@ -35,9 +36,7 @@ static bool read_by_content(struct profile_file *file, struct input *input, stru
         return fail(err, "it is empty");
     if (store_recognises(input_data(input), size))
         return read_own(file, input, err);
-    if (looks_like_pprof(input_data(input), size))
-        return read_pprof(input, &file->profile, err);
-    return read_collapsed(input, &file->profile, err);
+    return formats_read(input, &file->profile, err);
 }
 
 static uint64_t hash_text(uint64_t hash, const char *text)
@@ -135,24 +134,25 @@ void profile_file_deinit(struct profile_file *file)
     free(file->damage);
 }
 
-/* Among times, a mere count needs a weight, and whoever reads the result must know which. */
-static void note_nominal_weights(struct profile *profile, const struct profile *unweighted)
+/* Times without a date, such as stackprof's, cannot be put on one clock with another file's. */
+static void forget_undated_times(struct profile *profile)
 {
-    vec_for_each (sample, &unweighted->samples) {
-        const struct sample *before = sample == unweighted->samples.items ? NULL : sample - 1;
-        bool is_ns = sample->weight == sample->count;
-        if (!before || is_ns != (before->weight == before->count))
-            profile_note(profile,
-                         "Some files have counts but no times: each count was taken as %d %s",
-                         is_ns ? 1 : NOMINAL_WEIGHT_NS / 1000000, is_ns ? "ns" : "ms");
-    }
+    if (profile->start_unix_ns || profile->untimed || !profile_fact(profile, FACT_IMPORTED))
+        return;
+    foreign_forget_times(profile);
+    vec_for_each (part, &profile->parts)
+        part->untimed = true;
 }
 
 bool profile_file_merge(struct profile *profile, struct profile_file *file, struct error *err)
 {
     if (profile->files) {
+        forget_undated_times(profile);
+        forget_undated_times(&file->profile);
         if (profile->unweighted != file->profile.unweighted)
-            note_nominal_weights(profile, profile->unweighted ? profile : &file->profile);
+            profile_note(profile,
+                         "Some files have counts but no times: each count was taken as %d ms",
+                         NOMINAL_WEIGHT_NS / 1000000);
         return profile_merge(profile, &file->profile, err) ||
                fail_within(err, "cannot merge %s", file->name);
     }

@@ -1,4 +1,4 @@
-/* One profile file in memory: rbpf's own, pprof or collapsed stacks, told apart by content. */
+/* One profile file in memory: rbpf's own or another profiler's, told apart by content. */
 #pragma once
 
 #include "profile/profile.h"

@@ -9,6 +9,7 @@
 #include "import/duplicates.h"
 #include "import/features.h"
 #include "import/folder.h"
+#include "import/foreign.h"
 #include "store/peek.h"
 
 /* Files are loaded in this order, so that of two with the same samples the source is counted. */
@@ -16,8 +17,9 @@ enum rank {
     RANK_NAMED,
     RANK_RECORDING,
     RANK_EXPORT, /* also a gzipped file, or the shorter copy of a recording */
+    RANK_PEER,
     RANK_PPROF,
-    RANK_COLLAPSED,
+    RANK_UNDATED, /* collapsed stacks, and speedscope's format */
     RANK_COUNT,
 };
 
@@ -65,8 +67,10 @@ static bool add_from_folder(void *context, const char *path, struct error *err)
         candidate.rank = RANK_RECORDING;
     else if (text_ends_with(path, ".pb.gz"))
         candidate.rank = RANK_PPROF;
-    else if (text_ends_with(path, ".collapsed"))
-        candidate.rank = RANK_COLLAPSED;
+    else if (text_ends_with(path, ".collapsed") || strstr(basename(path), ".speedscope."))
+        candidate.rank = RANK_UNDATED;
+    else if (folder_has_peer_suffix(path))
+        candidate.rank = RANK_PEER;
     vec_push(&loader->candidates, candidate);
     return true;
 }
@@ -204,6 +208,8 @@ static bool merge(struct loader *loader, struct profile_file *file, struct error
     struct profile *profile = loader->profile;
     bool modes_differ = profile->mode && file->profile.mode && profile->mode != file->profile.mode;
     duplicates_add(&loader->duplicates, file);
+    if (window_is_bounded(loader->choice.window) && !file->profile.start_unix_ns)
+        foreign_forget_times(&file->profile);
     uint64_t uncertain = window_is_bounded(loader->choice.window)
                              ? window_drop_untimed(loader->choice.window, &file->profile)
                              : 0;

@@ -2,11 +2,11 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "base/nanoseconds.h"
 #include "import/foreign.h"
-#include "profile/limits.h"
+#include "import/periods.h"
+#include "import/readers.h"
 
-#define LINE_MAX_SIZE (16U << 20)
-#define COUNT_LIMIT (1ULL << 56)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* Keeps a file with no LF from being searched to its end for each line. */
@@ -15,8 +15,13 @@
 /* Lines that average more than this hold nanoseconds, as rperf's do. */
 #define NANOSECOND_AVERAGE 500000
 
+/* A file with a bad line is taken for collapsed stacks if, of so many more, few are bad. */
+#define LINES_TO_JUDGE_BY 100
+#define GOOD_LINES_PER_BAD 4
+
 struct parser {
     struct profile *profile;
+    uint64_t stacks;  /* the good lines that are not blank */
     uint64_t rounded; /* counts that were not whole */
     struct strings spellings;
     id_list frames; /* by spelling */
@@ -77,12 +82,12 @@ static bool parse_count(struct parser *parser, const char *start, const char *en
     const char *next = start;
     for (; next < end && isdigit((unsigned char)*next); next++) {
         *count = *count * 10 + (uint64_t)(*next - '0');
-        if (*count >= COUNT_LIMIT)
+        if (*count >= FOREIGN_COUNT_LIMIT)
             return fail(err, "its count is past the limit of 2^56");
     }
     /* Scripts that scale counts write such as 12.0 or 12.5. */
     if (next > start && end - next >= 2 && *next == '.') {
-        *count += next[1] >= '5' && *count + 1 < COUNT_LIMIT;
+        *count += next[1] >= '5' && *count + 1 < FOREIGN_COUNT_LIMIT;
         bool whole = true;
         for (next++; next < end && isdigit((unsigned char)*next); next++)
             whole &= *next == '0';
@@ -117,6 +122,7 @@ static bool parse_line(struct parser *parser, const char *start, const char *end
             stack = stacks_push(&profile->stacks, stack, frame_of(parser, start, separator));
         start = separator + 1;
     }
+    parser->stacks++;
     if (count)
         foreign_sample(profile, (struct sample){.count = count, .stack = stack});
     return foreign_check_size(profile, err);
@@ -146,7 +152,7 @@ static size_t next_line(struct input *input)
         const uint8_t *end = find_line_end(data + (searched ? searched - 1 : 0), data + size);
         if (end)
             return (size_t)(end - data) + 1;
-        if (size == searched || size > LINE_MAX_SIZE)
+        if (size == searched || size > FOREIGN_LINE_MAX_SIZE)
             return size;
         searched = size;
     }
@@ -155,15 +161,43 @@ static size_t next_line(struct input *input)
 static void weigh_samples(struct profile *profile)
 {
     size_t lines = profile->samples.count;
-    bool nanoseconds = lines && profile->counters.samples / lines > NANOSECOND_AVERAGE;
-    profile->unweighted = true;
+    if (!lines || profile->counters.samples / lines <= NANOSECOND_AVERAGE) {
+        periods_weigh_nominally(profile);
+        return;
+    }
     vec_for_each (sample, &profile->samples)
-        if (__builtin_mul_overflow((uint64_t)sample->count, nanoseconds ? 1 : NOMINAL_WEIGHT_NS,
-                                   &sample->weight))
-            sample->weight = UINT64_MAX;
+        sample->weight = sample->count;
+    profile_note(profile, "The numbers of these collapsed stacks are so large that they were taken "
+                          "for nanoseconds, as rperf's are");
+    periods_count(profile, NS_PER_MS);
+    profile_mark_untimed(profile);
 }
 
-bool read_collapsed(struct input *input, struct profile *profile, struct error *err)
+static bool read_line(struct parser *parser, struct input *input, size_t size, struct error *err)
+{
+    const char *line = (const char *)input_data(input);
+    input_skip(input, size);
+    if (memchr(line, '\0', size))
+        return fail(err, "it is not text");
+    if (size > FOREIGN_LINE_MAX_SIZE)
+        return fail(err, "it is longer than the limit of %u MiB", FOREIGN_LINE_MAX_SIZE >> 20);
+    /* On any line, since files may have been joined. */
+    size_t mark = size >= 3 && memcmp(line, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
+    return parse_line(parser, line + mark, line + size, err);
+}
+
+/* After the first bad line. */
+static bool is_mostly_collapsed(struct parser *parser, struct input *input)
+{
+    struct error ignored;
+    uint64_t more_bad = 0;
+    for (size_t i = 0, size; i < LINES_TO_JUDGE_BY && (size = next_line(input)); i++)
+        more_bad += !read_line(parser, input, size, &ignored);
+    return parser->stacks > more_bad * GOOD_LINES_PER_BAD;
+}
+
+bool read_collapsed(struct input *input, struct profile *profile, bool *is_collapsed,
+                    struct error *err)
 {
     CLEANUP(parser_deinit) struct parser parser = {.profile = profile};
     strings_init(&parser.spellings);
@@ -171,25 +205,11 @@ bool read_collapsed(struct input *input, struct profile *profile, struct error *
 
     uint64_t number = 1;
     for (size_t size; (size = next_line(input)); number++) {
-        const char *line = (const char *)input_data(input);
-        if (memchr(line, '\0', size))
-            return fail(err,
-                        "line %" PRIu64 " is not text. An rbpf, pprof or collapsed (UTF-8) "
-                        "profile was expected",
-                        number);
-        if (size > LINE_MAX_SIZE)
-            return fail(err, "line %" PRIu64 " is longer than the limit of %u MiB", number,
-                        LINE_MAX_SIZE >> 20);
-        /* On any line, since files may have been joined. */
-        size_t mark = size >= 3 && memcmp(line, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
-        if (!parse_line(&parser, line + mark, line + size, err)) {
-            fail_within(err, "line %" PRIu64, number);
-            return fail_advise(err, "%s lines such as 'main;work 12'",
-                               profile->counters.samples
-                                   ? "Collapsed stacks are"
-                                   : "A profile is an rbpf file, a pprof file, or collapsed");
-        }
-        input_skip(input, size);
+        if (read_line(&parser, input, size, err))
+            continue;
+        *is_collapsed = is_mostly_collapsed(&parser, input);
+        fail_within(err, "line %" PRIu64, number);
+        return fail_advise(err, "Collapsed stacks are lines such as 'main;work 12'");
     }
     if (parser.rounded)
         profile_note(profile,
@@ -197,11 +217,5 @@ bool read_collapsed(struct input *input, struct profile *profile, struct error *
                      " of the counts were rounded",
                      parser.rounded);
     weigh_samples(profile);
-    profile_mark_untimed(profile);
-    /* rbpf's own export adds frames for the group and the state to a stack that may be at the
-     * limit. */
-    depth_list depths = {0};
-    profile_cut_to_limits(profile, &depths);
-    vec_deinit(&depths);
     return true;
 }

@@ -1,11 +1,12 @@
 /* pprof's fields come in any order, so the file is read once for each table, in order of need. */
-#include "base/clock.h"
 #include "base/reader.h"
 #include "base/text.h"
 #include "import/foreign.h"
 #include "import/pprof.h"
+#include "import/pprof_values.h"
+#include "import/readers.h"
+#include "import/states.h"
 
-#define PPROF_MAX_VALUES 64
 #define FIELD_LIMIT 17
 
 struct field {
@@ -42,14 +43,9 @@ struct decoder {
     struct map processes;                 /* by all that the labels say of one */
     id_list frames;                       /* of the sample in hand, leaf first */
     uint32_t work_labels[WORK_KEY_COUNT]; /* string: the label's key, if the file has one */
-    size_t value_count;
-    size_t time_index;                          /* 1 + the index of the value that is a time */
-    size_t count_index;                         /* the same, of the first that is not */
-    size_t memory_indexes[MEMORY_METRIC_COUNT]; /* likewise, in a file that has no time */
-    bool is_of_faults;
-    const char *count_name;
-    uint64_t time_unit_ns;
-    uint64_t period_ns;
+    struct pprof_values values;
+    struct pprof_type period_type;
+    const char *profiler; /* whose labels of states or threads the file has, or NULL */
 };
 
 static void decoder_deinit(struct decoder *decoder)
@@ -122,50 +118,23 @@ static void read_string(struct decoder *decoder, struct reader text)
              text.size ? profile_bytes(decoder->profile, text.data, text.size) : 0);
 }
 
-/* Returns the nanoseconds in the unit, or 0 if it is not one of time. */
-static uint64_t read_time_unit(struct decoder *decoder, struct reader message)
+static struct pprof_type read_type(struct decoder *decoder, struct reader message)
 {
-    static const char *const units[] = {"nanoseconds", "microseconds", "milliseconds", "seconds"};
     struct numbers type = read_numbers(decoder, message);
-    const char *name = text_at(decoder, type.of[VALUE_TYPE]);
-    uint64_t ns = 1;
-    for (size_t i = 0; i < ARRAY_SIZE(units); i++, ns *= 1000) {
-        if (strcmp(text_at(decoder, type.of[VALUE_UNIT]), units[i]) != 0)
-            continue;
-        if (!decoder->profile->mode && (strstr(name, "wall") || strstr(name, "cpu")))
-            decoder->profile->mode = strstr(name, "wall") ? MODE_WALL : MODE_CPU;
-        return ns;
-    }
-    return 0;
-}
-
-static void read_memory_type(struct decoder *decoder, const char *type)
-{
-    static const char *const types[MEMORY_METRIC_COUNT] = {PPROF_MEMORY_TYPES};
-    bool is_touched = strcmp(type, PPROF_TOUCHED_TYPE) == 0;
-    decoder->is_of_faults |= is_touched;
-    for (enum memory_metric metric = 0; metric < MEMORY_METRIC_COUNT; metric++)
-        if (is_touched ? metric == MEMORY_BYTES : strcmp(type, types[metric]) == 0)
-            decoder->memory_indexes[metric] = decoder->value_count;
+    return (struct pprof_type){.name = text_at(decoder, type.of[VALUE_TYPE]),
+                               .unit = text_at(decoder, type.of[VALUE_UNIT])};
 }
 
 static void read_sample_type(struct decoder *decoder, struct reader message)
 {
-    uint64_t unit_ns = read_time_unit(decoder, message);
-    decoder->malformed |= ++decoder->value_count > PPROF_MAX_VALUES;
-    read_memory_type(decoder, text_at(decoder, read_numbers(decoder, message).of[VALUE_TYPE]));
-    if (unit_ns && !decoder->time_index) {
-        decoder->time_index = decoder->value_count;
-        decoder->time_unit_ns = unit_ns;
-    } else if (!unit_ns && !decoder->count_index) {
-        decoder->count_index = decoder->value_count;
-        decoder->count_name = text_at(decoder, read_numbers(decoder, message).of[VALUE_TYPE]);
-    }
+    decoder->malformed |= decoder->values.count == PPROF_MAX_VALUES;
+    if (!decoder->malformed)
+        decoder->values.types[decoder->values.count++] = read_type(decoder, message);
 }
 
 static void read_period_type(struct decoder *decoder, struct reader message)
 {
-    decoder->period_ns = read_time_unit(decoder, message);
+    decoder->period_type = read_type(decoder, message);
 }
 
 static void put_copy(struct map *map, uint64_t id, const void *entry, size_t size)
@@ -212,8 +181,17 @@ static void read_line(struct decoder *decoder, struct reader message, struct fra
     struct profile *profile = decoder->profile;
     frame.line = foreign_line((int64_t)line.of[LINE_NUMBER]);
     frame.first_line = function->first_line;
-    vec_push(&decoder->inlined, foreign_frame(profile, profile_text(profile, function->name) ?: "",
-                                              profile_text(profile, function->file), frame));
+    const char *name = profile_text(profile, function->name);
+    const char *file = profile_text(profile, function->file);
+    /* Datadog gives a C method its library for a file, and its own markers only a file. */
+    bool is_bare = frame.kind == FRAME_RUBY && file && !frame.line;
+    AUTO_FREE char *marker =
+        is_bare && !name && !strpbrk(file, "/.") ? xasprintf("[%s]", file) : NULL;
+    if (marker)
+        file = NULL;
+    else if (is_bare && (text_ends_with(file, ".so") || strstr(file, ".so.")))
+        file = "<cfunc>";
+    vec_push(&decoder->inlined, foreign_frame(profile, marker ?: name ?: "", file, frame));
 }
 
 static void read_location(struct decoder *decoder, struct reader message)
@@ -250,26 +228,28 @@ struct labelled {
     uint32_t work[WORK_KEY_COUNT]; /* string */
 };
 
-static bool read_state_label(const char *key, const char *text, enum thread_state *state)
+/* Takes a label that rperf or Datadog gives a meaning, and returns whether it was one. */
+static bool read_peer_label(struct decoder *decoder, const char *key, uint32_t value,
+                            struct labelled *labelled)
 {
-    static const struct {
-        const char *key;
-        const char *value;
-        enum thread_state state;
-    } rperf_states[] = {
-        {"%GC", "mark", STATE_GC_MARK},
-        {"%GC", "sweep", STATE_GC_SWEEP},
-        {"%GVL", "wait", STATE_GVL_WAIT},
-    };
-    enum thread_state found = STATE_RUNNING;
-    bool known = strcmp(key, "state") == 0 && state_by_name(text, &found);
-    for (size_t i = 0; !known && i < ARRAY_SIZE(rperf_states); i++) {
-        known = strcmp(key, rperf_states[i].key) == 0 && strcmp(text, rperf_states[i].value) == 0;
-        found = rperf_states[i].state;
+    const char *text = profile_text(decoder->profile, value);
+    enum thread_state state;
+    if (state_of_label(key, text, &state)) {
+        decoder->profiler = key[0] == '%' ? "rperf" : "Datadog";
+        labelled->state = state ?: labelled->state;
+    } else if (text_equal(key, "event") && text_equal(text, "gc")) {
+        labelled->state = STATE_GC_MARK;
+    } else if (text_equal(key, "thread name")) {
+        labelled->context.thread_name = value;
+    } else if (text && text_equal(key, "thread id")) {
+        labelled->context.thread = labelled->context.tid = (uint32_t)strtoul(text, NULL, 10);
+    } else if (text_equal(key, "allocation class") || text_equal(key, "trace endpoint")) {
+        labelled->work[key[0] == 'a' ? WORK_CLASS : WORK_ENDPOINT] = value;
+    } else {
+        /* No two samples have the same end, so as a label it would keep them all apart. */
+        return text_equal(key, "end_timestamp_ns");
     }
-    if (known)
-        *state = found;
-    return known;
+    return true;
 }
 
 static void read_label(struct decoder *decoder, struct reader message, struct labelled *labelled)
@@ -280,6 +260,7 @@ static void read_label(struct decoder *decoder, struct reader message, struct la
     const char *text = profile_text(decoder->profile, value);
     uint64_t number = label.of[LABEL_NUMBER];
     struct context *context = &labelled->context;
+    enum thread_state state;
 
     for (enum work_key work = 0; work < WORK_KEY_COUNT; work++) {
         if (text && text_equal(key, profile_text(decoder->profile, decoder->work_labels[work]))) {
@@ -293,6 +274,7 @@ static void read_label(struct decoder *decoder, struct reader message, struct la
         context->thread = context->tid = (uint32_t)number;
     } else if (!text && (strcmp(key, "thread_id") == 0 || strcmp(key, "thread_seq") == 0)) {
         context->thread = number;
+        decoder->profiler = strcmp(key, "thread_seq") == 0 ? "rperf" : decoder->profiler;
     } else if (strcmp(key, "thread") == 0) {
         context->thread_name = value;
     } else if (strcmp(key, "process") == 0) {
@@ -301,7 +283,9 @@ static void read_label(struct decoder *decoder, struct reader message, struct la
         labelled->process.container = text;
     } else if (strcmp(key, "pod") == 0) {
         labelled->process.pod = text;
-    } else if (!text || !read_state_label(key, text, &labelled->state)) {
+    } else if (text && strcmp(key, "state") == 0 && state_by_name(text, &state)) {
+        labelled->state = state;
+    } else if (!read_peer_label(decoder, key, value, labelled)) {
         AUTO_FREE char *digits = text ? NULL : xasprintf("%lld", (long long)number);
         key += text_starts_with(key, PPROF_LABEL_PREFIX) ? strlen(PPROF_LABEL_PREFIX) : 0;
         context->labels =
@@ -335,45 +319,10 @@ static uint32_t context_of(struct decoder *decoder, struct labelled *labelled)
     return profile_context(decoder->profile, &labelled->context);
 }
 
-/* `values[0]` is zero, for the index of a value that the file does not have. */
-static void weigh(struct decoder *decoder, const uint64_t *values, struct sample *sample)
-{
-    uint64_t count = values[decoder->count_index];
-    uint64_t period = decoder->period_ns;
-    bool timed = decoder->time_index;
-    decoder->malformed |= __builtin_mul_overflow(
-        timed ? values[decoder->time_index] : count,
-        timed ? decoder->time_unit_ns : period ?: NOMINAL_WEIGHT_NS, &sample->weight);
-    if (!decoder->count_index)
-        count = period && sample->weight > period ? (sample->weight + period / 2) / period : 1;
-    /* Negative values, as in the difference of two profiles, are past these limits too. */
-    decoder->malformed |= count >> 56 || sample->weight >> 62;
-    sample->count = count;
-}
-
-/* A heap profile does not say how many samples an entry was made of. */
-static void add_memory(struct decoder *decoder, const uint64_t *values, struct sample sample)
-{
-    struct profile *profile = decoder->profile;
-    sample.count =
-        decoder->is_of_faults && decoder->count_index != decoder->memory_indexes[MEMORY_BYTES]
-            ? values[decoder->count_index]
-            : 1;
-    for (enum memory_metric metric = 0; metric < MEMORY_METRIC_COUNT; metric++) {
-        sample.metric = profile_find_memory_metric(profile, metric);
-        sample.weight = values[decoder->memory_indexes[metric]];
-        decoder->malformed |= sample.weight >> 62;
-        if (sample.weight && sample.metric == profile_own_metric(profile))
-            foreign_sample(profile, sample);
-        else if (sample.weight)
-            profile_add_sample(profile, &sample);
-    }
-}
-
 static void read_sample(struct decoder *decoder, struct reader message)
 {
     struct labelled labelled = {0};
-    uint64_t values[1 + PPROF_MAX_VALUES] = {0};
+    uint64_t values[PPROF_MAX_VALUES] = {0};
     size_t value_count = 0;
     uint64_t number;
     decoder->frames.count = 0;
@@ -382,23 +331,18 @@ static void read_sample(struct decoder *decoder, struct reader message)
             add_location(decoder, number);
         while (field.number == SAMPLE_VALUE && next_number(decoder, &field, &number))
             if (++value_count <= PPROF_MAX_VALUES)
-                values[value_count] = number;
+                values[value_count - 1] = number;
         if (field.number == SAMPLE_LABEL)
             read_label(decoder, field.content, &labelled);
     }
-    decoder->malformed |= value_count != decoder->value_count;
+    decoder->malformed |= value_count != decoder->values.count;
 
     struct sample sample = {.state = labelled.state, .context = context_of(decoder, &labelled)};
     for (size_t i = decoder->frames.count; i > 0; i--)
         sample.stack =
             stacks_push(&decoder->profile->stacks, sample.stack, decoder->frames.items[i - 1]);
-    if (mode_is_of_memory(decoder->profile->mode)) {
-        add_memory(decoder, values, sample);
-        return;
-    }
-    weigh(decoder, values, &sample);
-    if (sample.count || sample.weight)
-        foreign_sample(decoder->profile, sample);
+    /* Negative values, as in the difference of two profiles, are past the limits too. */
+    decoder->malformed |= !pprof_values_add(&decoder->values, decoder->profile, values, sample);
 }
 
 static bool read_each(struct decoder *decoder, struct reader file, enum pprof_profile_field number,
@@ -453,25 +397,32 @@ static bool read_head(struct decoder *decoder, struct reader file, struct error 
         return false;
     struct numbers fields = read_numbers(decoder, file);
     struct profile *profile = decoder->profile;
-    decoder->period_ns *= fields.of[PPROF_PERIOD];
-    if (decoder->period_ns)
-        profile->rate = (uint32_t)((NS_PER_S + decoder->period_ns / 2) / decoder->period_ns);
+    pprof_values_begin(&decoder->values, profile, &decoder->period_type, fields.of[PPROF_PERIOD]);
     profile->start_unix_ns = fields.of[PPROF_TIME] >> 63 ? 0 : fields.of[PPROF_TIME];
     profile->duration_ns = fields.of[PPROF_DURATION] >> 62 ? 0 : fields.of[PPROF_DURATION];
-    if (!decoder->time_index && (decoder->is_of_faults || decoder->memory_indexes[MEMORY_OBJECTS]))
-        profile->mode = decoder->is_of_faults ? MODE_FAULTS : MODE_ALLOC;
-    uint32_t id;
-    for (enum memory_metric metric = 0; metric < MEMORY_METRIC_COUNT; metric++)
-        if (mode_is_of_memory(profile->mode) && decoder->memory_indexes[metric] &&
-            !profile_metric(profile, memory_metric(metric), &id, err))
-            return false;
-    profile->unweighted =
-        !decoder->time_index && !decoder->period_ns && !mode_is_of_memory(profile->mode);
-    if (profile->unweighted && decoder->count_name && !strstr(decoder->count_name, "sample"))
-        profile_note(profile, "a pprof file holds no times: what is counted is its '%s'",
-                     decoder->count_name);
     read_comments(decoder, file);
-    return decoder->value_count || fail(err, "it looks like pprof, but has no sample type");
+    return decoder->values.count || fail(err, "it looks like pprof, but has no sample type");
+}
+
+bool read_pprof_bytes(const uint8_t *bytes, size_t size, struct profile *profile, struct error *err)
+{
+    struct reader file = reader_of(bytes, size);
+    CLEANUP(decoder_deinit)
+    struct decoder decoder = {.profile = profile, .period_type = {.name = "", .unit = ""}};
+    if (!read_head(&decoder, file, err) ||
+        !read_each(&decoder, file, PPROF_MAPPING, read_mapping, err) ||
+        !read_each(&decoder, file, PPROF_FUNCTION, read_function, err) ||
+        !read_each(&decoder, file, PPROF_LOCATION, read_location, err) ||
+        !read_each(&decoder, file, PPROF_SAMPLE, read_sample, err))
+        return false;
+    pprof_values_end(&decoder.values, profile);
+    profile_mark_untimed(profile);
+    if (decoder.profiler) {
+        profile_set_fact(profile, FACT_IMPORTED, decoder.profiler);
+        foreign_name_main_threads(profile);
+        states_tell_waits_apart(profile, decoder.profiler);
+    }
+    return true;
 }
 
 bool read_pprof(struct input *input, struct profile *profile, struct error *err)
@@ -479,16 +430,7 @@ bool read_pprof(struct input *input, struct profile *profile, struct error *err)
     size_t size = input_fill(input, PPROF_MAX_SIZE + 1);
     if (size > PPROF_MAX_SIZE)
         return fail(err, "it is larger than the limit of %u MiB for pprof", PPROF_MAX_SIZE >> 20);
-    struct reader file = reader_of(input_data(input), size);
-    CLEANUP(decoder_deinit) struct decoder decoder = {.profile = profile};
-    if (input->failed || !read_head(&decoder, file, err) ||
-        !read_each(&decoder, file, PPROF_MAPPING, read_mapping, err) ||
-        !read_each(&decoder, file, PPROF_FUNCTION, read_function, err) ||
-        !read_each(&decoder, file, PPROF_LOCATION, read_location, err) ||
-        !read_each(&decoder, file, PPROF_SAMPLE, read_sample, err))
-        return false;
-    profile_mark_untimed(profile);
-    return true;
+    return !input->failed && read_pprof_bytes(input_data(input), size, profile, err);
 }
 
 bool looks_like_pprof(const uint8_t *bytes, size_t size)
