@@ -23,6 +23,7 @@ bench-needs: $(BUILD)/rbpf $(BUILD)/bench-probe
 	@packages/install build test
 	@tests/provision/rails
 	@tests/provision/peers
+	@tests/provision/otlp
 
 # One at a time, even under --jobs.
 bench: bench-needs
