@@ -17,6 +17,11 @@ struct request {
     size_t plain_size; /* of its profiles, before compression and base64 */
 };
 
+static inline void request_deinit(struct request *request)
+{
+    buffer_deinit(&request->body);
+}
+
 struct response {
     long status;
     const char *content_type; /* empty if there is none */

@@ -221,10 +221,9 @@ static bool give_in_parts(const struct series_set *set, struct view view,
     view.profile = &head;
     for (size_t left = view.rows.count, most = MAX_PART_SAMPLES; left;) {
         size_t tried = view.rows.count = left < most ? left : most;
-        struct request request = {0};
+        CLEANUP(request_deinit) struct request request = {0};
         set->destination->protocol->encode(&(struct series_part){name_of(&view), labels, &view},
                                            &request);
-        CLEANUP(buffer_deinit) byte_buffer body = request.body;
         if (request.plain_size > MAX_PART_BYTES && tried > 1) {
             most = (tried + 1) / 2;
             continue;

@@ -75,7 +75,7 @@ static bool take_push_label(void *destination, char *value, struct error *err)
 static const struct option_row push_options[] = {
     {0, "push", "URL", "also send each interval to this store", SETS_TEXT(struct destination, url)},
     {0, "store", "NAME", "its protocol: pyroscope (the default), parca or otlp", CALLS(take_store)},
-    {0, "service", "NAME", "one name for all (each process's systemd unit, or program)",
+    {0, "service", "NAME", "one name for all (see each one's own in 'rbpf ps')",
      SETS_TEXT(struct destination, service)},
     {0, "push-label", "K=V", "a label for every series; may be repeated", CALLS(take_push_label)},
     {0, "push-tenant", "ID", "sent as X-Scope-OrgID", SETS_TEXT(struct destination, tenant)},
