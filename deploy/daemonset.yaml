@@ -36,6 +36,10 @@ spec:
             - --push-auth=/etc/rbpf/auth
             - --push-label=host=$(NODE_NAME)
             - --push-label=node=$(NODE_NAME)
+            - --metrics=0.0.0.0:9464
+          ports:
+            - name: metrics
+              containerPort: 9464
           env:
             - name: NODE_NAME
               valueFrom:

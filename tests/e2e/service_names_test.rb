@@ -150,6 +150,14 @@ class ServiceNamesTest < OfflineHostCase
     assert_equal(%w[storefront storefront-solid-queue mailers mailers], listed.values_at(*pids).map { |process| process["service"] })
   end
 
+  def test_a_unit_that_any_application_may_have_follows_the_application
+    children = { "puma" => "shop", "web" => "blog", "sidekiq@2" => "shop" }.map do |unit, name|
+      launch_script(WAITS, chdir: application(name), within: group("#{unit}.service"))
+    end
+
+    assert_equal %w[shop-puma blog-web shop-sidekiq@2 web], names_of([*children, launch_script(WAITS, within: group("web.service"))])
+  end
+
   def test_applications_that_share_a_folder_name_in_their_containers
     rails = "module %s\n  class Application < Rails::Application\n  end\nend\n"
     children = [{ "rails/config/application.rb" => rails % "Shop" }, { "rails/config/application.rb" => rails % "MyBlog" },

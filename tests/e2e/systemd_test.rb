@@ -1,10 +1,13 @@
 # frozen_string_literal: true
 
 require_relative "../support/profile_store"
+require_relative "../support/scrape"
 require_relative "../support/systemd"
 
 # deploy/rbpf-agent.service, as it is shipped, under real systemd.
 class SystemdTest < SystemdCase
+  include Scrape
+
   # The bits of the capabilities that docs/install.md lists.
   DAC_READ_SEARCH = 1 << 2
   SYS_ADMIN = 1 << 21
@@ -46,7 +49,7 @@ class SystemdTest < SystemdCase
 
     assert_includes 61_184..65_519, user, "systemd's range of dynamic users"
     assert_equal([CAPABILITIES | (paranoid? ? SYS_ADMIN : 0)] * 3, agent.values_at("CapEff", "CapPrm", "CapBnd").map(&:hex))
-    assert_equal([DAC_READ_SEARCH], helpers.map { |status| status["CapPrm"].hex }.sort)
+    assert_equal([0, DAC_READ_SEARCH], helpers.map { |status| status["CapPrm"].hex }.sort)
     [agent, *helpers].each { |status| assert_equal [[user.to_s] * 4, "1", "2"], [status["Uid"].split, *status.values_at("NoNewPrivs", "Seccomp")] }
   end
 
@@ -55,7 +58,7 @@ class SystemdTest < SystemdCase
     %w[shop-web cron].each { |name| install_ruby(name) }
     boot
     store = adopt(ProfileStore.new(:pyroscope))
-    configure("--every 1s --push #{store.url}")
+    configure("--every 1s --push #{store.url} --metrics 9464")
     systemctl("start", "shop-web")
     systemctl("enable", "--now", "rbpf-agent")
     systemctl("start", "cron")
@@ -63,6 +66,7 @@ class SystemdTest < SystemdCase
 
     assert_equal %w[blog-main.rb shop-web], busy_services(store.parts).sort, journal
     assert_privileges
+    assert_equal 2, parse_metrics(get(URI("http://127.0.0.1:9464/metrics")).body)["ruby_processes"]
 
     systemctl("kill", "--kill-whom=main", "--signal=KILL", "rbpf-agent")
     killed = Time.now.to_f * 1e9

@@ -63,13 +63,14 @@ Test(metrics_http, an_agent_that_is_starting_or_hangs_is_not_up)
 Test(metrics_http, any_request_ends_in_a_whole_response)
 {
     const char *words[] = {"GET ", "HEAD ", "/metrics", " ", "?", "\r\n", "\n", "HTTP/1.1", "\xff"};
+    const size_t word_count = ARRAY_SIZE(words);
     uint64_t seed = 1;
     for (int round = 0; round < 2000; round++) {
         char request[MAX_REQUEST_BYTES + 16] = "";
         AUTO_FREE char *response = NULL;
         char *end = round % 2 ? request : stpcpy(request, "GET /metrics ");
         for (int i = 0; i < 12 && !response; i++) {
-            size_t word = (size_t)(random_uniform(&seed) * (double)ARRAY_SIZE(words));
+            size_t word = (size_t)(random_uniform(&seed) * (double)word_count);
             end = stpcpy(end, words[word]);
             response = metrics_response(request, METRICS, 0);
         }

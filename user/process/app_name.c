@@ -71,7 +71,7 @@ static bool says_nothing(const char *name)
     return has_only_words_of(name, PLACES);
 }
 
-static bool says_little(const char *name)
+bool app_name_says_little(const char *name)
 {
     return has_only_words_of(name, PLACES " " PARTS);
 }
@@ -88,7 +88,7 @@ char *app_name_of_folder(const char *folder)
             name[strlen(name) - strlen(" (deleted)")] = '\0';
         if (text_ends_with(path, "/releases") || says_nothing(lasting_part(name)))
             continue;
-        if (!says_little(name))
+        if (!app_name_says_little(name))
             return part ? xasprintf("%s-%s", name, part) : xstrdup(name);
         part = part ?: name;
     }
@@ -99,7 +99,9 @@ char *app_name_of_tag(const char *tag, const char *folder)
 {
     AUTO_FREE char *component = xasprintf("/%s/", tag);
     AUTO_FREE char *name = xstrdup(tag);
-    return strstr(folder ?: "", component) || says_little(lasting_part(name)) ? NULL : STEAL(name);
+    return strstr(folder ?: "", component) || app_name_says_little(lasting_part(name))
+               ? NULL
+               : STEAL(name);
 }
 
 char *app_name_of_pod(const char *name, const char *namespace)
@@ -107,8 +109,8 @@ char *app_name_of_pod(const char *name, const char *namespace)
     AUTO_FREE char *workload = pod_workload(name);
     if (!*lasting_part(workload))
         return NULL;
-    return namespace && says_little(workload) ? xasprintf("%s-%s", namespace, workload)
-                                              : STEAL(workload);
+    return namespace && app_name_says_little(workload) ? xasprintf("%s-%s", namespace, workload)
+                                                       : STEAL(workload);
 }
 
 /* The first constant at `text` in the form of Rails.application.name: "api-shop" of "APIShop". */

@@ -7,6 +7,9 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+/* Whether any application may have something of that name, such as "web" or "sidekiq@2". */
+bool app_name_says_little(const char *name);
+
 /* "shop" of "/srv/shop/releases/20250301140000/", and "shop-api" of "/srv/shop/api/". */
 char *app_name_of_folder(const char *folder);
 

@@ -136,8 +136,12 @@ char *service_name_of(const struct process *process, struct service_clues *clues
         return xstrdup(clues->declared.name);
     AUTO_FREE char *role = title_role(process->title);
     struct container container = container_of(process->cgroup);
-    if (unit_names_a_service(container.unit))
-        return name_in_unit(container.unit, role, process, clues);
+    AUTO_FREE char *unit = unit_names_a_service(container.unit)
+                               ? name_in_unit(container.unit, role, process, clues)
+                               : NULL;
+    /* Puma's and Sidekiq's manuals name their units puma.service and sidekiq.service. */
+    if (unit && !app_name_says_little(container.unit))
+        return STEAL(unit);
     AUTO_FREE char *application = application_of(role, process, clues);
-    return application ? with_role(application, role) : STEAL(role);
+    return application ? with_role(application, unit ?: role) : xstrdup(unit ?: role);
 }
