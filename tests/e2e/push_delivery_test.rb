@@ -138,7 +138,9 @@ class PushDeliveryTest < AgentCase
     File.binwrite(cut, "DATA", mode: "a")
     store = start_store
     store.answer = proc { 503 if store.requests.size == 1 }
-    said = push_once(store)
+    agent = start_pushing(store)
+    agent.wait_for(/has caught up/, stream: :stderr)
+    said = agent.stop.check.stderr
 
     assert_equal each_service(30), store.samples_by_service
     assert_equal([1, 1], [/It is not pushed/, /is cut off or damaged/].map { said.scan(_1).size })
