@@ -7,8 +7,8 @@ CLANG_TIDY ?= clang-tidy
 C_FILES = $(shell find $(wildcard bpf include packaging tests tools user vmlinux) -name '*.[ch]' -not -path '*/node_modules/*')
 SHELL_FILES = $(shell git grep -lIE --untracked '^(#!.*(/| )(ba)?sh$$|# shellcheck shell=)' -- ':!*.md')
 
-.PHONY: lint lint-format lint-tidy lint-shell lint-ruby lint-layers format
-lint: lint-format lint-tidy lint-shell lint-ruby lint-layers
+.PHONY: lint lint-format lint-tidy lint-shell lint-ruby lint-python lint-layers format
+lint: lint-format lint-tidy lint-shell lint-ruby lint-python lint-layers
 
 lint-format:
 	@$(CLANG_FORMAT) --dry-run --Werror $(C_FILES)
@@ -21,6 +21,9 @@ lint-shell:
 
 lint-ruby:
 	@rubocop --lint --format emacs
+
+lint-python:
+	@pyflakes3 $(wildcard tests/support/*.py)
 
 lint-layers: $(OBJECTS) $(BUILD)/$(MAIN_SOURCE:.c=.o)
 	@$(RUBY) tests/layering.rb $^

@@ -66,7 +66,7 @@ class SystemdTest < SystemdCase
 
     assert_equal %w[blog-main.rb shop-web], busy_services(store.parts).sort, journal
     assert_privileges
-    assert_equal 2, parse_metrics(get(URI("http://127.0.0.1:9464/metrics")).body)["ruby_processes"]
+    wait_until("its metrics counted both") { parse_metrics(get(URI("http://127.0.0.1:9464/metrics")).body)["ruby_processes"] == 2 }
 
     systemctl("kill", "--kill-whom=main", "--signal=KILL", "rbpf-agent")
     killed = Time.now.to_f * 1e9

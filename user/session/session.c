@@ -111,6 +111,7 @@ bool session_start(struct session *session, struct error *err)
         target_advise(&session->target, err);
         return false;
     }
+    session->status = recorder_status(session->recorder);
     session->end_at = after(session->target.sampling->duration_ns);
     session->flush_at = after(session->output.flush_ns);
     session->rotate_at = next_boundary(session->output.rotate_ns);

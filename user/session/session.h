@@ -80,7 +80,7 @@ int session_exit_status(struct session *session, bool succeeded);
 /* The caller may add facts and notes. Its ids last until the next call that may flush. */
 struct profile *session_profile(struct session *session);
 
-/* As it was after the latest step. */
+/* As it was after the start, or the latest step. */
 struct recorder_status session_status(const struct session *session);
 
 /* Only while it is sampling. */
