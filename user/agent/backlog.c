@@ -23,67 +23,67 @@ bool backlog_init(struct backlog *backlog, const char *folder,
         return false;
     /* As far as is known, what failed for the last agent still does. */
     for (size_t i = 0; i < MAX_LAGGING; i++)
-        backlog->laggards[i].backoff.pause_ns = backlog->cursor.lagging[i].service ? NS_PER_S : 0;
+        backlog->lagging[i].backoff.pause_ns = backlog->cursor.lagging[i].service ? NS_PER_S : 0;
     return pending_refresh(&backlog->pending, err);
 }
 
 void backlog_deinit(struct backlog *backlog)
 {
     for (size_t i = 0; i < MAX_LAGGING; i++)
-        free(backlog->laggards[i].name);
+        free(backlog->lagging[i].name);
     cursor_deinit(&backlog->cursor);
     pending_deinit(&backlog->pending);
     map_deinit(&backlog->told_labels);
 }
 
 /* The interval that the service at that index of `lagging` has to push next, or zero. */
-static uint64_t next_of_laggard(const struct backlog *backlog, size_t index)
+static uint64_t next_of_lagging(const struct backlog *backlog, size_t index)
 {
     const struct position *position = &backlog->cursor.lagging[index];
     uint64_t id = position->service ? pending_next(&backlog->pending, position->interval) : 0;
     return id && cursor_has_passed(&backlog->cursor, id, position->service) ? id : 0;
 }
 
-static uint64_t due_of_laggard(const struct backlog *backlog, size_t index)
+static uint64_t due_of_lagging(const struct backlog *backlog, size_t index)
 {
-    const struct backoff *own = &backlog->laggards[index].backoff;
+    const struct backoff *own = &backlog->lagging[index].backoff;
     bool waits_its_turn = backoff_is_failing(own) && !backlog->is_last_round;
     return waits_its_turn && backlog->retries.due_ns > own->due_ns ? backlog->retries.due_ns
                                                                    : own->due_ns;
 }
 
-static uint64_t next_of_front(const struct backlog *backlog)
+static uint64_t next_of_head(const struct backlog *backlog)
 {
-    return pending_next(&backlog->pending, backlog->cursor.front.interval);
+    return pending_next(&backlog->pending, backlog->cursor.head.interval);
 }
 
 uint64_t backlog_due_ns(const struct backlog *backlog)
 {
-    uint64_t due = next_of_front(backlog) ? backlog->front.due_ns : BACKLOG_IDLE;
+    uint64_t due = next_of_head(backlog) ? backlog->head.due_ns : BACKLOG_IDLE;
     for (size_t i = 0; i < MAX_LAGGING; i++)
-        if (next_of_laggard(backlog, i) && due_of_laggard(backlog, i) < due)
-            due = due_of_laggard(backlog, i);
+        if (next_of_lagging(backlog, i) && due_of_lagging(backlog, i) < due)
+            due = due_of_lagging(backlog, i);
     return due;
 }
 
-/* Hands the services that have caught up back to the front, and brings the status up to date. */
-static void take_stock(struct backlog *backlog)
+/* Hands the services that have caught up back to the head, and brings the status up to date. */
+static void update_lagging(struct backlog *backlog)
 {
     struct push_status *status = &backlog->status;
     status->services_failing = 0;
     for (size_t i = 0; i < MAX_LAGGING; i++) {
-        struct laggard *laggard = &backlog->laggards[i];
+        struct lagging_service *lagging = &backlog->lagging[i];
         struct position *position = &backlog->cursor.lagging[i];
-        if (next_of_laggard(backlog, i)) {
-            status->services_failing += backoff_is_failing(&laggard->backoff);
+        if (next_of_lagging(backlog, i)) {
+            status->services_failing += backoff_is_failing(&lagging->backoff);
             continue;
         }
         if (position->service)
             cursor_move(&backlog->cursor, position, (struct position){0});
-        if (laggard->name && !backoff_is_failing(&laggard->backoff))
-            message("service %s has caught up", laggard->name);
-        free(laggard->name);
-        *laggard = (struct laggard){0};
+        if (lagging->name && !backoff_is_failing(&lagging->backoff))
+            message("service %s has caught up", lagging->name);
+        free(lagging->name);
+        *lagging = (struct lagging_service){0};
     }
     pending_count(&backlog->pending);
     if (backlog->complained_ns && !status->intervals_waiting) {
@@ -96,13 +96,13 @@ void backlog_set_last(struct backlog *backlog, uint64_t last, bool is_interval)
 {
     struct error err;
     backlog->pending.last = last;
-    if (last + 1 < backlog->cursor.front.interval) /* the clock has been set back */
+    if (last + 1 < backlog->cursor.head.interval) /* the clock has been set back */
         cursor_rewind(&backlog->cursor, last + 1, &backlog->pending.known);
     if (is_interval)
         pending_add(&backlog->pending, last);
     if (!pending_refresh(&backlog->pending, &err))
         message("%s", err.message);
-    take_stock(backlog);
+    update_lagging(backlog);
 }
 
 /* The pushing of one interval. */
@@ -201,40 +201,40 @@ static bool should_complain(struct backlog *backlog, bool is_news)
     return true;
 }
 
-static void stall_front(const struct attempt *attempt)
+static void stall_head(const struct attempt *attempt)
 {
     struct backlog *backlog = attempt->backlog;
-    if (should_complain(backlog, !backoff_is_failing(&backlog->front)))
+    if (should_complain(backlog, !backoff_is_failing(&backlog->head)))
         message("cannot push to %s: %s. The intervals wait in %s", backlog->destination->url,
                 attempt->why.message, backlog->pending.folder);
-    back_off(attempt, &backlog->front);
+    back_off(attempt, &backlog->head);
 }
 
-static void fail_laggard(const struct attempt *attempt, size_t index)
+static void fail_lagging(const struct attempt *attempt, size_t index)
 {
     struct backlog *backlog = attempt->backlog;
-    struct laggard *laggard = &backlog->laggards[index];
-    if (should_complain(backlog, !laggard->name))
+    struct lagging_service *lagging = &backlog->lagging[index];
+    if (should_complain(backlog, !lagging->name))
         message("cannot push service %s to %s: %s. Its intervals wait in %s",
                 attempt->service->name, backlog->destination->url, attempt->why.message,
                 backlog->pending.folder);
-    laggard->name = laggard->name ?: xstrdup(attempt->service->name);
-    back_off(attempt, &laggard->backoff);
+    lagging->name = lagging->name ?: xstrdup(attempt->service->name);
+    back_off(attempt, &lagging->backoff);
 }
 
-/* False if the front has to wait for the service that has just failed. */
+/* False if the head has to wait for the service that has just failed. */
 static bool leave_behind(const struct attempt *attempt)
 {
     struct cursor *cursor = &attempt->backlog->cursor;
     struct position *own = cursor_find(cursor, 0);
     if (!own || attempt->outcome == PUSH_UNREACHABLE)
         return false;
-    cursor_move(cursor, own, cursor->front);
-    fail_laggard(attempt, (size_t)(own - cursor->lagging));
+    cursor_move(cursor, own, cursor->head);
+    fail_lagging(attempt, (size_t)(own - cursor->lagging));
     return true;
 }
 
-static void advance_front(struct attempt *attempt)
+static void advance_head(struct attempt *attempt)
 {
     struct backlog *backlog = attempt->backlog;
     struct cursor *cursor = &backlog->cursor;
@@ -242,16 +242,16 @@ static void advance_front(struct attempt *attempt)
         if (cursor_has_passed(cursor, attempt->id, service->key) ||
             cursor_find(cursor, service->key))
             continue;
-        if (!push_service(attempt, service, &cursor->front) && !leave_behind(attempt)) {
-            stall_front(attempt);
+        if (!push_service(attempt, service, &cursor->head) && !leave_behind(attempt)) {
+            stall_head(attempt);
             return;
         }
     }
-    backlog->front = (struct backoff){0};
-    cursor_move(cursor, &cursor->front, (struct position){.interval = attempt->id + 1});
+    backlog->head = (struct backoff){0};
+    cursor_move(cursor, &cursor->head, (struct position){.interval = attempt->id + 1});
 }
 
-static void advance_laggard(struct attempt *attempt, size_t index)
+static void advance_lagging(struct attempt *attempt, size_t index)
 {
     struct backlog *backlog = attempt->backlog;
     struct position *position = &backlog->cursor.lagging[index];
@@ -259,11 +259,11 @@ static void advance_laggard(struct attempt *attempt, size_t index)
         if (service->key != position->service)
             continue;
         if (!push_service(attempt, service, position)) {
-            fail_laggard(attempt, index);
+            fail_lagging(attempt, index);
             backoff_fail(&backlog->retries, LONGEST_SHARED_PAUSE_S, attempt->pause_s);
             return;
         }
-        backlog->laggards[index].backoff = (struct backoff){0};
+        backlog->lagging[index].backoff = (struct backoff){0};
     }
     cursor_move(&backlog->cursor, position,
                 (struct position){attempt->id + 1, position->service, 0});
@@ -271,7 +271,7 @@ static void advance_laggard(struct attempt *attempt, size_t index)
 
 static bool is_ready(const struct backlog *backlog, size_t index)
 {
-    return next_of_laggard(backlog, index) && due_of_laggard(backlog, index) <= monotonic_ns();
+    return next_of_lagging(backlog, index) && due_of_lagging(backlog, index) <= monotonic_ns();
 }
 
 /*
@@ -280,26 +280,25 @@ static bool is_ready(const struct backlog *backlog, size_t index)
  */
 static bool goes_before(const struct backlog *backlog, size_t a, size_t b)
 {
-    const struct backoff *of_a = &backlog->laggards[a].backoff,
-                         *of_b = &backlog->laggards[b].backoff;
+    const struct backoff *of_a = &backlog->lagging[a].backoff, *of_b = &backlog->lagging[b].backoff;
     if (backoff_is_failing(of_a) != backoff_is_failing(of_b))
         return backoff_is_failing(of_a);
     return of_a->due_ns != of_b->due_ns ? of_a->due_ns < of_b->due_ns
-                                        : next_of_laggard(backlog, a) < next_of_laggard(backlog, b);
+                                        : next_of_lagging(backlog, a) < next_of_lagging(backlog, b);
 }
 
 /* MAX_LAGGING if none is ready. With an `id`, only those at that interval count. */
-static size_t choose_laggard(const struct backlog *backlog, uint64_t id)
+static size_t choose_lagging(const struct backlog *backlog, uint64_t id)
 {
     size_t chosen = MAX_LAGGING;
     for (size_t i = 0; i < MAX_LAGGING; i++)
-        if (is_ready(backlog, i) && (!id || next_of_laggard(backlog, i) == id) &&
+        if (is_ready(backlog, i) && (!id || next_of_lagging(backlog, i) == id) &&
             (chosen == MAX_LAGGING || goes_before(backlog, i, chosen)))
             chosen = i;
     return chosen;
 }
 
-/* For the front, or else for the laggard of that index and any other that is ready. */
+/* For the head, or else for the lagging service of that index and any other that is ready. */
 static void push_interval(struct backlog *backlog, uint64_t id, size_t index)
 {
     CLEANUP(profile_deinit) struct profile profile;
@@ -310,33 +309,33 @@ static void push_interval(struct backlog *backlog, uint64_t id, size_t index)
     if (loaded == LOAD_DONE)
         series_set_init(&set, &profile, backlog->destination, &backlog->told_labels);
     if (loaded == LOAD_LATER && index == MAX_LAGGING)
-        stall_front(&attempt);
+        stall_head(&attempt);
     else if (loaded == LOAD_LATER)
-        back_off(&attempt, &backlog->laggards[index].backoff);
+        back_off(&attempt, &backlog->lagging[index].backoff);
     else if (index == MAX_LAGGING)
-        advance_front(&attempt);
+        advance_head(&attempt);
     else
-        for (; index < MAX_LAGGING; index = choose_laggard(backlog, id))
-            advance_laggard(&attempt, index);
+        for (; index < MAX_LAGGING; index = choose_lagging(backlog, id))
+            advance_lagging(&attempt, index);
 }
 
-/* The front goes first, so that no service's backlog delays another's fresh samples. */
+/* The head goes first, so that no service's backlog delays another's fresh samples. */
 void backlog_step(struct backlog *backlog)
 {
-    size_t index = choose_laggard(backlog, 0);
-    if (next_of_front(backlog) && backlog->front.due_ns <= monotonic_ns())
-        push_interval(backlog, next_of_front(backlog), MAX_LAGGING);
+    size_t index = choose_lagging(backlog, 0);
+    if (next_of_head(backlog) && backlog->head.due_ns <= monotonic_ns())
+        push_interval(backlog, next_of_head(backlog), MAX_LAGGING);
     else if (index < MAX_LAGGING)
-        push_interval(backlog, next_of_laggard(backlog, index), index);
-    take_stock(backlog);
+        push_interval(backlog, next_of_lagging(backlog, index), index);
+    update_lagging(backlog);
 }
 
 void backlog_finish(struct backlog *backlog)
 {
     backlog->is_last_round = true;
-    backlog->front.due_ns = 0;
+    backlog->head.due_ns = 0;
     for (size_t i = 0; i < MAX_LAGGING; i++)
-        backlog->laggards[i].backoff.due_ns = 0;
+        backlog->lagging[i].backoff.due_ns = 0;
     while (backlog_due_ns(backlog) != BACKLOG_IDLE)
         backlog_step(backlog);
     if (backlog->status.intervals_waiting)

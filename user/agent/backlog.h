@@ -15,7 +15,7 @@ typedef enum push_outcome poster(void *context, const byte_buffer *body, uint64_
                                  struct error *why);
 
 /* What is known of a service that lags, beside its position. */
-struct laggard {
+struct lagging_service {
     struct backoff backoff;
     char *name; /* NULL until a failure of it has been told */
 };
@@ -29,8 +29,8 @@ struct backlog {
     struct cursor cursor;
     struct pending pending;
 
-    struct backoff front; /* while it is stuck */
-    struct laggard laggards[MAX_LAGGING];
+    struct backoff head; /* while it is stuck */
+    struct lagging_service lagging[MAX_LAGGING];
     struct backoff retries; /* of all services together, while no request at all succeeds */
     bool is_last_round;
 

@@ -14,7 +14,7 @@
  *
  *   the oldest interval that is not done, and 0
  *   "services", the naming and the cutting
- *   the front, and then each of `lagging`, as interval, service and parts
+ *   the head, and then each of `lagging`, as interval, service and parts
  *   each id of `ahead`
  *
  * The first format had only the first line, with a count of parts in place of the 0, and the ids.
@@ -38,7 +38,7 @@ static void check_write(struct cursor *cursor, bool written)
 
 uint64_t cursor_oldest(const struct cursor *cursor)
 {
-    uint64_t oldest = cursor->front.interval;
+    uint64_t oldest = cursor->head.interval;
     for (size_t i = 0; i < MAX_LAGGING; i++)
         if (cursor->lagging[i].service && cursor->lagging[i].interval < oldest)
             oldest = cursor->lagging[i].interval;
@@ -47,8 +47,8 @@ uint64_t cursor_oldest(const struct cursor *cursor)
 
 bool cursor_has_passed(const struct cursor *cursor, uint64_t id, uint64_t service)
 {
-    return id < cursor->front.interval ||
-           (id == cursor->front.interval && service < cursor->front.service);
+    return id < cursor->head.interval ||
+           (id == cursor->head.interval && service < cursor->head.service);
 }
 
 struct position *cursor_find(struct cursor *cursor, uint64_t service)
@@ -74,7 +74,7 @@ static bool write_first_line(const struct cursor *cursor)
 
 static bool write_position(const struct cursor *cursor, const struct position *position)
 {
-    size_t index = position == &cursor->front ? 2 : 3 + (size_t)(position - cursor->lagging);
+    size_t index = position == &cursor->head ? 2 : 3 + (size_t)(position - cursor->lagging);
     AUTO_FREE char *line = xasprintf("%020" PRIu64 " %020" PRIu64 " %021" PRIu64 "\n",
                                      position->interval, position->service, position->parts);
     return write_at(cursor, index * LINE_SIZE, line);
@@ -90,7 +90,7 @@ static bool write_all(const struct cursor *cursor)
                                        cursor->naming, cursor->cutting);
     bool written = write_first_line(cursor) && ftruncate(cursor->fd, FIRST_LINE_SIZE) == 0 &&
                    write_at(cursor, FIRST_LINE_SIZE, second) &&
-                   write_position(cursor, &cursor->front);
+                   write_position(cursor, &cursor->head);
     for (size_t i = 0; i < MAX_LAGGING; i++)
         written = written && write_position(cursor, &cursor->lagging[i]);
     written = written && lseek(cursor->fd, 0, SEEK_END) > 0;
@@ -102,8 +102,8 @@ static bool write_all(const struct cursor *cursor)
 
 void cursor_move(struct cursor *cursor, struct position *position, struct position to)
 {
-    /* After a power cut, the front must not be past a service whose own position was lost. */
-    bool is_new = position != &cursor->front && !position->service;
+    /* After a power cut, the head must not be past a service whose own position was lost. */
+    bool is_new = position != &cursor->head && !position->service;
     *position = to;
     check_write(cursor, cursor->cannot_write
                             ? write_all(cursor)
@@ -114,13 +114,13 @@ void cursor_move(struct cursor *cursor, struct position *position, struct positi
 /* Returns whether the store has some of what lies after the new position. */
 static bool move_back(struct cursor *cursor, uint64_t interval)
 {
-    struct position front = cursor->front;
+    struct position head = cursor->head;
     uint64_t oldest = cursor_oldest(cursor);
     for (size_t i = 0; i < MAX_LAGGING; i++)
         if (cursor->lagging[i].interval >= interval)
             cursor->lagging[i] = (struct position){0};
-    cursor->front = (struct position){.interval = interval};
-    return oldest < front.interval || front.service || front.parts;
+    cursor->head = (struct position){.interval = interval};
+    return oldest < head.interval || head.service || head.parts;
 }
 
 void cursor_rewind(struct cursor *cursor, uint64_t interval, const interval_list *known)
@@ -168,7 +168,7 @@ static void take_line(struct cursor *cursor, struct saved *saved, size_t index, 
         cursor->naming = numbers[0];
         cursor->cutting = numbers[1];
     } else if (count == 3 && saved->has_services && saved->positions <= MAX_LAGGING) {
-        *(saved->positions ? &cursor->lagging[saved->positions - 1] : &cursor->front) =
+        *(saved->positions ? &cursor->lagging[saved->positions - 1] : &cursor->head) =
             (struct position){numbers[0], numbers[1], numbers[2]};
         saved->positions++;
     } else if (index && count == 1) {
@@ -191,8 +191,8 @@ static bool load(struct cursor *cursor, struct saved *saved, struct error *err)
 /* Returns whether a service was part way through an interval. */
 static bool forget_parts(struct cursor *cursor)
 {
-    bool had_parts = cursor->front.parts;
-    cursor->front.parts = 0;
+    bool had_parts = cursor->head.parts;
+    cursor->head.parts = 0;
     for (size_t i = 0; i < MAX_LAGGING; i++) {
         had_parts |= cursor->lagging[i].parts != 0;
         cursor->lagging[i].parts = 0;
@@ -218,7 +218,7 @@ static void adapt(struct cursor *cursor, const struct saved *saved, const char *
         message("%s is damaged, so some intervals may be pushed again", cursor->path);
     if (!is_whole) {
         memset(cursor->lagging, 0, sizeof(cursor->lagging));
-        cursor->front = saved->first_line;
+        cursor->head = saved->first_line;
     }
     uint64_t oldest = cursor_oldest(cursor);
     AUTO_FREE char *path = archive_path(folder, oldest);

@@ -1,9 +1,9 @@
 /*
  * How far pushing has come, kept in the file .pushed of the agent's folder.
  *
- * The front moves through the intervals, and through each one's services in the order of their
- * keys. A service that fails gets a position of its own. The front passes over it from then on, and
- * it follows through what the front has passed until it has caught up.
+ * The head moves through the intervals, and through each one's services in the order of their
+ * keys. A service that fails gets a position of its own. The head passes over it from then on, and
+ * it follows through what the head has passed until it has caught up.
  */
 #pragma once
 
@@ -14,12 +14,12 @@
 
 struct position {
     uint64_t interval; /* all before this id are done */
-    uint64_t service;  /* its key. At the front, those with lower keys are done with `interval` */
+    uint64_t service;  /* its key. At the head, those with lower keys are done with `interval` */
     uint64_t parts;    /* so many of that service's parts of `interval` are done */
 };
 
 struct cursor {
-    struct position front;
+    struct position head;
     struct position lagging[MAX_LAGGING]; /* one with no service is free */
     struct map ahead; /* later ids that were pushed whole before the clock was set back */
 
@@ -46,13 +46,13 @@ static inline bool cursor_is_ahead(const struct cursor *cursor, uint64_t id)
     return map_get_number(&cursor->ahead, id);
 }
 
-/* Whether the front has left that service's share of the interval behind it. */
+/* Whether the head has left that service's share of the interval behind it. */
 bool cursor_has_passed(const struct cursor *cursor, uint64_t id, uint64_t service);
 
 /* The position of a service that lags, or for zero a free one; or NULL. */
 struct position *cursor_find(struct cursor *cursor, uint64_t service);
 
-/* Sets and saves the front or one of `lagging`. A failure to save is told, and ends nothing. */
+/* Sets and saves the head or one of `lagging`. A failure to save is told, and ends nothing. */
 void cursor_move(struct cursor *cursor, struct position *position, struct position to);
 
 /* Moves back to an earlier id. Those of `known` that were pushed whole are not pushed again. */
