@@ -70,8 +70,10 @@ class PeerFormatsTest < E2ETest
     write("a.rb", "def outer\n  inner\n  1 + 1\nend\n")
     frames = { 1 => { name: "Object#outer", file: tmp("a.rb"), line: 1, samples: 2, total_samples: 10, lines: { 2 => [8, 0], 3 => [2, 2] } },
                2 => { name: "Object#inner", file: "b.rb", line: 1, samples: 8, total_samples: 8 } }
-    text = rbpf!("annotate", write("a", Marshal.dump({ mode: :wall, interval: 1000, samples: 10, frames: })), "--method", "outer").stdout
+    child = rbpf!("annotate", write("a", Marshal.dump({ mode: :wall, interval: 1000, samples: 10, frames: })), "--method", "outer")
+    text = child.stdout
 
+    assert_match(/only with raw: true/, child.stderr)
     assert_match(/self 20.0% \(2.00 ms\), total 100.0% \(10.0 ms\)/, text)
     assert_match(/^ +80.0% +8.00 ms +2 \| +inner\n +20.0% +2.00 ms +20.0% +2.00 ms +3 \|/, text)
   end
@@ -161,6 +163,7 @@ class PeerFormatsTest < E2ETest
 
     assert_match(/^ *100 ms +3\d\d ms .* _app_views_show_erb/, text)
     refute_match(/Posts#show|CPU time|Time in GC|gone/, text)
+    assert_match(/cannot compare the base's size \(bytes\) with the head's time/, rbpf("diff", speedscope(sampled("bytes")), "ours.rbpf").stderr)
   end
 
   private

@@ -112,13 +112,13 @@ class PeersTest < E2ETest
   end
 
   def test_go_s_heap_profile
-    write("a.go", "package a\n")
-    execute(need_tool("go"), "tool", "compile", "-p", "a", "-memprofile", "heap.txt", "-memprofilerate", 4096, "a.go").check
-    execute("go", "tool", "pprof", "-proto", "-symbolize", "none", "-output", "heap.pb.gz", "heap.txt").check
+    execute(need_tool("go"), "run", Paths.workload("heap_profile.go"), "heap.pb.gz", env: { "GOCACHE" => tmp("cache") }).check
     sums = pprof_sums("heap.pb.gz")
 
     assert_equal %w[alloc_objects alloc_space inuse_objects inuse_space], sums.keys
     sums.each { |type, sum| assert_equal sum, collapsed_total("heap.pb.gz", "--metric", type), type }
+
+    assert_match(/\A[\d.]+ MiB retained .* main\.keep /m, rbpf!("report", "heap.pb.gz", "--metric", "retained-bytes").stdout)
   end
 
   private

@@ -4,9 +4,11 @@
 #include <sys/stat.h>
 
 #include "base/output.h"
+#include "base/text.h"
 #include "base/user.h"
 #include "cmd/reading.h"
 #include "export/absence.h"
+#include "profile/foreign_facts.h"
 
 struct request {
     struct reading reading;
@@ -74,6 +76,9 @@ static bool show(struct request *request, char **paths, struct error *err)
         return false;
     selection->for_people = true;
     tell_absent_keys(&profile, selection);
+    /* The notes on another profiler's file say how far its figures can be trusted. */
+    for (size_t i = 0; profile_fact(&profile, FACT_IMPORTED) && i < profile.notes.count; i++)
+        message("%s", profile.notes.items[i]);
     request->options.order = request->reading.order;
     request->options.limit = request->reading.limit;
     CLEANUP(output_deinit) struct output output = {0};

@@ -27,6 +27,14 @@ bool comparison_init(struct comparison *comparison, const struct series series[S
     if (!are_comparable(&series[BASE].profile, &series[HEAD].profile, err) ||
         !blame_init(&comparison->blame, series, selection, err))
         return false;
+    const struct metric *of_base = comparison->blame.sides[BASE].view.metric;
+    const struct metric *of_head = comparison->blame.sides[HEAD].view.metric;
+    if (!text_equal(of_base->name, of_head->name) || of_base->unit != of_head->unit)
+        return fail(err,
+                    "cannot compare the base's %s (%s) with the head's %s (%s). Choose with "
+                    "--metric one that both have",
+                    of_base->name, unit_name(of_base->unit), of_head->name,
+                    unit_name(of_head->unit));
     for (enum side side = BASE; side < SIDE_COUNT; side++) {
         const struct view *view = &comparison->blame.sides[side].view;
         /* A head that retains nothing is what the mending of a leak should give. */

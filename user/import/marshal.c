@@ -104,7 +104,7 @@ static json_t *read_float(struct parser *parser)
 {
     struct reader text = read_bytes(parser);
     char digits[FLOAT_MAX_SIZE] = {0};
-    if (text.size && text.size < sizeof(digits))
+    if (text.data && text.size < sizeof(digits))
         memcpy(digits, text.data, text.size);
     double number = strtod(digits, NULL);
     return *digits && isfinite(number) ? made(parser, json_real(number)) : json_null();
@@ -150,12 +150,11 @@ static void read_member(struct parser *parser, json_t *object)
     json_auto_t *value = read_value(parser);
     char digits[24];
     const char *text = json_string_value(key);
-    size_t size = json_string_length(key);
     if (json_is_integer(key)) {
-        size = (size_t)snprintf(digits, sizeof(digits), "%lld", json_integer_value(key));
+        snprintf(digits, sizeof(digits), "%lld", json_integer_value(key));
         text = digits;
     }
-    if (text && json_object_setn_nocheck(object, text, size, value) != 0)
+    if (text && json_object_set_nocheck(object, text, value) != 0)
         made(parser, NULL);
 }
 

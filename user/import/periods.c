@@ -27,7 +27,8 @@ static int compare_times(const void *first, const void *second)
 static uint64_t take_usual(time_list *times)
 {
     vec_sort(times, compare_times);
-    double median = times->count ? (double)times->items[(times->count - 1) / 2] : 0;
+    size_t middle = (times->count - 1) / 2;
+    double median = times->count ? (double)times->items[middle] : 0;
     double sum = 0, count = 0;
     vec_for_each (time, times) {
         if ((double)*time <= median * NEAR_FACTOR && (double)*time * NEAR_FACTOR >= median) {
