@@ -39,6 +39,7 @@ class PeersTest < E2ETest
     assert_equal vernier_s_top("retained.txt"), self_of(retained, &:retained_bytes)
     assert_equal total_in("retained.total"), retained.stacks.sum(&:retained_bytes)
     assert_match(/ vernier$/, rbpf!("report", "retained.json.gz", "--by", "gem").stdout)
+    assert_equal wall.samples, report(".", "--mode", "wall").samples, "the cpuprofile is of the same recording"
     check_cpuprofile(main)
     check_every_use("wall.json.gz", "retained.json.gz", "wall.cpuprofile")
   end
@@ -59,6 +60,7 @@ class PeersTest < E2ETest
     assert_equal(*stacks, "pf2 weaves the native frames of its JSON itself")
     assert_equal(dump[:samples].sum { _1[:stack].size + _1[:native_stack].drop(1).size }, stacks.first.sum { |_, frames, count| frames.size * count })
     assert_equal dump[:start_timestamp_ns], report("cpu.pf2prof").json["start_unix_ns"]
+    assert_equal dump[:samples].size, report(".").samples, "its three files are of one recording"
     check_every_use("cpu.pf2prof", "cpu.json")
   end
 

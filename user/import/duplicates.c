@@ -14,6 +14,7 @@ void duplicates_deinit(struct duplicates *duplicates)
     map_deinit(&duplicates->whole);
     map_deinit(&duplicates->partial);
     map_deinit(&duplicates->outlines);
+    map_deinit(&duplicates->imported);
 }
 
 /* What pprof keeps of a file whose start alone does not name it. */
@@ -30,6 +31,18 @@ static uint64_t stem_of(const char *path)
     if (text_ends_with(path, SPEEDSCOPE_SUFFIX))
         dot = path + length - strlen(SPEEDSCOPE_SUFFIX);
     return hash_bytes(0, path, dot && !strchr(dot, '/') ? (size_t)(dot - path) : length);
+}
+
+static bool is_imported(const struct profile_file *file)
+{
+    return file->kind == FILE_FOREIGN && profile_fact(&file->profile, FACT_IMPORTED);
+}
+
+/* Of the formats without a date, rbpf writes collapsed stacks and speedscope's. */
+static bool may_be_export(const struct profile_file *file)
+{
+    const char *format = profile_fact(&file->profile, FACT_IMPORTED);
+    return file->kind == FILE_FOREIGN && (!format || text_equal(format, "speedscope"));
 }
 
 static enum overlap find_parts(const struct duplicates *duplicates, const struct profile *profile,
@@ -69,10 +82,13 @@ enum overlap duplicates_find(const struct duplicates *duplicates, const struct p
     *other = map_get(&duplicates->digests, file->digest);
     if (!*other && file->kind == FILE_FOREIGN)
         *other = map_get(&duplicates->outlines, outline_of(file));
+    /* Another profiler's formats do not agree on the start of one recording, or lack it. */
+    if (!*other && file->kind == FILE_FOREIGN)
+        *other = map_get(&duplicates->imported, stem_of(file->name));
     if (*other)
         return OVERLAP_ALL;
     enum overlap overlap = find_parts(duplicates, &file->profile, other);
-    if (overlap || file->profile.start_unix_ns || file->kind != FILE_FOREIGN)
+    if (overlap || file->profile.start_unix_ns || !may_be_export(file))
         return overlap;
     return find_undated(duplicates, file, other);
 }
@@ -95,12 +111,14 @@ void duplicates_add(struct duplicates *duplicates, const struct profile_file *fi
     struct map *parts = is_unfiltered(file) ? &duplicates->whole : &duplicates->partial;
     vec_for_each (part, &file->profile.parts)
         map_put(parts, part->identity, name);
+    if (is_imported(file))
+        map_put(&duplicates->imported, stem_of(file->name), name);
     if (!file->profile.start_unix_ns)
         return;
     duplicates->dated = file->name;
     duplicates->dated_count += file->count;
-    if (file->kind != FILE_FOREIGN || profile_fact(&file->profile, FACT_IMPORTED)) {
+    if (file->kind != FILE_FOREIGN || is_imported(file))
         map_put(&duplicates->outlines, outline_of(file), name);
+    if (file->kind != FILE_FOREIGN)
         map_put(&duplicates->outlines, stem_of(file->name), name);
-    }
 }

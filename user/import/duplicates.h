@@ -17,6 +17,7 @@ struct duplicates {
     struct map whole;    /* by a part's identity: the file has all of its samples */
     struct map partial;  /* the same: the file may have only some */
     struct map outlines; /* by what an export in another format keeps of its source */
+    struct map imported; /* other profilers' files, by their paths without the suffix */
     const char *dated;   /* the last file that has a date */
     uint64_t dated_count;
 };

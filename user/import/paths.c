@@ -19,7 +19,7 @@ enum rank {
     RANK_EXPORT, /* also a gzipped file, or the shorter copy of a recording */
     RANK_PEER,
     RANK_PPROF,
-    RANK_UNDATED, /* collapsed stacks, and speedscope's format */
+    RANK_BARE, /* collapsed stacks, speedscope and cpuprofile, which keep the least */
     RANK_COUNT,
 };
 
@@ -67,8 +67,9 @@ static bool add_from_folder(void *context, const char *path, struct error *err)
         candidate.rank = RANK_RECORDING;
     else if (text_ends_with(path, ".pb.gz"))
         candidate.rank = RANK_PPROF;
-    else if (text_ends_with(path, ".collapsed") || strstr(basename(path), ".speedscope."))
-        candidate.rank = RANK_UNDATED;
+    else if (text_ends_with(path, ".collapsed") || text_ends_with(path, ".cpuprofile") ||
+             strstr(basename(path), ".speedscope."))
+        candidate.rank = RANK_BARE;
     else if (folder_has_peer_suffix(path))
         candidate.rank = RANK_PEER;
     vec_push(&loader->candidates, candidate);
