@@ -97,3 +97,25 @@ Test(moment, times_are_local_and_in_the_past)
                      cases[i].text);
     }
 }
+
+Test(moment, seconds_can_have_a_fraction)
+{
+    const uint64_t now = 1700000000 * NS_PER_S;
+    static const struct {
+        const char *text;
+        uint64_t ns_ago; /* 0 if it is refused */
+    } cases[] = {
+        {"2023-11-14 22:13:19.750Z", 250 * NS_PER_MS},
+        {"2023-11-14T17:13:18.5-05:00", 1500 * NS_PER_MS},
+        {"22:13:19.9999999999Z", 1},
+        {"22:13:19.Z", 0},
+        {"22:13.5Z", 0},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        struct error err;
+        uint64_t unix_ns;
+        bool time_of_day;
+        bool ok = parse_moment(cases[i].text, now, &unix_ns, &time_of_day, &err);
+        cr_expect_eq(ok ? now - unix_ns : 0, cases[i].ns_ago, "%s", cases[i].text);
+    }
+}
