@@ -1,12 +1,12 @@
 # frozen_string_literal: true
 
 require_relative "../support/e2e"
-require_relative "../support/leak_profile"
+require_relative "../support/node_tests"
 require_relative "../support/shop_profile"
 
-# Each format in the program that is meant to read it.
+# Each format in the program that is meant to read it. page_test.rb has the page.
 class ViewersTest < E2ETest
-  WEB = "#{Paths::ROOT}/web".freeze
+  include NodeTests
 
   def setup = ShopProfile.build.save(tmp("profile.rbpf"))
 
@@ -35,25 +35,10 @@ class ViewersTest < E2ETest
     assert_equal colours, colours.uniq.grep(/\A#\h{6}\z/)
   end
 
-  def test_the_page_in_chromium
-    rbpf!("report", "-o", "profile.html")
-    middleware = (1..300).map { |i| { name: "Layer#{i}#call", file: "#{ShopProfile::GEMS}/rack-3.0.8/lib/rack.rb" } }
-    rbpf!("report", ProfileFile.new.sample([*middleware, "App#call"]).save(tmp("deep.rbpf")), "-o", "deep.html")
-    rbpf!("report", ProfileFile.new.save(tmp("empty.rbpf")), "-o", "empty.html")
-    rbpf!("report", write("counts", "a;b 3\na 1\n"), "-o", "counts.html")
-    rbpf!("diff", write("base", "a;A#tax 200\na;A#ship 400\na;B#old 400\n"),
-          write("head", "a;A#tax 600\na;A#ship 400\n"), "-o", "diff.html")
-    rbpf!("report", rows_profile, "-o", "rows.html")
-    rbpf!("report", ShopProfile.with_idle.save(tmp("idle.rbpf")), "--by", "endpoint", "-o", "idle.html")
-    rbpf!("report", LeakProfile.build.save(tmp("alloc.rbpf")), "-o", "alloc.html")
-
-    assert_node_tests_pass "page"
-  end
-
   def test_speedscope_by_its_schema_and_in_chromium
     rbpf!("report", "-o", "profile.speedscope.json")
 
-    assert_node_tests_pass "speedscope"
+    assert_node_tests_pass "speedscope", browser: "chromium"
   end
 
   def test_speedscope_adds_up_the_stacks_of_too_many_threads
@@ -78,24 +63,6 @@ class ViewersTest < E2ETest
   end
 
   private
-
-  # Two blocks of a template, a method that recurs, and a thread that is renamed and then stopped.
-  def rows_profile
-    block = ->(line) { { name: "block in View#page", file: "page.haml", line: (line + 1) % (2**32), first_line: line % (2**32) } }
-    ProfileFile.new(mode: "wall")
-               .sample([block[-4], "A#wrap", "A#outer", "A#wrap", "A#inner"], count: 30, thread: "early")
-               .sample([block[8], "A#wrap"], count: 10, thread: "late", state: "stopped").save(tmp("rows.rbpf"))
-  end
-
-  def node = need("web/node_modules", File.directory?("#{WEB}/node_modules")) && need_tool("node")
-
-  def assert_node_tests_pass(name)
-    child = execute(node, "--test-reporter=tap", "#{WEB}/test/#{name}.test.js",
-                    env: { "CHROMIUM" => need_tool("chromium") }, timeout: 600)
-
-    assert_predicate child, :success?, child.stdout.scan(/^ *not ok.*?^ *\.\.\.$/m).join("\n") + child.stderr
-    assert_match(/^# tests ([1-9]\d*)$.*^# pass \1$/m, child.stdout)
-  end
 
   # The client starts a daemon, and on a busy machine gives up waiting for it too soon.
   def with_firefox_profiler

@@ -6,6 +6,9 @@
 #include "base/keyed.h"
 #include "hash.h"
 
+#define MAIN_CHARGES 3
+#define MAIN_CHARGE_MIN_PERCENT 2
+
 struct charger {
     struct own_lines *own_lines;
     charged_lines lines;
@@ -13,7 +16,7 @@ struct charger {
     struct map part_index;
 };
 
-static const char *callee_name(struct own_line own)
+const char *charged_callee(struct own_line own)
 {
     if (own.line)
         return own.callee ? own.callee->name : NULL;
@@ -39,7 +42,7 @@ static void charge_row(struct charger *charger, const struct row *row)
     add_to(&line->sum, profile, row);
 
     struct charge part = {.line = own.line,
-                          .callee = callee_name(own),
+                          .callee = charged_callee(own),
                           .query = work_value(profile, row->context, WORK_QUERY)};
     const char *name = part.query ?: part.callee ?: "";
     key = hash_bytes(hash_mix(key, part.query != NULL), name, strlen(name));
@@ -102,5 +105,17 @@ charge_list charged_parts(const charged_lines *charged)
         vec_for_each (part, &line->parts)
             vec_push(&parts, *part);
     vec_sort(&parts, compare_charges);
+    return parts;
+}
+
+charge_list main_charges(struct own_lines *lines, const struct work_group *group)
+{
+    CLEANUP(charged_lines_deinit) charged_lines charged = charge_rows(lines, &group->rows);
+    charge_list parts = charged_parts(&charged);
+    size_t count = 0;
+    while (count < parts.count && count < MAIN_CHARGES && parts.items[count].amount.value &&
+           parts.items[count].amount.value >= group->amount.value / 100 * MAIN_CHARGE_MIN_PERCENT)
+        count++;
+    parts.count = count;
     return parts;
 }

@@ -31,6 +31,12 @@ void charged_lines_deinit(charged_lines *charged);
 /* The parts of all lines together, largest first. */
 charge_list charged_parts(const charged_lines *charged);
 
+/* The few of those that reports show under an endpoint, a job or a test. */
+charge_list main_charges(struct own_lines *lines, const struct work_group *group);
+
+/* The `callee` of a stack's charge. */
+const char *charged_callee(struct own_line own);
+
 static inline void charge_list_deinit(charge_list *charges)
 {
     vec_deinit(charges);

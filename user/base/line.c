@@ -12,10 +12,16 @@ FILE *line_begin(struct line *line)
     return line->out;
 }
 
-char *line_end(struct line *line)
+char *lines_end(struct line *line)
 {
     if (fclose(line->out) != 0)
         out_of_memory();
-    line->text[strcspn(line->text, "\n")] = '\0';
     return line->text;
+}
+
+char *line_end(struct line *line)
+{
+    char *text = lines_end(line);
+    text[strcspn(text, "\n")] = '\0';
+    return text;
 }

@@ -13,3 +13,6 @@ FILE *line_begin(struct line *line);
 
 /* Its text, without a line end, to free(). */
 char *line_end(struct line *line);
+
+/* The same, but with every line end and all that follows it. */
+char *lines_end(struct line *line);

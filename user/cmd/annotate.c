@@ -1,11 +1,8 @@
 #include "export/annotate.h"
 
-#include <errno.h>
-#include <sys/stat.h>
-
+#include "analysis/listing.h"
 #include "base/output.h"
 #include "base/text.h"
-#include "base/user.h"
 #include "cmd/reading.h"
 #include "export/absence.h"
 #include "profile/foreign_facts.h"
@@ -52,24 +49,12 @@ static const struct option_row option_rows[] = {
     {0},
 };
 
-static bool check_folders(const text_list *folders, struct error *err)
-{
-    struct stat status;
-    vec_for_each (folder, folders) {
-        errno = ENOTDIR;
-        if (stat(*folder, &status) != 0 || !S_ISDIR(status.st_mode))
-            return fail_errno(err, "cannot use --source-dir %s", *folder);
-    }
-    return true;
-}
-
 static bool show(struct request *request, char **paths, struct error *err)
 {
     CLEANUP(profile_deinit) struct profile profile;
     profile_init(&profile);
-    /* The profile was named by the user, but the paths inside it by whoever made it. */
-    if (!reading_load(&request->reading, paths, &profile, err) || !become_invoking_user(err) ||
-        !check_folders(&request->options.source_folders, err))
+    if (!reading_load(&request->reading, paths, &profile, err) ||
+        !listing_prepare(&request->options.source_folders, err))
         return false;
     struct selection *selection = &request->reading.selection;
     if (!metric_choose(&profile, selection->metric_name, &selection->metric, err))

@@ -1,4 +1,5 @@
 #include "cmd/gate_flags.h"
+#include "cmd/source_flags.h"
 
 static const struct option_row options[] = {
     HELP_TEXT("Usage: rbpf diff BASE HEAD [OPTIONS]\n"
@@ -12,6 +13,7 @@ static const struct option_row options[] = {
     OPTION_ROWS(gate_flag_rows),
     {0, "metric", "NAME", "what to compare, as in 'rbpf report'",
      CALLS_ON(reading_take_metric, struct gate_flags, reading)},
+    OPTION_GROUP(source_flag_rows, struct gate_flags, options.source),
     HELP_TEXT("\n"
               "Examples:\n"
               "  rbpf diff profile.rbpf.old profile.rbpf\n"
@@ -28,6 +30,8 @@ int cmd_diff(int argc, char **argv)
         return usage_error(argv[0], "name two profiles or folders: the base, then the head");
     if (!gate_flags_finish(&flags, &err))
         return usage_error(argv[0], "%s", err.message);
+    if (flags.options.source.is_wanted && flags.options.format->write != outcome_html)
+        return usage_error(argv[0], SOURCE_NEEDS_PAGE);
     return gate_diff(&flags.options, paths[BASE], paths[HEAD], &err) ? STATUS_OK
                                                                      : command_failed(&err);
 }

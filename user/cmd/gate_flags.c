@@ -88,4 +88,5 @@ bool gate_flags_finish(struct gate_flags *flags, struct error *err)
 void gate_flags_deinit(struct gate_flags *flags)
 {
     reading_deinit(&flags->reading);
+    vec_deinit(&flags->options.source.folders);
 }

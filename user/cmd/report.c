@@ -1,8 +1,10 @@
 #include <string.h>
 
+#include "analysis/listing.h"
 #include "base/output.h"
 #include "base/text.h"
 #include "cmd/reading.h"
+#include "cmd/source_flags.h"
 #include "export/absence.h"
 #include "export/export.h"
 #include "export/report.h"
@@ -17,6 +19,7 @@ struct request {
 static void request_deinit(struct request *request)
 {
     reading_deinit(&request->reading);
+    vec_deinit(&request->options.source.folders);
 }
 
 static bool set_layout(struct request *request, enum text_layout layout, struct error *err)
@@ -136,8 +139,10 @@ static const struct option_row option_rows[] = {
      "group by endpoint, job, test, query, require, class,\npid, thread, state, container or "
      "label.KEY",
      CALLS(take_by)},
-    {0, "no-fold", NULL, "in trees and flame graphs, keep long runs of library frames",
+    {0, "no-fold", NULL,
+     "in trees and flame graphs, keep long runs of library\nframes; in the page, recursion too",
      SETS_TRUE(struct request, options.no_fold)},
+    OPTION_GROUP(source_flag_rows, struct request, options.source),
     {'v', "verbose", NULL, "all that is known of the recording, and harmless gaps in it",
      SETS_TRUE(struct request, options.verbose)},
     OPTION_GROUP(reading_options, struct request, reading),
@@ -189,6 +194,8 @@ static bool check_layout(const struct request *request, struct error *err)
     enum text_layout layout = request->options.layout;
     const struct key *by = &request->reading.selection.by;
     bool is_text = request->format->write == export_text;
+    if (request->options.source.is_wanted && request->format->write != export_html)
+        return fail(err, SOURCE_NEEDS_PAGE);
     if (layout >= TEXT_MINE && !is_text && request->format->write != export_json)
         return fail(err,
                     "--mine, --waits, --slowest and --memory are for the text format and for JSON");
@@ -219,6 +226,9 @@ static bool write_report(struct request *request, char **paths, struct error *er
     request->options.order = request->reading.order;
     request->options.limit = request->reading.limit;
     if (!reading_load(&request->reading, paths, &profile, err))
+        return false;
+    const struct source_request *source = &request->options.source;
+    if (source->is_wanted && !listing_prepare(&source->folders, err))
         return false;
     tell_absent_keys(&profile, &request->options.selection);
     return export_profile(&profile, request->format, &request->options, output.file, err) &&

@@ -37,10 +37,15 @@ static void say_time(description *lines, const char *before, uint64_t unix_ns)
 {
     time_t seconds = (time_t)(unix_ns / NS_PER_S);
     struct tm parts;
-    char text[64];
-    if (unix_ns && localtime_r(&seconds, &parts) &&
-        strftime(text, sizeof(text), "%F %T %Z", &parts))
-        say(lines, "%s%s", before, text);
+    char clock[32], zone[32];
+    if (!unix_ns || !localtime_r(&seconds, &parts) ||
+        !strftime(clock, sizeof(clock), "%F %T", &parts))
+        return;
+    say(lines, "%s%s", before, clock);
+    if (unix_ns % NS_PER_S)
+        say(lines, ".%03u", (unsigned)(unix_ns % NS_PER_S / NS_PER_MS));
+    if (strftime(zone, sizeof(zone), " %Z", &parts))
+        say(lines, "%s", zone);
 }
 
 static void describe_times(description *lines, const struct profile *profile)
@@ -59,7 +64,7 @@ static void describe_times(description *lines, const struct profile *profile)
         say(lines, " by polling");
     if (profile_fact(profile, FACT_LOWEST_RATE))
         say(lines, " (at times %s)", profile_fact(profile, FACT_LOWEST_RATE));
-    say_time(lines, ", from ", profile->start_unix_ns);
+    say_time(lines, ", from ", profile->start_unix_ns / NS_PER_S * NS_PER_S);
 }
 
 char *describe_process(const struct process *process)
@@ -111,15 +116,9 @@ static void describe_processes(description *lines, const struct view *view)
     }
 }
 
-static void describe_selection(description *lines, const struct view *view, bool names_excluded)
+/* Each follows a comma. */
+static void say_filters(description *lines, const struct selection *selection, bool names_excluded)
 {
-    const struct selection *selection = view->selection;
-    if (!selection_has_filter(selection))
-        return;
-    begin_line(lines, "selected");
-    say(lines, "%.1f%% of %s",
-        100.0 * (double)view->total.value / (double)(view->unfiltered.value ?: 1),
-        view_format(view, view->unfiltered.value).text);
     vec_for_each (condition, &selection->where) {
         bool hidden = condition->negated && !names_excluded && condition->key.kind != KEY_STATE;
         say(lines, ", %s%s=%s", condition->key.name, condition->negated ? "!" : "",
@@ -131,6 +130,26 @@ static void describe_selection(description *lines, const struct view *view, bool
         say(lines, ", without '%s'", names_excluded ? *pattern : "...");
     say_time(lines, ", since ", selection->since_unix_ns);
     say_time(lines, ", until ", selection->until_unix_ns);
+}
+
+static void describe_selection(description *lines, const struct view *view, bool names_excluded)
+{
+    const struct selection *selection = view->selection;
+    if (!selection_has_filter(selection))
+        return;
+    begin_line(lines, "selected");
+    say(lines, "%.1f%% of %s",
+        100.0 * (double)view->total.value / (double)(view->unfiltered.value ?: 1),
+        view_format(view, view->unfiltered.value).text);
+    say_filters(lines, selection, names_excluded);
+}
+
+char *describe_filters(const struct selection *selection)
+{
+    CLEANUP(description_deinit) description lines = {0};
+    begin_line(&lines, "filters");
+    say_filters(&lines, selection, false);
+    return *lines.items[0].value ? xstrdup(lines.items[0].value + strlen(", ")) : NULL;
 }
 
 static void say_states(description *lines, const struct view *view, const char *joint)

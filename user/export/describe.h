@@ -13,7 +13,10 @@ typedef VEC(struct fact) description;
  */
 description describe_recording(const struct view *view, bool names_excluded);
 
-/* The same in two lines, for a text report. */
+/* The filters alone, without the values that they exclude; or NULL. To free(). */
+char *describe_filters(const struct selection *selection);
+
+/* The recording in two lines, for a text report. */
 description describe_briefly(const struct view *view);
 
 /* The counters, and the notes. */

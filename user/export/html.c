@@ -1,16 +1,15 @@
 /* The page of web/, with the profile inside it. web/src/data.js reads what this writes. */
-#include "analysis/paths.h"
-#include "analysis/timeline.h"
+#include <string.h>
+#include <time.h>
+
 #include "base/clock.h"
-#include "export/deflater.h"
 #include "export/describe.h"
-#include "export/json_writer.h"
+#include "export/html_numbers.h"
+#include "export/html_overview.h"
+#include "export/html_source.h"
 #include "export/palette.h"
-#include "export/report.h"
-#include "store/format.h"
 
 #define DATA_PLACEHOLDER "<!-- profile -->"
-#define BASE64_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 
 extern const char html_page[];
 __asm__(".pushsection .rodata\n"
@@ -20,27 +19,9 @@ __asm__(".pushsection .rodata\n"
 
 struct page {
     const struct view *view;
-    struct paths paths;
-    struct timeline timeline;
+    struct html_tables tables;
     struct json json;
 };
-
-struct base64 {
-    FILE *out;
-    uint32_t bits;
-    unsigned bit_count;
-};
-
-static void put_base64(void *context, const uint8_t *bytes, size_t size)
-{
-    struct base64 *encoder = context;
-    for (size_t i = 0; i < size; i++) {
-        encoder->bits = encoder->bits << 8 | bytes[i];
-        for (encoder->bit_count += 8; encoder->bit_count >= 6; encoder->bit_count -= 6)
-            putc_unlocked(BASE64_DIGITS[encoder->bits >> (encoder->bit_count - 6) & 63],
-                          encoder->out);
-    }
-}
 
 static void write_description(struct json *json, const char *key, description lines)
 {
@@ -55,11 +36,6 @@ static void write_description(struct json *json, const char *key, description li
     description_deinit(&lines);
 }
 
-static bool is_beside(const struct view *view, uint32_t metric)
-{
-    return metric != view->selection->metric && view->selection->beside >> metric & 1;
-}
-
 /* The view's own has the events. Each of the others has an amount for every row. */
 static void write_metrics(struct json *json, const struct view *view)
 {
@@ -67,7 +43,7 @@ static void write_metrics(struct json *json, const struct view *view)
     json_open(json, "metrics", '[');
     for (uint32_t id = 0; id < profile->metrics.count; id++) {
         bool is_own = id == view->selection->metric;
-        if (!is_own && !is_beside(view, id))
+        if (!is_own && !html_has_sums(view, id))
             continue;
         const struct metric *metric = &profile->metrics.items[id];
         AUTO_FREE char *words = metric_words(profile, id);
@@ -82,6 +58,22 @@ static void write_metrics(struct json *json, const struct view *view)
     json_close(json, ']');
 }
 
+/* In the zone of the text reports, so that the page reads the same wherever it is opened. */
+static void write_clock(struct json *json, const struct profile *profile)
+{
+    time_t seconds = (time_t)(profile->start_unix_ns / NS_PER_S);
+    struct tm parts;
+    if (!profile->start_unix_ns || !localtime_r(&seconds, &parts)) {
+        json_literal(json, "clock", "null");
+        return;
+    }
+    json_open(json, "clock", '{');
+    json_number(json, "seconds", (uint64_t)seconds);
+    json_number(json, "ns", profile->start_unix_ns % NS_PER_S);
+    json_decimal(json, "zoneMinutes", (double)parts.tm_gmtoff / 60);
+    json_close(json, '}');
+}
+
 static void write_recording(struct page *page, const struct report_options *options)
 {
     struct json *json = &page->json;
@@ -94,6 +86,9 @@ static void write_recording(struct page *page, const struct report_options *opti
     bool is_time = view_is_of_time(page->view);
     json_literal(json, "timed", is_time && !profile->untimed ? "true" : "false");
     write_metrics(json, page->view);
+    write_clock(json, profile);
+    AUTO_FREE char *filters = describe_filters(page->view->selection);
+    json_text(json, "filters", filters);
     json_number(json, "lost", profile->counters.lost);
     json_number(json, "notes", profile->notes.count);
     write_description(json, "facts", describe_recording(page->view, false));
@@ -117,12 +112,13 @@ static void write_recording(struct page *page, const struct report_options *opti
     json_close(json, ']');
 }
 
-static void write_methods(struct page *page, const struct buckets *methods)
+/* `listings` is by site, or NULL. */
+static void write_methods(struct page *page, const uint32_t *listings)
 {
     struct json *json = &page->json;
     const struct sites *sites = &page->view->sites;
     json_open(json, "methods", '[');
-    vec_for_each (id, &methods->sites) {
+    vec_for_each (id, &page->tables.methods.sites) {
         const struct site *site = &sites->all.items[*id];
         json_break(json);
         json_open(json, NULL, '{');
@@ -135,6 +131,8 @@ static void write_methods(struct page *page, const struct buckets *methods)
         json_number(json, "category", site->category);
         json_number(json, "colour", site_colour(site));
         json_literal(json, "native", site_is_native(site) ? "true" : "false");
+        if (listings && listings[*id])
+            json_number(json, "listing", listings[*id] - 1);
         json_close(json, '}');
     }
     json_close(json, ']');
@@ -151,15 +149,25 @@ static void write_threads(struct page *page)
     }
     json_close(json, ']');
     json_open(json, "threads", '[');
-    vec_for_each (lane, &page->timeline.lanes) {
+    vec_for_each (lane, &page->tables.timeline.lanes) {
         struct formatted room;
         json_open(json, NULL, '{');
         json_text(json, "name", thread_title(profile, lane->context, &room) ?: "unknown thread");
         json_number(json, "process", lane->context->process);
-        json_number(json, "pid", profile->processes.items[lane->context->process].pid);
+        json_number(json, "tid", lane->context->tid);
         json_number(json, "events", lane->event_count);
         json_close(json, '}');
     }
+    json_close(json, ']');
+}
+
+static void write_labels(struct page *page)
+{
+    struct json *json = &page->json;
+    const struct profile *profile = page->view->profile;
+    json_open(json, "lineTexts", '[');
+    vec_for_each (text, &page->tables.line_texts.texts)
+        json_text(json, NULL, *text ?: "");
     json_close(json, ']');
     json_open(json, "labels", '[');
     vec_for_each (label, &profile->labels) {
@@ -174,119 +182,42 @@ static void write_threads(struct page *page)
     json_close(json, ']');
 }
 
-static void put_sites(const struct page *page, const struct buckets *methods, byte_buffer *to)
+/* It comes before the tables are made, so that its second view and they never take memory together.
+ */
+static bool write_answers(struct page *page, const struct report *report, struct error *err)
 {
-    const struct sites *sites = &page->view->sites;
-    size_t no_ruby = 0;
-    buffer_varint(to, page->paths.sites.count);
-    vec_for_each (entry, &page->paths.sites) {
-        size_t id = (size_t)(*entry - sites->all.items);
-        buffer_varint(to, methods->of_site[id]);
-        buffer_varint(to, (uint32_t)(*entry)->line);
-        buffer_varint(to, (*entry)->flags);
-        no_ruby = id == sites->no_ruby ? (size_t)(entry - page->paths.sites.items) : no_ruby;
-    }
-    buffer_varint(to, no_ruby);
+    write_recording(page, report->options);
+    json_literal(&page->json, "difference", report->difference ?: "null");
+    return report->difference || html_write_overview(&page->json, report, err);
 }
 
-static void put_paths_and_rows(const struct page *page, struct deflater *deflater)
+static void write_tables(struct page *page, const struct report *report)
 {
-    const struct paths *paths = &page->paths;
-    const struct view *view = page->view;
-    byte_buffer *to = &deflater->input;
-    buffer_varint(to, paths->all.count);
-    buffer_varint(to, paths->steps.count);
-    vec_for_each (path, &paths->all) {
-        buffer_varint(to, path->shared);
-        buffer_varint(to, path->length);
-        for (uint32_t depth = path->shared; depth < path->length; depth++)
-            buffer_varint(to, paths->steps.items[path->offset + depth]);
-        deflater_drain(deflater);
-    }
-    buffer_varint(to, view->rows.count);
-    vec_for_each (row, &view->rows) {
-        buffer_varint(to, paths->of_row[row - view->rows.items]);
-        buffer_varint(to, page->timeline.lane_of_context[row->context]);
-        buffer_varint(to, view->profile->contexts.items[row->context].labels);
-        buffer_varint(to, view->profile->contexts.items[row->context].work);
-        buffer_varint(to, row->state);
-        buffer_varint(to, row->is_idle && view->selection->for_people);
-        deflater_drain(deflater);
-    }
-}
-
-static void put_events(const struct page *page, struct deflater *deflater)
-{
-    byte_buffer *to = &deflater->input;
-    vec_for_each (lane, &page->timeline.lanes) {
-        uint64_t last_us = 0, last_value = 0;
-        for (const struct event *event = lane->events; event < lane->events + lane->event_count;
-             event++) {
-            struct sample sample = timeline_sample(&page->timeline, event);
-            uint64_t value = view_amount(page->view, &sample).value;
-            buffer_varint(to, event->row);
-            buffer_varint(to, sample.start_ns / NS_PER_US - last_us);
-            buffer_varint(to, zigzag(value - last_value));
-            buffer_varint(to, sample.count);
-            last_us = sample.start_ns / NS_PER_US;
-            last_value = value;
-            deflater_drain(deflater);
-        }
-    }
-}
-
-static void put_amounts_beside(const struct view *view, struct deflater *deflater)
-{
-    for (uint32_t id = 0; id < view->profile->metrics.count; id++) {
-        for (size_t i = 0; is_beside(view, id) && i < view->rows.count; i++) {
-            struct amount amount = view_amount_of(view, &view->rows.items[i], id);
-            buffer_varint(&deflater->input, amount.value);
-            buffer_varint(&deflater->input, amount.count);
-            deflater_drain(deflater);
-        }
-    }
-}
-
-/* What grows with the samples goes as varints, gzipped, in base64. */
-static void write_numbers(const struct page *page, const struct buckets *methods, FILE *out)
-{
-    struct base64 encoder = {.out = out};
-    struct deflater deflater;
-    deflater_init(&deflater, put_base64, &encoder);
-    put_sites(page, methods, &deflater.input);
-    put_paths_and_rows(page, &deflater);
-    put_events(page, &deflater);
-    put_amounts_beside(page->view, &deflater);
-    deflater_finish(&deflater);
-    /* Padding is optional, but the last bits must fill a digit. */
-    if (encoder.bit_count)
-        putc(BASE64_DIGITS[encoder.bits << (6 - encoder.bit_count) & 63], out);
+    const struct source_request *source = &report->options->source;
+    AUTO_FREE uint32_t *listings = NULL;
+    if (source->is_wanted)
+        listings = html_write_source(&page->json, report->head ?: page->view, &source->folders);
+    write_methods(page, listings);
+    write_threads(page);
+    write_labels(page);
 }
 
 bool export_html(const struct report *report, FILE *out, struct error *err)
 {
-    (void)err;
     struct page page = {.view = report->view, .json = {.out = out}};
-    paths_init(&page.paths, page.view, BY_SITE, PATHS_WITH_GROUP | PATHS_WITH_STATE);
-    timeline_init(&page.timeline, page.view);
-    CLEANUP(buckets_deinit) struct buckets methods;
-    buckets_init(&methods, &page.view->sites, BY_METHOD);
-
     const char *placeholder = strstr(html_page, DATA_PLACEHOLDER);
     fwrite(html_page, 1, (size_t)(placeholder - html_page), out);
     fputs("<script type=\"application/json\" id=\"profile-head\">", out);
     json_open(&page.json, NULL, '{');
-    write_recording(&page, report->options);
-    json_text(&page.json, "difference", report->difference);
-    write_methods(&page, &methods);
-    write_threads(&page);
+    if (!write_answers(&page, report, err))
+        return false;
+    html_tables_init(&page.tables, page.view);
+    write_tables(&page, report);
     json_close(&page.json, '}');
     fputs("</script>\n<script type=\"application/octet-stream\" id=\"profile-numbers\">", out);
-    write_numbers(&page, &methods, out);
+    html_write_numbers(&page.tables, out);
     fputs("</script>", out);
     fputs(placeholder + strlen(DATA_PLACEHOLDER), out);
-
-    timeline_deinit(&page.timeline);
-    paths_deinit(&page.paths);
+    html_tables_deinit(&page.tables);
     return true;
 }

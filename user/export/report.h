@@ -18,6 +18,13 @@ enum text_layout {
     TEXT_MEMORY,
 };
 
+/* --source and --source-dir. Whoever sets them calls listing_prepare() before the page is written.
+ */
+struct source_request {
+    bool is_wanted;
+    text_list folders;
+};
+
 /* All zeroes is a plain `rbpf report`. */
 struct report_options {
     struct selection selection;
@@ -29,15 +36,17 @@ struct report_options {
     double min_percent; /* of a call tree's nodes; 0 for the default */
     bool verbose;       /* says all that is known of the recording */
     bool no_fold;       /* keeps runs of library frames in trees and flame graphs */
+    struct source_request source;
 };
 
 struct report {
     const struct view *view;
     const struct report_options *options;
 
-    /* For a differential flame graph, of a profile from analysis/overlay.h; otherwise NULL. */
-    const char *difference;      /* the totals and the verdict */
+    /* For a differential flame graph, of a profile from gate/overlay.h; otherwise NULL. */
+    const char *difference;      /* for the SVG, the totals and the verdict; for the page, JSON */
     const struct view *baseline; /* for the SVG, whose `view` is of the head alone */
+    const struct view *head;     /* for the page, whose `view` is of both sides */
 };
 
 /*

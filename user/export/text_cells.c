@@ -77,8 +77,8 @@ static const struct {
     enum share share;
     const char *title;
 } share_columns[] = {
-    {SHARE_RUBY, " Ruby"}, {SHARE_DB, "   DB"}, {SHARE_WAIT, " Wait"},
-    {SHARE_GVL, "  GVL"},  {SHARE_GC, "   GC"}, {SHARE_CPU_WAIT, " CPU wait"},
+    {SHARE_RUBY, "Ruby"}, {SHARE_DB, "DB"}, {SHARE_WAIT, "Wait"},
+    {SHARE_GVL, "GVL"},   {SHARE_GC, "GC"}, {SHARE_CPU_WAIT, "CPU wait"},
 };
 
 static bool shows_share(const struct view *view, enum share share)
@@ -96,30 +96,46 @@ void text_gvl_share(FILE *out, const uint64_t *shares)
         fprintf(out, "  (%.0f%% GVL wait)", percent);
 }
 
-void text_shares(FILE *out, const struct view *view, const uint64_t *shares)
+struct share_cells share_cells_of(const struct view *view, const uint64_t *shares)
 {
-    double sum = (double)shares_sum(shares);
+    struct share_cells cells = {0};
     for (size_t i = 0; i < ARRAY_SIZE(share_columns); i++) {
         enum share share = share_columns[i].share;
-        int width = (int)strlen(share_columns[i].title);
+        if (!shows_share(view, share))
+            continue;
         uint64_t value = shares[share];
         if (share == SHARE_WAIT && !shows_share(view, SHARE_CPU_WAIT))
             value += shares[SHARE_CPU_WAIT];
-        if (shows_share(view, share) && value)
-            fprintf(out, " %*.0f%%", width - 1, 100 * (double)value / sum);
-        else if (shows_share(view, share))
-            fprintf(out, " %*s", width, "-");
+        struct formatted percent = {"-"};
+        if (value)
+            snprintf(percent.text, sizeof(percent.text), "%.0f%%",
+                     100 * (double)value / (double)shares_sum(shares));
+        cells.items[cells.count++] = (struct share_cell){share_columns[i].title, percent};
     }
+    return cells;
+}
+
+static void print_share_cell(FILE *out, const char *title, const char *text)
+{
+    size_t width = strlen(title) > strlen("100%") ? strlen(title) : strlen("100%");
+    fprintf(out, "  %*s", (int)width, text);
+}
+
+void text_shares(FILE *out, const struct view *view, const uint64_t *shares)
+{
+    struct share_cells cells = share_cells_of(view, shares);
+    for (size_t i = 0; i < cells.count; i++)
+        print_share_cell(out, cells.items[i].title, cells.items[i].percent.text);
 }
 
 void text_shares_heading(FILE *out, const struct view *view)
 {
-    for (size_t i = 0; i < ARRAY_SIZE(share_columns); i++)
-        if (shows_share(view, share_columns[i].share))
-            fprintf(out, " %s", share_columns[i].title);
+    struct share_cells cells = share_cells_of(view, (uint64_t[SHARE_COUNT]){0});
+    for (size_t i = 0; i < cells.count; i++)
+        print_share_cell(out, cells.items[i].title, cells.items[i].title);
 }
 
-static char *spell_line(const struct site *line)
+char *spell_line(const struct site *line)
 {
     if (!line)
         return xstrdup("(no application code)");

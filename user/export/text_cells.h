@@ -27,14 +27,26 @@ void text_part(FILE *out, const struct view *view, uint64_t value);
 void text_waits(FILE *out, const struct view *view, uint64_t waits);
 void text_waits_heading(FILE *out, const struct view *view);
 
+struct share_cells {
+    struct share_cell {
+        const char *title;
+        struct formatted percent;
+    } items[SHARE_COUNT];
+    size_t count;
+};
+
 /* A column for each `enum share` that the profile's mode has. */
+struct share_cells share_cells_of(const struct view *view, const uint64_t *shares);
 void text_shares(FILE *out, const struct view *view, const uint64_t *shares);
 void text_shares_heading(FILE *out, const struct view *view);
 
 /* Says so if much of `shares` was the wait for the GVL, which makes a quick query look slow. */
 void text_gvl_share(FILE *out, const uint64_t *shares);
 
-/* PATH:LINE, or for NULL that there is no application code. It is padded unless `width` is 0. */
+/* PATH:LINE, or for NULL that there is no application code. To free(). */
+char *spell_line(const struct site *line);
+
+/* The same, padded unless `width` is 0. */
 void text_line(FILE *out, const struct site *line, size_t width);
 size_t text_widen_for_line(size_t width, const struct site *line);
 

@@ -12,8 +12,6 @@
 #include "hash.h"
 
 #define CLASS_ROWS_DIVISOR 3
-#define LINES_PER_GROUP 3
-#define LINE_MIN_PERCENT 2 /* of its group */
 
 /* The largest part of a sum, among some that each have a name. */
 struct main_part {
@@ -206,16 +204,20 @@ void text_object_lines(FILE *out, const struct view *view, size_t limit)
 
 static void print_own_lines(FILE *out, struct own_lines *lines, const struct work_group *group)
 {
-    CLEANUP(charged_lines_deinit) charged_lines charged = charge_rows(lines, &group->rows);
-    CLEANUP(charge_list_deinit) charge_list parts = charged_parts(&charged);
-    for (size_t i = 0; i < parts.count && i < LINES_PER_GROUP; i++) {
-        const struct charge *part = &parts.items[i];
-        if (!part->amount.value ||
-            part->amount.value < group->amount.value / 100 * LINE_MIN_PERCENT)
-            break;
+    CLEANUP(charge_list_deinit) charge_list parts = main_charges(lines, group);
+    vec_for_each (part, &parts) {
         text_charge(out, lines->view, part);
         putc('\n', out);
     }
+}
+
+struct formatted format_per_run(const struct view *view, uint64_t value, uint64_t runs)
+{
+    double each = (double)value / (double)runs;
+    struct formatted text = view_format(view, (uint64_t)(each + 0.5));
+    if (each < 10 && view->total.unit == UNIT_ITEMS)
+        snprintf(text.text, sizeof(text.text), "%.2g", each);
+    return text;
 }
 
 /* Returns whether its count of runs is an estimate. */
@@ -228,12 +230,8 @@ static bool print_group(FILE *out, const struct view *view, const struct work_gr
     if (estimate.runs) {
         AUTO_FREE char *runs =
             xasprintf("%s%s", estimate.is_exact ? "" : "~", format_count(estimate.runs).text);
-        double each = (double)group->amount.value / (double)estimate.runs;
-        fprintf(out, "  %8s  ", runs);
-        if (each < 10 && view->total.unit == UNIT_ITEMS)
-            fprintf(out, "%9.2g", each);
-        else
-            fprintf(out, "%9s", view_format(view, (uint64_t)(each + 0.5)).text);
+        fprintf(out, "  %8s  %9s", runs,
+                format_per_run(view, group->amount.value, estimate.runs).text);
     }
     putc('\n', out);
     return estimate.runs && !estimate.is_exact;

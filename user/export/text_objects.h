@@ -13,5 +13,7 @@ void text_object_group(FILE *out, struct own_lines *lines, const struct group *g
 /* By endpoint, job or test, with the amount for each run. */
 void text_object_work(FILE *out, const struct view *view, enum work_key key, size_t limit);
 
-/* Those tables for each key that the view has. */
+struct formatted format_per_run(const struct view *view, uint64_t value, uint64_t runs);
+
+/* The tables of text_object_work() for each key that the view has. */
 void text_object_overview(FILE *out, const struct view *view, size_t limit);

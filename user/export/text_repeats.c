@@ -3,15 +3,20 @@
 #include "base/text.h"
 #include "export/text_cells.h"
 
+char *describe_repetition(const struct repeat *repeat)
+{
+    if (repeat_is_by_waits(repeat))
+        return xasprintf("%s waits a run",
+                         format_count((repeat->waits + repeat->runs / 2) / repeat->runs).text);
+    return xasprintf("at least %s times in one run", format_count(repeat->most_visits).text);
+}
+
 static void print_repeat(FILE *out, const struct view *view, const struct repeat *repeat)
 {
     fputs("Likely N+1 in ", out);
     text_print(out, text_path(view, repeat->value));
-    if (repeat_is_by_waits(repeat))
-        fprintf(out, ": %s waits a run",
-                format_count((repeat->waits + repeat->runs / 2) / repeat->runs).text);
-    else
-        fprintf(out, ": at least %s times in one run", format_count(repeat->most_visits).text);
+    AUTO_FREE char *how_often = describe_repetition(repeat);
+    fprintf(out, ": %s", how_often);
     if (repeat->total_ns)
         fprintf(out, ", %s in all", format_duration(repeat->total_ns).text);
     fputs("\n  ", out);

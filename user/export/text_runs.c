@@ -2,13 +2,11 @@
 
 #include <time.h>
 
-#include "analysis/runs.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "export/text_cells.h"
 
-/* The time of day, by which the run can be found in the application's log. */
-static struct formatted format_start(const struct profile *profile, uint64_t start_ns)
+struct formatted format_run_start(const struct profile *profile, uint64_t start_ns)
 {
     uint64_t unix_ns = profile->start_unix_ns + start_ns;
     time_t seconds = (time_t)(unix_ns / NS_PER_S);
@@ -20,20 +18,25 @@ static struct formatted format_start(const struct profile *profile, uint64_t sta
     return start;
 }
 
+char *describe_run(const struct view *view, const struct timed_run *run)
+{
+    const struct run *parent = &view->profile->runs.items[run->run->parent];
+    if (!run->run->parent)
+        return xstrdup(text_path(view, run->value));
+    return xasprintf("%s in %s", text_path(view, run->value),
+                     text_path(view, run_value(view->profile, parent) ?: ""));
+}
+
 static void print_run(FILE *out, const struct view *view, const struct timed_run *run)
 {
     const struct profile *profile = view->profile;
     fprintf(out, "%-12s  %-11s  %8s%c", run_id(run->run).text,
-            format_start(profile, run->start_ns).text, format_duration(run->duration_ns).text,
+            format_run_start(profile, run->start_ns).text, format_duration(run->duration_ns).text,
             run->is_cut ? '+' : ' ');
     text_shares(out, view, run->shares);
     fputs("  ", out);
-    text_print(out, text_path(view, run->value));
-    if (run->run->parent) {
-        fputs(" in ", out);
-        text_print(
-            out, text_path(view, run_value(profile, &profile->runs.items[run->run->parent]) ?: ""));
-    }
+    AUTO_FREE char *name = describe_run(view, run);
+    text_print(out, name);
     putc('\n', out);
 }
 

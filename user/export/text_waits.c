@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "analysis/waits.h"
 #include "base/text.h"
 #include "export/text_cells.h"
 #include "export/text_repeats.h"
@@ -34,7 +33,7 @@ static void print_holder(FILE *out, const struct view *view, const char *words,
         fprintf(out, " (%.0f%%)", 100.0 * (double)holder.total_ns / (double)group->total_ns);
 }
 
-static void print_awaited(FILE *out, const struct view *view, const struct wait_group *group)
+void text_awaited(FILE *out, const struct view *view, const struct wait_group *group)
 {
     if (group->query)
         text_excerpt(out, group->query);
@@ -57,7 +56,7 @@ static void print_group(FILE *out, const struct view *view, const struct wait_gr
     fprintf(out, "%9s  %8s  %8s  %8s  ", count, format_duration(group->total_ns).text,
             format_duration(group->median_ns).text, format_duration(group->longest_ns).text);
     text_line(out, group->line, width);
-    print_awaited(out, view, group);
+    text_awaited(out, view, group);
     if (view->selection->by.kind != KEY_NONE) {
         print_after(out, "  [", view->selection->by.name);
         print_after(out, "=", group->by_value ?: "(none)");

@@ -11,7 +11,6 @@
 
 #define LINES_PER_GROUP 3
 #define REST_MIN_PERCENT 1
-#define LINE_MIN_PERCENT 2 /* of its group */
 
 struct printer {
     FILE *out;
@@ -45,25 +44,11 @@ static void print_waits(FILE *out, uint64_t waits, uint64_t runs)
         fprintf(out, ", %s a run", format_count((waits + runs / 2) / runs).text);
 }
 
-static charge_list top_charges(struct printer *printer, const struct work_group *group)
-{
-    CLEANUP(charged_lines_deinit) charged_lines lines = charge_rows(&printer->lines, &group->rows);
-    charge_list parts = charged_parts(&lines);
-    size_t count = 0;
-    while (count < parts.count && count < LINES_PER_GROUP &&
-           parts.items[count].amount.value >= group->amount.value / 100 * LINE_MIN_PERCENT)
-        count++;
-    parts.count = count;
-    return parts;
-}
-
 static void print_lines(struct printer *printer, const struct work_group *group, uint64_t runs)
 {
     FILE *out = printer->out;
-    CLEANUP(charge_list_deinit) charge_list parts = top_charges(printer, group);
+    CLEANUP(charge_list_deinit) charge_list parts = main_charges(&printer->lines, group);
     vec_for_each (part, &parts) {
-        if (!part->amount.value)
-            continue;
         text_charge(out, printer->view, part);
         print_waits(out, part->waits, runs);
         text_gvl_share(out, part->shares);

@@ -1,11 +1,14 @@
 #include "gate/gate.h"
 
+#include "analysis/listing.h"
+
 void gate_init(struct gate *gate, const struct gate_options *options)
 {
     *gate = (struct gate){.options = options,
                           .outcome = {.series = gate->series,
                                       .thresholds = options->thresholds,
-                                      .limit = options->limit},
+                                      .limit = options->limit,
+                                      .source = options->source},
                           .test_of_measures = {.is_steady = true}};
     series_init(&gate->series[BASE]);
     series_init(&gate->series[HEAD]);
@@ -104,6 +107,7 @@ bool gate_diff(const struct gate_options *options, const char *base, const char 
     struct series *series = gate.series;
     return output_open(&gate.output, options->path, err) && series_load(&series[BASE], base, err) &&
            series_load(&series[HEAD], head, err) &&
+           (!options->source.is_wanted || listing_prepare(&options->source.folders, err)) &&
            gate_conclude(&gate, series_are_interleaved(&series[BASE], &series[HEAD]), err) &&
            gate_write(&gate, options->format, &gate.output, err);
 }

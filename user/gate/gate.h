@@ -10,6 +10,7 @@ struct gate_options {
     const struct selection *selection;
     const char *path; /* "-" for stdout */
     const struct outcome_format *format;
+    struct source_request source; /* of `diff` */
 };
 
 /* It must not move. */

@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+#include "export/report.h"
+#include "export/sheet.h"
 #include "gate/budget.h"
 #include "gate/rises.h"
 
@@ -28,8 +30,9 @@ struct outcome {
     enum verdict verdict;                 /* of the comparison */
     enum verdict withheld;                /* what that would be if the runs were complete */
     rise_list rises[MEASURE_COUNT];
-    budget_list budgets; /* of the head */
-    size_t limit;        /* rows of the table of methods */
+    budget_list budgets;          /* of the head */
+    size_t limit;                 /* rows of the table of methods */
+    struct source_request source; /* for the page */
 
     /* Of `check`, whose exit status tells the verdict. */
     bool is_gate;
@@ -74,6 +77,9 @@ bool outcome_waits_longer(const struct outcome *outcome);
 
 /* Whether CPU time is undecided, and differs from run to run mostly by the time in GC. */
 bool outcome_has_gc_noise(const struct outcome *outcome);
+
+/* All that the text says. */
+void outcome_put(struct sheet *sheet, const struct outcome *outcome);
 
 /* One for each format. They leave errors of the stream to their caller. */
 bool outcome_text(const struct outcome *outcome, FILE *out, struct error *err);

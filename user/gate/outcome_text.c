@@ -102,6 +102,8 @@ static void put_rises(struct sheet *sheet, const struct outcome *outcome)
             sheet_cell(sheet, "%s", kind->title);
             put_amounts(sheet, kind->is_count ? UNIT_ITEMS : UNIT_NANOSECONDS, rise->amount);
             sheet_cell(sheet, "%s", rise->method);
+            sheet_link(sheet, "method", rise->method);
+            sheet_link(sheet, "place", rise->file ?: "");
             if (rise->file)
                 sheet_cell(sheet, "%s:%d", rise->file, rise->line);
             else
@@ -184,7 +186,7 @@ static void put_notes(struct sheet *sheet, const struct outcome *outcome)
 }
 
 /* A budget that is not kept comes first, lest a failed job's report begin with "Pass". */
-static void put_outcome(struct sheet *sheet, const struct outcome *outcome)
+void outcome_put(struct sheet *sheet, const struct outcome *outcome)
 {
     bool all_kept = budgets_count(&outcome->budgets, VERDICT_PASS) == outcome->budgets.count;
     if (!all_kept)
@@ -199,7 +201,7 @@ static void put_outcome(struct sheet *sheet, const struct outcome *outcome)
 bool outcome_text(const struct outcome *outcome, FILE *out, struct error *err)
 {
     (void)err;
-    put_outcome(&(struct sheet){.out = out}, outcome);
+    outcome_put(&(struct sheet){.out = out}, outcome);
     return true;
 }
 
@@ -207,6 +209,6 @@ bool outcome_markdown(const struct outcome *outcome, FILE *out, struct error *er
 {
     (void)err;
     fprintf(out, "### rbpf %s\n\n", outcome->is_gate ? "check" : "diff");
-    put_outcome(&(struct sheet){.out = out, .markdown = true}, outcome);
+    outcome_put(&(struct sheet){.out = out, .markdown = true}, outcome);
     return true;
 }

@@ -6,7 +6,8 @@
 /* The key of the label whose value is the name of a sample's side. */
 #define OVERLAY_LABEL "side"
 
-/* Fills a fresh profile with a mean run of each side. A method has the same file in both. */
+/* Fills a fresh profile with a mean run of each side, with all frames. A method has the same file
+ * in both. */
 void overlay_build(struct profile *overlay, const struct comparison *comparison);
 
 /* The one that was compared. */

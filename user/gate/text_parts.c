@@ -102,6 +102,7 @@ void put_contexts(struct sheet *sheet, const struct outcome *outcome)
         put_change(sheet, outcome, *change);
         sheet_cell(sheet, "%s", work_key_name(context->key));
         sheet_cell(sheet, "%s", context->name);
+        sheet_link(sheet, work_key_name(context->key), context->name);
     }
     sheet_end_table(sheet);
     put_rest(sheet, dropped);
@@ -116,6 +117,8 @@ static void put_method_table(struct sheet *sheet, const struct outcome *outcome,
         const struct method *method = method_of_change(&outcome->comparison, *change);
         const struct site *site = method->site[HEAD] ?: method->site[BASE];
         put_change(sheet, outcome, *change);
+        sheet_link(sheet, "method", method->name);
+        sheet_link(sheet, "place", site->place ?: "");
         if (method->former_name)
             sheet_cell(sheet, "%s (was %s)", method->name, method->former_name);
         else

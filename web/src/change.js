@@ -1,6 +1,6 @@
 // What the differential page adds: each frame's time on the other side, and a colour for it.
 import { formatColour } from "./format.js";
-import { formatValue } from "./model.js";
+import { formatValue, timeMethods } from "./model.js";
 
 /**
  * @typedef {import("./tree.js").TreeNode} TreeNode
@@ -23,9 +23,17 @@ export function changeLegend({ name }) {
   ];
 }
 
-/** @param {HTMLSelectElement} menu the filter on SIDE, whose first choice is the default */
-export function offerSides(menu) {
-  menu.replaceChildren(new Option("Widths of the head", "*"), new Option("Widths of the base", "base"));
+/**
+ * The blocks, with a word on each column of scaled times. Those are in the tables that begin with the base's.
+ * @param {import("./data.js").Difference} difference
+ * @param {"changes" | "summary"} part
+ */
+export function markScaled(difference, part) {
+  return difference[part].map((block) =>
+    difference.headScale !== 1 && "headings" in block && block.headings[0] === "Base"
+      ? { ...block, headings: block.headings.map((heading) => (heading === "Head" ? "Head, scaled" : heading)) }
+      : block,
+  );
 }
 
 export class Changes {
@@ -39,6 +47,7 @@ export class Changes {
   constructor(other, drawsBase) {
     this.other = other;
     this.drawsBase = drawsBase;
+    this.otherTimes = timeMethods(other.slice);
   }
 
   /**
@@ -59,11 +68,16 @@ export class Changes {
 
   /**
    * The base's time, and the head's.
-   * @param {TreeNode} node
+   * @param {number} drawn
+   * @param {number} other
    */
+  sides(drawn, other) {
+    return this.drawsBase ? [drawn, other] : [other, drawn];
+  }
+
+  /** @param {TreeNode} node */
   #times(node) {
-    const other = this.#counterpart(node)?.total ?? 0;
-    return this.drawsBase ? [node.total, other] : [other, node.total];
+    return this.sides(node.total, this.#counterpart(node)?.total ?? 0);
   }
 
   /** @param {TreeNode} node */
@@ -80,12 +94,23 @@ export class Changes {
     return formatColour(channels[0] | channels[1] | channels[2]);
   }
 
+  /** @param {number} change */
+  spellChange(change) {
+    return change ? `${change < 0 ? "-" : "+"}${formatValue(this.other.slice, Math.abs(change))}` : "0";
+  }
+
+  /** @param {number[]} sides */
+  spell([base, head]) {
+    const { slice } = this.other;
+    const scale = slice.profile.difference?.headScale ?? 1;
+    const growth = `${head < base ? "-" : "+"}${((100 * Math.abs(head - base)) / base).toFixed(1)}%`;
+    const own = base === head ? "unchanged" : !base ? "new" : !head ? "gone" : growth;
+    const scaled = scale !== 1 && head ? ` scaled (${formatValue(slice, head / scale)} as measured)` : "";
+    return `${formatValue(slice, base)} to ${formatValue(slice, head)}${scaled}: ${this.spellChange(head - base)}, ${own}`;
+  }
+
   /** @param {TreeNode} node */
   describe(node) {
-    const [base, head] = this.#times(node);
-    const spell = (/** @type {number} */ value) => formatValue(this.other.slice, value);
-    const sign = head < base ? "-" : "+";
-    const own = !base ? "new" : !head ? "gone" : `${sign}${((100 * Math.abs(head - base)) / base).toFixed(1)}%`;
-    return `${spell(base)} to ${spell(head)}: ${sign}${spell(Math.abs(head - base))}, ${own}`;
+    return this.spell(this.#times(node));
   }
 }

@@ -1,4 +1,4 @@
-// Reads the profile that user/export/html.c put into the page.
+// Reads the profile that user/export/html.c and html_numbers.c put into the page.
 import { byId } from "./dom.js";
 
 /**
@@ -12,6 +12,7 @@ import { byId } from "./dom.js";
  * @property {number} category
  * @property {number} colour
  * @property {boolean} native
+ * @property {number} [listing] its index in `listings`, which a method shares with its blocks
  *
  * @typedef {object} Metric
  * @property {string} name
@@ -20,9 +21,30 @@ import { byId } from "./dom.js";
  * @property {string} unit of weights: nanoseconds, bytes or count
  * @property {boolean} hasEvents it is the one that the page was made for; the others have only sums by row
  *
+ * @typedef {object} Listing
+ * @property {string[]} remarks
+ * @property {[number, number, string | null][]} lines each one's number in the profile, its number now, and its text
+ *
+ * @typedef {import("./sheet.js").Block} Block
+ * @typedef {object} Difference
+ * @property {string} totals
+ * @property {string} verdict
+ * @property {string} verdictName pass, regression or inconclusive
+ * @property {string | null} longerWait
+ * @property {string | null} adjustment of the head's total
+ * @property {string | null} filters
+ * @property {number} headScale what the head's times have been multiplied by
+ * @property {Block[]} changes the methods that changed
+ * @property {Block[]} summary all that the text says
+ *
  * @typedef {object} Head
  * @property {string} title
- * @property {string | null} difference on a differential page, the totals and the verdict
+ * @property {Difference | null} difference
+ * @property {Block[]} [overview] on any page but that of a difference
+ * @property {boolean} [opensOnOverview]
+ * @property {Listing[]} [listings] only if the source was asked for
+ * @property {import("./clock.js").Clock | null} clock
+ * @property {string | null} filters those that the page was made with
  * @property {string} frames
  * @property {boolean} fold
  * @property {boolean} idle whether it opens with the idle time shown
@@ -37,11 +59,13 @@ import { byId } from "./dom.js";
  * @property {{name: string, colour: number}[]} categories
  * @property {Method[]} methods
  * @property {string[]} processes
- * @property {{name: string, process: number, pid: number, events: number}[]} threads
+ * @property {{name: string, process: number, tid: number, events: number}[]} threads
+ * @property {string[]} lineTexts what the rows have for `line`, `calling` and `at`
  * @property {{previous: number, key: string, value: string}[]} labels each with those before it
  *
- * @typedef {{starts: Uint32Array, steps: Uint32Array}} Paths
+ * @typedef {{starts: Uint32Array, steps: Uint32Array, recurs?: Uint8Array}} Paths
  *   Path N is the sites from steps[starts[N]], its root, up to steps[starts[N + 1]].
+ *   `recurs` marks the steps that further calls were folded into.
  * @typedef {() => number} NextNumber
  * @typedef {Awaited<ReturnType<typeof loadProfile>>} Profile
  */
@@ -102,28 +126,42 @@ function readPaths(next) {
 }
 
 /**
+ * Run 0 stands for none. `work` is a label.
+ * @param {NextNumber} next
+ */
+function readRuns(next) {
+  const [high, low, parent, work] = readColumns(next, 4);
+  return { identity: Float64Array.from(low, (half, run) => high[run] * 2 ** 32 + half), parent, work };
+}
+
+/** @param {number} zigzag */
+function signed(zigzag) {
+  return zigzag % 2 ? -(zigzag + 1) / 2 : zigzag / 2;
+}
+
+/**
  * The samples, thread by thread and in order of time. Starts are in nanoseconds.
  * @param {NextNumber} next
  * @param {Head} head
  */
 function readEvents(next, head) {
   const total = head.threads.reduce((sum, thread) => sum + thread.events, 0);
-  const row = new Uint32Array(total);
+  const [row, run] = [0, 1].map(() => new Uint32Array(total));
   const [start, weight, count] = [0, 1, 2].map(() => new Float64Array(total));
   let [first, last, i] = [Infinity, 0, 0];
   for (const thread of head.threads) {
-    let [time, length] = [0, 0];
+    let [time, length, within] = [0, 0, 0];
     for (const end = i + thread.events; i < end; i++) {
       row[i] = next();
       start[i] = time += next() * 1000;
-      const zigzag = next();
-      weight[i] = length += zigzag % 2 ? -(zigzag + 1) / 2 : zigzag / 2;
+      weight[i] = length += signed(next());
       count[i] = next();
+      run[i] = within += signed(next());
       first = Math.min(first, time);
       last = Math.max(last, time + length);
     }
   }
-  return { row, start, weight, count, first: Math.min(first, last), last };
+  return { row, run, start, weight, count, first: Math.min(first, last), last };
 }
 
 /**
@@ -135,7 +173,8 @@ function readEvents(next, head) {
 function readSums(next, rows) {
   const [start, weight, count] = [0, 1, 2].map(() => new Float64Array(rows));
   for (let i = 0; i < rows; i++) [weight[i], count[i]] = [next(), next()];
-  return { row: Uint32Array.from(start, (_, i) => i), start, weight, count, first: 0, last: 0 };
+  const row = Uint32Array.from(start, (_, i) => i);
+  return { row, run: new Uint32Array(rows), start, weight, count, first: 0, last: 0 };
 }
 
 /**
@@ -150,6 +189,37 @@ export function withMetric(profile, name) {
   return metric.hasEvents ? profile : { ...profile, metric, timed: false, events: profile.eventsByMetric[index] };
 }
 
+/**
+ * Numbers the names that would otherwise be the same.
+ * @param {string[]} names
+ * @param {(index: number) => number} scopeOf only names in one scope are compared
+ */
+function distinct(names, scopeOf) {
+  /** @type {Map<string, number>} */
+  const seen = new Map();
+  return names.map((name, index) => {
+    const key = `${scopeOf(index)} ${name}`;
+    const count = (seen.get(key) ?? 0) + 1;
+    seen.set(key, count);
+    return count > 1 ? `${name} (${count})` : name;
+  });
+}
+
+/**
+ * A pid can be that of several processes, as after an exec or in containers, and threads can share a name.
+ * @param {Head} head
+ */
+function tellApart({ processes, threads }) {
+  const names = distinct(
+    threads.map(({ name }) => name),
+    (thread) => threads[thread].process,
+  );
+  return {
+    processes: distinct(processes, () => 0),
+    threads: threads.map((thread, index) => ({ ...thread, name: names[index] })),
+  };
+}
+
 export async function loadProfile() {
   /** @type {Head} */
   const head = JSON.parse(byId("profile-head").textContent ?? "");
@@ -157,10 +227,11 @@ export async function loadProfile() {
   const [method, line, flags] = readColumns(next, 3);
   const sites = { method, line: new Int32Array(line.buffer), flags, noRuby: next() };
   const paths = readPaths(next);
-  const [path, thread, labels, work, state, idle] = readColumns(next, 6);
-  const rows = { path, thread, labels, work, state, idle };
+  const [path, thread, labels, work, state, idle, ownLine, calling, at] = readColumns(next, 9);
+  const rows = { path, thread, labels, work, state, idle, line: ownLine, calling, at };
+  const runs = readRuns(next);
   const events = readEvents(next, head);
   const eventsByMetric = head.metrics.map(({ hasEvents }) => (hasEvents ? events : readSums(next, path.length)));
   const metric = head.metrics[eventsByMetric.indexOf(events)];
-  return { ...head, sites, paths, rows, metric, events, eventsByMetric };
+  return { ...head, ...tellApart(head), sites, paths, rows, runs, metric, events, eventsByMetric };
 }

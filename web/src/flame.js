@@ -2,95 +2,21 @@
 import { byId, element, faint, fitText, freshContext, showTooltip, themeColour } from "./dom.js";
 import { formatColour, formatPercent } from "./format.js";
 import { formatValue } from "./model.js";
-import { lineage } from "./tree.js";
+import { layOut } from "./layout.js";
+import { keyOf, lineageOf } from "./tree.js";
 
 /**
- * @typedef {import("./tree.js").TreeNode} TreeNode
- * @typedef {import("./tree.js").CallTree} CallTree
- * @typedef {{node: TreeNode, x: number, width: number, row: number, run?: TreeNode[]}} Box
- *   With `run`, it stands for all those nodes, of which `node` is the last.
- * @typedef {{tree: CallTree, zoom: TreeNode, fold: boolean, method: number, matched: Uint8Array | null,
- *   changes: import("./change.js").Changes | null}} Scene
+ * @typedef {import("./layout.js").Box} Box
+ * @typedef {import("./layout.js").Scene} Scene
  */
 
 const ROW_HEIGHT = 18;
-const NARROWEST_BOX = 0.6;
-const CALLERS_SHOWN = 2;
-const FOLD_MIN_LENGTH = 4;
-const FOLD_TOLERANCE = 0.02;
-const FOLD_MAX_LOSS = 0.12;
-
-/**
- * The library frames below `first` that only hand its time on, as in user/analysis/tree.c.
- * @param {Scene} scene
- * @param {TreeNode} first
- */
-function foldableRun({ tree, zoom }, first) {
-  const { methods, categories } = tree.slice.profile;
-  const run = [];
-  for (let node = first; node.parent && !node.unfolded;) {
-    const { category, kind } = methods[node.method];
-    const [widest] = tree.childrenOf(node);
-    if (categories[category].name === "application" || kind === "marker" || kind === "added") break;
-    if (!widest || node.total - widest.total > FOLD_TOLERANCE * zoom.total) break;
-    if (first.total - widest.total > FOLD_MAX_LOSS * first.total) break;
-    run.push(node);
-    node = widest;
-  }
-  return run.length > FOLD_MIN_LENGTH ? run.slice(1) : [];
-}
-
-/**
- * @param {Scene} scene
- * @param {number} width
- * @param {number} lastRow the tree is not followed further down
- * @returns {Box[][]} by row, from left to right
- */
-function layOut(scene, width, lastRow) {
-  const { tree, zoom } = scene;
-  const scale = width / zoom.total;
-  /** @type {Box[][]} */
-  const rows = [];
-  /** @type {(node: TreeNode, x: number, row: number, run?: TreeNode[]) => void} */
-  const place = (node, x, row, run) => {
-    (rows[row] ??= []).push({ node, x, row, run, width: Math.min(width, node.total * scale) });
-  };
-
-  const callers = lineage(zoom).slice(0, -1);
-  const distant = callers.length > CALLERS_SHOWN + 1 ? callers.splice(0, callers.length - CALLERS_SHOWN) : [];
-  if (zoom.parent) place(tree.root, 0, 0);
-  if (distant.length) place(distant[distant.length - 1], 0, 1, distant);
-  for (const caller of callers) place(caller, 0, rows.length);
-
-  const pending = zoom.total ? [{ node: zoom, x: 0, row: rows.length }] : [];
-  for (let next; (next = pending.pop());) {
-    let { node, x, row } = next;
-    place(node, x, row++);
-    if (row > lastRow) continue;
-    const run = scene.fold ? foldableRun(scene, node) : [];
-    if (run.length) {
-      place(run[run.length - 1], x, row++, run);
-      [node] = tree.childrenOf(run[run.length - 1]);
-      place(node, x, row++);
-    }
-    const children = [];
-    for (const child of tree.childrenOf(node)) {
-      if (child.total * scale < NARROWEST_BOX) break;
-      children.push({ node: child, x, row });
-      x += child.total * scale;
-    }
-    pending.push(...children.reverse());
-  }
-  return rows;
-}
 
 export class FlameGraph {
   /** @type {Box[][]} */
   rows = [];
   /** @type {Scene | undefined} */
   scene;
-  /** @type {TreeNode | undefined} where the keyboard is */
-  cursor;
 
   /** @param {import("./state.js").Update} update */
   constructor(update) {
@@ -110,17 +36,32 @@ export class FlameGraph {
 
   /** @param {Scene} scene */
   show(scene) {
-    if (scene.zoom !== this.scene?.zoom) {
-      this.window.scrollTop = 0;
-      this.cursor = scene.zoom;
-    }
+    const { zoom, cursor } = this.scene ?? {};
     this.scene = scene;
-    // Most boxes of a Rails profile lie far below the window, so the graph grows as it is scrolled.
-    const lastRow = (this.window.scrollTop + 1.5 * this.window.clientHeight) / ROW_HEIGHT;
-    this.rows = layOut(scene, this.canvas.clientWidth, lastRow);
-    byId("flame-extent").style.height = `${(this.rows.length + 1) * ROW_HEIGHT}px`;
+    if (scene.zoom !== zoom) this.window.scrollTop = 0;
+    this.#arrange(scene);
+    if (scene.zoom !== zoom || scene.cursor !== cursor) this.#scrollToCursor(scene);
     byId("status").replaceChildren(...this.#describe(this.#cursorBox()).flatMap((part) => [part, " \u2003"]));
     this.#paint();
+  }
+
+  /**
+   * Most boxes of a Rails profile lie far below the window, so the graph grows as it is scrolled.
+   * @param {Scene} scene
+   */
+  #arrange(scene, scrollTop = this.window.scrollTop) {
+    this.rows = layOut(scene, this.canvas.clientWidth, (scrollTop + 1.5 * this.window.clientHeight) / ROW_HEIGHT);
+    byId("flame-extent").style.height = `${(this.rows.length + 1) * ROW_HEIGHT}px`;
+  }
+
+  /** @param {Scene} scene */
+  #scrollToCursor(scene) {
+    const top = (this.#cursorBox()?.row ?? 0) * ROW_HEIGHT;
+    const { scrollTop, clientHeight } = this.window;
+    if (top >= scrollTop && top + 2 * ROW_HEIGHT <= scrollTop + clientHeight) return;
+    const wanted = Math.max(0, Math.round((top - clientHeight / 2) / ROW_HEIGHT) * ROW_HEIGHT);
+    this.#arrange(scene, wanted);
+    this.window.scrollTop = wanted;
   }
 
   /** @param {Box} box */
@@ -143,11 +84,13 @@ export class FlameGraph {
     } = this.scene;
     const { total, depth, method } = box.node;
     const { place, line } = (!box.run && slice.profile.methods[method]) || { place: null, line: 0 };
+    const recurs = !box.run && this.scene.tree.recurs(box.node);
     const ofZoom = zoom !== root && depth > zoom.depth ? `, ${formatPercent(total, zoom.total)} of the zoom` : "";
     return [
       element("b", {}, this.#label(box)),
       changes?.describe(box.node) ?? `${formatValue(slice, total)}, ${formatPercent(total, root.total)}${ofZoom}`,
       ...(place ? [faint(line ? `${place}:${line}` : place)] : []),
+      ...(recurs ? [faint("Its recursive calls are folded into it")] : []),
       ...(box.run ? [faint("Click to show them")] : []),
     ];
   }
@@ -181,7 +124,8 @@ export class FlameGraph {
       context.fillStyle = !found && (plain || dimmed) ? text : "#111";
       if (width > (run ? 40 : 24)) {
         const label = run && width < 110 ? `… ${run.length}` : this.#label(box);
-        context.fillText(fitText(context, label, width - 8), x + 4, y + ROW_HEIGHT / 2);
+        const mark = !run && tree.recurs(node) ? "↻ " : "";
+        context.fillText(mark + fitText(context, label, width - (mark ? 24 : 8)), x + 4, y + ROW_HEIGHT / 2);
       }
       if ((box === cursor && node.parent) || (run ?? [node]).some((one) => one.method === method)) {
         context.lineWidth = box === cursor ? 2 : 1;
@@ -199,7 +143,7 @@ export class FlameGraph {
   }
 
   #cursorBox() {
-    const isCursor = (/** @type {Box} */ { node }) => node === this.cursor;
+    const isCursor = (/** @type {Box} */ { node, run }) => (run ?? [node]).some((one) => one === this.scene?.cursor);
     return this.rows.find((row) => row.some(isCursor))?.find(isCursor) ?? this.rows[0]?.[0];
   }
 
@@ -208,11 +152,9 @@ export class FlameGraph {
     if (!box || !this.scene) return;
     const { node, run } = box;
     if (run && node.depth > this.scene.zoom.depth) {
-      for (const folded of run) folded.unfolded = true;
-      this.show(this.scene);
+      this.update({ open: [...this.scene.open, keyOf(lineageOf(run[0]))] });
     } else {
-      const zoom = lineage(node).map(({ method }) => method);
-      this.update({ zoom, method: Math.max(0, node.method) }, { remember: true });
+      this.update({ zoom: lineageOf(node), frame: [], method: Math.max(0, node.method) });
     }
   }
 
@@ -234,10 +176,10 @@ export class FlameGraph {
     };
     if (!(event.key in neighbours)) return;
     event.preventDefault();
-    const { node, row: depth } = neighbours[event.key] ?? box;
-    const { scrollTop, clientHeight } = this.window;
-    this.cursor = node;
-    this.window.scrollTop = Math.min(depth * ROW_HEIGHT, Math.max(scrollTop, (depth + 2) * ROW_HEIGHT - clientHeight));
-    this.update({ method: Math.max(0, node.method) });
+    const next = neighbours[event.key];
+    if (!next) return;
+    const method = next.run ? 0 : Math.max(0, next.node.method);
+    // No lineage leads to the root, and an empty one stands for the zoomed frame.
+    this.update({ frame: next.node.parent ? lineageOf(next.node) : [0], method }, event.repeat ? "arrows" : "");
   }
 }

@@ -36,3 +36,11 @@ export function formatPercent(part, whole) {
 export function formatColour(colour) {
   return `#${colour.toString(16).padStart(6, "0")}`;
 }
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export function formatNoun(count, noun) {
+  return `${formatCount(count)} ${noun}${Math.round(count) === 1 ? "" : "s"}`;
+}

@@ -1,137 +1,61 @@
-// Every change of the view passes through update(), and render() works out what it touches.
-import { Changes, SIDE } from "./change.js";
-import { Controls } from "./controls.js";
-import { loadProfile, withMetric } from "./data.js";
+// Every change of the view passes through ViewState.update(), and then render() shows it.
+import { Controls, showChoice } from "./controls.js";
+import { loadProfile } from "./data.js";
+import { Derived } from "./derived.js";
+import { MethodDetail } from "./detail.js";
 import { byId } from "./dom.js";
+import { FilterBar } from "./filter_bar.js";
 import { FlameGraph } from "./flame.js";
-import { MethodDetail, MethodTable } from "./methods.js";
-import { hideFrames, matchMethods, selectRows, timeMatched, timeMethods, weighPaths } from "./model.js";
-import { addressOf, viewFromAddress } from "./state.js";
+import { describeTotal, showRecording } from "./header.js";
+import { listenToKeys, restoreFocus } from "./keys.js";
+import { MethodTable } from "./methods.js";
+import { Navigation } from "./navigation.js";
+import { Overview } from "./overview.js";
+import { ViewState, defaultView } from "./state.js";
 import { Timeline } from "./timeline.js";
-import { CallTree } from "./tree.js";
 
-/** @typedef {import("./data.js").Profile} Profile */
-
-/**
- * Wraps a function so that it runs again only when its arguments change.
- * @template {unknown[]} Arguments
- * @template Result
- * @param {(...given: Arguments) => Result} compute
- * @returns {(...given: Arguments) => Result}
- */
-function cached(compute) {
-  /** @type {{given: Arguments, result: Result} | undefined} */
-  let last;
-  return (...given) => {
-    if (!last || last.given.some((value, i) => value !== given[i])) last = { given, result: compute(...given) };
-    return last.result;
-  };
-}
-
-/** @param {Profile} profile */
-function start(profile) {
-  let view = viewFromAddress(profile);
+/** @param {import("./data.js").Profile} profile */
+function startPage(profile) {
   const prefersDark = matchMedia("(prefers-color-scheme: dark)");
-
-  /** @type {import("./state.js").Update} */
-  function update(changes, { remember } = { remember: false }) {
-    view = { ...view, ...changes };
-    const address = addressOf(profile, view);
-    if (address !== (location.hash || "#")) history[remember ? "pushState" : "replaceState"](null, "", address);
-    render();
-  }
-
-  const weighedBy = cached(withMetric);
-  const pathsOf = cached(hideFrames);
-  const changesOf = cached(
-    (/** @type {string} */ where, /** @type {import("./data.js").Paths} */ paths, /** @type {boolean} */ invert) => {
-      const drawn = JSON.parse(where);
-      const rows = selectRows(profile, { ...drawn, [SIDE]: drawn[SIDE] === "base" ? "head" : "base" }, "all");
-      const other = new CallTree({ profile, ...paths, ...weighPaths(profile, rows, []) }, invert);
-      return new Changes(other, drawn[SIDE] === "base");
-    },
-  );
-  const rowsOf = cached((/** @type {string} */ where, /** @type {boolean} */ idle) =>
-    selectRows(profile, JSON.parse(where), idle ? "all" : "busy"),
-  );
-  const hasIdle = profile.rows.idle.includes(1);
-  const idleTimeOf = cached(
-    (/** @type {Profile} */ weighed, /** @type {string} */ where, /** @type {number[]} */ ...span) =>
-      hasIdle ? weighPaths(weighed, selectRows(profile, JSON.parse(where), "idle"), span).total : 0,
-  );
-  const weightsOf = cached(
-    (/** @type {Profile} */ weighed, /** @type {Uint8Array} */ rows, /** @type {number[]} */ ...span) => ({
-      profile: weighed,
-      ...weighPaths(weighed, rows, span),
-    }),
-  );
-  const sliceOf = cached(
-    (/** @type {ReturnType<typeof hideFrames>} */ paths, /** @type {ReturnType<typeof weightsOf>} */ weights) => ({
-      ...paths,
-      ...weights,
-    }),
-  );
-  const treeOf = cached(
-    (/** @type {import("./model.js").Slice} */ slice, /** @type {boolean} */ invert) => new CallTree(slice, invert),
-  );
-  const timesOf = cached(timeMethods);
-  const matchesOf = cached(matchMethods);
-  const matchedTimeOf = cached(timeMatched);
-
-  const wholeOf = cached((/** @type {Profile} */ weighed, /** @type {boolean} */ idle) =>
-    weightsOf(weighed, rowsOf("{}", idle), -Infinity, Infinity),
-  );
-  const controls = new Controls(profile, () => view, update);
-  const timeline = new Timeline(profile, update, (thread) =>
-    controls.filter("thread", view.where.thread === String(thread) ? undefined : String(thread)),
-  );
-  const flame = new FlameGraph(update);
-  const table = new MethodTable(update);
-  const detail = new MethodDetail(update);
-  /** @type {(rows: Uint8Array, span: number[], theme: string) => void} */
-  const showTimeline = cached(timeline.show.bind(timeline));
-  const offerFilters = cached(controls.offerFilters.bind(controls));
-  const showTable = cached(table.show.bind(table));
-  const showDetail = cached(detail.show.bind(detail));
-  const hasNativeFrames = profile.methods.some(({ native }) => native);
+  const state = new ViewState(profile, render);
+  const derived = new Derived(profile);
+  const navigation = new Navigation(state, derived);
+  const overview = new Overview(navigation);
+  const timeline = new Timeline(navigation);
+  const flame = new FlameGraph(state.update);
+  const parts = [Controls, FilterBar, MethodDetail, MethodTable].map((Part) => new Part(navigation));
 
   function render() {
+    const { view } = state;
     const theme = view.theme || (prefersDark.matches ? "dark" : "light");
+    const showsGraph = view.tab === "graph";
     document.documentElement.dataset.theme = theme;
-    const [from = -Infinity, to = Infinity] = view.span;
-    const where = JSON.stringify(profile.difference ? { [SIDE]: "head", ...view.where } : view.where);
-    const weighed = weighedBy(profile, view.metric);
-    const whole = wholeOf(weighed, view.idle);
-    const rows = rowsOf(where, view.idle);
-    const slice = sliceOf(pathsOf(profile, view.frames), weightsOf(weighed, rows, from, to));
-    const matched = view.search ? matchesOf(profile, view.search) : null;
-    const hasNative = hasNativeFrames && view.frames !== "ruby";
-    const tree = treeOf(slice, view.invert);
-    const changes = profile.difference ? changesOf(where, pathsOf(profile, view.frames), view.invert) : null;
-
-    controls.showTotal(slice, whole.total, idleTimeOf(weighed, where, from, to));
-    offerFilters(whole);
-    controls.show(slice, matched && matchedTimeOf(slice, matched), hasNative);
-    byId("timeline").hidden = timeline.hidden || !weighed.timed;
-    if (weighed.timed) showTimeline(rows, view.span, theme);
-    showTable(slice, timesOf(slice), matched, view.sort, hasNative && view.table === "native");
-    table.select(view.method);
-    showDetail(slice, timesOf(slice), view.method);
-    flame.show({ tree, zoom: tree.find(view.zoom), fold: view.fold, method: view.method, matched, changes });
+    showChoice("#tabs", view.tab);
+    byId("total").textContent = describeTotal(derived, showsGraph ? view : defaultView(profile));
+    byId("explorer").hidden = !showsGraph;
+    overview.show(!showsGraph);
+    if (showsGraph) {
+      for (const part of parts) part.show();
+      timeline.show(theme);
+      const tree = derived.tree(view);
+      const [zoom, cursor] = [view.zoom, view.frame.length ? view.frame : view.zoom].map((to) => tree.find(to));
+      flame.show({ ...view, tree, zoom, cursor, matched: derived.matched(view), changes: derived.changes(view) });
+    }
+    restoreFocus();
   }
 
-  addEventListener("hashchange", () => {
-    view = viewFromAddress(profile);
-    render();
-  });
+  showRecording(profile);
+  listenToKeys(navigation);
   prefersDark.addEventListener("change", render);
   render();
 }
 
+// Without this mark, the script in page.html reports that the file is cut off.
+document.documentElement.dataset.started = "";
 try {
-  start(await loadProfile());
+  startPage(await loadProfile());
 } catch (error) {
-  byId("total").textContent = `This page is cut off or damaged, or the browser is too old: ${error}`;
+  byId("total").textContent = `This page is damaged, or the browser is too old: ${error}`;
   throw error;
 } finally {
   document.body.removeAttribute("aria-busy");

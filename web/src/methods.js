@@ -1,240 +1,167 @@
-// The table of methods, and the lines, callers and callees of the selected one.
-import { byId, element, faint, swatch } from "./dom.js";
-import { formatColour, formatCount, formatPercent } from "./format.js";
-import { formatValue, inspectMethod } from "./model.js";
+// The table of methods; and for a difference, that of the methods that changed.
+import { markScaled } from "./change.js";
+import { showChoice } from "./controls.js";
+import { SITE_DISPATCH } from "./data.js";
+import { cached } from "./derived.js";
+import { actionButton, buttonsIn, byId, element, listenToRows } from "./dom.js";
+import { formatCount, formatNoun } from "./format.js";
+import { methodRow, shareCell } from "./method_rows.js";
+import { listenToLinks, sheetSections } from "./sheet.js";
 
 /**
- * @typedef {import("./model.js").Slice} Slice
+ * @typedef {import("./state.js").View} View
+ * @typedef {import("./change.js").Changes} Changes
  * @typedef {ReturnType<typeof import("./model.js").timeMethods>} MethodTimes
  */
 
 const ROWS_AT_A_TIME = 100;
-const DETAIL_ROWS = 12;
 
 /**
- * @param {Slice} slice
- * @param {number} value
- * @param {number} whole
+ * What the table is sorted by: times, or in a difference how much they grew.
+ * @param {MethodTimes} times
+ * @param {Changes | null} changes
+ * @returns {MethodTimes}
  */
-function shareCell(slice, value, whole) {
-  const cell = element(
-    "td",
-    { className: "share", title: formatValue(slice, value) },
-    value ? formatPercent(value, whole) : "",
-  );
-  cell.style.setProperty("--share", `${(100 * value) / whole}%`);
-  return cell;
-}
-
-/**
- * @param {Slice} slice
- * @param {number} method
- * @param {HTMLElement[]} shares
- */
-function methodRow(slice, method, shares) {
-  const { name, place: file, line, goesByLine, colour } = slice.profile.methods[method];
-  const place = file && line && goesByLine ? `${file}:${line}` : file;
-  const title = place ? `${name}\n${place}` : name;
-  const cell = element(
-    "td",
-    { title },
-    swatch(formatColour(colour)),
-    element("span", { className: "name" }, name),
-    " ",
-    faint(place ?? ""),
-  );
-  const row = element("tr", { tabIndex: -1 }, ...shares, cell);
-  row.dataset.method = String(method);
-  return row;
-}
-
-/**
- * Lets the rows of methods in a container be chosen by mouse and by keyboard.
- * @param {HTMLElement} container
- * @param {(method: number) => void} choose
- * @param {boolean} followsFocus
- */
-function listen(container, choose, followsFocus) {
-  const rowOf = (/** @type {Event} */ event) => /** @type {HTMLElement} */ (event.target).closest("tr");
-  container.addEventListener("click", (event) => {
-    const method = rowOf(event)?.dataset.method;
-    if (method) choose(Number(method));
-  });
-  container.addEventListener("keydown", (event) => {
-    const row = rowOf(event);
-    if (event.key === "Enter") row?.click();
-    if (event.key !== "ArrowDown" && event.key !== "ArrowUp") return;
-    event.preventDefault();
-    const next = event.key === "ArrowDown" ? row?.nextElementSibling : row?.previousElementSibling;
-    if (!(next instanceof HTMLElement)) return;
-    next.focus();
-    if (followsFocus) next.click();
-  });
+function rankingOf(times, changes) {
+  if (!changes) return times;
+  const growth = (/** @type {"self" | "total"} */ kind) =>
+    times[kind].map((drawn, method) => {
+      const [base, head] = changes.sides(drawn, changes.otherTimes[kind][method]);
+      return head - base;
+    });
+  return { self: growth("self"), total: growth("total") };
 }
 
 export class MethodTable {
-  length = ROWS_AT_A_TIME;
-  method = 0;
-  redraw = () => {};
+  #length = ROWS_AT_A_TIME;
 
-  /** @param {import("./state.js").Update} update */
-  constructor(update) {
+  /** @param {import("./navigation.js").Navigation} navigation */
+  constructor(navigation) {
+    const { state, profile } = navigation;
+    this.navigation = navigation;
+    this.hasNative = profile.methods.some(({ native }) => native);
     this.body = byId("method-rows");
-    listen(this.body, (method) => update({ method }), true);
-    byId("more").addEventListener("click", () => {
-      this.length *= 4;
-      this.redraw();
+    listenToRows(
+      this.body,
+      (row, isHeld) => navigation.showMethod(Number(row.dataset.method), { gesture: isHeld ? "rows" : "" }),
+      true,
+    );
+    byId("more").onclick = () => {
+      this.#length *= 4;
+      this.show();
+    };
+    for (const button of buttonsIn("#table-kind")) button.onclick = () => state.update({ table: button.value });
+    for (const button of buttonsIn("#method-table th")) {
+      const { value } = button;
+      button.onclick = () => state.update({ sort: state.view.sort === value ? `-${value}` : value });
+      if (profile.difference && value !== "name") button.prepend("Δ ");
+    }
+    if (!profile.difference) return;
+    byId("methods").classList.add("difference");
+    byId("changes").prepend(...sheetSections(markScaled(profile.difference, "changes"), Infinity));
+    listenToLinks(byId("changes"), (link) => navigation.follow(link));
+  }
+
+  /**
+   * The methods of one kind that the view has and the search finds.
+   * @param {View} view
+   * @param {boolean} native
+   */
+  #listed(view, native) {
+    const { derived, profile } = this.navigation;
+    const matched = derived.matched(view);
+    const sides = [derived.times(view), derived.changes(view)?.otherTimes];
+    return [...profile.methods.keys()].filter((id) => {
+      const { native: isNative, kind } = profile.methods[id];
+      const time = kind === "added" ? "self" : "total";
+      return isNative === native && (!matched || matched[id]) && sides.some((times) => times?.[time][id]);
     });
   }
 
   /**
-   * @param {Slice} slice
-   * @param {MethodTimes} times
-   * @param {Uint8Array | null} matched
-   * @param {string} sort
+   * Why a search leaves the table empty, and the way to what it found.
+   * @param {View} view
    * @param {boolean} native
    */
-  show(slice, { self, total }, matched, sort, native) {
+  #hint(view, native) {
+    const { derived, profile } = this.navigation;
+    const matched = derived.matched(view);
+    const offer = (/** @type {string} */ text, /** @type {Partial<View>} */ changes) => [
+      `${text} `,
+      actionButton("Show", () => this.navigation.reshape(changes)),
+    ];
+    if (!matched) return ["No methods have samples in this view."];
+    const others = this.#listed(view, !native).length;
+    if (others && native) return offer(`It matches ${formatNoun(others, "Ruby method")}.`, { table: "ruby" });
+    if (others) return offer(`It matches ${formatNoun(others, "native function")}.`, { table: "native" });
+    const { method, flags } = profile.sites;
+    const sites = [...method.keys()].filter((site) => matched[method[site]] && profile.methods[method[site]].native);
+    const frames = sites.some((site) => !(flags[site] & SITE_DISPATCH)) ? "mixed" : "all";
+    if (sites.length && view.frames !== frames && view.frames !== "all") {
+      return offer("It matches native frames, which are hidden.", { frames, table: "native" });
+    }
+    if (derived.matchedTime(view)) return ["It matches only markers, which the graph shows."];
+    return [matched.includes(1) ? "What it matches has no samples in this view." : "No name or path matches."];
+  }
+
+  /** @param {boolean} native */
+  #fill(native) {
+    const { state, derived } = this.navigation;
+    const { view } = state;
+    const [slice, times, changes] = [derived.slice(view), derived.times(view), derived.changes(view)];
     const { methods } = slice.profile;
+    const { self, total } = rankingOf(times, changes);
     /** @type {Record<string, (a: number, b: number) => number>} */
     const orders = {
       self: (a, b) => self[b] - self[a] || total[b] - total[a],
       total: (a, b) => total[b] - total[a] || self[b] - self[a],
       name: (a, b) => (methods[a].name < methods[b].name ? -1 : 1),
     };
-    const listed = [...methods.keys()]
-      .filter((id) => total[id] && methods[id].native === native && (self[id] || methods[id].kind !== "added"))
-      .filter((id) => !matched || matched[id])
-      .sort(orders[sort.replace("-", "")]);
-    if (sort.startsWith("-")) listed.reverse();
-    this.redraw = () => {
-      this.body.replaceChildren(
-        ...listed.slice(0, this.length).map((id) =>
-          methodRow(
-            slice,
-            id,
-            [self[id], total[id]].map((value) => shareCell(slice, value, slice.total)),
-          ),
-        ),
-      );
-      byId("more").hidden = listed.length <= this.length;
-      byId("more").textContent = `Show more of the ${formatCount(listed.length)}`;
-      this.select(this.method);
+    const listed = this.#listed(view, native).sort(orders[view.sort.replace("-", "")]);
+    if (view.sort.startsWith("-")) listed.reverse();
+    const cell = (/** @type {number} */ id, /** @type {"self" | "total"} */ kind) => {
+      if (!changes) return shareCell(slice, times[kind][id], slice.total);
+      const [base, head] = changes.sides(times[kind][id], changes.otherTimes[kind][id]);
+      return element("td", { className: "r", title: changes.spell([base, head]) }, changes.spellChange(head - base));
     };
-    this.redraw();
+    const rows = listed.slice(0, this.#length).map((id) => methodRow(slice, id, [cell(id, "self"), cell(id, "total")]));
+    this.body.replaceChildren(...rows);
+    byId("table-hint").replaceChildren(...(listed.length ? [] : this.#hint(view, native)));
+    byId("more").hidden = listed.length <= this.#length;
+    byId("more").textContent = `Show more of the ${formatCount(listed.length)}`;
+    return rows;
   }
 
-  /**
-   * The selected row, or else the first, is the table's one stop for the Tab key.
-   * @param {number} method
-   */
-  select(method) {
-    this.method = method;
-    const rows = [...this.body.querySelectorAll("tr")];
+  #rows = cached((/** @type {boolean} */ native, /** @type {unknown[]} */ ...causes) => causes && this.#fill(native));
+
+  /** The selected row, or else the first, is the table's one stop for the Tab key. */
+  #select = cached((/** @type {HTMLElement[]} */ rows, /** @type {number} */ method) => {
     const current = rows.find((row) => row.dataset.method === String(method));
     for (const row of rows) {
       row.setAttribute("aria-current", String(row === current));
       row.tabIndex = row === (current ?? rows[0]) ? 0 : -1;
     }
-  }
-}
+    if (current === document.activeElement) current?.scrollIntoView({ block: "nearest" });
+  });
 
-/**
- * @param {string} id
- * @param {string} title
- * @param {HTMLElement[]} rows
- */
-function detailSection(id, title, rows) {
-  if (!rows.length) return [];
-  if (rows[0].dataset.method) rows[0].tabIndex = 0;
-  return [element("h3", {}, title), element("table", { id }, element("tbody", {}, ...rows))];
-}
-
-/**
- * @param {Slice} slice
- * @param {Map<number, number>} neighbours
- * @param {number} whole
- */
-function neighbourRows(slice, neighbours, whole) {
-  const sorted = [...neighbours].sort((a, b) => b[1] - a[1]);
-  const rows = sorted
-    .slice(0, DETAIL_ROWS)
-    .map(([id, value]) => methodRow(slice, id, [shareCell(slice, value, whole)]));
-  const rest = sorted.slice(DETAIL_ROWS);
-  if (rest.length) {
-    const sum = rest.reduce((sofar, [, value]) => sofar + value, 0);
-    rows.push(element("tr", {}, shareCell(slice, sum, whole), element("td", {}, faint(`${rest.length} more`))));
-  }
-  return rows;
-}
-
-/**
- * @param {Slice} slice
- * @param {Map<number, import("./model.js").LineTime>} lines
- * @param {string} place
- * @param {number} whole
- */
-function lineRows(slice, lines, place, whole) {
-  const file = place.slice(place.lastIndexOf("/") + 1);
-  return [...lines]
-    .filter(([line]) => line)
-    .sort((a, b) => b[1].total - a[1].total)
-    .slice(0, DETAIL_ROWS)
-    .map(([line, { self, total, jit }]) =>
-      element(
-        "tr",
-        {},
-        shareCell(slice, self, whole),
-        shareCell(slice, total, whole),
-        element("td", {}, `${file}:${line} `, faint(jit ? "in JIT code: approximate" : "")),
-      ),
-    );
-}
-
-export class MethodDetail {
-  /** @param {import("./state.js").Update} update */
-  constructor(update) {
-    this.update = update;
-    this.panel = byId("detail");
-    listen(this.panel, (method) => update({ method }, { remember: true }), false);
-  }
-
-  /**
-   * @param {Slice} slice
-   * @param {MethodTimes} times
-   * @param {number} method
-   */
-  show(slice, times, method) {
-    this.panel.hidden = !method;
-    if (!method) return;
-    const hadFocus = this.panel.contains(document.activeElement);
-    const { name, place, line, kind } = slice.profile.methods[method];
-    const { callers, callees, lines } = inspectMethod(slice, method);
-    const total = times.total[method];
-    const spell = (/** @type {number} */ value) =>
-      `${formatValue(slice, value)} (${formatPercent(value, slice.total)})`;
-    this.panel.replaceChildren(
-      element(
-        "h2",
-        {},
-        element("button", { onclick: () => this.update({ method: 0 }) }, "Close"),
-        element("span", {}, name),
-      ),
-      element("p", {}, faint(place && line ? `${place}:${line}` : (place ?? ""))),
-      element(
-        "p",
-        {},
-        `Self ${spell(times.self[method])}, total ${spell(total)}. `,
-        faint("Shares below are of its total."),
-      ),
-      ...detailSection(
-        "lines",
-        "Hot lines: self, total",
-        kind === "ruby" ? lineRows(slice, lines, place ?? "", total) : [],
-      ),
-      ...detailSection("callers", "Callers", neighbourRows(slice, callers, total)),
-      ...detailSection("callees", "Callees", neighbourRows(slice, callees, total)),
-    );
-    if (hadFocus) /** @type {HTMLElement | null} */ (this.panel.querySelector("tr[tabindex='0']"))?.focus();
+  show() {
+    const { state, derived, profile } = this.navigation;
+    const { view } = state;
+    const hasNative = this.hasNative && view.frames !== "ruby";
+    const isOffered = { ruby: true, native: hasNative, changes: Boolean(profile.difference) && !view.search };
+    const offered = Object.entries(isOffered).flatMap(([kind, is]) => (is ? [kind] : []));
+    const kind = offered.includes(view.table) ? view.table : "ruby";
+    for (const button of buttonsIn("#table-kind")) button.hidden = !offered.includes(button.value);
+    showChoice("#table-kind", kind);
+    byId("table-kind").hidden = offered.length < 2;
+    byId("changes").hidden = kind !== "changes";
+    byId("method-table").hidden = kind === "changes";
+    if (kind === "changes") return;
+    for (const { value, parentElement } of buttonsIn("#method-table th")) {
+      const order = (view.sort === value) === (value === "name") ? "ascending" : "descending";
+      parentElement?.setAttribute("aria-sort", view.sort.endsWith(value) ? order : "none");
+    }
+    const rows = this.#rows(kind === "native", derived.slice(view), view.search, view.sort, this.#length);
+    this.#select(rows, view.method);
   }
 }

@@ -1,5 +1,5 @@
 // The sums behind the page. A slice is the profile as the filters and the choice of frames leave it.
-import { SITE_DISPATCH, SITE_JIT } from "./data.js";
+import { SITE_JIT } from "./data.js";
 import { formatBytes, formatCount, formatDuration } from "./format.js";
 
 /**
@@ -10,71 +10,13 @@ import { formatBytes, formatCount, formatDuration } from "./format.js";
  */
 
 /**
- * The paths without the frames that `frames` hides.
- * @param {Profile} profile
- * @param {string} frames
- * @returns {Paths}
- */
-export function hideFrames({ paths, sites, methods }, frames) {
-  const hidden = Uint8Array.from(sites.method, (method, site) => {
-    const dispatch = (sites.flags[site] & SITE_DISPATCH) !== 0;
-    return Number(frames !== "all" && (dispatch || (frames === "ruby" && methods[method].native)));
-  });
-  if (!hidden.includes(1)) return paths;
-  const starts = new Uint32Array(paths.starts.length);
-  const steps = new Uint32Array(paths.steps.length);
-  let count = 0;
-  for (let path = 0; path + 1 < starts.length; path++) {
-    for (let step = paths.starts[path]; step < paths.starts[path + 1]; step++) {
-      if (!hidden[paths.steps[step]]) steps[count++] = paths.steps[step];
-    }
-    if (count === starts[path]) steps[count++] = sites.noRuby;
-    starts[path + 1] = count;
-  }
-  return { starts, steps };
-}
-
-/**
- * A row's value for a filter's key: process, thread, state, a key of the context, or label.KEY.
- * It is "" if it has none.
- * @param {Profile} profile
- * @param {string} key
- * @returns {(row: number) => string}
- */
-export function valueOfRow({ rows, threads, states, labels }, key) {
-  if (key === "process") return (row) => String(threads[rows.thread[row]].process);
-  if (key === "thread") return (row) => String(rows.thread[row]);
-  if (key === "state") return (row) => states[rows.state[row]];
-  /** @type {string[]} */
-  const values = [];
-  const name = key.replace(/^label\./, "");
-  for (const label of labels) values.push(label.key === name ? label.value : (values[label.previous] ?? ""));
-  const sets = name === key ? rows.work : rows.labels;
-  return (row) => values[sets[row]];
-}
-
-/**
- * @param {Profile} profile
- * @param {Record<string, string>} where
- * @param {"all" | "busy" | "idle"} which
- */
-export function selectRows(profile, where, which) {
-  const selected = new Uint8Array(profile.rows.idle.length).fill(1);
-  if (which !== "all") profile.rows.idle.forEach((idle, row) => (selected[row] = which === "idle" ? idle : 1 - idle));
-  for (const [key, wanted] of Object.entries(where)) {
-    const valueOf = valueOfRow(profile, key);
-    for (let row = 0; row < selected.length; row++) if (valueOf(row) !== wanted) selected[row] = 0;
-  }
-  return selected;
-}
-
-/**
  * A sample that crosses an end of the span counts by the part that lies inside.
  * @param {Profile} profile
  * @param {Uint8Array} selected by row
+ * @param {Uint8Array | null} inRun by run, if only one counts
  * @param {number[]} span from and to, or empty
  */
-export function weighPaths({ events, rows, paths }, selected, span) {
+export function weighPaths({ events, rows, paths }, selected, inRun, span) {
   const [from = -Infinity, to = Infinity] = span;
   const weights = new Float64Array(paths.starts.length - 1);
   const rowWeights = new Float64Array(selected.length);
@@ -83,7 +25,7 @@ export function weighPaths({ events, rows, paths }, selected, span) {
     const row = events.row[i];
     const start = events.start[i];
     const weight = events.weight[i];
-    if (!selected[row] || start >= to || start + weight < from) continue;
+    if (!selected[row] || start >= to || start + weight < from || (inRun && !inRun[events.run[i]])) continue;
     const whole = start >= from && start + weight <= to;
     const part = whole ? 1 : (Math.min(start + weight, to) - Math.max(start, from)) / weight;
     rowWeights[row] += part * weight;
@@ -97,7 +39,7 @@ export function weighPaths({ events, rows, paths }, selected, span) {
 }
 
 /**
- * @param {Slice} slice
+ * @param {{profile: Profile}} slice
  * @param {number} value
  */
 export function formatValue({ profile }, value) {
@@ -109,7 +51,7 @@ export function formatValue({ profile }, value) {
  * @param {Slice} slice
  * @param {(first: number, end: number, weight: number) => void} visit gets each path's steps
  */
-function eachPath({ weights, starts }, visit) {
+export function eachPath({ weights, starts }, visit) {
   for (let path = 0; path < weights.length; path++) {
     if (weights[path]) visit(starts[path], starts[path + 1], weights[path]);
   }
@@ -122,7 +64,7 @@ function eachPath({ weights, starts }, visit) {
  * @param {number} end
  * @param {Uint8Array} wanted by site
  */
-function findStep(steps, step, end, wanted) {
+export function findStep(steps, step, end, wanted) {
   while (step < end && wanted[steps[step]] === 0) step++;
   return step;
 }
@@ -169,7 +111,8 @@ export function addTo(sums, key, weight) {
 
 /**
  * A method's callers, callees and lines. A sample counts once for each neighbour of any call of
- * the method, however it recurs. A line's self time includes the C methods that it called.
+ * the method, however it recurs. A line's self time includes the C methods that it called. If the
+ * method has a listing, the lines are those of all that share it.
  * @param {Slice} slice
  * @param {number} subject
  */
@@ -183,7 +126,10 @@ export function inspectMethod(slice, subject) {
   const [callers, callees] = [new Map(), new Map()];
   /** @type {Map<number, LineTime & {countedFor: number}>} */
   const lines = new Map();
-  const wanted = Uint8Array.from(methodOf, (method) => Number(method === subject));
+  const { listing } = methods[subject];
+  const wanted = Uint8Array.from(methodOf, (method) =>
+    Number(method === subject || (listing !== undefined && methods[method].listing === listing)),
+  );
   const [addCaller, addCallee] = [callers, callees].map((sums) => {
     const countedFor = new Int32Array(methods.length).fill(-1);
     return (/** @type {number} */ step, /** @type {number} */ first, /** @type {number} */ weight) => {
@@ -197,10 +143,12 @@ export function inspectMethod(slice, subject) {
     let line;
     for (let step = findStep(steps, first, end, wanted); step < end; step = findStep(steps, step + 1, end, wanted)) {
       innermost = step;
-      let caller = step - 1;
-      while (caller >= first && !methods[subject].native && methods[methodOf[steps[caller]]].native) caller--;
-      if (caller >= first) addCaller(caller, first, weight);
-      if (step + 1 < end) addCallee(step + 1, first, weight);
+      if (methodOf[steps[step]] === subject) {
+        let caller = step - 1;
+        while (caller >= first && !methods[subject].native && methods[methodOf[steps[caller]]].native) caller--;
+        if (caller >= first) addCaller(caller, first, weight);
+        if (step + 1 < end) addCallee(step + 1, first, weight);
+      }
       line = lines.get(sites.line[steps[step]]) ?? { self: 0, total: 0, jit: false, countedFor: -1 };
       lines.set(sites.line[steps[step]], line);
       if (line.countedFor !== first) line.total += weight;
@@ -213,43 +161,4 @@ export function inspectMethod(slice, subject) {
     if (last === innermost) line.self += weight;
   });
   return { callers, callees, lines };
-}
-
-/**
- * Which methods a search finds: by part of a name or a path, or else as a regular expression.
- * It minds case only if the search has a capital letter.
- * @param {Profile} profile
- * @param {string} search
- */
-export function matchMethods({ methods }, search) {
-  const flags = search === search.toLowerCase() ? "i" : "";
-  const matching = (/** @type {RegExp} */ pattern) =>
-    Uint8Array.from(methods, ({ name, place }) =>
-      Number(pattern.test(name) || (place !== null && pattern.test(place))),
-    );
-  const literal = matching(new RegExp(search.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), flags));
-  if (literal.includes(1)) return literal;
-  try {
-    return matching(new RegExp(search, flags));
-  } catch {
-    return literal; // Half typed.
-  }
-}
-
-/**
- * The time with a matched method anywhere on the stack.
- * @param {Slice} slice
- * @param {Uint8Array} matched
- */
-export function timeMatched(slice, matched) {
-  const {
-    steps,
-    profile: { sites },
-  } = slice;
-  const hits = Uint8Array.from(sites.method, (method) => matched[method]);
-  let sum = 0;
-  eachPath(slice, (first, end, weight) => {
-    if (findStep(steps, first, end, hits) < end) sum += weight;
-  });
-  return sum;
 }

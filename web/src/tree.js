@@ -10,7 +10,7 @@
  * @property {number} end
  * @property {TreeNode | null} parent
  * @property {TreeNode[]} [children]
- * @property {boolean} [unfolded]
+ * @property {boolean} [recurs]
  */
 
 export class CallTree {
@@ -82,6 +82,18 @@ export class CallTree {
   }
 
   /**
+   * Whether further calls of its method were folded into it.
+   * @param {TreeNode} node
+   */
+  recurs(node) {
+    const { starts, recurs } = this.slice;
+    if (!recurs || !node.parent) return false;
+    return (node.recurs ??= this.order
+      .subarray(node.first, node.end)
+      .some((path) => recurs[this.inverted ? starts[path + 1] - node.depth : starts[path] + node.depth - 1]));
+  }
+
+  /**
    * Follows methods from the root, as far as this tree has them.
    * @param {number[]} methods
    */
@@ -100,8 +112,32 @@ export class CallTree {
  * The nodes from the root's child down to `node`.
  * @param {TreeNode} node
  */
-export function lineage(node) {
+export function nodesDownTo(node) {
   const nodes = [];
   for (let at = node; at.parent; at = at.parent) nodes.push(at);
   return nodes.reverse();
+}
+
+/**
+ * The methods of those nodes, which name a frame in any tree.
+ * @param {TreeNode} node
+ */
+export function lineageOf(node) {
+  return nodesDownTo(node).map(({ method }) => method);
+}
+
+/**
+ * A lineage's key is a hash of 52 bits, which begins as 0 and is extended by each method.
+ * @param {number} key
+ * @param {number} method
+ */
+export function extendKey(key, method) {
+  const low = Math.imul((key >>> 0) ^ (method + 1), 0x9e3779b1);
+  const high = Math.imul((key / 2 ** 32) ^ (low >>> 7) ^ (low << 13), 0x85ebca6b) >>> 12;
+  return high * 2 ** 32 + ((low ^ (low >>> 15) ^ high) >>> 0);
+}
+
+/** @param {number[]} lineage */
+export function keyOf(lineage) {
+  return lineage.reduce((key, method) => extendKey(key, method), 0);
 }

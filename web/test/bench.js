@@ -1,6 +1,7 @@
-// Prints, in milliseconds, how long a page takes to open and to zoom, each until it is painted.
+// Prints, in milliseconds, how long a page takes to open, to follow a row of its overview and to zoom,
+// each until it is painted.
 import { pathToFileURL } from "node:url";
-import { ROW_HEIGHT, VIEWPORT, launch, painted, ready } from "./browser.js";
+import { ROW_HEIGHT, launch, painted, ready } from "./browser.js";
 
 // Clicks the frames of the page and times those clicks that zoom.
 async function zoomAround(rowHeight) {
@@ -19,17 +20,33 @@ async function zoomAround(rowHeight) {
   return times;
 }
 
+// Times the way to the flame graph from the first row of each table.
+async function followRows() {
+  const times = [];
+  for (const row of document.querySelectorAll("#overview tbody tr:first-child")) {
+    const start = performance.now();
+    row.click();
+    await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+    times.push(performance.now() - start);
+    document.querySelector("#tabs button").click();
+  }
+  return times;
+}
+
 const browser = await launch();
-const times = { open: [], zoom: [] };
+const times = { overview: [], graph: [] };
 for (let round = 0; round < 3; round++) {
-  const page = await browser.newPage({ viewport: VIEWPORT });
-  const start = performance.now();
-  await page.goto(pathToFileURL(process.argv[2]).href);
-  await ready(page);
-  await painted(page);
-  times.open.push(performance.now() - start);
-  if (round === 0) times.zoom = await page.evaluate(zoomAround, ROW_HEIGHT);
-  await page.close();
+  for (const tab of ["overview", "graph"]) {
+    const page = await browser.newPage();
+    const start = performance.now();
+    await page.goto(`${pathToFileURL(process.argv[2])}#tab=${tab}`);
+    await ready(page);
+    await painted(page);
+    times[tab].push(performance.now() - start);
+    if (round === 0 && tab === "overview") times.follow = await page.evaluate(followRows);
+    if (round === 0 && tab === "graph") times.zoom = await page.evaluate(zoomAround, ROW_HEIGHT);
+    await page.close();
+  }
 }
 await browser.close();
 console.log(JSON.stringify(times));

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import Ajv from "ajv";
-import { VIEWPORT, launch } from "./browser.js";
+import { launch } from "./browser.js";
 
 const FILE = "profile.speedscope.json";
 const release = new URL("../node_modules/speedscope/dist/release/", import.meta.url);
@@ -24,13 +24,13 @@ test("the file follows speedscope's schema, thread by thread and in order", () =
 test("speedscope shows it", async (t) => {
   const browser = await launch();
   t.after(() => browser.close());
-  const page = await browser.newPage({ viewport: VIEWPORT });
+  const [page] = await browser.pages();
   await page.goto(new URL("index.html", release).href);
-  await page.setInputFiles("input[type=file]", FILE);
-  await page.getByText("web-1 (100 puma: worker 0)").first().waitFor();
-  await page.getByText("Sandwich").click();
-  assert.match(
-    await page.locator("tr", { hasText: "Shop#total" }).innerText(),
-    /400\.00ms \(67%\)\s+300\.00ms \(50%\)/,
+  await (await page.waitForSelector("input[type=file]")).uploadFile(FILE);
+  await page.waitForFunction(() => document.body.innerText.includes("web-1 (100 puma: worker 0)"));
+  await page.locator("::-p-text(Sandwich)").click();
+  const row = await page.waitForFunction(
+    () => [...document.querySelectorAll("tr")].find(({ innerText }) => innerText.includes("Shop#total"))?.innerText,
   );
+  assert.match(await row.jsonValue(), /400\.00ms \(67%\)\s+300\.00ms \(50%\)/);
 });
