@@ -1,7 +1,8 @@
 /*
  * Writes to stdout a profile of so many samples over 50,000 distinct stacks, 150 to 250 deep. Each
  * stack leaves an earlier one somewhere in its lower half and goes on at random, so stacks share
- * less, and compress worse, than those of Rails.
+ * less, and compress worse, than those of Rails. Every sample is in a request, a seventh of the
+ * stacks wait under a query, and there is a reading of memory each second.
  */
 #include "base/clock.h"
 #include "base/text.h"
@@ -15,6 +16,10 @@ enum {
     FRAMES = METHODS * LINES,
     THREADS = 16,
     RATE = 999,
+    ENDPOINTS = 25,
+    QUERIES = 200,
+    RUN_TICKS = 25,
+    STACKS_OF_THREAD = STACKS / THREADS,
 };
 
 static uint32_t below(uint32_t limit)
@@ -61,35 +66,67 @@ static void add_stacks(struct profile *profile, uint32_t *leaves)
     }
 }
 
-static void add_threads(struct profile *profile)
+static uint32_t add_work(struct profile *profile, uint32_t work, enum work_key key,
+                         const char *prefix, uint32_t number)
 {
-    uint32_t process =
-        profile_add_process(profile, &(struct process){.pid = 100, .title = "server"});
-    for (uint32_t tid = 100; tid < 100 + THREADS; tid++)
-        profile_context(profile, &(struct context){.process = process, .thread = tid, .tid = tid});
+    AUTO_FREE char *value = xasprintf("%s%u", prefix, number);
+    uint32_t name = profile_string(profile, work_key_name(key));
+    return profile_label(profile, work, name, profile_string(profile, value));
 }
 
-/* As in a report's JSON, a stack has one thread and one state. */
+/* Which of its stacks a thread has at a tick. Its first ticks go through them all. */
+static uint32_t choose_stack(uint64_t tick)
+{
+    uint32_t endpoint = tick / RUN_TICKS % ENDPOINTS;
+    uint64_t in_turn = tick / RUN_TICKS / ENDPOINTS * RUN_TICKS + tick % RUN_TICKS;
+    uint32_t choice =
+        tick < STACKS_OF_THREAD ? (uint32_t)in_turn : below(STACKS_OF_THREAD / ENDPOINTS);
+    return choice * ENDPOINTS + endpoint;
+}
+
+/* As in a report's JSON, a stack has one thread, one context and one state. */
+static void add_sample(struct profile *profile, const uint32_t *leaves, uint32_t thread,
+                       uint64_t tick)
+{
+    uint32_t own = choose_stack(tick), stack = own * THREADS + thread;
+    bool is_query = own % 7 == 0;
+    struct run run = {.identity = 1 + tick / RUN_TICKS * THREADS + thread,
+                      .work = add_work(profile, 0, WORK_ENDPOINT, "Pages#show_", own % ENDPOINTS)};
+    struct context context = {
+        .process = 1, .thread = 100 + thread, .tid = 100 + thread, .work = run.work};
+    if (is_query)
+        context.work = add_work(profile, run.work, WORK_QUERY, "SELECT * FROM t", own % QUERIES);
+    struct sample sample = {.start_ns = tick * (NS_PER_S / RATE) + below(20 * NS_PER_US),
+                            .weight = NS_PER_S / RATE,
+                            .count = 1,
+                            .state = is_query     ? STATE_IO
+                                     : stack % 11 ? STATE_RUNNING
+                                                  : STATE_GC_MARK,
+                            .context = profile_context(profile, &context),
+                            .stack = leaves[stack],
+                            .run = profile_run(profile, &run)};
+    profile_add_sample(profile, &sample);
+    sample.metric = profile_add_waits_metric(profile);
+    if (is_query && below(4) == 0)
+        profile_add_sample(profile, &sample);
+}
+
 static bool write_samples(struct profile *profile, const uint32_t *leaves, uint64_t count,
                           struct error *err)
 {
     struct store_writer *writer = store_writer_create(STDOUT_FILENO);
     bool ok = true;
     for (uint64_t i = 0; ok && i < count; i++) {
-        uint32_t thread = i % THREADS;
-        uint32_t stack = i < STACKS ? (uint32_t)i : below(STACKS / THREADS) * THREADS + thread;
         profile->duration_ns = (i / THREADS + 1) * (NS_PER_S / RATE);
         profile->counters.taken = profile->counters.samples = i + 1;
-        profile_add_sample(
-            profile,
-            &(struct sample){.start_ns = i / THREADS * (NS_PER_S / RATE) + below(20 * NS_PER_US),
-                             .weight = NS_PER_S / RATE,
-                             .count = 1,
-                             .state = stack % 11 ? STATE_RUNNING : STATE_GC_MARK,
-                             .context = 1 + thread,
-                             .stack = leaves[stack]});
-        if ((i + 1) % (THREADS * RATE) == 0 || i + 1 == count)
-            ok = store_flush(writer, profile, err);
+        add_sample(profile, leaves, i % THREADS, i / THREADS);
+        if ((i + 1) % (THREADS * RATE) && i + 1 < count)
+            continue;
+        vec_push(&profile->readings, (struct memory_reading){.start_ns = profile->duration_ns,
+                                                             .rss_bytes = (200 << 20) + 16 * i,
+                                                             .live_objects = 500000 + below(90000),
+                                                             .process = 1});
+        ok = store_flush(writer, profile, err);
     }
     store_writer_destroy(writer);
     return ok;
@@ -99,12 +136,12 @@ int main(int argc, char **argv)
 {
     CLEANUP(profile_deinit) struct profile profile;
     profile_init(&profile);
-    profile.mode = MODE_CPU;
+    profile.mode = MODE_WALL;
     profile.rate = RATE;
     AUTO_FREE uint32_t *leaves = xcalloc(STACKS, sizeof(*leaves));
     add_frames(&profile);
     add_stacks(&profile, leaves);
-    add_threads(&profile);
+    profile_add_process(&profile, &(struct process){.pid = 100, .title = "server"});
 
     uint64_t count;
     struct error err;

@@ -35,7 +35,8 @@ if FORMATS.include?("html")
   page = Child.run(Paths.tool("node"), "#{Paths::ROOT}/web/test/bench.js", "#{Bench.folder}/report.html")
   times = JSON.parse(page.check.stdout)
   Bench.figure("the page: size", File.size("#{Bench.folder}/report.html") / 1e6, "MB")
-  Bench.figure("the page: opening", Bench.median(times["open"]) / 1000, "s", limit: 2)
+  %w[overview graph].each { Bench.figure("the page: opening on the #{_1}", Bench.median(times[_1]) / 1000, "s", limit: 2) }
+  Bench.figure("the page: from the overview to a graph, slowest", times["follow"].max, "ms")
   Bench.figure("the page: zooming, median", Bench.median(times["zoom"]), "ms", limit: 100)
   Bench.figure("the page: zooming, slowest", times["zoom"].max, "ms", limit: 100)
 end
