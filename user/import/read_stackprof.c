@@ -119,7 +119,7 @@ static bool read_raw(struct importer *importer, const json_t *raw)
         map_put_number(&importer->frame_ids, strtoull(id, NULL, 10), frame_of(importer, method));
     if (!lines)
         profile_note(importer->profile, "This stackprof file has no lines in its stacks, which "
-                                        "stackprof 0.2.26 and later give");
+                                        "newer releases of stackprof give");
     else if (json_array_size(lines) != json_array_size(raw))
         document_fail(document, "raw_lines");
 
