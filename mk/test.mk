@@ -13,7 +13,7 @@ AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env env "PATH=$$PATH
 
 ALL_TESTS := $(filter-out arm64_guest,$(patsubst tests/e2e/%_test.rb,%,$(wildcard tests/e2e/*_test.rb)))
 SLOW_TESTS += rails kernels agent kernel_limits frameworks rails_context query_secrets rails_leak \
-	push service_names systemd
+	peers push service_names systemd
 TESTS ?= $(ALL_TESTS)
 QUICK_RUBIES := system 3.4
 

@@ -80,7 +80,7 @@ const struct option_row reading_options[] = {
     HELP_TEXT("\nWhich samples:\n"),
     {0, "metric", "NAME",
      "time or queries; or in a profile of allocations objects,\nbytes, retained-objects or "
-     "retained-bytes",
+     "retained-bytes;\nor one that another profiler's file has",
      CALLS(reading_take_metric)},
     {0, "where", "KEY=VALUE",
      "by endpoint, job, test, query, require, class, run, pid,\n"

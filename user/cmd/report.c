@@ -121,12 +121,14 @@ static bool take_min_percent(void *settings, char *value, struct error *err)
 }
 
 static const struct option_row option_rows[] = {
-    HELP_TEXT("Usage: rbpf report [FILE|DIR]... [OPTIONS]\n"
-              "\n"
-              "Shows where the time or the memory went. It reads rbpf, pprof and collapsed files, "
-              "gzipped\n"
-              "or not, and merges several. The default is " DEFAULT_PROFILE ".\n"
-              "\n"),
+    HELP_TEXT(
+        "Usage: rbpf report [FILE|DIR]... [OPTIONS]\n"
+        "\n"
+        "Shows where the time or the memory went. It reads rbpf's files, those of stackprof,\n"
+        "Vernier, pf2, rperf and rbspy, and speedscope, pprof and collapsed files, gzipped or "
+        "not.\n"
+        "It merges several. The default is " DEFAULT_PROFILE ".\n"
+        "\n"),
     {'o', "output", "FILE", "write to FILE, in the format that its suffix names",
      SETS_TEXT(struct request, output)},
     {0, "format", "NAME",
