@@ -18,9 +18,9 @@ EDGE_COUNTERS := -fsanitize-coverage=inline-8bit-counters -fsanitize-coverage=pc
 WITH_SANITIZERS = $(call sanitizing,$(SANITIZED),$(EDGE_COUNTERS))
 WITH_COVERAGE = $(call sanitizing,$(FUZZED),-fsanitize=fuzzer-no-link)
 
-# The emulated kernels are too slow for ASan, rails_leak runs the code of shorter tests again, and
-# the others test the ordinary build's files.
-UNSANITIZED_TESTS := kernels native_kernels kernel_limits rails_leak install action hardening
+# The emulated kernels are too slow for ASan, rails_leak runs the code of shorter tests again, page
+# only drives browsers, and the others test the ordinary build's files.
+UNSANITIZED_TESTS := kernels native_kernels kernel_limits rails_leak page install action hardening
 SANITIZED_TESTS ?= $(filter-out $(UNSANITIZED_TESTS),$(ALL_TESTS))
 FUZZERS ?= $(patsubst tests/fuzz/%_fuzzer.c,%,$(wildcard tests/fuzz/*_fuzzer.c))
 FUZZ_SECONDS ?= 600
