@@ -41,6 +41,14 @@ class PageContentTest < E2ETest
     end
   end
 
+  def test_its_runs_and_its_chart_are_those_of_the_json
+    json = JSON.parse(rbpf!("report", "server.rbpf", "--slowest", "--format", "json").stdout)
+    readings = json["memory"].map { [_1["unix_ns"] - json["start_unix_ns"], _1["rss_bytes"], _1["live_objects"]] }
+
+    assert_equal(json["runs"].map { [_1["id"], "#{_1['duration_ns'] / 1_000_000} ms"] }, rows("Slowest runs").map { [_1[1], _1[3].chomp("+")] })
+    assert_equal readings.sort, head["overview"].find { _1["chart"] }["chart"].flat_map { _1["points"] }.sort
+  end
+
   def test_a_profile_of_allocations_has_objects_for_each_run
     @head = head(file: LeakProfile.build.save(tmp("alloc.rbpf")))
 

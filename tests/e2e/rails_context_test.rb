@@ -44,6 +44,8 @@ class RailsContextTest < FrameworksCase
     assert_time counts.sum, groups("query")[COUNT], COUNT
     assert_waits counts.size, groups("query")[COUNT]
     assert_match(/N\+1 in PostsController#popular.*\n.*_rank\.html\.erb:3 +#{Regexp.escape(COUNT)}/, recorder.stderr)
+    assert_match(/"heading":"Queries".*?#{Regexp.escape(COUNT.to_json)},"[^"]+","[^"]+","[^"]*","320"\].*<%= post.comments.count %>/m,
+                 rbpf!("report", "--format", "html", "--source").stdout)
   end
 
   private

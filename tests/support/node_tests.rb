@@ -8,7 +8,9 @@ module NodeTests
 
   def assert_node_tests_pass(name, browser: nil)
     env = browser ? { "RBPF_BROWSER" => browser, "RBPF_BROWSER_PATH" => need_tool(browser) } : {}
-    child = execute(node, "--test-reporter=tap", "#{WEB}/test/#{name}.test.js", env: env.merge("RBPF" => Paths::RBPF), timeout: 600)
+    # As root, Firefox refuses to run in another user's home or session.
+    env.update("RBPF" => Paths::RBPF, "HOME" => tmp, "XDG_RUNTIME_DIR" => nil, "XAUTHORITY" => nil)
+    child = execute(node, "--test-reporter=tap", "#{WEB}/test/#{name}.test.js", env:, timeout: 600)
 
     assert_predicate child, :success?, child.stdout.scan(/^ *not ok.*?^ *\.\.\.$/m).join("\n") + child.stderr
     assert_match(/^# tests ([1-9]\d*)$.*^# pass \1$/m, child.stdout)

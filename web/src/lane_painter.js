@@ -111,7 +111,7 @@ function paintRuns(context, picture, { stretches }, top) {
   for (const { run, start, end } of stretches) {
     const [left, right] = [xOfTime(picture, start), xOfTime(picture, end)];
     if (right <= painted || right === left) continue;
-    const name = profile.labels[profile.runs.work[run]].value;
+    const name = profile.labels[profile.runs.work[run]].value ?? "";
     const width = Math.max(1, right - left - 1);
     painted = left + width;
     context.globalAlpha = inRun && !inRun[run] ? 0.55 : 1;

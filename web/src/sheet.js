@@ -9,6 +9,8 @@ import { formatCount } from "./format.js";
  *   | {chart: import("./memory.js").Course[]}} Block
  */
 
+const LONG_TEXT = 240; // such as a query, of which only the first lines are shown
+
 /**
  * Two blanks part a line from what it called or waited for.
  * @param {string} text
@@ -16,7 +18,7 @@ import { formatCount } from "./format.js";
 function quotedCell(text) {
   const [, line, rest] = text.match(/^(\S+:-?\d+|\(no application code\))(?: {2}(.*))?$/) ?? [];
   const parts = line ? [element("span", { className: "line" }, line), " ", rest ?? ""] : [text];
-  return element("td", { className: "q", title: text }, element("div", {}, ...parts));
+  return element("td", { className: "q", title: text }, element("div", { className: text.length > LONG_TEXT ? "long" : "" }, ...parts));
 }
 
 /**
