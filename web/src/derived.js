@@ -2,7 +2,7 @@
 import { Changes, SIDE } from "./change.js";
 import { withMetric } from "./data.js";
 import { selectRows, selectRuns } from "./filters.js";
-import { timeMethods, weighPaths } from "./model.js";
+import { inspectMethod, timeMethods, weighPaths } from "./model.js";
 import { foldRecursion, hideFrames } from "./paths.js";
 import { findHits, matchMethods, timeMatched } from "./search.js";
 import { CallTree } from "./tree.js";
@@ -76,11 +76,16 @@ export class Derived {
   #matched = cached(matchMethods);
   #matchedTime = cached(timeMatched);
   #searchHits = cached(findHits);
-  #methodHits = cached((/** @type {CallTree} */ tree, /** @type {number} */ method) => {
-    const matched = new Uint8Array(this.profile.methods.length);
-    matched[method] = 1;
-    return findHits(tree, matched);
-  });
+  #inspection = cached(inspectMethod);
+
+  /** It looks only in the paths that are known to have the method, which saves a second pass over all. */
+  #methodHits = cached(
+    (/** @type {CallTree} */ tree, /** @type {number} */ method, /** @type {Slice["weights"]} */ weights) => {
+      const matched = new Uint8Array(this.profile.methods.length);
+      matched[method] = 1;
+      return findHits({ slice: { ...tree.slice, weights }, inverted: tree.inverted }, matched);
+    },
+  );
   #rows = cached((/** @type {string} */ where, /** @type {boolean} */ idle) =>
     selectRows(this.profile, JSON.parse(where), idle ? "all" : "busy"),
   );
@@ -153,6 +158,14 @@ export class Derived {
     return this.#times(this.slice(view));
   }
 
+  /**
+   * Of the selected method.
+   * @param {View} view
+   */
+  inspection(view) {
+    return this.#inspection(this.slice(view), view.method);
+  }
+
   /** @param {View} view */
   changes(view) {
     if (!this.profile.difference) return null;
@@ -181,6 +194,6 @@ export class Derived {
   hits(view, of) {
     const matched = this.matched(view);
     if (of === "search") return matched ? this.#searchHits(this.tree(view), matched) : [];
-    return view.method ? this.#methodHits(this.tree(view), view.method) : [];
+    return view.method ? this.#methodHits(this.tree(view), view.method, this.inspection(view).weights) : [];
   }
 }

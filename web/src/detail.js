@@ -4,7 +4,7 @@ import { cached } from "./derived.js";
 import { barCell, byId, element, faint, listenToRows } from "./dom.js";
 import { formatPercent } from "./format.js";
 import { methodRow, nameSpan, shareCell } from "./method_rows.js";
-import { formatValue, inspectMethod } from "./model.js";
+import { formatValue } from "./model.js";
 
 /**
  * @typedef {import("./model.js").Slice} Slice
@@ -144,7 +144,7 @@ export class MethodDetail {
     const hadFocus = this.body.contains(document.activeElement);
     const method = slice.profile.methods[id];
     const { name, place, line } = method;
-    const { callers, callees, lines } = inspectMethod(slice, id);
+    const { callers, callees, lines } = derived.inspection(state.view);
     const total = derived.times(state.view).total[id];
     byId("detail-name").replaceChildren(nameSpan(name));
     this.body.replaceChildren(

@@ -49,11 +49,11 @@ export function formatValue({ profile }, value) {
 
 /**
  * @param {Slice} slice
- * @param {(first: number, end: number, weight: number) => void} visit gets each path's steps
+ * @param {(first: number, end: number, weight: number, path: number) => void} visit gets each path's steps
  */
 export function eachPath({ weights, starts }, visit) {
   for (let path = 0; path < weights.length; path++) {
-    if (weights[path]) visit(starts[path], starts[path + 1], weights[path]);
+    if (weights[path]) visit(starts[path], starts[path + 1], weights[path], path);
   }
 }
 
@@ -112,7 +112,7 @@ export function addTo(sums, key, weight) {
 /**
  * A method's callers, callees and lines. A sample counts once for each neighbour of any call of
  * the method, however it recurs. A line's self time includes the C methods that it called. If the
- * method has a listing, the lines are those of all that share it.
+ * method has a listing, the lines are those of all that share it. `weights` are of the paths with those lines.
  * @param {Slice} slice
  * @param {number} subject
  */
@@ -138,7 +138,8 @@ export function inspectMethod(slice, subject) {
       countedFor[method] = first;
     };
   });
-  eachPath(slice, (first, end, weight) => {
+  const weights = new Float64Array(slice.weights.length);
+  eachPath(slice, (first, end, weight, path) => {
     let innermost = first;
     let line;
     for (let step = findStep(steps, first, end, wanted); step < end; step = findStep(steps, step + 1, end, wanted)) {
@@ -156,9 +157,10 @@ export function inspectMethod(slice, subject) {
       line.jit ||= Boolean(sites.flags[steps[step]] & SITE_JIT);
     }
     if (!line) return;
+    weights[path] = weight;
     let last = end - 1;
     while (last > innermost && methods[methodOf[steps[last]]].kind !== "ruby") last--;
     if (last === innermost) line.self += weight;
   });
-  return { callers, callees, lines };
+  return { callers, callees, lines, weights };
 }

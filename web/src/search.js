@@ -64,7 +64,7 @@ function findLastStep(steps, first, end, wanted) {
 /**
  * The frames of the matched methods, widest first, but for those that lie under another. It makes no
  * nodes, since the way to them all may be most of the tree.
- * @param {import("./tree.js").CallTree} tree
+ * @param {{slice: Slice, inverted: boolean}} tree
  * @param {Uint8Array} matched by method
  * @returns {Hit[]}
  */

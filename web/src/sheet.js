@@ -18,7 +18,11 @@ const LONG_TEXT = 240; // such as a query, of which only the first lines are sho
 function quotedCell(text) {
   const [, line, rest] = text.match(/^(\S+:-?\d+|\(no application code\))(?: {2}(.*))?$/) ?? [];
   const parts = line ? [element("span", { className: "line" }, line), " ", rest ?? ""] : [text];
-  return element("td", { className: "q", title: text }, element("div", { className: text.length > LONG_TEXT ? "long" : "" }, ...parts));
+  return element(
+    "td",
+    { className: "q", title: text },
+    element("div", { className: text.length > LONG_TEXT ? "long" : "" }, ...parts),
+  );
 }
 
 /**

@@ -5,7 +5,8 @@ import "./page/graph.js";
 import "./page/history.js";
 import "./page/keys.js";
 import "./page/methods.js";
-import "./page/opening.js";
 import "./page/overview.js";
 import "./page/search.js";
 import "./page/timeline.js";
+// Last, since the errors of its damaged page may be reported late.
+import "./page/opening.js";

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { ROW_HEIGHT, VIEWPORT, launch, painted, ready } from "./browser.js";
+import { ROW_HEIGHT, VIEWPORT, launch, painted } from "./browser.js";
 
 const browser = await launch();
 after(() => browser.close());
@@ -18,12 +18,20 @@ page.on("request", (request) => /^(file:.*\.html|data:)/.test(request.url()) || 
 
 let visits = 0;
 
-// The query makes it a new document, whatever the address was.
-export async function open(address) {
-  const [file, hash = ""] = address.split("#");
-  await page.goto(`${pathToFileURL(file)}?${++visits}${hash && "#"}${hash}`);
-  await ready(page);
+// A navigation can seem to have ended on a late report of the earlier document's own change of address.
+async function navigate(go) {
+  await page.evaluate(() => (window.isEarlier = true));
+  await go();
+  await page.waitForFunction(() => !window.isEarlier && document.body && !document.body.hasAttribute("aria-busy"));
 }
+
+// The query makes it a new document, whatever the address was.
+export function open(address) {
+  const [file, hash = ""] = address.split("#");
+  return navigate(() => page.goto(`${pathToFileURL(file)}?${++visits}${hash && "#"}${hash}`));
+}
+
+export const reload = () => navigate(() => page.reload());
 
 // A test on a freshly loaded page, which must raise no error or dialog and fetch nothing.
 export function pageTest(name, address, body, viewport = VIEWPORT) {
@@ -72,6 +80,7 @@ export async function click(selector, words = "") {
     words,
   );
   assert.ok(point, `no ${selector} with "${words}"`);
+  await painted(page); // until then a click may meet the page as it was before it scrolled
   await page.mouse.click(...point);
 }
 
@@ -107,11 +116,6 @@ export function travel(steps = -1) {
     (delta) => new Promise((done) => (addEventListener("popstate", () => done(), { once: true }), history.go(delta))),
     steps,
   );
-}
-
-export async function reload() {
-  await page.reload();
-  await ready(page);
 }
 
 export const boxOf = (selector) => withFirst(selector, (one) => one.getBoundingClientRect().toJSON());

@@ -49,6 +49,5 @@ pageTest("a file that is cut short or damaged says so", "profile.html", async ()
   writeFileSync("cut.html", whole.replace(/(id="profile-numbers">.{40}).{40}/, "$1"));
   await open("cut.html");
   assert.match(await text("#total"), /^This page is damaged/);
-  await open("profile.html");
   surprises.length = 0;
 });
