@@ -124,7 +124,8 @@ class ImportTest < E2ETest
     write("head", "main;work 1500000000\nmain;rest 250000123\n")
 
     assert_equal [250_000_123, 1_000_000_000], report("base").stacks.map(&:weight_ns).sort
-    assert_match(/\A1.25 s in .*taken for nanoseconds/m, rbpf!("report", "base").stdout)
+    assert_match(/\A1.25 s\n.*taken for nanoseconds/m, rbpf!("report", "base").stdout)
+    assert_equal File.readlines(tmp("base")).sort, rbpf!("report", "base", "--format", "collapsed").stdout.lines.sort
     assert_match(/\+500 ms.* work/, rbpf!("diff", "base", "head").stdout)
     assert_match(/cannot compare times with counts/, rbpf("diff", "counts", "base").stderr)
   end

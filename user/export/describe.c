@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "export/reasons.h"
 #include "export/trend_words.h"
+#include "profile/foreign_facts.h"
 
 #define PROCESSES_LISTED 8
 #define BRIEF_SUBJECT_BYTES 48
@@ -79,7 +80,9 @@ char *describe_subject(const struct profile *profile)
     const char *subject = profile_fact(profile, "command");
     if (!subject && profile->processes.count > 1)
         subject = profile->processes.items[1].title;
-    return xasprintf("%.200s", subject ?: "Ruby profile");
+    const char *profiler = profile_fact(profile, FACT_IMPORTED);
+    return subject || !profiler ? xasprintf("%.200s", subject ?: "Ruby profile")
+                                : xasprintf("%.200s profile", profiler);
 }
 
 /* Lists the busiest. */
@@ -296,8 +299,12 @@ static char *describe_amount(const struct view *view)
     if (view_is_unweighted(view))
         return xasprintf("%s count%s in all", count.text, plural);
     AUTO_FREE char *words = metric_words(view->profile, view->selection->metric);
-    return xasprintf("%s%s%s in %s sample%s", view_format(view, view->total.value).text,
-                     *words ? " " : "", words, count.text, plural);
+    AUTO_FREE char *amount =
+        xasprintf("%s%s%s", view_format(view, view->total.value).text, *words ? " " : "", words);
+    /* Collapsed stacks in nanoseconds do not say how many samples there were. */
+    if (view_is_of_time(view) && view->total.count && view->total.count == view->total.value)
+        return STEAL(amount);
+    return xasprintf("%s in %s sample%s", amount, count.text, plural);
 }
 
 char *describe_total(const struct view *view)

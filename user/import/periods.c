@@ -128,10 +128,10 @@ static uint64_t period_of_weights(const struct profile *profile)
     return divisor >= SHORTEST_PERIOD_NS ? divisor : usual;
 }
 
-void periods_count(struct profile *profile, uint64_t period_ns)
+void periods_count(struct profile *profile)
 {
     bool has_changed = false;
-    period_ns = period_ns ?: period_of_weights(profile);
+    uint64_t period_ns = period_of_weights(profile);
     profile->counters.samples = 0;
     vec_for_each (sample, &profile->samples) {
         if (sample->metric != METRIC_TIME)

@@ -26,9 +26,9 @@ uint64_t periods_in(uint64_t ns, uint64_t period_ns);
 
 /*
  * Makes the counts of the samples of time follow their weights, as collapsed stacks need. If that
- * changes any it leaves a note. A period of 0 is found from the weights.
+ * changes any it leaves a note. The period is found from the weights.
  */
-void periods_count(struct profile *profile, uint64_t period_ns);
+void periods_count(struct profile *profile);
 
 /* Moves the earliest start to zero, and makes the duration reach the latest end. */
 void periods_begin_at_first(struct profile *profile);

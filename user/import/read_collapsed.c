@@ -2,7 +2,6 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-#include "base/nanoseconds.h"
 #include "import/foreign.h"
 #include "import/periods.h"
 #include "import/readers.h"
@@ -165,11 +164,11 @@ static void weigh_samples(struct profile *profile)
         periods_weigh_nominally(profile);
         return;
     }
+    /* The counts stay as they came, since they may be true counts after all. */
     vec_for_each (sample, &profile->samples)
         sample->weight = sample->count;
     profile_note(profile, "The numbers of these collapsed stacks are so large that they were taken "
                           "for nanoseconds, as rperf's are");
-    periods_count(profile, NS_PER_MS);
     profile_mark_untimed(profile);
 }
 

@@ -97,7 +97,7 @@ void read_cpuprofile(struct document *document)
     const uint64_t year_2001_ns = 1000000000 * NS_PER_S;
     profile->start_unix_ns = start > year_2001_ns ? start : 0;
     profile->mode = MODE_WALL;
-    periods_count(profile, 0);
+    periods_count(profile);
     periods_cover(profile);
     states_find_waits(profile, "A cpuprofile");
 }

@@ -118,7 +118,7 @@ void read_firefox(struct document *document)
         read_own_meta(&importer, json_object_get(meta, "rbpf"));
     read_threads(&importer);
     if (importer.has_traces)
-        periods_count(profile, 0);
+        periods_count(profile);
     if (profile->untimed)
         foreign_forget_times(profile);
     else

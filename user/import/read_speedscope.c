@@ -213,7 +213,7 @@ static void finish(const struct importer *importer)
     if (importer->has_counts && !importer->has_times)
         periods_weigh_nominally(profile);
     else if (importer->has_times && !importer->is_rbspy)
-        periods_count(profile, 0);
+        periods_count(profile);
     if (importer->is_timed)
         periods_begin_at_first(profile);
     else
