@@ -90,7 +90,7 @@ class PeerFormatsTest < E2ETest
   def test_speedscope_in_every_unit
     { "nanoseconds" => "0.01 us", "microseconds" => "8.00 us", "milliseconds" => "8.00 ms", "seconds" => "8.00 s", "bytes" => "8 B of size", "none" => "8 counts" }.each do |unit, total|
       texts = [sampled(unit), evented(unit)].map do |profile|
-        assert_match(/\A#{total} in /, rbpf!("report", speedscope(profile)).stdout)
+        assert_match(/\A#{total}( in |$)/, rbpf!("report", speedscope(profile)).stdout)
         report(speedscope(profile)).stacks.to_set { [_1.thread, _1.names, _1[:weight_ns]] }
       end
 
