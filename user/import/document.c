@@ -66,7 +66,8 @@ bool looks_like_json(const uint8_t *bytes, size_t size)
     if (at == size || bytes[at] != '{')
         return false;
     at = skip_spaces(bytes, size, at + 1);
-    return at < size && (bytes[at] == '"' || bytes[at] == '}');
+    return at < size &&
+           (bytes[at] == '"' || (bytes[at] == '}' && skip_spaces(bytes, size, at + 1) == size));
 }
 
 /* Jansson takes only UTF-8, and a method's name may be any bytes. */
