@@ -57,6 +57,7 @@ static bool filter_system_calls(struct error *err)
         ALLOW(SYS_clock_gettime),
         ALLOW(SYS_restart_syscall),
         ALLOW(SYS_exit_group),
+        ALLOW(SYS_sigaltstack), /* AddressSanitizer calls it before _exit() */
         /* For malloc. */
         ALLOW(SYS_brk),
         ALLOW(SYS_mmap),
