@@ -24,21 +24,14 @@ char *series_label_name(const char *name)
     return valid;
 }
 
-/* `words` has a space before and after each. */
-static bool is_among(const char *name, const char *words)
-{
-    AUTO_FREE char *needle = xasprintf(" %s ", name);
-    return strstr(words, needle);
-}
-
 /* Pyroscope keeps the ids of spans and traces beside the samples, and makes no series of them. */
 static bool is_unbounded(const struct label_choice *choice, const char *name)
 {
     AUTO_FREE char *lower = xstrdup(name);
     for (char *c = lower; *c; c++)
         *c = (char)tolower((unsigned char)*c);
-    return is_among(lower, " query sql run run_id request_id job_id jid ") ||
-           (!choice->has_sample_labels && is_among(lower, " span_id trace_id "));
+    return text_is_among(lower, "query sql run run_id request_id job_id jid") ||
+           (!choice->has_sample_labels && text_is_among(lower, "span_id trace_id"));
 }
 
 static void tell_absence(const struct label_choice *choice, const char *name, const char *why)
@@ -90,7 +83,7 @@ uint32_t labels_for_store(const struct label_choice *choice, const struct contex
         AUTO_FREE char *valid = series_label_name(profile_text(profile, label.key) ?: "");
         /* The pprof exporter would set these apart with a dot, which a store does not allow. */
         bool is_taken = series_label_value(series, valid) ||
-                        is_among(valid, " pid tid process thread state container pod ");
+                        text_is_among(valid, "pid tid process thread state container pod");
         AUTO_FREE char *name = xasprintf("%s%s", is_taken ? "label_" : "", valid);
         if (profile_label_value(profile, labels, name))
             continue;

@@ -4,6 +4,7 @@
 
 #include "agent/gap.h"
 #include "base/clock.h"
+#include "base/line.h"
 #include "base/text.h"
 #include "proc/proc.h"
 #include "session/losses.h"
@@ -167,11 +168,8 @@ static void write_cost(FILE *out, const struct metrics_sources *sources)
 
 char *metrics_text(const struct metrics_sources *sources)
 {
-    char *text;
-    size_t size;
-    FILE *out = open_memstream(&text, &size);
-    if (!out)
-        out_of_memory();
+    struct line lines;
+    FILE *out = line_begin(&lines);
     add(begin(out, "build_info", "version", "The release of rbpf."), RBPF_VERSION, 1);
     write_one(out, "ruby_processes", session_status(sources->session).rubies,
               "Rubies that are being profiled.");
@@ -180,7 +178,5 @@ char *metrics_text(const struct metrics_sources *sources)
     if (sources->pusher->pid)
         write_pushes(out, sources->pusher->status);
     write_cost(out, sources);
-    if (fclose(out) != 0)
-        out_of_memory();
-    return text;
+    return lines_end(&lines);
 }

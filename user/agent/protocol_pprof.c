@@ -5,6 +5,7 @@
 #include <jansson.h>
 
 #include "agent/protocol.h"
+#include "base/line.h"
 #include "base/nanoseconds.h"
 #include "base/text.h"
 #include "export/json_writer.h"
@@ -114,19 +115,15 @@ static size_t put_parca_series(struct json *json, const struct series_part *part
 static void encode(const struct series_part *part, struct request *request,
                    size_t (*put_series)(struct json *, const struct series_part *))
 {
-    char *text;
-    size_t size;
-    struct json json = {.out = open_memstream(&text, &size)};
-    if (!json.out)
-        out_of_memory();
+    struct line lines;
+    struct json json = {.out = line_begin(&lines)};
     json_open(&json, NULL, '{');
     json_open(&json, "series", '[');
     request->plain_size = put_series(&json, part);
     json_close(&json, ']');
     json_close(&json, '}');
-    if (fclose(json.out) != 0)
-        out_of_memory();
-    request->body = (byte_buffer){(uint8_t *)text, size, size};
+    char *text = lines_end(&lines);
+    request->body = (byte_buffer){(uint8_t *)text, lines.size, lines.size};
 }
 
 static void encode_for_pyroscope(const struct series_part *part, struct request *request)

@@ -8,7 +8,6 @@
 #include "import/foreign.h"
 #include "profile/limits.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define UTF8_MAX_SIZE 4
 #define ESCAPE_SIZE 5 /* \\xNN */
 
@@ -47,11 +46,6 @@ void document_deinit(struct document *document)
     map_deinit(&document->processes);
 }
 
-static size_t mark_size(const uint8_t *bytes, size_t size)
-{
-    return size >= 3 && memcmp(bytes, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
-}
-
 static size_t skip_spaces(const uint8_t *bytes, size_t size, size_t at)
 {
     while (at < size && bytes[at] && strchr(" \t\r\n", bytes[at]))
@@ -62,7 +56,7 @@ static size_t skip_spaces(const uint8_t *bytes, size_t size, size_t at)
 /* A collapsed stack may begin with a brace too, as in {closure}. */
 bool looks_like_json(const uint8_t *bytes, size_t size)
 {
-    size_t at = skip_spaces(bytes, size, mark_size(bytes, size));
+    size_t at = skip_spaces(bytes, size, foreign_mark_size(bytes, size));
     if (at == size || bytes[at] != '{')
         return false;
     at = skip_spaces(bytes, size, at + 1);
@@ -102,7 +96,7 @@ bool document_parse_json(struct document *document, struct input *input)
 {
     json_error_t problem;
     size_t size = input_fill(input, strlen(BYTE_ORDER_MARK));
-    input_skip(input, mark_size(input_data(input), size));
+    input_skip(input, foreign_mark_size(input_data(input), size));
     document->root = json_load_callback(give_valid_text, input, JSON_ALLOW_NUL, &problem);
     if (memory_ran_out)
         return document_fail_for_memory(document);

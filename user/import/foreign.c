@@ -136,3 +136,8 @@ bool foreign_check_size(const struct profile *profile, struct error *err)
         return fail(err, "the counts add up to more than the limit of 2^62");
     return profile_check_size(profile, err);
 }
+
+size_t foreign_mark_size(const void *text, size_t size)
+{
+    return size >= 3 && memcmp(text, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
+}

@@ -40,3 +40,8 @@ int32_t foreign_line(int64_t number);
 
 /* Call it after each sample. It fails once the tables or the counts are too large. */
 bool foreign_check_size(const struct profile *profile, struct error *err);
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+/* The size of the byte order mark that begins the text, or 0. */
+size_t foreign_mark_size(const void *text, size_t size);

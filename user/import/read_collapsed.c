@@ -6,8 +6,6 @@
 #include "import/periods.h"
 #include "import/readers.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 /* Keeps a file with no LF from being searched to its end for each line. */
 #define SEARCH_STEP 1024
 
@@ -181,7 +179,7 @@ static bool read_line(struct parser *parser, struct input *input, size_t size, s
     if (size > FOREIGN_LINE_MAX_SIZE)
         return fail(err, "it is longer than the limit of %u MiB", FOREIGN_LINE_MAX_SIZE >> 20);
     /* On any line, since files may have been joined. */
-    size_t mark = size >= 3 && memcmp(line, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
+    size_t mark = foreign_mark_size(line, size);
     return parse_line(parser, line + mark, line + size, err);
 }
 
